@@ -1,0 +1,9 @@
+# The writing half also runs inside the profiled program, so it uses neither malloc nor stdio.
+format_writer_sources = files('drain.c', 'output.c', 'pack.c', 'seal.c', 'spool.c', 'text.c', 'trace.c')
+format_sources = format_writer_sources
+
+zstd = dependency('libzstd', static: true)
+format_dep = declare_dependency(
+  link_with: static_library('format', format_sources, include_directories: root, dependencies: zstd),
+  include_directories: root,
+  dependencies: zstd)

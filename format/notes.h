@@ -1,0 +1,25 @@
+/* Notes: facts about an image that hold whenever they are read, such as names. Reading one twice changes nothing. */
+#pragma once
+
+#include <stdint.h>
+
+enum ct_note_kind {
+    CT_NOTE_MODULE = 1,       /* id; value is the length of the build id; the build id, then the path */
+    CT_NOTE_FUNCTION = 2,     /* id; module; value is the link-time address; the mangled symbol, empty if none */
+    CT_NOTE_RULE = 3,         /* id; the rule as typed */
+    CT_NOTE_RULE_MATCHED = 4, /* id of a rule that matched a function */
+    CT_NOTE_THROTTLED = 5,    /* id of a function that dropped to counting by itself */
+    CT_NOTE_RESTART = 6,      /* value is CLOCK_MONOTONIC in ns; the 32-bit ids of the functions that restart then */
+};
+
+#define CT_NO_MODULE UINT32_MAX
+
+/* payload_bytes follow, and then the next note, with no padding. */
+struct ct_note {
+    uint32_t kind;
+    uint32_t payload_bytes;
+    uint32_t id;
+    uint32_t module;
+    uint64_t value;
+};
+_Static_assert(sizeof(struct ct_note) == 24, "on disk");

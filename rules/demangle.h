@@ -1,0 +1,16 @@
+/* C++ and Rust symbols as people write them. Context: signal, on a stack of at least CT_DEMANGLE_STACK_BYTES. */
+#pragma once
+
+#include <stddef.h>
+
+enum {
+    CT_DEMANGLE_STACK_BYTES = 768 << 10
+};
+
+enum ct_name_form {
+    CT_NAME_QUALIFIED, /* no return type or parameters: what globs match */
+    CT_NAME_SIGNATURE, /* with parameters */
+};
+
+/* Always terminates name, cutting what does not fit. A symbol that is not mangled is copied. */
+void ct_demangle(const char *symbol, enum ct_name_form form, char *name, size_t size_bytes);
