@@ -1,0 +1,56 @@
+"""Options and fixtures for the tests that record real programs. docs/testing.md describes them."""
+
+import os
+import shlex
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.builds import USUAL_BUILD  # noqa: E402
+from harness.product import Product  # noqa: E402
+from harness.workspace import Workspace  # noqa: E402
+
+REPOSITORY = Path(__file__).parents[2]
+
+
+def seed_range(text):
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build-dir", type=Path, default=os.environ.get("BUILD_DIR", REPOSITORY / "build"),
+                     help="calltime's build folder (default: $BUILD_DIR, or build)")
+    parser.addoption("--launcher", default="", metavar="COMMAND",
+                     help="record through this prefix instead of LD_PRELOAD, such as 'calltime run --quiet --'")
+    parser.addoption("--seeds", type=seed_range, default="1-12", metavar="FIRST[-LAST]",
+                     help="the random programs to try")
+    parser.addoption("--kills", type=int, default=8, metavar="COUNT", help="how many runs to kill at random moments")
+
+
+def pytest_generate_tests(metafunc):
+    if "seed" in metafunc.fixturenames:
+        metafunc.parametrize("seed", metafunc.config.getoption("seeds"), ids="seed{}".format)
+    if "kill_number" in metafunc.fixturenames:
+        metafunc.parametrize("kill_number", range(metafunc.config.getoption("kills")))
+
+
+@pytest.fixture(scope="session")
+def product(pytestconfig):
+    folder = pytestconfig.getoption("build_dir").resolve()
+    if not (folder / "build.ninja").exists():
+        pytest.fail(f"{folder} is not a build folder: run scripts/test, or pass --build-dir", pytrace=False)
+    return Product(folder, tuple(shlex.split(pytestconfig.getoption("launcher"))))
+
+
+@pytest.fixture
+def build():
+    """gcc -O2, unless the test is marked @every_build or @both_compilers."""
+    return USUAL_BUILD
+
+
+@pytest.fixture
+def work(product, build, tmp_path):
+    return Workspace(product, build, tmp_path)

@@ -1,0 +1,1 @@
+"""Compiles small programs, records them and reads their reports."""

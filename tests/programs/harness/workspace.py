@@ -1,0 +1,98 @@
+"""A test's own folder, where it compiles and records programs."""
+
+import re
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import process
+from .trace import Trace
+
+SOURCES = Path(__file__).parent.parent / "sources"
+
+# Spares short programs their #include lines. #line keeps their line numbers.
+PRELUDE = f'#include "{SOURCES}/prelude.h"\n#line 1\n'
+
+
+@dataclass
+class Run:
+    status: int  # negative for a signal
+    stdout: str
+    stderr: str
+    trace: Trace
+
+    @property
+    def printed(self):
+        """The numbers that the program printed as KEY=NUMBER."""
+        return {key: int(number) for key, number in re.findall(r"\b(\w+)=(-?\d+)", self.stdout)}
+
+    @property
+    def warning(self):
+        """The only line on stderr."""
+        lines = self.stderr.splitlines()
+        assert len(lines) == 1 and "calltime" in lines[0], f"expected one warning, not {lines}"
+        return lines[0]
+
+
+class Workspace:
+    def __init__(self, product, build, folder):
+        self.product = product
+        self.build = build
+        self.folder = folder
+
+    def __truediv__(self, name):
+        return self.folder / name
+
+    def write(self, name, text):
+        path = self / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        return path
+
+    def files(self, pattern="*"):
+        return sorted(str(path.relative_to(self.folder)) for path in self.folder.glob(pattern))
+
+    def compile(self, source, *flags, name="app", instrumented=True):
+        """Compiles a file, given by its path or by its name in sources/. A name ending in .so makes a library."""
+        source = SOURCES / source
+        compiler = self.build.cxx if source.suffix == ".cc" else self.build.cc
+        usual = [flag for flag in self.build.flags if instrumented or flag != "-finstrument-functions"]
+        kind = {".so": ["-shared", "-fPIC"], ".o": ["-c"]}.get(Path(name).suffix, [])
+        process.succeed([compiler, *usual, *kind, "-D_GNU_SOURCE", f"-I{SOURCES}", source, *flags, "-o", name],
+                        self.folder)
+        return self / name
+
+    def c(self, text, *flags, name="app", **options):
+        """Compiles C text, which may use whatever sources/prelude.h declares."""
+        return self.compile(self._source(name, ".c", text), *flags, name=name, **options)
+
+    def cxx(self, text, *flags, name="app", **options):
+        return self.compile(self._source(name, ".cc", text), *flags, name=name, **options)
+
+    def _source(self, name, suffix, text):
+        return self.write(Path(name).with_suffix(suffix), PRELUDE + textwrap.dedent(text).lstrip("\n"))
+
+    def run(self, *command, env=None):
+        """Runs a command without the profiler. It must succeed."""
+        return process.succeed(command, self.folder, env)
+
+    def record(self, *command, env=None, **settings):
+        """Runs a command under the profiler, however it ends. OUTPUT="a.zst" sets CALLTIME_OUTPUT, and so on."""
+        command, recording_env = self.product.profiled(command, settings)
+        done = process.run(command, self.folder, recording_env | (env or {}))
+        return Run(done.returncode, done.stdout, done.stderr, self.trace(settings.get("OUTPUT", "out.zst")))
+
+    def profile(self, *command, env=None, **settings):
+        """The trace of a command that must succeed, with a silent profiler and nothing lost."""
+        run = self.record(*command, env=env, **settings)
+        assert (run.status, run.stderr) == (0, "")
+        run.trace.assert_sound()
+        return run.trace
+
+    def start(self, *command, env=None, **settings):
+        """A context manager for a command that is being recorded, with pipes to its standard streams."""
+        command, recording_env = self.product.profiled(command, settings)
+        return process.start(command, self.folder, recording_env | (env or {}))
+
+    def trace(self, name="out.zst"):
+        return Trace(self.product, self / name)

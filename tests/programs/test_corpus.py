@@ -1,0 +1,66 @@
+"""Each program in tests/corpus has a known call tree, given by its `expect` file."""
+
+from pathlib import Path
+
+import pytest
+
+from harness import process
+from harness.builds import every_build
+
+CASES = sorted(expect.parent for expect in (Path(__file__).parents[1] / "corpus").glob("*/expect"))
+MISSING_PACKAGE = 77
+
+
+def compile_case(work, case):
+    if not (case / "build").exists():
+        source = next(case.glob("main.c*"))
+        work.run(work.build.cxx if source.suffix == ".cc" else work.build.cc, *work.build.flags, source, "-o", "app")
+        return
+    tools = dict(SRC=str(case), CC=work.build.cc, CXX=work.build.cxx, CFLAGS=" ".join(work.build.flags))
+    built = process.run(["sh", case / "build"], work.folder, tools)
+    if built.returncode == MISSING_PACKAGE:
+        pytest.skip(f"{case.name} needs a package that is not installed")
+    assert built.returncode == 0, built.stderr
+
+
+def check_fact(run, fact):
+    def rows(name):
+        return [row for row in run.trace.rows if row["name"] == name]
+
+    match fact:
+        case ["status", "signal", number]:
+            assert run.status == -int(number)
+        case ["status", number]:
+            assert run.status == int(number)
+        case ["calls", name, count] if count.startswith("stdout:"):
+            assert run.trace.calls.get(name, 0) == run.printed[count.removeprefix("stdout:")], fact
+        case ["calls", name, count]:
+            assert run.trace.calls.get(name, 0) == int(count), fact
+        case ["ended", name, kinds, count]:
+            endings = [row["ended"] for row in rows(name)]
+            assert sum(ended[kind] for ended in endings for kind in kinds.split("|")) == int(count), (fact, endings)
+        case ["total_ms", name, least, most]:
+            assert float(least) <= sum(row["total_ns"] for row in rows(name)) / 1e6 <= float(most), fact
+        case _:
+            pytest.fail(f"unknown fact: {fact}")
+
+
+@every_build
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_corpus(work, case):
+    facts = [line.split() for line in (case / "expect").read_text().splitlines() if line.strip()]
+    compile_case(work, case)
+
+    run = work.record("./app")
+
+    assert "calltime" not in run.stdout + run.stderr
+    if paths := {fact[1]: int(fact[2]) for fact in facts if fact[0] == "path"}:
+        assert run.trace.paths == paths
+    for fact in facts:
+        if fact[0] != "path":
+            check_fact(run, fact)
+    run.trace.assert_sound()
+    assert all(row["calls"] == row["timed_calls"] > 0 for row in run.trace.rows)
+    if run.status == 0:
+        assert work.files("*out.zst?*") == [], "a clean end leaves no spool"
+        work.run("zstd", "-t", "out.zst")
