@@ -54,3 +54,25 @@ def build():
 @pytest.fixture
 def work(product, build, tmp_path):
     return Workspace(product, build, tmp_path)
+
+
+@pytest.fixture
+def ticks(work):
+    """A program that calls tick() argv[1] times. sources/ticks.c says what else it can do."""
+    return work.compile("ticks.c", name="ticks")
+
+
+@pytest.fixture
+def device(work):
+    """Gives /dev/null or /dev/full. Root gets a copy, which a faulty profiler could rename without harm."""
+    def find(name):
+        real = Path("/dev", name)
+        if os.geteuid() != 0:
+            return real
+        try:
+            os.mknod(work / name, real.stat().st_mode, real.stat().st_rdev)
+            (work / name).open("rb").close()
+        except PermissionError:
+            pytest.skip("root may not make a device here")
+        return work / name
+    return find

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import signal
 import subprocess
 
@@ -29,10 +30,10 @@ def kill_group(child):
         os.killpg(child.pid, signal.SIGKILL)
 
 
-def run(command, folder, env=None, **options):
+def run(command, folder, env=None, time_limit_s=TIME_LIMIT_S, **options):
     """Returns once the command has ended, and every descendant that shares its output."""
     with start(command, folder, env, **options) as child:
-        stdout, stderr = child.communicate(timeout=TIME_LIMIT_S)
+        stdout, stderr = child.communicate(timeout=time_limit_s)
     return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)
 
 
@@ -40,3 +41,15 @@ def succeed(command, folder, env=None, **options):
     done = run(command, folder, env, **options)
     assert done.returncode == 0, f"{' '.join(done.args)} exited {done.returncode}:\n{done.stderr}"
     return done
+
+
+def wait_until_waiting(child):
+    """Returns when the program is in wait_for_test()."""
+    assert select.select([child.stdout], [], [], TIME_LIMIT_S)[0], "the program never reached wait_for_test()"
+    assert child.stdout.readline() == "waiting\n"
+
+
+def finish(child):
+    """Lets a waiting program go on to its end, which must be quiet and successful."""
+    _, stderr = child.communicate("\n", timeout=TIME_LIMIT_S)
+    assert (child.returncode, stderr) == (0, "")

@@ -1,0 +1,1 @@
+"""Random C++ programs that print their own true call tree."""

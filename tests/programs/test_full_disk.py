@@ -1,0 +1,78 @@
+"""When the trace cannot grow, the program finishes as it would have, and the trace says what is missing."""
+
+import pytest
+
+from harness import process
+
+CALLS = 4000000
+
+# Calls in a random order do not compress away.
+NOISY = f"""
+    static void a(void) {{}}
+    static void b(void) {{}}
+    static void c(void) {{}}
+    static void d(void) {{}}
+    int main(void)
+    {{
+        static void (*const functions[])(void) = {{a, b, c, d}};
+        REPEAT({CALLS} - 1) functions[random() % 4]();
+        puts("done");
+        return 7;
+    }}
+"""
+
+
+def assert_unharmed(run):
+    assert (run.status, run.stdout) == (7, "done\n")
+    assert run.warning
+
+
+def assert_loss_is_counted(trace):
+    assert trace.summary["complete"] is False
+    assert trace.summary["lost_calls"] > 0
+    assert sum(trace.calls.values()) + trace.summary["lost_calls"] == CALLS
+    assert trace.try_report("--strict").returncode == 1
+
+
+@pytest.mark.parametrize("limit", [1 << 16, 1 << 20])
+def test_file_size_limit(work, limit):
+    run = work.record("prlimit", f"--fsize={limit}", work.c(NOISY))
+
+    assert_unharmed(run)
+    assert_loss_is_counted(run.trace)
+
+
+@pytest.mark.parametrize("limit", [0, 10, 200])
+def test_file_size_limit_too_small_for_any_trace(work, limit):
+    assert_unharmed(work.record("prlimit", f"--fsize={limit}", work.c(NOISY)))
+
+
+def test_file_size_limit_lowered_while_running(work):
+    lowering = NOISY.replace("REPEAT", "setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, 100000}); REPEAT")
+    run = work.record(work.c(lowering))
+
+    assert_unharmed(run)
+    assert_loss_is_counted(run.trace)
+
+
+def test_device_that_is_always_full(work, device):
+    full = device("full")
+
+    assert_unharmed(work.record(work.c(NOISY), OUTPUT=full))
+    assert full.is_char_device()
+
+
+@pytest.mark.parametrize("size", ["64k", "1200k"])
+def test_full_file_system(work, size):
+    # The mount lives in a namespace of its own, so nothing is left to clean up.
+    (work / "disk").mkdir()
+    mount = f"mount -t tmpfs -o size={size} none disk"
+    if process.run(["unshare", "--mount", "sh", "-c", mount], work.folder).returncode:
+        pytest.skip("mounting a small file system is not allowed here")
+    work.c(NOISY)
+
+    script = f"{mount}; ./app; status=$?; cp -r disk/. .; exit $status"
+    run = work.record("unshare", "--mount", "sh", "-c", script, OUTPUT="disk/out.zst")
+
+    assert_unharmed(run)
+    assert_loss_is_counted(work.trace())

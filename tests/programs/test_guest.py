@@ -1,0 +1,173 @@
+"""The runtime is a guest: its host should find nothing changed."""
+
+import pytest
+
+from harness.builds import both_compilers
+
+# Makes enough calls to fill and write several buffers.
+BUSY = """
+    static void step(void) {}
+    static void busy(void) { REPEAT(500000) step(); }
+"""
+
+
+def assert_same_output_as_unprofiled(work, app):
+    run = work.record(app)
+    assert (run.status, run.stdout, run.stderr) == (0, work.run(app).stdout, "")
+    run.trace.assert_sound()
+    return run.trace
+
+
+def test_host_gets_the_descriptor_numbers_it_would_have_got(work):
+    assert_same_output_as_unprofiled(work, work.c(BUSY + """
+        int main(void) { REPEAT(3) printf("%d ", dup(0)), busy(); }
+    """))
+
+
+def test_files_opened_after_closing_every_descriptor_are_left_alone(work):
+    trace = work.profile(work.c(BUSY + """
+        static void *in_new_thread(void *unused) { busy(); return unused; }
+        int main(void)
+        {
+            busy();
+            closefrom(3);
+            int file = open("mine", O_RDWR | O_CREAT, 0600);
+            write(file, "untouched", 9), lseek(file, 0, SEEK_SET);
+            REPEAT(1100) dup(file);
+            close(500), close(501), close(502), close(503);
+            busy(), run_thread(in_new_thread, NULL);
+            return lseek(file, 0, SEEK_CUR);
+        }
+    """))
+
+    assert (work / "mine").read_text() == "untouched"
+    assert trace.calls["step"] == 1500000
+
+
+def test_closed_standard_streams_are_not_taken_over(work):
+    trace = work.profile("sh", "-c", "$0 <&- >&- 2>&-", work.c(BUSY + """
+        int main(void) { busy(); return (write(0, "x", 1) & write(1, "x", 1) & write(2, "x", 1)) != -1; }
+    """))
+
+    assert trace.calls["step"] == 500000
+
+
+def test_host_that_has_run_out_of_descriptors_runs_on(work):
+    run = work.record(work.c(BUSY + """
+        int main(void)
+        {
+            setrlimit(RLIMIT_NOFILE, &(struct rlimit){16, 16});
+            while (dup(0) >= 0) {}
+            busy();
+            closefrom(3);
+            puts("done");
+        }
+    """))
+
+    assert (run.status, run.stdout) == (0, "done\n")
+    assert sum(run.trace.calls.values()) + run.trace.summary["lost_calls"] == 500002
+
+
+def test_programs_run_by_the_host_inherit_no_descriptor(work):
+    assert_same_output_as_unprofiled(work, work.c(BUSY + """
+        int main(void) { busy(); return system("env -u LD_PRELOAD ls /proc/self/fd"); }
+    """))
+
+
+def test_no_thread_child_or_handler_is_added_and_no_signal_blocked(work):
+    assert_same_output_as_unprofiled(work, work.c(BUSY + """
+        int main(void)
+        {
+            busy();
+            char line[256];
+            for (FILE *status = fopen("/proc/self/status", "r"); fgets(line, sizeof line, status);)
+                if (strstr(line, "Threads:") || strstr(line, "SigBlk:") || strstr(line, "SigCgt:"))
+                    fputs(line, stdout);
+            printf("wait gives %d", wait(NULL));
+        }
+    """))
+
+
+def test_pending_cancellation_is_not_acted_on_inside_a_hook(work):
+    trace = assert_same_output_as_unprofiled(work, work.c(BUSY + """
+        static int finished;
+        static void *doomed(void *unused)
+        {
+            pthread_cancel(pthread_self());
+            busy();
+            finished = 1;
+            pthread_testcancel();
+            return unused;
+        }
+        int main(void) { run_thread(doomed, NULL); printf("finished=%d", finished); }
+    """))
+
+    assert trace.ended("step") == {"return": 500000}
+    assert trace.ended("doomed") == {"thread_exit": 1}
+
+
+def test_pending_dlerror_survives_calls_and_jumps(work):
+    assert_same_output_as_unprofiled(work, work.c(BUSY + """
+        UNTRACED int main(void)
+        {
+            jmp_buf back;
+            dlopen("./no-such.so", RTLD_NOW);
+            busy();
+            if (!setjmp(back))
+                longjmp(back, 1);
+            printf("%s", dlerror() ?: "no error");
+        }
+    """))
+
+
+def test_hosts_own_instrumented_libc_functions_are_not_called_by_the_profiler(work):
+    trace = work.profile(work.c(BUSY + """
+        size_t ZSTD_compress2() { abort(); }
+        size_t strlen(const char *text) { size_t n = 0; while (text[n]) n++; return n; }
+        void *memset(void *to, int byte, size_t n) { while (n) ((volatile char *)to)[--n] = byte; return to; }
+        int main(void) { busy(); return strlen(""); }
+    """, "-fno-builtin", "-rdynamic"))
+
+    assert trace.paths == {"main": 1, "main;busy": 1, "main;busy;step": 500000, "main;strlen": 1}
+
+
+@both_compilers
+@pytest.mark.parametrize("sanitizer", ["address", "thread", "undefined"])
+def test_sanitized_host(work, sanitizer):
+    app = work.cxx("""
+        static void step() {}
+        static void thrower() { throw 1; }
+        static void jumper(jmp_buf back) { longjmp(back, 1); }
+        static void *worker(void *)
+        {
+            jmp_buf back;
+            REPEAT(100000) step();
+            try { thrower(); } catch (int) {}
+            if (!setjmp(back))
+                jumper(back);
+            return nullptr;
+        }
+        int main()
+        {
+            pthread_t threads[3];
+            for (pthread_t &thread : threads) pthread_create(&thread, nullptr, worker, nullptr);
+            for (pthread_t &thread : threads) pthread_join(thread, nullptr);
+        }
+    """, f"-fsanitize={sanitizer}")
+
+    # Older sanitizers cannot start under a newer kernel's address randomisation.
+    trace = work.profile("setarch", "--addr-no-randomize", app)
+
+    assert trace.paths == {"main": 1, "worker": 3, "worker;step": 300000, "worker;thrower": 3, "worker;jumper": 3}
+    assert (trace.ended("thrower"), trace.ended("jumper")) == ({"exception": 3}, {"longjmp": 3})
+
+
+@both_compilers
+def test_address_sanitizer_still_finds_the_hosts_bug(work):
+    run = work.record("setarch", "--addr-no-randomize", work.c("""
+        NOINLINE static int read_past(volatile char *bytes) { return bytes[8]; }
+        int main(void) { return read_past(malloc(8)); }
+    """, "-fsanitize=address"))
+
+    assert "heap-buffer-overflow" in run.stderr
+    assert run.trace.ended("read_past") == {"unfinished": 1}

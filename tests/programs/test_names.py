@@ -1,0 +1,149 @@
+"""Functions get the right name, module, file and line, however the program was linked."""
+
+import re
+
+import pytest
+
+from harness.builds import both_compilers, every_build
+
+PARSER = """
+    static int parse(int n) { return n + 1; }
+    int main(void) { return parse(-1); }
+"""
+
+
+@every_build
+@pytest.mark.parametrize("linking", ["-fPIE -pie", "-fno-PIE -no-pie", "-fno-plt", "-gdwarf-4"])
+def test_static_function_has_its_name_file_and_line(work, linking):
+    trace = work.profile(work.c(PARSER, *linking.split()))
+
+    assert trace.paths == {"main": 1, "main;parse": 1}
+    parse = trace.row("parse")
+    assert (parse["symbol"], parse["module"], parse["line"]) == ("parse", "app", 1)
+    assert parse["file"].endswith("app.c")
+    assert trace.row("main")["line"] == 2
+
+
+def test_names_outlive_the_binary(work):
+    app = work.c(PARSER)
+    work.profile(app)
+    app.unlink()
+
+    assert work.trace().paths == {"main": 1, "main;parse": 1}
+    assert work.trace().row("parse")["file"] is None
+
+
+def test_rebuilt_binary_lends_neither_names_nor_lines(work):
+    work.profile(work.c(PARSER))
+    work.c("\n\n" + PARSER.replace("parse", "other").replace("n + 1", "n * n - 1"))
+
+    assert work.trace().paths == {"main": 1, "main;parse": 1}
+    assert work.trace().row("parse")["line"] is None
+
+
+def test_lines_come_from_a_linked_debug_file(work):
+    app = work.c(PARSER)
+    work.run("objcopy", "--only-keep-debug", "app", "app.debug")
+    work.run("objcopy", "--strip-debug", "--add-gnu-debuglink=app.debug", "app")
+
+    assert work.profile(app).row("parse")["line"] == 1
+
+
+@pytest.mark.parametrize("linking", ["-fPIE -pie", "-fno-PIE -no-pie"])
+def test_stripped_binary_gives_module_and_offset(work, linking):
+    app = work.c(PARSER, *linking.split())
+    symbols = re.findall(r"(\w+) [tT] (\w+)", work.run("nm", app).stdout)
+    addresses = {name: int(address, 16) for address, name in symbols}
+    work.run("strip", app)
+
+    main, parse = (f"app+{addresses[name]:#x}" for name in ("main", "parse"))
+    assert work.profile(app).paths == {main: 1, f"{main};{parse}": 1}
+
+
+@every_build
+def test_library_functions_belong_to_their_library(work):
+    library = work.c("static int helper(void) { return 0; } int serve(void) { return helper(); }", name="libserve.so")
+    trace = work.profile(work.c("int serve(void); int main(void) { return serve(); }", library))
+
+    assert trace.paths == {"main": 1, "main;serve": 1, "main;serve;helper": 1}
+    assert {row["name"]: row["module"] for row in trace.rows} == {
+        "main": "app", "serve": "libserve.so", "helper": "libserve.so"}
+
+
+@both_compilers
+def test_library_function_known_by_a_non_pie_programs_plt_slot(work):
+    library = work.c("int serve(void) { return 0; }", name="libserve.so")
+    app = work.c("""
+        int serve(void);
+        int main(void) { int (*volatile pointer)(void) = serve; return pointer() + serve(); }
+    """, "-fno-PIE", "-no-pie", library)
+
+    trace = work.profile(app)
+
+    assert trace.paths == {"main": 1, "main;serve": 2}
+    assert trace.row("serve")["module"] == "libserve.so"
+
+
+@both_compilers
+def test_statics_of_one_name_stay_apart(work):
+    left = work.c("static void step(void) {} void left(void) { REPEAT(2) step(); }", name="left.o")
+    right = work.c("static void step(void) {} void right(void) { REPEAT(3) step(); }", name="right.o")
+    trace = work.profile(work.c("void left(void), right(void); int main(void) { left(); right(); }", left, right))
+
+    steps = {row["file"].rpartition("/")[2]: row["calls"] for row in trace.rows if row["name"] == "step"}
+    assert steps == {"left.c": 2, "right.c": 3}
+
+
+@both_compilers
+def test_cxx_names_are_demangled_and_overloads_stay_apart(work):
+    trace = work.profile(work.cxx("""
+        namespace shop {
+        struct Till { void add(int) {} void add(double) {} };
+        template <typename T> T twice(T n) { return n + n; }
+        }
+        int main() { shop::Till till; till.add(1); till.add(2); till.add(0.5); return shop::twice(0); }
+    """))
+
+    rows = {row["symbol"]: row for row in trace.rows}
+    assert {symbol: row["calls"] for symbol, row in rows.items()} == {
+        "main": 1, "_ZN4shop4Till3addEi": 2, "_ZN4shop4Till3addEd": 1, "_ZN4shop5twiceIiEET_S1_": 1}
+    assert rows["_ZN4shop4Till3addEi"]["name"].startswith("shop::Till::add")
+    assert "shop::twice<int>" in rows["_ZN4shop5twiceIiEET_S1_"]["name"]
+
+
+@pytest.mark.parametrize("symbol", ["_ZN4shop4till3add17h0123456789abcdefE", "_RNvNtCs1234_4shop4till3add"])
+def test_rust_names_are_demangled(work, symbol):
+    trace = work.profile(work.c(f'void add(void) __asm__("{symbol}"); void add(void) {{}} int main(void) {{ add(); }}'))
+
+    assert trace.calls == {"main": 1, "shop::till::add": 1}
+
+
+def test_plugin_loaded_by_a_relative_path_is_named_after_a_chdir(work):
+    work.c("static int hidden(void) { return 0; } int serve(void) { return hidden(); }", name="plugin.so")
+    trace = work.profile(work.c("""
+        int main(void)
+        {
+            int (*serve)(void) = dlsym(dlopen("./plugin.so", RTLD_NOW), "serve");
+            return chdir("/") + serve();
+        }
+    """))
+
+    assert trace.paths == {"main": 1, "main;serve": 1, "main;serve;hidden": 1}
+
+
+def test_program_that_deletes_itself_still_has_names(work):
+    trace = work.profile(work.c("""
+        static int afterwards(void) { return 0; }
+        UNTRACED int main(int argc, char **argv) { return unlink(argv[0]) + afterwards(); }
+    """))
+
+    assert trace.calls == {"afterwards": 1}
+
+
+def test_thousands_of_functions_keep_their_own_counts(work):
+    numbers = range(3000)
+    functions = "".join(f"static void f{n}(void) {{}}\n" for n in numbers)
+    calls = "".join(f"f{n}();" * (1 + n % 3) for n in numbers)
+    trace = work.profile(work.c(f"{functions} int main(void) {{ {calls} }}", "-O0"))
+
+    assert trace.calls == {"main": 1} | {f"f{n}": 1 + n % 3 for n in numbers}

@@ -1,0 +1,51 @@
+"""Generated programs mix every way of leaving a frame, and the report must match their own record."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from generator.program import write_program
+from generator.tree import differences, reported_tree, true_tree
+from harness import process
+from harness.builds import every_build
+
+GENERATOR = Path(__file__).parent / "generator"
+SHOWN_DIFFERENCES = 20
+# Compiling and linking take most of a seed's time.
+QUICK = ["-g0", "-fuse-ld=gold"] if shutil.which("ld.gold") else ["-g0"]
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    # Unoptimised, so that no thread-local address is kept across a switch that moves a fiber to another thread.
+    folder = tmp_path_factory.mktemp("model")
+    process.succeed(["g++", "-std=c++17", "-g", "-O0", "-c", GENERATOR / "model.cc"], folder)
+    return folder / "model.o"
+
+
+@every_build
+def test_report_matches_the_true_tree(work, model, seed):
+    source = work.write(f"seed{seed}.cc", write_program(seed))
+    work.compile(source, "-std=c++17", "-w", *QUICK, f"-I{GENERATOR}", model)
+
+    run = work.record("./app")
+
+    where = f"seed {seed}, {work.build}, {source}"
+    work.write("truth.txt", run.stdout)
+    assert (run.status, run.stderr) == (0, ""), where
+    if wrong := differences(true_tree(run.stdout), reported_tree(run.trace)):
+        pytest.fail("\n".join([f"{where}: {len(wrong)} differences", *wrong[:SHOWN_DIFFERENCES]]), pytrace=False)
+    run.trace.assert_sound()
+    shutil.rmtree(work.folder)  # a thousand seeds would fill the disk
+
+
+def test_comparison_notices_a_misplaced_call_and_a_wrong_ending():
+    truth = true_tree("enter main\nenter main;a\nend a longjmp\nenter main;b\nend b return\n")
+    report = true_tree("enter main\nenter main;a\nenter main;a;b\nend b return\nend a inferred\n")
+    assert differences(truth, report) == [
+        "path main;b: 0, expected 1",
+        "path main;a;b: 1, expected 0",
+        "ended a inferred: 1, expected 0",
+        "ended a longjmp: 0, expected 1",
+    ]

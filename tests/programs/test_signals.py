@@ -1,0 +1,126 @@
+"""Handlers hang beneath what they interrupt, even when that is a hook."""
+
+import pytest
+
+from harness.builds import every_build
+
+either_stack = pytest.mark.parametrize("flags", ["0", "SA_ONSTACK"])
+
+HANDLE = """
+    #include <sys/time.h>
+    UNTRACED static void handle(int signal, void (*handler)(int), int flags)
+    {
+        static char stack[1 << 18];
+        sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+        sigaction(signal, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
+    }
+    UNTRACED static timer_t send_every(long ns, int signal)
+    {
+        timer_t timer;
+        timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal}, &timer);
+        timer_settime(timer, 0, &(struct itimerspec){{0, ns}, {0, ns}}, NULL);
+        return timer;
+    }
+"""
+
+
+@every_build
+@either_stack
+def test_jump_from_an_inner_handler_to_an_outer_one(work, flags):
+    trace = work.profile(work.c(HANDLE + f"""
+        static sigjmp_buf back;
+        static void step(void) {{}}
+        static void third(int signal) {{ siglongjmp(back, 1); }}
+        static void second(int signal) {{ raise(SIGHUP); }}
+        static void first(int signal) {{ if (!sigsetjmp(back, 1)) raise(SIGUSR2); step(); }}
+        int main(void)
+        {{
+            handle(SIGUSR1, first, 0), handle(SIGUSR2, second, {flags}), handle(SIGHUP, third, 0);
+            REPEAT(2) raise(SIGUSR1), step();
+        }}
+    """))
+
+    assert trace.paths == {"main": 1, "main;first": 2, "main;first;second": 2, "main;first;second;third": 2,
+                           "main;first;step": 2, "main;step": 2}
+    assert trace.ended("second") == trace.ended("third") == {"longjmp": 2}
+    assert trace.ended("first") == {"return": 2}
+
+
+@every_build
+@either_stack
+def test_two_storms_that_interrupt_each_other_lose_no_call(work, flags):
+    run = work.record(work.c(HANDLE + f"""
+        static _Atomic long steps, firsts, seconds;
+        static void step(void) {{ steps++; }}
+        static void first(int signal) {{ firsts++; REPEAT(30) step(); }}
+        static void second(int signal) {{ seconds++; REPEAT(30) step(); }}
+        int main(void)
+        {{
+            handle(SIGUSR1, first, 0), handle(SIGUSR2, second, {flags});
+            timer_t a = send_every(101000, SIGUSR1), b = send_every(103000, SIGUSR2);
+            while (firsts < 1000 || seconds < 1000)
+                step();
+            timer_delete(a), timer_delete(b);
+            printf("step=%ld first=%ld second=%ld", steps, firsts, seconds);
+        }}
+    """))
+
+    assert (run.status, run.stderr) == (0, "")
+    assert run.trace.calls == run.printed | {"main": 1}
+    assert all(row["ended"]["return"] == row["calls"] for row in run.trace.rows)
+    assert [path for path in run.trace.paths if "step;step" in path or not path.startswith("main")] == []
+    run.trace.assert_sound()
+
+
+@every_build
+@either_stack
+def test_thousands_of_jumps_out_of_interrupted_hooks(work, flags):
+    run = work.record(work.c(HANDLE + f"""
+        static sigjmp_buf back;
+        static volatile long jumps, armed;
+        static void step(void) {{}}
+        static void interrupt(int signal) {{ if (armed) armed = 0, jumps++, siglongjmp(back, 1); }}
+        static void spin(void) {{ for (armed = 1;;) step(); }}
+        int main(void)
+        {{
+            handle(SIGUSR1, interrupt, {flags});
+            timer_t timer = send_every(100000, SIGUSR1);
+            sigsetjmp(back, 1);
+            if (jumps < 2000)
+                spin();
+            timer_delete(timer);
+        }}
+    """))
+
+    assert (run.status, run.stderr) == (0, "")
+    assert run.trace.ended("spin") == {"longjmp": 2000}
+    assert run.trace.ended("interrupt")["longjmp"] == 2000
+    assert {path.removesuffix(";interrupt") for path in run.trace.paths} == {"main", "main;spin", "main;spin;step"}
+    run.trace.assert_sound()
+
+
+@every_build
+def test_stack_overflow_is_handled_on_a_small_alternate_stack(work):
+    trace = work.profile(work.c("""
+        static sigjmp_buf back;
+        static void overflowed(int signal) { siglongjmp(back, 1); }
+        static void descend(void) { volatile char pad[200]; pad[0] = 0; descend(); pad[1] = 0; }
+        static void afterwards(void) {}
+        static void *guarded(void *unused)
+        {
+            long size = sysconf(_SC_MINSIGSTKSZ) + 4096, page = getpagesize();
+            char *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            mprotect(memory, page, PROT_NONE);
+            sigaltstack(&(stack_t){.ss_sp = memory + page, .ss_size = size}, NULL);
+            sigaction(SIGSEGV, &(struct sigaction){.sa_handler = overflowed, .sa_flags = SA_ONSTACK}, NULL);
+            if (!sigsetjmp(back, 1))
+                descend();
+            afterwards();
+            return unused;
+        }
+        int main(void) { run_thread(guarded, NULL); }
+    """, "-Wl,-z,now"))
+
+    assert trace.ended("descend").keys() == {"longjmp"}
+    assert trace.ended("overflowed") == {"longjmp": 1}
+    assert trace.ended("afterwards") == trace.ended("guarded") == {"return": 1}

@@ -1,0 +1,42 @@
+"""Real libraries, against an independent count of their calls."""
+
+from pathlib import Path
+
+import pytest
+
+from harness import process
+
+MAKEFILE = Path(__file__).parents[2] / "bench/Makefile"
+BUILD_TIME_LIMIT_S = 600
+
+
+@pytest.fixture
+def workload(product):
+    """Builds a workload where scripts/bench keeps it. Duktape takes most of a minute, once."""
+    def make(name):
+        folder = product.folder / "bench"
+        folder.mkdir(exist_ok=True)
+        process.succeed(["flock", f"{name}.lock", "make", f"--file={MAKEFILE}", name], folder,
+                        time_limit_s=BUILD_TIME_LIMIT_S)
+        return folder / name
+    return make
+
+
+@pytest.mark.parametrize("name, size", [("json", 300), ("png", 200)])
+def test_calls_add_up_to_an_independent_count(work, workload, name, size):
+    counted = work.run(workload(name), size, env={"LD_PRELOAD": str(workload("count.so"))})
+
+    run = work.record(workload(name), size)
+
+    assert (run.status, run.stdout, run.stderr) == (0, counted.stdout, "")
+    assert f"calls={sum(run.trace.calls.values())}\n" == counted.stderr
+    run.trace.assert_sound()
+
+
+def test_duktape_errors_end_by_longjmp_and_adopt_no_later_calls(work, workload):
+    trace = work.profile(workload("duktape"), 4000)
+
+    assert trace.ended("duk_err_longjmp") == {"longjmp": 10000}
+    assert [path for path in trace.paths if "duk_err_longjmp;" in path] == []
+    assert sum(row["self_ns"] for row in trace.rows) == pytest.approx(trace.row("main")["total_ns"], rel=0.01)
+    assert sum(row["ended"]["inferred"] + row["ended"]["unfinished"] for row in trace.rows) == 0
