@@ -1,0 +1,1 @@
+"""Measures calltime beside empty hooks, the floor and uftrace."""

@@ -1,0 +1,63 @@
+"""Prints the results: a table for each figure, with a row for each variant and a column for each workload."""
+
+from collections.abc import Callable
+from statistics import geometric_mean, median
+
+from .measure import Sample, Workload
+from .variants import VARIANTS
+
+Samples = dict[tuple[str, str], list[Sample]]  # by variant and workload
+Figure = Callable[[str, Workload], float | None]
+
+
+class Results:
+    def __init__(self, samples: Samples, variants: list[str], workloads: list[Workload], use_median: bool) -> None:
+        self.samples = samples
+        self.variants = variants
+        self.workloads = workloads
+        self.use_median = use_median
+
+    def figure(self, read: Callable[[Sample], float | None]) -> Figure:
+        def picked(variant: str, workload: Workload) -> float | None:
+            values = [value for sample in self.samples.get((variant, workload.name), []) if (value := read(sample))]
+            if not values:
+                return None
+            return median(values) if self.use_median else min(values)
+        return picked
+
+    def table(self, title: str, form: str, figure: Figure, label: Callable[[str], str] = str) -> None:
+        rows = {variant: [figure(variant, workload) for workload in self.workloads] for variant in self.variants}
+        if not any(any(row) for row in rows.values()):
+            return
+        print_row(f"\n{title:34}", [workload.name for workload in self.workloads] + ["geomean"])
+        for variant, row in rows.items():
+            if known := [value for value in row if value]:
+                mean = geometric_mean(known) if len(known) == len(row) else None
+                print_row(f"  {label(variant)}", [form.format(value) if value else "-" for value in [*row, mean]])
+
+    def print(self) -> None:
+        wall = self.figure(lambda sample: sample.recording.seconds)
+        size = self.figure(lambda sample: sample.trace_bytes)
+        report = self.figure(lambda sample: sample.report.seconds if sample.report else None)
+
+        print_row("", [workload.name for workload in self.workloads])
+        print_row("Calls", [f"{workload.calls:,}" for workload in self.workloads])
+        self.table("Wall time", "{:.3f} s", wall)
+        self.table("Wall time, as a ratio", "{:.2f}x",
+                   lambda variant, workload: ratio(wall(variant, workload), wall(VARIANTS[variant].baseline, workload)),
+                   label=lambda variant: f"{variant} / {VARIANTS[variant].baseline}")
+        self.table("Bytes a call", "{:.3f}", lambda variant, workload: ratio(size(variant, workload), workload.calls))
+        self.table("Report time", "{:.3f} s", report)
+        self.table("Report speed, against uftrace", "{:.1f}x",
+                   lambda variant, workload: ratio(report("uftrace", workload), report(variant, workload)))
+        self.table("Peak memory, recording", "{:.1f} MiB", self.figure(lambda sample: sample.recording.peak_kib / 1024))
+        self.table("Peak memory, report", "{:.1f} MiB",
+                   self.figure(lambda sample: sample.report.peak_kib / 1024 if sample.report else None))
+
+
+def ratio(value: float | None, base: float | None) -> float | None:
+    return value / base if value and base else None
+
+
+def print_row(label: str, cells: list[str]) -> None:
+    print(f"{label:34}" + "".join(f"{cell:>13}" for cell in cells))

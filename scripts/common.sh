@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: the package lists, and how to install and build.
+# shellcheck disable=SC2034 # each script picks the lists that it needs
+
+build_packages=(gcc g++ libc6-dev meson ninja-build pkg-config
+    libdwarf-dev libelf-dev libglib2.0-dev libiberty-dev libunwind-dev libzstd-dev)
+workload_packages=(duktape-dev libstb-dev nlohmann-json3-dev)
+test_packages=("${build_packages[@]}" "${workload_packages[@]}"
+    binutils clang libboost-context-dev libclang-rt-dev libcriterion-dev make ocaml-nox
+    python3 python3-pytest python3-pytest-xdist zstd)
+bench_packages=("${build_packages[@]}" "${workload_packages[@]}" make python3 time uftrace)
+lint_packages=(clang-format clang-tidy flake8 git mypy shellcheck)
+
+# Debian's Python packages are for this interpreter, which need not be the first on PATH.
+python=${PYTHON:-/usr/bin/python3}
+build_dir=${BUILD_DIR:-build}
+
+is_installed() {
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
+}
+
+install_packages() {
+    if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu, so nothing is installed. You need your system's equivalents of:" >&2
+        echo "  $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package; do
+        is_installed "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    echo "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure FOLDER [MESON OPTION...]
+configure() {
+    local folder=$1
+    shift
+    if [[ ! -f $folder/build.ninja ]]; then
+        meson setup "$folder" "$@"
+    elif (($#)); then
+        meson configure "$folder" "$@"
+    fi
+}
+
+# build FOLDER [MESON OPTION...]
+build() {
+    configure "$@" && meson compile -C "$1"
+}
