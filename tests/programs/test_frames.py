@@ -66,13 +66,13 @@ def test_instrumented_ifunc_resolver_runs_before_the_profiler_is_ready(work, bin
     library = work.c("""
         static int fast(void) { return 0; }
         static void *choose(void) { return fast; }
-        int compute(void) __attribute__((ifunc("choose")));
-        int (*const compute_pointer)(void) = compute;
-    """, "-fno-plt", binding, name="libcompute.so")
+        __attribute__((visibility("hidden"), ifunc("choose"))) int best(void);
+        int compute(void) { return best(); }
+    """, binding, name="libcompute.so")
     app = work.c("int compute(void); int main(void) { return compute(); }", library, binding)
     work.run(app)
 
-    assert work.profile(app).paths["main;fast"] == 1
+    assert work.profile(app).paths["main;compute;fast"] == 1
 
 
 @every_build
