@@ -1,4 +1,4 @@
-rules_sources = files('demangle.c', 'glob.c', 'units.c')
+rules_sources = files('demangle.c', 'filter.c', 'glob.c', 'pattern.c', 'settings.c', 'units.c')
 
 iberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h', static: true)
 rules_dep = declare_dependency(

@@ -1,0 +1,37 @@
+/* All that depends on the processor is in one folder per architecture. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A place in a machine frame: enough to find that frame, and from it the callers. */
+struct ct_position {
+    uintptr_t pc;
+    uintptr_t sp;
+    uintptr_t fp;
+};
+
+/* Where control can go after one instruction. */
+struct ct_instruction {
+    unsigned length; /* 0 if it is not understood */
+    bool falls_through;
+    bool is_call;
+    uintptr_t target;      /* of a direct call, jump or branch, or 0 */
+    uintptr_t target_slot; /* the word that holds the target of an indirect one, if its address is fixed, or 0 */
+};
+
+/* Reads at most CT_MAX_INSTRUCTION_BYTES, and no byte past the instruction's end. */
+struct ct_instruction ct_arch_decode(uintptr_t address);
+
+/* The word through which the linkage stub at address jumps, or 0 if there is no stub. */
+uintptr_t ct_arch_stub_slot(uintptr_t address);
+
+/* Both read up to CT_MAX_INSTRUCTION_BYTES on their side of the address. */
+bool ct_arch_follows_call(uintptr_t address);
+bool ct_arch_is_signal_return(uintptr_t address);
+
+#if defined(__x86_64__)
+#include "unwind/x86_64/machine.h"
+#else
+#error "calltime supports x86-64"
+#endif

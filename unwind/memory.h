@@ -1,0 +1,36 @@
+/* Memory for a guest that may not call malloc. Context: signal. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Zeroed, aligned to a cache line, and never unmapped, so a hook that a signal interrupted can still read what it was
+ * reading. Returns NULL when there is none. One caller at a time. */
+void *ct_memory_take(size_t size_bytes);
+
+/* Whether the word at address can be read. Asks the kernel; keeps errno. */
+bool ct_memory_is_readable(uintptr_t address);
+
+static inline uint64_t ct_hash_word(uint64_t word)
+{
+    word *= 0x9E3779B97F4A7C15;
+    return word ^ word >> 32;
+}
+
+static inline uint64_t ct_hash_bytes(const char *bytes, size_t size_bytes)
+{
+    uint64_t hash = size_bytes;
+    for (size_t i = 0; i < size_bytes; i++)
+        hash = ct_hash_word(hash + (unsigned char)bytes[i]);
+    return hash;
+}
+
+/* A table from nonzero words to pointers. Zero-initialise it. One caller at a time; whole after a fork at any moment.
+ */
+struct ct_map {
+    struct ct_map_table *table;
+};
+
+void *ct_map_find(const struct ct_map *map, uintptr_t key);
+bool ct_map_put(struct ct_map *map, uintptr_t key, void *value);

@@ -1,0 +1,53 @@
+#include "unwind/site.h"
+
+#include "unwind/memory.h"
+
+struct ct_site *ct_site_buckets[CT_SITE_BUCKETS];
+
+struct listed_site {
+    struct ct_site site;
+    struct listed_site *older;
+};
+
+static struct listed_site *newest;
+
+struct ct_site *ct_site_add(const struct ct_site *site)
+{
+    /* Sites nested in one machine frame are first met one after the other, so they seldom share a bit. */
+    static unsigned entry_count;
+    struct listed_site *added = ct_memory_take(sizeof *added);
+    if (!added)
+        return NULL;
+    struct ct_site **bucket = ct_site_bucket(site->address);
+    *added = (struct listed_site){*site, newest};
+    added->site.next = *bucket;
+    if (site->function > CT_SITE_NEXT_INSTRUCTION) {
+        added->site.bit = 1ULL << entry_count++ % 64;
+        added->site.conflicts = site->function == site->container.start ? UINT64_MAX : added->site.bit;
+    }
+    __atomic_store_n(&newest, added, __ATOMIC_RELEASE);
+    __atomic_store_n(bucket, &added->site, __ATOMIC_RELEASE);
+    return &added->site;
+}
+
+static void unlink_site(const struct ct_site *site)
+{
+    struct ct_site **link = ct_site_bucket(site->address);
+    while (*link && *link != site)
+        link = &(*link)->next;
+    if (*link)
+        __atomic_store_n(link, site->next, __ATOMIC_RELEASE);
+}
+
+void ct_site_forget(uintptr_t start, uintptr_t end)
+{
+    for (struct listed_site **link = &newest; *link;) {
+        const struct ct_site *site = &(*link)->site;
+        if (site->address - start < end - start || site->function - start < end - start) {
+            unlink_site(site);
+            *link = (*link)->older;
+        } else {
+            link = &(*link)->older;
+        }
+    }
+}

@@ -1,0 +1,63 @@
+/* The site table: what is known of each address from which a hook was called, or that a walk has passed.
+ * It turns DWARF unwinding into one look-up. Readers take no lock; there is one writer at a time. */
+#pragma once
+
+#include "unwind/rule.h"
+
+#include <stddef.h>
+
+/* Compilers merge the hook calls of different functions, so a site is keyed on both address and function.
+ * These stand for the function of a site that is not an entry. */
+enum {
+    CT_SITE_RETURN_ADDRESS = 0,
+    CT_SITE_NEXT_INSTRUCTION = 1
+};
+
+/* Never freed. Only level changes after a site is added. */
+struct ct_site {
+    uintptr_t address;
+    uintptr_t function;
+    struct ct_site *next;
+    struct ct_rule rule;
+    /* A cheap test for entering a site whose frame is still open: each frame holds the bits of the sites open in its
+     * machine frame. A site that may be the start of a machine function conflicts with all of them. */
+    uint64_t bit;
+    uint64_t conflicts;
+
+    /* The table's user decides what these mean. */
+    uint32_t id;
+    uint8_t level;
+    void *details;
+    struct ct_site *sibling;
+
+    struct ct_container container;
+    bool is_known_inlined;
+    bool skips_exit_hooks; /* its compiler runs none while an exception unwinds */
+};
+
+enum {
+    CT_SITE_BUCKETS = 1 << 18
+};
+extern __attribute__((visibility("hidden"))) struct ct_site *ct_site_buckets[CT_SITE_BUCKETS];
+
+/* Neighbours in the code are neighbours here, so the table has the locality of the program. */
+static inline struct ct_site **ct_site_bucket(uintptr_t address)
+{
+    return &ct_site_buckets[address / 16 % CT_SITE_BUCKETS];
+}
+
+/* Context: hook. */
+static inline struct ct_site *ct_site_find(uintptr_t address, uintptr_t function)
+{
+    /* Pairs with the release in ct_site_add(). */
+    struct ct_site *site = __atomic_load_n(ct_site_bucket(address), __ATOMIC_ACQUIRE);
+    while (site && __builtin_expect(site->address != address || site->function != function, 0))
+        site = site->next;
+    return site;
+}
+
+/* Copies the site into the table, and gives it its bits. Returns NULL when out of memory. Context: signal. */
+struct ct_site *ct_site_add(const struct ct_site *site);
+
+/* Forgets the sites whose address or function lies in code that has been unloaded. Context: signal. */
+void ct_site_forget(uintptr_t start, uintptr_t end);

@@ -1,0 +1,80 @@
+#include "unwind/stack.h"
+
+#include "unwind/memory.h"
+
+#include <string.h>
+
+enum {
+    FIRST_CAPACITY = 15
+};
+
+bool ct_stack_grow(struct ct_stack *stack, uint32_t depth)
+{
+    const struct ct_frames *old = stack->frames;
+    uint32_t capacity = old ? 2 * old->capacity + 1 : FIRST_CAPACITY;
+    if (capacity > CT_MAX_DEPTH + 1)
+        return false;
+    struct ct_frames *frames = ct_memory_take(sizeof *frames + (size_t)capacity * sizeof *frames->at);
+    if (!frames)
+        return false;
+    frames->capacity = capacity;
+    frames->at[0] = (struct ct_frame){.cfa = UINTPTR_MAX, .sp = UINTPTR_MAX};
+    if (old)
+        memcpy(frames->at + 1, old->at + 1, depth * sizeof *frames->at);
+    stack->frames = frames;
+    return true;
+}
+
+static bool share_machine_frame(const struct ct_frame *outer, const struct ct_frame *inner)
+{
+    return ct_frame_return_address(outer) == ct_frame_return_address(inner) &&
+           (outer->cfa == inner->cfa || outer->sp == inner->sp);
+}
+
+uint32_t ct_frames_group_start(const struct ct_frames *frames, uint32_t depth)
+{
+    while (depth > 1 && share_machine_frame(&frames->at[depth - 1], &frames->at[depth]))
+        depth--;
+    return depth;
+}
+
+void ct_frames_mark(struct ct_frames *frames, uint32_t depth, uintptr_t exception)
+{
+    for (uint32_t i = ct_frames_group_start(frames, depth); i <= depth; i++) {
+        struct ct_frame *frame = &frames->at[i];
+        if (!ct_frame_is_marked(frame))
+            frame->exception = exception;
+        frame->function |= CT_FRAME_MARK;
+        frame->return_address |= CT_FRAME_MARK;
+    }
+}
+
+void ct_frames_unmark(struct ct_frames *frames, uint32_t depth, uintptr_t exception)
+{
+    for (uint32_t i = ct_frames_group_start(frames, depth); i <= depth; i++) {
+        struct ct_frame *frame = &frames->at[i];
+        if (!exception || frame->exception == exception) {
+            frame->function &= ~CT_FRAME_MARK;
+            frame->return_address &= ~CT_FRAME_MARK;
+        }
+    }
+}
+
+uint32_t ct_frames_after_reentry(const struct ct_frames *frames, uint32_t depth, const struct ct_site *site)
+{
+    uint32_t start = ct_frames_group_start(frames, depth);
+    /* One indirect call can lead to another function than last time, with the same cfa and return address. */
+    const struct ct_site *first = frames->at[start].site;
+    if (site->function == site->container.start && first->container.start != site->container.start)
+        return start - 1;
+    for (uint32_t i = start; i <= depth; i++)
+        if (frames->at[i].site == site)
+            return i - 1;
+    return depth;
+}
+
+uint32_t ct_frames_after_jump(const struct ct_frames *frames, uint32_t depth)
+{
+    uint32_t start = ct_frames_group_start(frames, depth);
+    return frames->at[start].site->is_known_inlined ? start - 1 : start;
+}

@@ -1,0 +1,114 @@
+/* Shadow stacks: the open calls on one machine stack, with the signal handlers that interrupt them. */
+#pragma once
+
+#include "unwind/site.h"
+
+/* Inlined calls have frames too. They share the cfa and return address of their container, and form its "group". */
+struct ct_frame {
+    uintptr_t cfa; /* from a site without a frame rule, only a lower bound */
+    uintptr_t sp;  /* at the entry hook */
+    uintptr_t return_address;
+    uintptr_t function;
+    const struct ct_site *site;
+    uint64_t group_bits;    /* of this frame's site and those outside it in its group */
+    uintptr_t exception;    /* what is unwinding it, if it is marked */
+    uint64_t entered_ticks; /* for the user of the stack */
+};
+
+/* Set in function and return_address while an exception is unwinding a frame, which fails both quick checks. */
+#define CT_FRAME_MARK ((uintptr_t)1 << 63)
+
+enum {
+    CT_MAX_DEPTH = (1 << 28) - 2
+};
+
+/* The capacity lies with the frames, so a hook that a signal interrupts cannot pair one with a stale other.
+ * at[0] matches nothing, and at[depth] is the top. */
+struct ct_frames {
+    uint32_t capacity;
+    _Alignas(64) struct ct_frame at[];
+};
+
+struct ct_range {
+    uintptr_t low;
+    uintptr_t high;
+};
+
+static inline bool ct_range_holds(struct ct_range range, uintptr_t address)
+{
+    return range.low <= address && address <= range.high;
+}
+
+/* Frames from depth up run on an alternate signal stack, for as long as the one at depth has this cfa. */
+struct ct_handler_frames {
+    struct ct_range range;
+    uintptr_t cfa;
+    uint32_t depth;
+};
+
+struct ct_stack {
+    struct ct_frames *frames;
+    uint32_t depth;        /* out of date while a thread is running on the stack */
+    struct ct_range range; /* of a fiber: from the lowest point seen, to its root */
+    struct ct_handler_frames handler;
+};
+
+/* Gives the stack its first frames, or twice as many. The old ones are not reused. Context: signal; one at a time. */
+bool ct_stack_grow(struct ct_stack *stack, uint32_t depth);
+
+/* The rest is Context: hook. */
+
+static inline bool ct_frame_is_marked(const struct ct_frame *frame)
+{
+    return frame->function & CT_FRAME_MARK;
+}
+
+static inline uintptr_t ct_frame_function(const struct ct_frame *frame)
+{
+    return frame->function & ~CT_FRAME_MARK;
+}
+
+static inline uintptr_t ct_frame_return_address(const struct ct_frame *frame)
+{
+    return frame->return_address & ~CT_FRAME_MARK;
+}
+
+/* The quick check at an entry: the new frame is called by top or inlined into it, and top is still there. */
+static inline bool ct_frame_is_parent(const struct ct_frame *top, const struct ct_site *site, uintptr_t cfa)
+{
+    bool adjoins = top->cfa == cfa ? !(top->group_bits & site->conflicts) : top->sp == cfa;
+    return adjoins && *(const uintptr_t *)ct_arch_return_slot(top->cfa) == top->return_address;
+}
+
+/* The quick check at an exit. A function that jumps to its exit hook has already given up its frame. */
+static inline bool ct_frame_is_leaving(const struct ct_frame *top, uintptr_t function, uintptr_t return_address,
+                                       struct ct_position hook_caller)
+{
+    return top->function == function && hook_caller.sp == (hook_caller.pc == return_address ? top->cfa : top->sp);
+}
+
+/* Writes the frame above top. */
+static inline void ct_frame_fill(struct ct_frame *top, const struct ct_site *site, uintptr_t cfa, uintptr_t sp,
+                                 uintptr_t return_address)
+{
+    top[1].cfa = cfa;
+    top[1].sp = sp;
+    top[1].return_address = return_address;
+    top[1].function = site->function;
+    top[1].site = site;
+    top[1].group_bits = (top->cfa == cfa ? top->group_bits : 0) | site->bit;
+}
+
+/* The depth of the outermost frame in the group of the frame at depth. */
+uint32_t ct_frames_group_start(const struct ct_frames *frames, uint32_t depth);
+
+/* Marks the unmarked frames of the top group; and removes the marks that one exception, or with 0 any, put there. */
+void ct_frames_mark(struct ct_frames *frames, uint32_t depth, uintptr_t exception);
+void ct_frames_unmark(struct ct_frames *frames, uint32_t depth, uintptr_t exception);
+
+/* How many frames stay open when site is entered within the machine frame of the top group. */
+uint32_t ct_frames_after_reentry(const struct ct_frames *frames, uint32_t depth, const struct ct_site *site);
+
+/* How many stay open when a jump lands in the machine frame of the top group. Compilers never inline a function that
+ * calls setjmp, so that function is the container, and everything inlined into it has been left. */
+uint32_t ct_frames_after_jump(const struct ct_frames *frames, uint32_t depth);

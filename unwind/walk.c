@@ -1,0 +1,220 @@
+#include "unwind/walk.h"
+
+#include "unwind/memory.h"
+
+enum {
+    PAGE_BYTES = 4096, /* no page is smaller */
+    /* Within the known range of a stack, a walk stops after this many frames. Otherwise a deep recursion that is not
+     * timed would make every timed call beneath it cost as much as its depth. */
+    PATIENT_STEPS = 48,
+    MAX_SIGNAL_FRAMES = 1 << 16,
+    MAX_SCAN_BYTES = 1 << 20,
+    ANCESTORS_CHECKED = 8,
+};
+
+struct state {
+    const struct ct_walker *walker;
+    const struct ct_stack *stack;
+    const struct ct_frames *frames;
+    uint32_t full_depth;
+    struct ct_position position;
+    struct ct_range readable;
+    unsigned signal_frames;
+    struct ct_walk result;
+};
+
+static struct ct_range page_of(uintptr_t address)
+{
+    uintptr_t low = address & -(uintptr_t)PAGE_BYTES;
+    return (struct ct_range){low, low + PAGE_BYTES - sizeof address};
+}
+
+/* Unwind tables can be wrong in hand-written code, and a fiber's root may be the last word of its mapping. */
+static bool read_word(struct state *state, uintptr_t address, uintptr_t *word)
+{
+    if (!ct_range_holds(state->readable, address)) {
+        if (address % sizeof address || !ct_memory_is_readable(address))
+            return false;
+        state->readable = page_of(address);
+    }
+    *word = *(const uintptr_t *)address;
+    return true;
+}
+
+/* Starts, or starts again beyond a signal frame, at the top of the shadow stack. */
+static void start_at(struct state *state, struct ct_position position)
+{
+    struct ct_range thread_stack = state->walker->thread_stack;
+    state->position = position;
+    state->readable = ct_range_holds(thread_stack, position.sp)
+                          ? (struct ct_range){position.sp, thread_stack.high - sizeof position.sp}
+                          : (struct ct_range){1, 0};
+    state->result.low = position.sp;
+    state->result.depth = state->full_depth;
+    const struct ct_handler_frames *handler = &state->stack->handler;
+    if (handler->depth && handler->depth <= state->full_depth &&
+        state->frames->at[handler->depth].cfa == handler->cfa && !ct_range_holds(handler->range, position.sp))
+        state->result.depth = handler->depth - 1;
+}
+
+static bool is_in_machine_frame(const struct ct_frame *frame, uintptr_t sp, uintptr_t cfa, uintptr_t return_address)
+{
+    if (ct_frame_return_address(frame) != return_address)
+        return false;
+    return frame->cfa == cfa || (!ct_rule_has_frame(frame->site->rule) && (sp ? frame->sp == sp : frame->cfa < cfa));
+}
+
+/* Passes the shadow frames that lie no higher than this machine frame, and stops at one that is in it.
+ * sp is 0 if the machine frame is gone. */
+static bool meet(struct state *state, uintptr_t sp, uintptr_t cfa, uintptr_t return_address)
+{
+    for (uint32_t *depth = &state->result.depth; *depth; --*depth) {
+        const struct ct_frame *frame = &state->frames->at[*depth];
+        if (frame->site && is_in_machine_frame(frame, sp, cfa, return_address)) {
+            state->result.end = CT_WALK_MET;
+            state->result.met_pc = sp ? state->position.pc : 0;
+            return true;
+        }
+        if (frame->cfa > cfa)
+            break;
+    }
+    return false;
+}
+
+/* The first copy of its return address above a frame's stack pointer is at or below the real one. */
+static uintptr_t scan_for_cfa(struct state *state, uintptr_t return_address)
+{
+    uintptr_t sp = state->position.sp;
+    uintptr_t word;
+    for (uintptr_t slot = sp; slot < sp + MAX_SCAN_BYTES && read_word(state, slot, &word); slot += sizeof slot)
+        if (word == return_address)
+            return slot - ct_arch_return_slot(0);
+    state->result.cfa_is_a_guess = true;
+    return sp - ct_arch_return_slot(0);
+}
+
+static void end_at_root(struct state *state, enum ct_rule_kind kind)
+{
+    struct ct_walk *result = &state->result;
+    result->end = CT_WALK_ROOT;
+    result->root = state->position.sp;
+    result->root_kind = kind;
+    while (result->depth && state->frames->at[result->depth].cfa <= result->root)
+        result->depth--;
+}
+
+static bool cross_signal_frame(struct state *state)
+{
+    const ucontext_t *context = ct_arch_signal_context(state->position.sp);
+    uintptr_t word;
+    if (++state->signal_frames > MAX_SIGNAL_FRAMES || !read_word(state, (uintptr_t)context, &word) ||
+        !read_word(state, (uintptr_t)&context->uc_sigmask, &word))
+        return false;
+    struct ct_position interrupted = ct_arch_context_position(context);
+    uintptr_t base = (uintptr_t)context->uc_stack.ss_sp;
+    struct ct_range alternate = {base, base + context->uc_stack.ss_size};
+    if (ct_range_holds(alternate, state->position.sp) && !ct_range_holds(alternate, interrupted.sp))
+        state->result.handler_stack = alternate;
+    start_at(state, interrupted);
+    return true;
+}
+
+/* Moves to the caller. Returns false, with the result set, when the walk is over. */
+static bool step(struct state *state, struct ct_rule rule, uintptr_t known_return, bool is_subject)
+{
+    struct ct_position *position = &state->position;
+    struct ct_range thread_stack = state->walker->thread_stack;
+    uintptr_t cfa = ct_rule_cfa(rule, *position);
+    uintptr_t return_address = 0;
+    bool follows_rule = ct_rule_has_frame(rule) && cfa > position->sp &&
+                        /* A stack switch in inline assembly leaves a frame pointer into the old stack. */
+                        ct_range_holds(thread_stack, cfa) == ct_range_holds(thread_stack, position->sp) &&
+                        read_word(state, ct_arch_return_slot(cfa), &return_address) &&
+                        (!known_return || return_address == known_return);
+    if (!follows_rule && !known_return) {
+        end_at_root(state, ct_rule_has_frame(rule) ? CT_RULE_UNKNOWN : rule.kind);
+        return false;
+    }
+    if (!follows_rule)
+        cfa = scan_for_cfa(state, return_address = known_return);
+    if (is_subject)
+        state->result.cfa = cfa;
+    if (meet(state, position->sp, cfa, return_address)) {
+        state->result.met_subject = is_subject;
+        return false;
+    }
+    *position = (struct ct_position){return_address, cfa, position->fp};
+    if (follows_rule && rule.kind == CT_RULE_FRAME &&
+        (!rule.fp_offset || read_word(state, cfa + rule.fp_offset, &position->fp)))
+        return true;
+    end_at_root(state, CT_RULE_UNKNOWN);
+    return false;
+}
+
+static void walk_up(struct state *state, uintptr_t site_key, uintptr_t known_return, bool is_subject)
+{
+    for (unsigned steps = 1;; steps++, known_return = 0, is_subject = false) {
+        const struct ct_site *site = ct_site_find(state->position.pc, site_key);
+        if (!site && !(state->walker->learn && (site = state->walker->learn(state->position.pc, site_key)))) {
+            state->result.end = CT_WALK_UNLEARNED;
+            return;
+        }
+        if (site->rule.kind == CT_RULE_SIGNAL && cross_signal_frame(state)) {
+            site_key = CT_SITE_NEXT_INSTRUCTION;
+            continue;
+        }
+        if (!step(state, site->rule, known_return, is_subject))
+            return;
+        site_key = CT_SITE_RETURN_ADDRESS;
+        uintptr_t sp = state->position.sp;
+        if (steps >= PATIENT_STEPS && ct_range_holds(state->stack->range, sp) &&
+            sp < state->frames->at[state->full_depth].sp) {
+            end_at_root(state, CT_RULE_FRAME);
+            return;
+        }
+    }
+}
+
+struct ct_walk ct_walk(const struct ct_walker *walker, const struct ct_subject *subject, const struct ct_stack *stack,
+                       const struct ct_frames *frames, uint32_t depth)
+{
+    struct state state = {.walker = walker, .stack = stack, .frames = frames, .full_depth = depth};
+    start_at(&state, subject->position);
+    if (!subject->is_gone) {
+        walk_up(&state, subject->site_key, subject->return_address, true);
+        return state.result;
+    }
+    state.result.cfa = subject->position.sp;
+    state.result.met_subject = meet(&state, 0, subject->position.sp, subject->return_address);
+    if (!state.result.met_subject)
+        walk_up(&state, CT_SITE_RETURN_ADDRESS, 0, false);
+    return state.result;
+}
+
+static bool is_overwritten(const struct ct_frame *frame)
+{
+    return ct_rule_has_frame(frame->site->rule) &&
+           *(const uintptr_t *)ct_arch_return_slot(frame->cfa) != ct_frame_return_address(frame);
+}
+
+uint32_t ct_walk_intact_depth(const struct ct_frames *frames, uint32_t depth, struct ct_range range)
+{
+    for (uint32_t i = depth; i && i + ANCESTORS_CHECKED > depth; i--)
+        if (ct_range_holds(range, frames->at[i].cfa) && is_overwritten(&frames->at[i]))
+            depth = i - 1;
+    return depth;
+}
+
+bool ct_walk_is_carved(const struct ct_walk *walk, const struct ct_frames *frames, uint32_t depth)
+{
+    if (walk->root_kind == CT_RULE_NOT_CALLED)
+        return true;
+    /* A call made from the frame that holds root would have overwritten the return address of its open callee. */
+    uint32_t holder = depth;
+    while (holder && frames->at[holder].cfa <= walk->root)
+        holder--;
+    if (!holder || walk->root <= frames->at[holder].sp)
+        return false;
+    return holder == depth ||
+           (ct_rule_has_frame(frames->at[holder + 1].site->rule) && !is_overwritten(&frames->at[holder + 1]));
+}

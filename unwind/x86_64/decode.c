@@ -1,0 +1,209 @@
+/* The length and control flow of x86-64 instructions, which is all that following a landing pad needs. */
+#include "unwind/arch.h"
+
+#include <string.h>
+
+/* What follows each opcode:
+ *   .  nothing       m  ModRM            b  8-bit immediate     B  ModRM, 8-bit immediate
+ *   w  16-bit        z  16- or 32-bit    Z  ModRM, and that     v  16-, 32- or 64-bit
+ *   a  an address    e  24-bit           t  ModRM, and an immediate if the operation is TEST
+ *   p  it is a prefix                    ?  not valid, or handled apart */
+static const char ONE_BYTE[] = "mmmmbz??mmmmbz??"
+                               "mmmmbz??mmmmbz??"
+                               "mmmmbzp?mmmmbzp?"
+                               "mmmmbzp?mmmmbzp?"
+                               "pppppppppppppppp"
+                               "................"
+                               "???mppppzZbB...."
+                               "bbbbbbbbbbbbbbbb"
+                               "BZ?Bmmmmmmmmmmmm"
+                               "..........?....."
+                               "aaaa....bz......"
+                               "bbbbbbbbvvvvvvvv"
+                               "BBw.??BZe.w..b?."
+                               "mmmm???.mmmmmmmm"
+                               "bbbbbbbbzz?b...."
+                               "p.pp..tt......mm";
+
+static const char TWO_BYTE[] = "mmmm?.....?.?m.B"
+                               "mmmmmmmmmmmmmmmm"
+                               "mmmm????mmmmmmmm"
+                               "......?.????????"
+                               "mmmmmmmmmmmmmmmm"
+                               "mmmmmmmmmmmmmmmm"
+                               "mmmmmmmmmmmmmmmm"
+                               "BBBBmmm.mm??mmmm"
+                               "zzzzzzzzzzzzzzzz"
+                               "mmmmmmmmmmmmmmmm"
+                               "...mBm??...mBmmm"
+                               "mmmmmmmmmmBmmmmm"
+                               "mmBmBBBm........"
+                               "mmmmmmmmmmmmmmmm"
+                               "mmmmmmmmmmmmmmmm"
+                               "mmmmmmmmmmmmmmmm";
+
+enum map {
+    MAP_PLAIN,
+    MAP_0F,
+    MAP_0F38,
+    MAP_0F3A
+};
+
+struct decoder {
+    const uint8_t *next;
+    unsigned map;
+    uint8_t opcode;
+    uint8_t modrm;
+    bool narrow_operand;
+    bool narrow_address;
+    bool wide_operand;
+    const uint8_t *pc_relative; /* the displacement of a memory operand that counts from the next instruction */
+};
+
+static void read_opcode(struct decoder *decoder)
+{
+    for (int count = 0; count < CT_MAX_INSTRUCTION_BYTES && ONE_BYTE[*decoder->next] == 'p'; count++) {
+        uint8_t prefix = *decoder->next++;
+        decoder->narrow_operand |= prefix == 0x66;
+        decoder->narrow_address |= prefix == 0x67;
+        decoder->wide_operand = (prefix & 0xF8) == 0x48;
+    }
+    const uint8_t *at = decoder->next;
+    if (at[0] == 0x0F) {
+        decoder->map = at[1] == 0x38 ? MAP_0F38 : at[1] == 0x3A ? MAP_0F3A : MAP_0F;
+        at += decoder->map == MAP_0F ? 1 : 2;
+    } else if (at[0] == 0xC5) { /* VEX, in two bytes */
+        decoder->map = MAP_0F;
+        at += 2;
+    } else if (at[0] == 0xC4 || at[0] == 0x62) { /* VEX in three bytes, and EVEX in four */
+        decoder->map = at[1] & 7;
+        at += at[0] == 0xC4 ? 3 : 4;
+    }
+    decoder->opcode = *at;
+    decoder->next = at + 1;
+}
+
+static char shape_of(const struct decoder *decoder)
+{
+    if (decoder->map <= MAP_0F)
+        return (decoder->map == MAP_PLAIN ? ONE_BYTE : TWO_BYTE)[decoder->opcode];
+    return decoder->map == MAP_0F3A ? 'B' : 'm';
+}
+
+static void read_modrm(struct decoder *decoder)
+{
+    decoder->modrm = *decoder->next++;
+    unsigned mode = decoder->modrm >> 6;
+    unsigned base = decoder->modrm & 7;
+    if (mode == 3)
+        return;
+    if (mode == 0 && base == 5)
+        decoder->pc_relative = decoder->next;
+    if (base == 4)
+        base = *decoder->next++ & 7;
+    decoder->next += mode == 1 ? 1 : mode == 2 || base == 5 ? 4 : 0;
+}
+
+static unsigned operation_of(uint8_t modrm)
+{
+    return modrm >> 3 & 7;
+}
+
+static unsigned immediate_bytes(const struct decoder *decoder, char shape)
+{
+    unsigned sized = decoder->narrow_operand && !decoder->wide_operand ? 2 : 4;
+    switch (shape) {
+    case 'b':
+    case 'B':
+        return 1;
+    case 'w':
+        return 2;
+    case 'e':
+        return 3;
+    case 'z':
+    case 'Z':
+        return sized;
+    case 'v':
+        return decoder->wide_operand ? 8 : sized;
+    case 'a':
+        return decoder->narrow_address ? 4 : 8;
+    case 't':
+        return operation_of(decoder->modrm) > 1 ? 0 : decoder->opcode & 1 ? sized : 1;
+    default:
+        return 0;
+    }
+}
+
+static uintptr_t add_displacement(const uint8_t *end, const uint8_t *field)
+{
+    int32_t displacement;
+    memcpy(&displacement, field, sizeof displacement);
+    return (uintptr_t)end + displacement;
+}
+
+static void read_flow(const struct decoder *decoder, struct ct_instruction *instruction)
+{
+    const uint8_t *end = decoder->next;
+    uint8_t opcode = decoder->opcode;
+    if (decoder->map == MAP_0F) {
+        if ((opcode & 0xF0) == 0x80)
+            instruction->target = add_displacement(end, end - 4);
+        instruction->falls_through = opcode != 0x0B; /* ud2 */
+    } else if (decoder->map != MAP_PLAIN) {
+        return;
+    } else if ((opcode & 0xF0) == 0x70 || (opcode & 0xFC) == 0xE0 || opcode == 0xEB) {
+        instruction->target = (uintptr_t)end + (int8_t)end[-1];
+        instruction->falls_through = opcode != 0xEB;
+    } else if (opcode == 0xE8 || opcode == 0xE9) {
+        instruction->target = add_displacement(end, end - 4);
+        instruction->is_call = instruction->falls_through = opcode == 0xE8;
+    } else if (opcode == 0xFF && (operation_of(decoder->modrm) == 2 || operation_of(decoder->modrm) == 4)) {
+        instruction->target_slot = decoder->pc_relative ? add_displacement(end, decoder->pc_relative) : 0;
+        instruction->is_call = instruction->falls_through = operation_of(decoder->modrm) == 2;
+    } else if (opcode == 0xC2 || opcode == 0xC3 || opcode == 0xCC || opcode == 0xF4) { /* ret, int3, hlt */
+        instruction->falls_through = false;
+    }
+}
+
+struct ct_instruction ct_arch_decode(uintptr_t address)
+{
+    struct decoder decoder = {.next = (const uint8_t *)address};
+    read_opcode(&decoder);
+    char shape = shape_of(&decoder);
+    if (shape == '?' || shape == 'p')
+        return (struct ct_instruction){0};
+    if (shape == 'm' || shape == 'B' || shape == 'Z' || shape == 't')
+        read_modrm(&decoder);
+    decoder.next += immediate_bytes(&decoder, shape);
+    struct ct_instruction instruction = {.length = (uintptr_t)decoder.next - address, .falls_through = true};
+    read_flow(&decoder, &instruction);
+    return instruction;
+}
+
+uintptr_t ct_arch_stub_slot(uintptr_t address)
+{
+    static const uint8_t ENDBR64[] = {0xF3, 0x0F, 0x1E, 0xFA};
+    if (memcmp((const void *)address, ENDBR64, sizeof ENDBR64) == 0)
+        address += sizeof ENDBR64;
+    struct ct_instruction jump = ct_arch_decode(address);
+    return jump.is_call ? 0 : jump.target_slot;
+}
+
+bool ct_arch_follows_call(uintptr_t address)
+{
+    const uint8_t *end = (const uint8_t *)address;
+    if (end[-5] == 0xE8)
+        return true;
+    for (unsigned length = 2; length <= 7; length++) {
+        const uint8_t *start = end - length;
+        if (start[0] == 0xFF && operation_of(start[1]) == 2 && ct_arch_decode((uintptr_t)start).length == length)
+            return true;
+    }
+    return false;
+}
+
+bool ct_arch_is_signal_return(uintptr_t address)
+{
+    static const uint8_t RT_SIGRETURN[] = {0x48, 0xC7, 0xC0, 0x0F, 0x00, 0x00, 0x00, 0x0F, 0x05};
+    return memcmp((const void *)address, RT_SIGRETURN, sizeof RT_SIGRETURN) == 0;
+}

@@ -1,0 +1,127 @@
+/* x86-64, for unwind/arch.h. Context: hook. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+enum {
+    CT_MAX_INSTRUCTION_BYTES = 15,
+    CT_DWARF_FP = 6,
+    CT_DWARF_SP = 7,
+    CT_DWARF_RETURN = 16,
+    CT_DWARF_REGISTERS = 17,
+    CT_DWARF_EXCEPTION = 0, /* what a personality routine hands to a landing pad */
+    CT_DWARF_SELECTOR = 1,
+    CT_FRAME_RECORD_BYTES = 16, /* from a frame pointer up to the frame's address */
+    /* 16 cycles are 4 to 8 ns, a fraction of what one read costs. Finer bits are noise, and would double a trace. */
+    CT_CYCLE_TICK_SHIFT = 4,
+};
+
+#define CT_CYCLE_CLOCKSOURCE "tsc"
+
+static inline uint64_t ct_arch_cycles(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+/* Where the frame with this canonical frame address keeps its return address. */
+static inline uintptr_t ct_arch_return_slot(uintptr_t cfa)
+{
+    return cfa - sizeof(uintptr_t);
+}
+
+/* The position of the current function's caller. It costs the current function a frame pointer. */
+#define CT_CALLER_POSITION()                                                                                           \
+    ((struct ct_position){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),                    \
+                          *(uintptr_t *)__builtin_frame_address(0)})
+
+/* These two are atomic against a signal on the same thread, and so need no bus lock. Stores before them are visible
+ * to other processors no later than their own. */
+static inline bool ct_arch_swap_if(uint64_t *word, uint64_t expected, uint64_t desired) // NOLINT(*non-const-parameter)
+{
+    bool swapped;
+    __asm__ volatile("cmpxchgq %3, %1" : "=@ccz"(swapped), "+m"(*word), "+a"(expected) : "r"(desired) : "memory");
+    return swapped;
+}
+
+static inline void ct_arch_add(uint64_t *word, uint64_t amount) // NOLINT(*non-const-parameter)
+{
+    __asm__ volatile("addq %1, %0" : "+m"(*word) : "er"(amount) : "cc");
+}
+
+static inline void ct_arch_copy_upwards(void *to, const void *from, uint64_t size_bytes)
+{
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size_bytes) : : "memory");
+}
+
+static inline void ct_arch_fill(void *to, int byte, uint64_t size_bytes)
+{
+    __asm__ volatile("rep stosb" : "+D"(to), "+c"(size_bytes) : "a"(byte) : "memory");
+}
+
+/* Returns -errno on failure. Touches neither errno nor the stack. */
+static inline long ct_arch_syscall(long number, long first, long second, long third, long fourth)
+{
+    register long r10 __asm__("r10") = fourth;
+    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third), "r"(r10) : "rcx", "r11", "memory");
+    return number;
+}
+
+/* Calls work(argument) on the stack that ends at top. */
+void ct_arch_call_on_stack(void *argument, void (*work)(void *), void *top);
+
+static inline struct ct_position ct_arch_context_position(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    return (struct ct_position){registers[REG_RIP], registers[REG_RSP], registers[REG_RBP]};
+}
+
+static inline void ct_arch_set_context_pc(ucontext_t *context, uintptr_t pc)
+{
+    context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
+}
+
+/* What a signal interrupted, given the stack pointer with which its handler returns. */
+static inline const ucontext_t *ct_arch_signal_context(uintptr_t sp)
+{
+    return (const ucontext_t *)sp;
+}
+
+/* glibc keeps a jump buffer's pointers scrambled with a secret of the process. */
+static inline uintptr_t ct_arch_unscramble(uintptr_t word)
+{
+    uintptr_t guard;
+    __asm__("mov %%fs:0x30, %0" : "=r"(guard));
+    return (word >> 17 | word << 47) ^ guard;
+}
+
+static inline struct ct_position ct_arch_jump_position(const struct __jmp_buf_tag *buffer)
+{
+    const long *words = buffer->__jmpbuf;
+    return (struct ct_position){ct_arch_unscramble(words[7]), ct_arch_unscramble(words[6]),
+                                ct_arch_unscramble(words[1])};
+}
+
+/* What an observing wrapper shows its observer: the registers that it saved, and above them its return address. */
+struct ct_observed_call {
+    uintptr_t arguments[6];
+    uintptr_t vector_count;
+    uintptr_t padding;
+    uintptr_t fp;
+    uintptr_t return_address;
+};
+
+static inline struct ct_position ct_arch_caller_position(const struct ct_observed_call *call)
+{
+    return (struct ct_position){call->return_address, (uintptr_t)(call + 1), call->fp};
+}
+
+/* Defines and exports name, which calls observer(call) and then jumps to the function that the observer returns. It
+ * leaves no frame behind, so name may return twice, never return, or ask who called it. It keeps no floating-point
+ * argument. */
+#define CT_OBSERVING_WRAPPER(name, observer)                                                                           \
+    __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n"                           \
+            ".cfi_startproc\nendbr64\nlea " #observer "(%rip), %r11\njmp ct_arch_observe\n.cfi_endproc\n"              \
+            ".size " #name ", . - " #name "\n.popsection")
