@@ -79,3 +79,68 @@ bool ct_seal_copy_spools(struct ct_packer *packer, struct ct_output *copy, const
     struct sweep sweep = {.drain = {.packer = packer, .output = copy, .copying = true}};
     return sweep_folder(&sweep, spool_folder, copy_file);
 }
+
+/* Copies the records from *copied_bytes up to the trace's committed length. */
+static bool copy_records(struct ct_packer *packer, const struct ct_output *trace, uint64_t *copied_bytes,
+                         struct ct_output *copy)
+{
+    while (*copied_bytes < trace->header.committed_bytes) {
+        uint64_t left = trace->header.committed_bytes - *copied_bytes;
+        struct ct_packed piece = {ct_packer_scratch(packer), left < CT_MAX_BODY_BYTES ? left : CT_MAX_BODY_BYTES};
+        errno = EIO;
+        if (ct_sys_read_at(trace->fd, ct_packer_scratch(packer), piece.size_bytes, *copied_bytes) !=
+                (ssize_t)piece.size_bytes ||
+            !ct_output_append(copy, piece))
+            return false;
+        *copied_bytes += piece.size_bytes;
+    }
+    return true;
+}
+
+static bool fill_snapshot(struct ct_packer *packer, const char *trace_path, struct ct_output *trace,
+                          struct ct_output *copy)
+{
+    struct ct_text spool_folder = {0};
+    ct_seal_find_spool(&spool_folder, trace_path, trace->fd, &trace->header);
+    /* The bulk needs no lock. The rest is taken with it, so that no buffer is between the spool and the trace. */
+    uint64_t copied_bytes = trace->header.frame_bytes + CT_SKIPPABLE_PREFIX_BYTES;
+    struct ct_output held;
+    if (!ct_output_begin(copy, trace->header.recording, "") || !copy_records(packer, trace, &copied_bytes, copy) ||
+        !ct_output_reopen(&held, trace_path, trace->header.recording))
+        return false;
+    bool filled = copy_records(packer, &held, &copied_bytes, copy) &&
+                  ct_seal_copy_spools(packer, copy, spool_folder.chars) &&
+                  ct_output_add_loss(copy, held.header.lost_calls, held.header.flags);
+    ct_output_close(&held);
+    return filled;
+}
+
+static int create_snapshot(const char *path, int trace_fd)
+{
+    struct stat trace;
+    struct stat existing;
+    if (syscall(SYS_newfstatat, AT_FDCWD, path, &existing, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(existing.st_mode) &&
+        ct_sys_stat(trace_fd, &trace) && (trace.st_dev != existing.st_dev || trace.st_ino != existing.st_ino))
+        syscall(SYS_unlinkat, AT_FDCWD, path, 0);
+    return ct_sys_open(path, O_RDWR | O_CREAT | O_EXCL);
+}
+
+bool ct_seal_snapshot(struct ct_packer *packer, const char *trace_path, uint64_t recording, const char *path)
+{
+    struct ct_output trace = {.fd = ct_sys_open(trace_path, O_RDONLY | O_NOFOLLOW)};
+    if (trace.fd < 0)
+        return false;
+    struct ct_output copy = {.fd = -1};
+    errno = ESTALE;
+    if (ct_output_peek(trace.fd, &trace.header) && trace.header.recording == recording)
+        copy.fd = create_snapshot(path, trace.fd);
+    bool written = copy.fd >= 0 && fill_snapshot(packer, trace_path, &trace, &copy);
+    int cause = errno;
+    if (copy.fd >= 0 && !written)
+        syscall(SYS_unlinkat, AT_FDCWD, path, 0);
+    if (copy.fd >= 0)
+        ct_sys_close(copy.fd);
+    ct_sys_close(trace.fd);
+    errno = cause;
+    return written;
+}

@@ -115,6 +115,7 @@ static void *add_block(struct ct_spool *spool, const char *path, struct ct_mappe
         block.memory = ct_sys_allocate(block.size_bytes);
         if (!block.memory)
             return NULL;
+        block.is_private = true;
         spool->header->info.flags |= CT_IMAGE_UNSPOOLED;
     }
     *(struct ct_block *)block.memory = (struct ct_block){.kind = block.kind, .size_bytes = block.size_bytes};

@@ -64,7 +64,7 @@ struct ct_lane {
     struct ct_clock_pair clocks[2]; /* the one at clock_index is whole */
     uint32_t clock_index;
     uint32_t has_counters;
-    _Alignas(64) uint64_t counters[CT_LANE_COUNTERS]; /* at a function's id modulo their number; 0 is free */
+    _Alignas(64) uint64_t counters[CT_LANE_COUNTERS]; /* in any order; 0 is free */
     uint64_t events[];
 };
 
@@ -96,6 +96,7 @@ struct ct_mapped_block {
     uint32_t kind;
     uint32_t buffer_events;
     uint32_t buffer_count;
+    bool is_private; /* the file could not hold it */
 };
 
 /* One process's view of an image's spool. */

@@ -77,6 +77,13 @@ static inline void *ct_sys_allocate(size_t size_bytes)
     return ct_sys_map(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
+/* Replaces a mapping with zeroed private pages. */
+static inline void ct_sys_detach(void *memory, size_t size_bytes)
+{
+    ct_sys_map(memory, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1,
+               0);
+}
+
 static inline void ct_sys_unmap(const void *memory, size_t size_bytes)
 {
     syscall(SYS_munmap, memory, size_bytes);

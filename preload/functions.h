@@ -1,0 +1,37 @@
+/* The functions that have been entered, and their names in the trace. All of this needs the lock. */
+#pragma once
+
+#include "preload/modules.h"
+#include "rules/filter.h"
+
+/* Never freed. */
+struct ct_function {
+    /* Since the throttle last looked. Threads add to these without care: a lost update only delays it. */
+    uint64_t recent_calls;
+    uint64_t recent_ticks;
+
+    uint32_t id;
+    uint8_t rule_level; /* enum ct_level */
+    bool is_paused;
+    bool is_throttled;
+    bool was_ever_untimed;
+    struct ct_site *sites;
+    struct ct_function *next;
+    const struct ct_module *module; /* or NULL */
+    uint64_t address;               /* at link time */
+    const char *qualified_name;     /* NULL until a glob needs it */
+    char symbol[];
+};
+
+/* Finds the function that a hook was told of, or adds it, names it in the trace and gives it its level.
+ * Returns NULL when out of memory or ids. */
+struct ct_function *ct_function_at(uintptr_t address);
+
+bool ct_function_matches(struct ct_function *function, struct ct_span selector);
+
+/* The newest; the others follow it. */
+struct ct_function *ct_functions_first(void);
+
+/* One more than the highest id; and names the functions from first_id on again, for a new image. */
+uint32_t ct_functions_count(void);
+void ct_functions_publish(uint32_t first_id);

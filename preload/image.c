@@ -1,0 +1,277 @@
+#include "preload/image.h"
+
+#include "format/system.h"
+#include "preload/claim.h"
+#include "preload/clock.h"
+#include "preload/environment.h"
+
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+
+/* A thread that finds every packer taken waits for one, so memory does not grow with the number of threads. */
+enum {
+    MOST_PACKERS = 64
+};
+
+struct ct_image ct_image;
+
+static struct ct_text wanted_path; /* the trace's, before any clash with another recording */
+static struct ct_text spool_folder;
+static struct ct_text spool_path;
+static struct ct_notes_block *notes;
+static struct {
+    struct ct_packer *packer;
+    bool taken;
+} packers[MOST_PACKERS];
+
+struct ct_drain ct_image_take_drain(void)
+{
+    for (unsigned attempt = 0;; attempt++) {
+        for (size_t i = 0; i < MOST_PACKERS; i++) {
+            /* Pairs with the release in ct_image_return_drain(). */
+            if (__atomic_exchange_n(&packers[i].taken, true, __ATOMIC_ACQUIRE))
+                continue;
+            struct ct_packer *packer = packers[i].packer ? packers[i].packer : ct_packer_open();
+            packers[i].packer = packer;
+            __atomic_store_n(&packers[i].taken, packer != NULL, __ATOMIC_RELAXED);
+            return (struct ct_drain){packer, &ct_image.spool, ct_image.trace_path.chars, NULL, false};
+        }
+        ct_sys_back_off(attempt);
+    }
+}
+
+void ct_image_return_drain(const struct ct_drain *drain)
+{
+    for (size_t i = 0; drain->packer && i < MOST_PACKERS; i++)
+        if (packers[i].packer == drain->packer)
+            __atomic_store_n(&packers[i].taken, false, __ATOMIC_RELEASE);
+}
+
+/* A hook that a signal interrupted, and whose handler forked, may still store to a lane: leave memory there. */
+static void forget_parent(void)
+{
+    struct ct_spool *spool = &ct_image.spool;
+    for (uint32_t i = 0; i < spool->block_count; i++)
+        ct_sys_detach(spool->blocks[i].memory, spool->blocks[i].size_bytes);
+    spool->block_count = 0;
+    spool->life = NULL;
+    ct_spool_close(spool);
+    notes = NULL;
+    for (size_t i = 0; i < MOST_PACKERS; i++) {
+        if (packers[i].taken)
+            packers[i].packer = NULL; /* another thread was in the middle of using it */
+        packers[i].taken = false;
+    }
+}
+
+static void copy_name(char *field, size_t size_bytes, const char *name)
+{
+    size_t length = strlen(name);
+    memcpy(field, name, length < size_bytes ? length : size_bytes - 1);
+}
+
+static void describe(struct ct_image_info *info)
+{
+    info->pid = ct_live.pid;
+    info->parent_pid = syscall(SYS_getppid);
+    info->min_duration_ns = ct_environment.settings.min_duration_ns;
+    info->ring_bytes = ct_environment.settings.ring_bytes;
+    ct_clock_describe(info);
+    struct utsname names = {0};
+    syscall(SYS_uname, &names);
+    copy_name(info->host, sizeof info->host, names.nodename);
+    char program[CT_MAX_PATH_BYTES] = "";
+    bool has_link = syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program, sizeof program - 1) > 0;
+    copy_name(info->program, sizeof info->program,
+              has_link ? ct_path_file_name(program) : program_invocation_short_name);
+}
+
+/* Others must not be able to swap the folder for one of their own. */
+static bool make_spool_folder(void)
+{
+    struct stat status;
+    errno = ENAMETOOLONG;
+    if (spool_path.overflowed || (syscall(SYS_mkdirat, AT_FDCWD, spool_folder.chars, 0700) != 0 && errno != EEXIST) ||
+        syscall(SYS_newfstatat, AT_FDCWD, spool_folder.chars, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return false;
+    errno = EPERM;
+    return S_ISDIR(status.st_mode) && status.st_uid == (uid_t)syscall(SYS_geteuid);
+}
+
+static bool create_spool(const struct ct_output *output)
+{
+    spool_folder = spool_path = (struct ct_text){0};
+    ct_seal_find_spool(&spool_folder, ct_image.trace_path.chars, output->fd, &output->header);
+    ct_spool_file_path(&spool_path, spool_folder.chars, ct_image.id);
+    if (make_spool_folder() && ct_spool_create(&ct_image.spool, spool_path.chars))
+        return true;
+    /* On a full disk the trace is about to fail too, and that is the warning that matters. */
+    if (errno != ENOSPC && errno != EDQUOT && errno != EFBIG)
+        ct_warn_failure("cannot create the spool", spool_folder.chars, errno, "a crash would lose the latest calls");
+    syscall(SYS_unlinkat, AT_FDCWD, spool_folder.chars, AT_REMOVEDIR);
+    return ct_spool_create(&ct_image.spool, NULL);
+}
+
+static bool start_in(struct ct_drain *drain, struct ct_image_info info)
+{
+    ct_image.id = ct_random_id();
+    if (!create_spool(drain->output))
+        return false;
+    struct ct_spool_header *header = ct_image.spool.header;
+    header->recording = ct_environment.recording;
+    header->image = ct_image.id;
+    header->max_output_bytes = ct_environment.settings.max_size_bytes;
+    header->info = info;
+    header->info.flags = ct_image.spool.life ? 0 : CT_IMAGE_UNSPOOLED;
+    describe(&header->info);
+    ct_spool_publish(&ct_image.spool);
+    /* Without this record a trace whose spool has gone would pass for whole. */
+    if (!ct_drain_image(drain, CT_IMAGE_STARTED))
+        ct_output_add_loss(drain->output, 0, CT_FILE_WRITE_FAILED);
+    return true;
+}
+
+bool ct_image_start(struct ct_heritage *heritage)
+{
+    struct ct_text path = {0};
+    ct_environment_output(&path);
+    bool shares_trace = ct_image.id && strcmp(path.chars, wanted_path.chars) == 0;
+    if (!shares_trace) {
+        wanted_path = ct_image.trace_path = path;
+        heritage->functions = heritage->modules = 0;
+    }
+    struct ct_image_info info = {
+        .parent_image = ct_image.id,
+        .inherited_functions = heritage->functions,
+        .inherited_modules = heritage->modules,
+        .start = heritage->forked.ns ? heritage->forked : ct_clock_pair(),
+    };
+    if (ct_image.id)
+        forget_parent();
+    struct ct_output output;
+    struct ct_drain drain = ct_image_take_drain();
+    drain.output = &output;
+    bool held = drain.packer && (shares_trace ? ct_output_reopen(&output, drain.trace_path, ct_environment.recording)
+                                              : ct_claim_trace(&output, &ct_image.trace_path, drain.packer));
+    if (!held && shares_trace)
+        ct_warn_failure("cannot write", drain.trace_path, errno, "a forked process is not recorded");
+    bool started = held && start_in(&drain, info);
+    if (held)
+        ct_output_close(&output);
+    ct_image_return_drain(&drain);
+    return started;
+}
+
+static void warn_of_loss(int error)
+{
+    ct_warn_failure("cannot write", ct_image.trace_path.chars, error, "the trace counts the calls that it misses");
+}
+
+static bool is_size_limit(int error)
+{
+    return error == EDQUOT && ct_environment.settings.max_size_bytes;
+}
+
+void ct_image_free_buffer(const struct ct_mapped_block *block)
+{
+    const struct ct_lane *lane = block->memory;
+    struct ct_drain drain = ct_image_take_drain();
+    errno = ENOMEM;
+    if (!drain.packer || !ct_drain_full_buffers(&drain, block)) {
+        int cause = errno;
+        if (!is_size_limit(cause))
+            warn_of_loss(cause);
+        if (lane->begun - __atomic_load_n(&lane->drained, __ATOMIC_ACQUIRE) >= block->buffer_count)
+            ct_drain_discard(&drain, block, is_size_limit(cause) ? CT_FILE_SIZE_LIMIT : CT_FILE_WRITE_FAILED);
+    }
+    ct_image_return_drain(&drain);
+}
+
+void ct_image_end_stream(const struct ct_mapped_block *lane)
+{
+    struct ct_drain drain = ct_image_take_drain();
+    errno = ENOMEM;
+    if (!drain.packer || !ct_drain_stream(&drain, lane)) {
+        warn_of_loss(errno);
+        ct_drain_abandon(&drain, lane);
+    }
+    ct_image_return_drain(&drain);
+}
+
+void ct_image_count_lost_call(void)
+{
+    __atomic_add_fetch(&ct_image.spool.header->info.lost_calls, 1, __ATOMIC_RELAXED);
+}
+
+/* What is in the spool's file stays there for the report. What is only in memory goes with the process. */
+static void give_up(const struct ct_drain *drain, int error)
+{
+    struct ct_spool *spool = &ct_image.spool;
+    if (!(spool->header->info.flags & CT_IMAGE_UNSPOOLED)) {
+        ct_warn_failure("cannot write", ct_image.trace_path.chars, error, "the latest calls stay in its spool");
+        return;
+    }
+    warn_of_loss(error);
+    for (uint32_t i = 0; i < spool->block_count; i++)
+        if (spool->blocks[i].kind == CT_BLOCK_LANE && spool->blocks[i].is_private)
+            ct_drain_abandon(drain, &spool->blocks[i]);
+    spool->header->info.end = (struct ct_clock_pair){0};
+}
+
+void ct_image_finish(void)
+{
+    ct_image.spool.header->info.end = ct_clock_pair();
+    struct ct_output output;
+    struct ct_drain drain = ct_image_take_drain();
+    errno = ENOMEM;
+    if (!drain.packer || !ct_drain_image(&drain, CT_IMAGE_EXITED)) {
+        give_up(&drain, errno);
+    } else if (ct_output_reopen(&output, drain.trace_path, ct_environment.recording)) {
+        unsigned living;
+        syscall(SYS_unlinkat, AT_FDCWD, spool_path.chars, 0);
+        ct_seal_dead_images(drain.packer, &output, spool_folder.chars, &living);
+        ct_output_close(&output);
+    }
+    ct_image_return_drain(&drain);
+}
+
+void ct_image_seal_relatives(void)
+{
+    struct ct_text path = {0};
+    struct ct_output output;
+    ct_environment_output(&path);
+    if (!ct_claim_existing_trace(&output, &path))
+        return;
+    struct ct_text folder = {0};
+    ct_seal_find_spool(&folder, path.chars, output.fd, &output.header);
+    struct ct_packer *packer = ct_packer_open();
+    unsigned living;
+    if (packer)
+        ct_seal_dead_images(packer, &output, folder.chars, &living);
+    ct_packer_close(packer);
+    ct_output_close(&output);
+}
+
+void ct_image_note(struct ct_note note, struct ct_span first, struct ct_span second)
+{
+    note.payload_bytes = first.length + second.length;
+    size_t size_bytes = sizeof note + note.payload_bytes;
+    if (!notes || sizeof *notes + notes->written_bytes + size_bytes > notes->block.size_bytes)
+        notes = ct_spool_add_notes(&ct_image.spool, spool_path.chars, size_bytes);
+    if (!notes)
+        return;
+    uint8_t *end = notes->bytes + notes->written_bytes;
+    memcpy(end, &note, sizeof note);
+    memcpy(end + sizeof note, first.chars, first.length);
+    memcpy(end + sizeof note + first.length, second.chars, second.length);
+    /* Pairs with the acquire in the drain. */
+    __atomic_store_n(&notes->written_bytes, notes->written_bytes + size_bytes, __ATOMIC_RELEASE);
+}
+
+const struct ct_mapped_block *ct_image_add_lane(uint32_t buffer_events, uint32_t buffer_count)
+{
+    struct ct_spool *spool = &ct_image.spool;
+    return ct_spool_add_lane(spool, spool_path.chars, buffer_events, buffer_count)
+               ? &spool->blocks[spool->block_count - 1]
+               : NULL;
+}

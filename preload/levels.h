@@ -1,0 +1,31 @@
+/* Whether each function is timed, counted or left alone. The answer is copied into the function's sites, so a rule
+ * costs nothing per call. All of this needs the lock. */
+#pragma once
+
+#include "preload/functions.h"
+#include "preload/runtime.h"
+
+struct ct_levels {
+    bool any_untimed; /* then an exit hook without a frame is no surprise; hooks read this without the lock */
+    uint64_t min_duration_ticks;
+    uint64_t throttle_calls; /* 0 when off */
+    uint64_t throttle_mean_ticks;
+};
+CT_SHARED struct ct_levels ct_levels;
+
+/* For each new image. The first takes its rules from the settings, and a forked one keeps its parent's. */
+void ct_levels_start(void);
+
+/* For a new function. */
+void ct_levels_assign(struct ct_function *function);
+enum ct_level ct_level_of(const struct ct_function *function);
+
+/* These also hold for functions entered later. They return how many of those entered so far matched. */
+int ct_levels_set_rules(struct ct_span rules);
+int ct_levels_set_paused(struct ct_span selector, bool paused);
+
+/* Judges the function's recent calls. */
+void ct_levels_throttle(struct ct_function *function);
+
+/* Carries out the commands that `calltime` has sent. */
+void ct_levels_read_mail(void);

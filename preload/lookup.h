@@ -1,0 +1,36 @@
+/* Finds the functions that the wrappers stand in for. dlsym() will not do: it calls malloc when it fails, resets
+ * dlerror(), and cannot see into a library that was loaded with RTLD_LOCAL. Context: signal, anywhere. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct ct_definition {
+    uintptr_t address; /* 0 if there is none */
+    size_t size_bytes;
+};
+
+/* The definition that this library hides, among the libraries that the program started with. */
+struct ct_definition ct_lookup_next(const char *name);
+
+/* libc's own, which no other preloaded library can fake. */
+struct ct_definition ct_lookup_in_libc(const char *name);
+
+/* The one that the code at caller would have been bound to, in a library loaded later. Context: normal. */
+struct ct_definition ct_lookup_for(const char *name, uintptr_t caller);
+
+/* The symbol that the loader stores in this word of the object's global offset table, or NULL. */
+const char *ct_lookup_slot_name(const struct link_map *object, uintptr_t slot);
+
+/* The real _dl_find_object(): takes no lock. */
+bool ct_lookup_object(uintptr_t address, struct dl_find_object *found);
+
+/* ct_lookup_next(name), remembered where it is written. */
+#define CT_REAL(name)                                                                                                  \
+    ({                                                                                                                 \
+        static uintptr_t known;                                                                                        \
+        if (!__atomic_load_n(&known, __ATOMIC_RELAXED))                                                                \
+            __atomic_store_n(&known, ct_lookup_next(name).address, __ATOMIC_RELAXED);                                  \
+        known;                                                                                                         \
+    })

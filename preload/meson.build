@@ -1,0 +1,25 @@
+preload_sources = files(
+  'balance.c', 'claim.c', 'clock.c', 'environment.c', 'exits.c', 'fibers.c', 'functions.c', 'hooks.c', 'image.c',
+  'levels.c', 'log.c', 'lookup.c', 'modules.c', 'process.c', 'runtime.c', 'sites.c', 'slow.c', 'symbols.c',
+  'thread.c', 'warn.c', 'wrappers.c')
+
+# The runtime runs inside other people's programs, so it is never built with a sanitizer.
+guest = ['b_sanitize=none', 'b_lto=false']
+
+# The compiler must not turn these loops back into calls of the functions that they define.
+private_bytes = static_library('private_bytes', 'bytes.c', include_directories: root, override_options: guest,
+  c_args: ['-fno-builtin'] + cc.get_supported_arguments('-fno-tree-loop-distribute-patterns'))
+
+libcalltime = shared_library('calltime',
+  preload_sources, format_writer_sources, rules_sources, unwind_sources,
+  include_directories: root,
+  dependencies: [zstd, iberty, libunwind.partial_dependency(compile_args: true)],
+  link_whole: private_bytes,
+  c_args: ['-U_FORTIFY_SOURCE'],
+  gnu_symbol_visibility: 'hidden',
+  override_options: guest,
+  # Lazy binding needs more stack than a small thread has. libunwind also defines the C++ unwinder's functions, and
+  # must come after the real one in libgcc_s.
+  link_args: ['-Wl,--exclude-libs,ALL,--gc-sections,-z,now,-z,nodelete,-Bsymbolic',
+              '-Wl,--no-as-needed', '-lc', '-lgcc_s', '-lunwind'],
+  install: true)

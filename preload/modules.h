@@ -1,0 +1,42 @@
+/* The program and its libraries. All of this needs the lock. */
+#pragma once
+
+#include "preload/symbols.h"
+#include "rules/span.h"
+#include "unwind/stack.h"
+
+#include <link.h>
+
+/* Never freed. */
+struct ct_module {
+    struct ct_module *next;
+    const struct link_map *object; /* NULL once it is unloaded */
+    struct dl_phdr_info loaded;
+    struct ct_range range;
+    struct ct_map functions; /* by address */
+
+    /* Set by ct_module_read(). */
+    const char *path;
+    uint32_t id;
+    struct ct_span build_id;
+    struct ct_symbols symbols;
+};
+
+/* Returns NULL for an address in no module. Reads no file. */
+struct ct_module *ct_module_at(uintptr_t address);
+
+/* Reads the module's symbols and names it in the trace, the first time. Returns false when out of memory. */
+bool ct_module_read(struct ct_module *module);
+
+/* The function that starts at this address of a module that has been read. */
+struct ct_symbol ct_module_symbol(const struct ct_module *module, uintptr_t address);
+
+/* How many ids have been given out; and names the modules from first_id on again, for a new image. */
+uint32_t ct_modules_count(void);
+void ct_modules_publish(uint32_t first_id);
+
+/* Needs no lock. */
+bool ct_modules_exist(void);
+
+/* After a dlclose: other code may come to lie at the same addresses. */
+void ct_modules_forget_unloaded(void);

@@ -1,0 +1,143 @@
+#include "preload/sites.h"
+
+#include "preload/functions.h"
+#include "preload/levels.h"
+#include "preload/lookup.h"
+#include "rules/glob.h"
+
+enum {
+    MOST_FRAME_BYTES = 1 << 24
+};
+
+CT_THREAD_LOCAL struct dl_phdr_info *ct_sites_asking_about;
+
+static struct ct_site describe(uintptr_t address, uintptr_t key, struct ct_module *module)
+{
+    static struct dl_phdr_info no_module = {.dlpi_name = ""};
+    struct ct_site site = {.address = address, .function = key};
+    ct_sites_asking_about = module ? &module->loaded : &no_module;
+    site.rule = ct_rule_find(address, key == CT_SITE_NEXT_INSTRUCTION, &site.container);
+    ct_sites_asking_about = NULL;
+    return site;
+}
+
+const struct ct_site *ct_sites_learn(uintptr_t address, uintptr_t key)
+{
+    ct_lock();
+    const struct ct_site *known = ct_site_find(address, key);
+    if (!known) {
+        struct ct_site site = describe(address, key, ct_module_at(address));
+        known = ct_site_add(&site);
+    }
+    ct_unlock();
+    return known;
+}
+
+static bool finds_return_address(struct ct_rule rule, struct ct_position position, uintptr_t return_address)
+{
+    uintptr_t slot = ct_arch_return_slot(ct_rule_cfa(rule, position));
+    return ct_rule_has_frame(rule) && slot >= position.sp && slot % sizeof slot == 0 && ct_memory_is_readable(slot) &&
+           *(const uintptr_t *)slot == return_address;
+}
+
+static struct ct_rule checked_rule(struct ct_rule rule, struct ct_position position, uintptr_t return_address)
+{
+    if (finds_return_address(rule, position, return_address))
+        return rule;
+    if (position.fp - position.sp < MOST_FRAME_BYTES &&
+        finds_return_address(ct_rule_by_frame_pointer(), position, return_address))
+        return ct_rule_by_frame_pointer();
+    return ct_rule_without_frame(CT_RULE_UNKNOWN);
+}
+
+/* Clones and cold parts add a suffix after a dot. */
+static bool names_differ(const char *left, const char *right)
+{
+    struct ct_span left_rest = ct_span_of(left);
+    struct ct_span right_rest = ct_span_of(right);
+    struct ct_span left_stem = ct_span_split(&left_rest, '.');
+    struct ct_span right_stem = ct_span_split(&right_rest, '.');
+    return left_stem.length && right_stem.length &&
+           (left_stem.length != right_stem.length || memcmp(left, right, left_stem.length) != 0);
+}
+
+static const struct ct_site *add_entry(struct ct_position position, uintptr_t address, uintptr_t return_address)
+{
+    struct ct_function *function = ct_function_at(address);
+    struct ct_module *module = ct_module_at(position.pc);
+    if (!function || (module && !ct_module_read(module)))
+        return NULL;
+    struct ct_site site = describe(position.pc, address, module);
+    site.rule = checked_rule(site.rule, position, return_address);
+    site.id = function->id;
+    site.level = ct_level_of(function);
+    site.details = function;
+    site.sibling = function->sites;
+    if (module && site.container.start) {
+        site.is_known_inlined = names_differ(function->symbol, ct_module_symbol(module, site.container.start).name);
+        site.skips_exit_hooks = module->symbols.is_from_clang;
+    }
+    struct ct_site *added = ct_site_add(&site);
+    if (added)
+        function->sites = added;
+    return added;
+}
+
+const struct ct_site *ct_sites_learn_entry(struct ct_position position, uintptr_t function, uintptr_t return_address)
+{
+    ct_lock();
+    const struct ct_site *site = ct_site_find(position.pc, function);
+    if (!site)
+        site = add_entry(position, function, return_address);
+    ct_unlock();
+    return site;
+}
+
+static const char *callee_name(const struct ct_instruction *call)
+{
+    struct ct_module *module = ct_module_at(call->target ? call->target : call->target_slot);
+    if (!module)
+        return "";
+    const char *name = call->target ? ct_module_symbol(module, call->target).name : "";
+    uintptr_t slot = call->target && !*name ? ct_arch_stub_slot(call->target) : call->target_slot;
+    const char *import = slot ? ct_lookup_slot_name(module->object, slot) : NULL;
+    return import ? import : name;
+}
+
+static enum ct_callee classify(const struct ct_instruction *call)
+{
+    static const char *const NEVER_RETURN[] = {
+        "_Unwind_Resume",
+        "__cxa_throw",
+        "__cxa_rethrow",
+        "__cxa_call_*",
+        "__cxa_bad_*",
+        "__clang_call_terminate",
+        "_ZSt9terminatev",
+        "_ZSt*__throw_*",
+        "_ZSt17rethrow_*",
+        "abort",
+        "exit",
+        "_exit",
+        "__assert_fail",
+        "__stack_chk_fail",
+        "*longjmp",
+        "__longjmp_chk",
+        "pthread_exit",
+    };
+    const char *name = callee_name(call);
+    for (size_t i = 0; i < sizeof NEVER_RETURN / sizeof *NEVER_RETURN; i++)
+        if (ct_glob_matches(ct_span_of(NEVER_RETURN[i]), name))
+            return CT_CALLEE_NEVER_RETURNS;
+    return strcmp(name, "__cxa_begin_catch") == 0 ? CT_CALLEE_BEGINS_CATCH : CT_CALLEE_ORDINARY;
+}
+
+uint32_t ct_sites_landing_depth(const struct ct_frames *frames, uint32_t depth, uintptr_t pc, bool past_a_catch)
+{
+    if (!depth || !frames->at[depth].site->skips_exit_hooks)
+        return depth;
+    ct_lock();
+    depth = ct_landing_depth(frames, depth, &(struct ct_landing_query){pc, past_a_catch, classify});
+    ct_unlock();
+    return depth;
+}
