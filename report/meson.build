@@ -1,0 +1,29 @@
+report_sources = files(
+  'options.c', 'report.c', 'words.c',
+  'read/index.c', 'read/input.c', 'read/notes.c', 'read/settle.c', 'read/trace.c',
+  'reduce/cursor.c', 'reduce/fibers.c', 'reduce/findings.c', 'reduce/ledger.c', 'reduce/paths.c', 'reduce/player.c',
+  'reduce/replay.c', 'reduce/stack.c',
+  'render/csv.c', 'render/escape.c', 'render/folded.c', 'render/format.c', 'render/json.c', 'render/shorten.c',
+  'render/terminal.c',
+  'symbols/build_id.c', 'symbols/catalog.c', 'symbols/sources.c',
+  'view/analysis.c', 'view/calls.c', 'view/column.c', 'view/exits.c', 'view/functions.c', 'view/health.c',
+  'view/table.c', 'view/threads.c', 'view/tree.c', 'view/views.c')
+
+libdwarf = dependency('libdwarf', required: false, include_type: 'system')
+if not libdwarf.found()
+  # Debian 12's has no pkg-config file.
+  libdwarf = declare_dependency(
+    dependencies: cc.find_library('dwarf', has_headers: 'libdwarf/libdwarf.h'),
+    compile_args: '-isystem/usr/include/libdwarf')
+endif
+
+report_needs = [
+  format_dep, rules_dep, libdwarf,
+  dependency('glib-2.0', version: '>=2.68', include_type: 'system'),
+  dependency('libelf'),
+]
+report_dep = declare_dependency(
+  link_with: static_library('report', report_sources, dependencies: report_needs),
+  dependencies: report_needs)
+
+calltime_report = executable('calltime-report', 'main.c', dependencies: report_dep, install: true)

@@ -1,0 +1,26 @@
+/* The command line. */
+#pragma once
+
+#include "report/render/format.h"
+
+enum ct_action {
+    CT_ACTION_REPORT,
+    CT_ACTION_HELP,
+    CT_ACTION_VERSION,
+};
+
+/* Its strings are borrowed from the arguments. */
+struct ct_options {
+    enum ct_action action;
+    const struct ct_view *view;
+    const struct ct_format *format;
+    struct ct_layout layout;
+    enum ct_weight weight;
+    bool strict;
+    const char *output;        /* NULL for standard output */
+    const char *const *inputs; /* at least one; ends with NULL */
+    struct ct_limits limits;
+};
+
+bool ct_options_parse(struct ct_options *options, int argc, char **argv, GError **error);
+void ct_options_print_help(FILE *file);

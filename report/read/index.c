@@ -1,0 +1,183 @@
+/* The first pass over a file: keeps what its small records say, and where its chunks are. */
+#include "format/reader.h"
+#include "report/error.h"
+#include "report/read/notes.h"
+
+static struct ct_recording *recording_for(struct ct_trace *trace, uint64_t id)
+{
+    struct ct_recording *recording = g_hash_table_lookup(trace->recordings, &id);
+    if (!recording) {
+        recording = g_new0(struct ct_recording, 1);
+        recording->id = id;
+        g_hash_table_insert(trace->recordings, &recording->id, recording);
+    }
+    return recording;
+}
+
+/* Two files can hold one recording, and then tell of the same losses. */
+static struct ct_recording *add_header(struct ct_trace *trace, const struct ct_file_header *header)
+{
+    struct ct_recording *recording = recording_for(trace, header->recording);
+    recording->lost_calls = MAX(recording->lost_calls, header->lost_calls);
+    recording->flags |= header->flags;
+    return recording;
+}
+
+static struct ct_image *image_for(struct ct_trace *trace, struct ct_recording *recording, uint64_t id)
+{
+    struct ct_image *image = g_hash_table_lookup(trace->images_by_id, &id);
+    if (image)
+        return image;
+    image = g_new(struct ct_image, 1);
+    *image = (struct ct_image){
+        .id = id,
+        .recording = recording,
+        .streams = g_ptr_array_new(),
+        .restart_times_ns = g_array_new(false, false, sizeof(uint64_t)),
+        .streams_by_number = g_hash_table_new(NULL, NULL),
+        .notes = ct_notes_table_new(),
+        .restarts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    g_ptr_array_add(trace->images, image);
+    g_hash_table_insert(trace->images_by_id, &image->id, image);
+    return image;
+}
+
+static struct ct_stream *stream_for(struct ct_trace *trace, struct ct_image *image, uint32_t number)
+{
+    struct ct_stream *stream = g_hash_table_lookup(image->streams_by_number, GUINT_TO_POINTER(number));
+    if (stream)
+        return stream;
+    stream = g_new(struct ct_stream, 1);
+    *stream = (struct ct_stream){
+        .image = image,
+        .number = number,
+        .chunks = g_array_new(false, false, sizeof(struct ct_chunk)),
+        .checkpoints = g_array_new(false, false, sizeof(struct ct_checkpoint)),
+    };
+    g_ptr_array_add(image->streams, stream);
+    g_hash_table_insert(image->streams_by_number, GUINT_TO_POINTER(number), stream);
+    trace->stream_count++;
+    return stream;
+}
+
+static void add_clock(struct ct_image *image, struct ct_clock_pair clock)
+{
+    if (clock.counter > image->latest_clock.counter && clock.ns <= CT_MAX_TIME_NS)
+        image->latest_clock = clock;
+}
+
+static bool add_description(struct ct_image *image, const void *body, size_t size_bytes)
+{
+    struct ct_image_info info;
+    if (size_bytes < sizeof info)
+        return false;
+    memcpy(&info, body, sizeof info);
+    if (info.tick_shift >= 64 || info.start.ns > CT_MAX_TIME_NS || info.end.ns > CT_MAX_TIME_NS)
+        return false;
+    info.host[sizeof info.host - 1] = '\0';
+    info.program[sizeof info.program - 1] = '\0';
+    add_clock(image, info.end);
+    if (info.state >= image->info.state)
+        image->info = info;
+    image->described = true;
+    return true;
+}
+
+static bool add_checkpoint(struct ct_stream *stream, struct ct_extent extent, const void *body, size_t size_bytes)
+{
+    struct ct_stream_info info;
+    if (size_bytes < sizeof info)
+        return false;
+    memcpy(&info, body, sizeof info);
+    if (info.at_ns >= stream->info.at_ns) {
+        stream->info = info;
+        memcpy(stream->name, info.name, sizeof info.name);
+    }
+    stream->promised_events = MAX(stream->promised_events, info.event_count);
+    struct ct_checkpoint checkpoint = {extent, info.at_ns};
+    g_array_append_val(stream->checkpoints, checkpoint);
+    return true;
+}
+
+/* Returns false if the record is damaged. */
+static bool add_record(struct ct_trace *trace, struct ct_recording *recording, const struct ct_reader *reader)
+{
+    const struct ct_record *record = &reader->record;
+    if (record->kind < CT_RECORD_IMAGE || record->kind > CT_RECORD_STREAM)
+        return true;
+    struct ct_image *image = image_for(trace, recording, record->image);
+    struct ct_extent extent = {reader->body_offset, record->body_bytes, reader->fd};
+    add_clock(image, record->clock);
+    if (record->kind == CT_RECORD_EVENTS) {
+        struct ct_chunk chunk = {extent, record->first_event, record->event_count};
+        g_array_append_val(stream_for(trace, image, record->stream)->chunks, chunk);
+        image->longest_chunk_events = MAX(image->longest_chunk_events, record->event_count);
+        return true;
+    }
+    size_t size_bytes;
+    const void *body = ct_trace_read_body(trace, extent, &size_bytes);
+    if (!body)
+        return false;
+    if (record->kind == CT_RECORD_IMAGE)
+        return add_description(image, body, size_bytes);
+    if (record->kind == CT_RECORD_NOTES)
+        return ct_notes_add(trace, image, body, size_bytes);
+    return add_checkpoint(stream_for(trace, image, record->stream), extent, body, size_bytes);
+}
+
+static bool is_within_limits(const struct ct_trace *trace, GError **error)
+{
+    const struct ct_limits *limits = &trace->limits;
+    if (trace->images->len > limits->images)
+        return ct_refuse_past_limit(error, limits->images, "processes");
+    if (trace->stream_count > limits->streams)
+        return ct_refuse_past_limit(error, limits->streams, "threads");
+    return trace->note_bytes <= limits->note_bytes || ct_refuse_past_limit(error, limits->note_bytes, "bytes of names");
+}
+
+static bool explain(enum ct_read result, const struct ct_reader *reader, GError **error)
+{
+    if (result == CT_READ_NEWER)
+        g_set_error(error, CT_ERROR, CT_ERROR_INPUT,
+                    "format version %u is newer than this reader's version %d; use a newer calltime-report",
+                    reader->header.version, CT_FORMAT_VERSION);
+    else if (result == CT_READ_FAILED)
+        g_set_error_literal(error, CT_ERROR, CT_ERROR_INPUT, g_strerror(reader->error));
+    else if (result == CT_READ_EMPTY)
+        g_set_error_literal(error, CT_ERROR, CT_ERROR_INPUT, "the file is empty; " CT_NO_TRACE_ADVICE);
+    else if (result == CT_READ_FOREIGN)
+        g_set_error_literal(error, CT_ERROR, CT_ERROR_INPUT, "not a calltime trace");
+    else
+        g_set_error_literal(error, CT_ERROR, CT_ERROR_INPUT, "the trace is cut or damaged, and no part is intact");
+    return false;
+}
+
+bool ct_trace_add_records(struct ct_trace *trace, int fd, GError **error)
+{
+    g_array_append_val(trace->fds, fd);
+    struct ct_reader reader = {.fd = fd};
+    struct ct_recording *recording = NULL;
+    while (is_within_limits(trace, error)) {
+        enum ct_read result = ct_reader_next(&reader);
+        switch (result) {
+        case CT_READ_HEADER:
+            recording = add_header(trace, &reader.header);
+            break;
+        case CT_READ_RECORD:
+            recording = recording ?: recording_for(trace, 0);
+            trace->damage.records += !add_record(trace, recording, &reader);
+            break;
+        case CT_READ_CORRUPT:
+            trace->damage.records++;
+            trace->damage.skipped_bytes += reader.skipped_bytes;
+            break;
+        case CT_READ_CUT:
+            trace->damage.cut_files++;
+            break;
+        default:
+            return (result == CT_READ_END && recording) || explain(result, &reader, error);
+        }
+    }
+    return false;
+}

@@ -1,0 +1,136 @@
+/* What can only be worked out once every record has been seen. */
+#include "format/spool.h"
+#include "report/read/notes.h"
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_images(const void *left, const void *right)
+{
+    return COMPARE((*(struct ct_image *const *)left)->info.start.ns, (*(struct ct_image *const *)right)->info.start.ns);
+}
+
+static int compare_streams(const void *left, const void *right)
+{
+    return COMPARE((*(struct ct_stream *const *)left)->number, (*(struct ct_stream *const *)right)->number);
+}
+
+/* Of two copies of one buffer, the longer is the later. */
+static int compare_chunks(const void *left, const void *right)
+{
+    const struct ct_chunk *a = left;
+    const struct ct_chunk *b = right;
+    return COMPARE(a->first_event, b->first_event) ?: COMPARE(b->event_count, a->event_count);
+}
+
+static int compare_checkpoints(const void *left, const void *right)
+{
+    return COMPARE(((const struct ct_checkpoint *)left)->at_ns, ((const struct ct_checkpoint *)right)->at_ns);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static void link_ancestors(struct ct_trace *trace, struct ct_image *start)
+{
+    for (struct ct_image *image = start; image && !image->walked_from; image = image->parent) {
+        image->walked_from = start;
+        struct ct_image *parent =
+            image->info.parent_image ? g_hash_table_lookup(trace->images_by_id, &image->info.parent_image) : NULL;
+        image->parent = parent && parent->walked_from != start ? parent : NULL;
+    }
+}
+
+static struct ct_timebase timebase_of(const struct ct_image *image)
+{
+    const struct ct_image_info *info = &image->info;
+    struct ct_clock_pair latest = image->latest_clock;
+    double counter_ns = 0;
+    if (image->described && info->clock == CT_CLOCK_MONOTONIC)
+        counter_ns = 1;
+    else if (image->described && latest.counter > info->start.counter && latest.ns > info->start.ns)
+        counter_ns = (double)(latest.ns - info->start.ns) / (double)(latest.counter - info->start.counter);
+    double tick_ns = counter_ns * (double)((uint64_t)1 << info->tick_shift);
+    return (struct ct_timebase){
+        .origin_ticks = info->start.counter >> info->tick_shift,
+        .origin_ns = info->start.ns,
+        .tick_ns = tick_ns <= CT_MAX_TICK_NS ? (uint64_t)(tick_ns * CT_TIMEBASE_ONE_NS) : 0,
+    };
+}
+
+/* A flight recorder overwrites its oldest buffers while they are copied. The window starts after any that it got. */
+static void start_after_overwritten(GArray *chunks)
+{
+    guint first = 0;
+    uint64_t end_event = 0;
+    for (guint i = 0; i < chunks->len; i++) {
+        const struct ct_chunk *chunk = &g_array_index(chunks, struct ct_chunk, i);
+        if (i && chunk->first_event > end_event && chunk->body.fd == chunk[-1].body.fd)
+            first = i;
+        end_event = MAX(end_event, chunk->first_event + chunk->event_count);
+    }
+    g_array_remove_range(chunks, 0, first);
+}
+
+static void list_restart_times(struct ct_image *image)
+{
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_int64_hash, g_int64_equal);
+    GHashTableIter restarts;
+    g_hash_table_iter_init(&restarts, image->restarts);
+    for (void *time_ns; g_hash_table_iter_next(&restarts, NULL, &time_ns);)
+        if (g_hash_table_add(listed, time_ns))
+            g_array_append_vals(image->restart_times_ns, time_ns, 1);
+    g_array_sort(image->restart_times_ns, compare_times);
+}
+
+/* An image whose spool appeared after the spools were copied has only just started. */
+static bool has_spool_now(const struct ct_image *image)
+{
+    if (!image->recording->spool_folder)
+        return false;
+    struct ct_text path = {0};
+    ct_spool_file_path(&path, image->recording->spool_folder, image->id);
+    return g_file_test(path.chars, G_FILE_TEST_EXISTS);
+}
+
+static bool lacks_spool(const struct ct_image *image)
+{
+    if (image->info.state == CT_IMAGE_STARTED)
+        return !has_spool_now(image);
+    return image->info.flags & CT_IMAGE_UNSPOOLED && image->info.state != CT_IMAGE_EXITED;
+}
+
+static void settle_image(struct ct_trace *trace, struct ct_image *image)
+{
+    link_ancestors(trace, image);
+    image->timebase = timebase_of(image);
+    list_restart_times(image);
+    g_ptr_array_sort(image->streams, compare_streams);
+    for (guint i = 0; i < image->streams->len; i++) {
+        struct ct_stream *stream = image->streams->pdata[i];
+        g_array_sort(stream->chunks, compare_chunks);
+        g_array_sort(stream->checkpoints, compare_checkpoints);
+        if (image->info.ring_bytes && !trace->damage.records)
+            start_after_overwritten(stream->chunks);
+    }
+    trace->lost_calls += image->info.lost_calls;
+    trace->damage.missing_spools += lacks_spool(image);
+    if (!trace->start_ns)
+        trace->start_ns = image->info.start.ns;
+}
+
+bool ct_trace_settle(struct ct_trace *trace, GError **error)
+{
+    g_ptr_array_sort(trace->images, compare_images);
+    for (guint i = 0; i < trace->images->len; i++)
+        settle_image(trace, trace->images->pdata[i]);
+    GHashTableIter recordings;
+    g_hash_table_iter_init(&recordings, trace->recordings);
+    for (void *value; g_hash_table_iter_next(&recordings, NULL, &value);) {
+        const struct ct_recording *recording = value;
+        trace->lost_calls += recording->lost_calls;
+        trace->flags |= recording->flags;
+    }
+    return ct_notes_settle(trace, error);
+}

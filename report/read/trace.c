@@ -1,0 +1,101 @@
+#include "report/read/trace.h"
+
+#include "report/error.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+const struct ct_limits ct_default_limits = {
+    .images = 1 << 20,
+    .streams = 1 << 22,
+    .depth = 1 << 24,
+    .paths = 1 << 25,
+    .functions = 1 << 23,
+    .note_bytes = 1 << 30,
+};
+
+bool ct_refuse_past_limit(GError **error, uint64_t limit, const char *what)
+{
+    if (!*error)
+        g_set_error(error, CT_ERROR, CT_ERROR_INPUT, "the trace is past the reader's limit of %" PRIu64 " %s", limit,
+                    what);
+    return false;
+}
+
+static void free_recording(void *recording)
+{
+    g_free(((struct ct_recording *)recording)->spool_folder);
+    g_free(recording);
+}
+
+static void free_image(void *pointer)
+{
+    struct ct_image *image = pointer;
+    for (guint i = 0; i < image->streams->len; i++) {
+        struct ct_stream *stream = image->streams->pdata[i];
+        g_array_unref(stream->chunks);
+        g_array_unref(stream->checkpoints);
+        g_free(stream);
+    }
+    g_ptr_array_unref(image->streams);
+    g_array_unref(image->restart_times_ns);
+    g_hash_table_unref(image->streams_by_number);
+    g_hash_table_unref(image->notes);
+    g_hash_table_unref(image->restarts);
+    g_free(image);
+}
+
+struct ct_trace *ct_trace_open(const struct ct_limits *limits)
+{
+    struct ct_trace *trace = g_new(struct ct_trace, 1);
+    *trace = (struct ct_trace){
+        .limits = *limits,
+        .catalog = ct_catalog_open(),
+        .images = g_ptr_array_new_with_free_func(free_image),
+        .unmatched_rules = g_ptr_array_new(),
+        .fds = g_array_new(false, false, sizeof(int)),
+        .recordings = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_recording),
+        .images_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
+        .unpacker = ct_unpacker_open(),
+        .stored = g_malloc(CT_MAX_BODY_BYTES),
+    };
+    if (!trace->unpacker)
+        g_error("out of memory");
+    return trace;
+}
+
+void ct_trace_close(struct ct_trace *trace)
+{
+    if (!trace)
+        return;
+    for (guint i = 0; i < trace->fds->len; i++)
+        close(g_array_index(trace->fds, int, i));
+    g_array_unref(trace->fds);
+    g_free(trace->stored);
+    ct_unpacker_close(trace->unpacker);
+    g_hash_table_unref(trace->images_by_id);
+    g_hash_table_unref(trace->recordings);
+    g_ptr_array_unref(trace->unmatched_rules);
+    g_ptr_array_unref(trace->images);
+    ct_catalog_close(trace->catalog);
+    g_free(trace);
+}
+
+/* Not through a mapping, whose resident size would grow with the trace. */
+static bool fetch(struct ct_trace *trace, struct ct_extent body)
+{
+    return pread(body.fd, trace->stored, body.size_bytes, (off_t)body.offset) == (ssize_t)body.size_bytes;
+}
+
+const void *ct_trace_read_body(struct ct_trace *trace, struct ct_extent body, size_t *size_bytes)
+{
+    return fetch(trace, body) ? ct_unpack_body(trace->unpacker, trace->stored, body.size_bytes, size_bytes) : NULL;
+}
+
+bool ct_trace_read_chunk(struct ct_trace *trace, const struct ct_image *image, const struct ct_chunk *chunk,
+                         struct ct_events *events)
+{
+    events->count = chunk->event_count;
+    return fetch(trace, chunk->body) &&
+           ct_unpack_events(trace->unpacker, trace->stored, chunk->body.size_bytes, &image->timebase, events);
+}

@@ -1,0 +1,136 @@
+/* Everything that the input files say, apart from the events themselves, which stay on disk until they are replayed.
+ * Add the files, settle, and then only read. The trace owns all that it points to. */
+#pragma once
+
+#include "format/unpack.h"
+#include "report/symbols/catalog.h"
+
+/* What the reader refuses to go past, so that no file can make it take all memory. */
+struct ct_limits {
+    uint32_t images;
+    uint32_t streams;
+    uint32_t depth;      /* of one stack; all stacks together have room for twice as many frames */
+    uint32_t paths;      /* in the call tree */
+    uint32_t functions;  /* distinct ones, over all images */
+    uint64_t note_bytes; /* names and other notes, decompressed */
+};
+
+extern const struct ct_limits ct_default_limits;
+
+/* Where the body of a record is. */
+struct ct_extent {
+    uint64_t offset;
+    uint32_t size_bytes;
+    int fd;
+};
+
+struct ct_chunk {
+    struct ct_extent body;
+    uint64_t first_event;
+    uint32_t event_count;
+};
+
+/* A STREAM record. */
+struct ct_checkpoint {
+    struct ct_extent body;
+    uint64_t at_ns;
+};
+
+struct ct_stream {
+    struct ct_image *image;
+    uint32_t number;
+    struct ct_stream_info info; /* the latest; zeroes if there is none */
+    char name[sizeof((struct ct_stream_info){0}.name) + 1];
+    uint64_t promised_events;
+    GArray *chunks;      /* struct ct_chunk, by first event; they may overlap */
+    GArray *checkpoints; /* struct ct_checkpoint, by time */
+};
+
+struct ct_recording {
+    uint64_t id;
+    uint64_t lost_calls;
+    uint32_t flags;     /* enum ct_file_flag */
+    char *spool_folder; /* or NULL */
+};
+
+struct ct_image {
+    uint64_t id;
+    struct ct_recording *recording;
+    struct ct_image *parent;   /* or NULL; never a cycle */
+    struct ct_image_info info; /* zeroes unless described; its strings are terminated */
+    bool described;
+    struct ct_clock_pair latest_clock;
+    struct ct_timebase timebase; /* tick_ns is 0 if the trace does not tell how long a tick is */
+    GPtrArray *streams;          /* by number */
+    GArray *restart_times_ns;    /* uint64_t, rising */
+    uint32_t longest_chunk_events;
+
+    /* Private to read/. */
+    GHashTable *streams_by_number;
+    GHashTable *notes;    /* struct ct_kept_note, by kind and id */
+    GHashTable *restarts; /* the latest time of each function, by id */
+    struct ct_image *walked_from;
+};
+
+/* Harm to the files themselves. */
+struct ct_damage {
+    uint64_t cut_files;
+    uint64_t records; /* those with a bad body, and stretches with no good header */
+    uint64_t skipped_bytes;
+    uint64_t unreadable_spools;
+    uint64_t missing_spools; /* images whose last events are in a spool that is not at hand, or were in none */
+};
+
+struct ct_trace {
+    struct ct_limits limits;
+    struct ct_catalog *catalog;
+    GPtrArray *images;          /* by start time */
+    GPtrArray *unmatched_rules; /* their text */
+    struct ct_damage damage;
+    uint64_t start_ns; /* CLOCK_MONOTONIC when the first image started */
+    uint64_t lost_calls;
+    uint32_t flags; /* enum ct_file_flag, of any recording */
+    uint32_t stream_count;
+
+    /* Private to read/. */
+    GArray *fds;
+    GHashTable *recordings;
+    GHashTable *images_by_id;
+    struct ct_unpacker *unpacker;
+    void *stored; /* room for one body */
+    uint64_t note_bytes;
+};
+
+struct ct_trace *ct_trace_open(const struct ct_limits *limits);
+void ct_trace_close(struct ct_trace *trace); /* accepts NULL */
+
+/* Adds a file, with whatever its recording still has in the spool. "-" is standard input. Damage is counted, and is
+ * no error; a file with nothing to read, or one past the limits, is. */
+bool ct_trace_add_file(struct ct_trace *trace, const char *path, GError **error);
+
+/* Adds the records of an open file, which the trace will close. Errors do not name the file. */
+bool ct_trace_add_records(struct ct_trace *trace, int fd, GError **error);
+
+bool ct_trace_settle(struct ct_trace *trace, GError **error);
+
+/* The times that reports show count from the trace's start. */
+static inline uint64_t ct_trace_elapsed_ns(const struct ct_trace *trace, uint64_t time_ns)
+{
+    return time_ns > trace->start_ns ? time_ns - trace->start_ns : 0;
+}
+
+/* Returns NULL if the trace does not name this function. */
+const struct ct_function *ct_image_function(const struct ct_image *image, uint32_t id);
+
+/* When the function last restarted, or 0. */
+uint64_t ct_image_restart_ns(const struct ct_image *image, uint32_t id);
+
+/* Returns the body, valid until the next read from this trace, or NULL if it is damaged. */
+const void *ct_trace_read_body(struct ct_trace *trace, struct ct_extent body, size_t *size_bytes);
+
+/* events has room for the image's longest chunk. Returns false if the chunk is damaged. */
+bool ct_trace_read_chunk(struct ct_trace *trace, const struct ct_image *image, const struct ct_chunk *chunk,
+                         struct ct_events *events);
+
+/* Sets error to say that the trace has more of something than the reader takes, and returns false. */
+bool ct_refuse_past_limit(GError **error, uint64_t limit, const char *what);

@@ -1,0 +1,41 @@
+/* A position in one stream's events, which skips what overlapping chunks repeat. Private to reduce/. */
+#pragma once
+
+#include "report/reduce/ledger.h"
+
+/* Start with {.stream = stream}. */
+struct ct_cursor {
+    const struct ct_stream *stream;
+    struct ct_events events; /* the current chunk; its arrays are NULL while it is put away */
+    uint32_t index;          /* of the next event in it */
+    uint64_t floor_ns;       /* the time of the last event before the chunk; none in it is earlier */
+
+    guint next_chunk;
+    uint64_t end_event; /* how many events of the stream the chunks so far reach to */
+};
+
+enum ct_step {
+    CT_STEP_ONWARD,
+    CT_STEP_OVER_GAP, /* events before this chunk are missing */
+    CT_STEP_END,
+};
+
+/* Moves to the next intact chunk that has something new. Damaged ones are counted in the ledger. */
+enum ct_step ct_cursor_next_chunk(struct ct_cursor *cursor, struct ct_ledger *ledger);
+
+/* A cursor that waits can give back its memory, at the price of decoding the chunk again. Also frees a finished one. */
+void ct_cursor_put_away(struct ct_cursor *cursor);
+void ct_cursor_bring_back(struct ct_cursor *cursor, struct ct_ledger *ledger);
+
+/* The operands of the event at the cursor. */
+struct ct_operands {
+    const uint32_t *codes;
+    uint32_t count;
+};
+
+struct ct_operands ct_cursor_operands(const struct ct_cursor *cursor);
+
+static inline uint32_t ct_operand(struct ct_operands operands, uint32_t index)
+{
+    return operands.codes[index] - CT_CODE_OPERAND;
+}

@@ -1,0 +1,24 @@
+/* How far a report can be trusted, in facts and in words. */
+#pragma once
+
+#include "report/reduce/replay.h"
+
+struct ct_findings {
+    bool complete;       /* all that was recorded was kept and read */
+    GPtrArray *warnings; /* sentences about numbers that are missing or may be wrong */
+    GPtrArray *notes;    /* sentences about what the recording's settings did */
+
+    bool is_flight_recording;
+    uint64_t window_start_ns; /* from the trace's start; every thread's events are there from this time on */
+    uint64_t running_images;
+    uint64_t killed_images;
+    uint64_t restarted_images;
+    uint64_t clockless_images; /* their calls are counted, and all take no time */
+    uint64_t outcomes[CT_OUTCOMES];
+    uint64_t stray_exits;
+    uint64_t refused_events;
+    uint64_t min_duration_ns;
+};
+
+void ct_findings_draw(struct ct_findings *findings, const struct ct_trace *trace, const struct ct_totals *totals);
+void ct_findings_clear(struct ct_findings *findings); /* accepts zeroes */

@@ -1,0 +1,97 @@
+#include "report/reduce/paths.h"
+
+#include "report/error.h"
+
+enum {
+    FIRST_ROOM = 1 << 10,
+    SLOTS_PER_NODE = 4,
+};
+
+/* Every call looks here, which is why this is not a GHashTable. */
+static inline uint32_t *slot_for(const struct ct_paths *paths, uint32_t parent, uint32_t row)
+{
+    size_t mask = (size_t)paths->room * SLOTS_PER_NODE - 1;
+    for (size_t i = ((uint64_t)row << 32 | parent) * 0x9E3779B97F4A7C15 >> 36;; i++) {
+        uint32_t *slot = &paths->slots[i & mask];
+        if (!*slot || (paths->nodes[*slot].parent == parent && paths->nodes[*slot].row == row))
+            return slot;
+    }
+}
+
+static bool make_room(struct ct_paths *paths)
+{
+    uint32_t room = 2 * paths->room;
+    struct ct_path *nodes = g_try_renew(struct ct_path, paths->nodes, room);
+    paths->nodes = nodes ?: paths->nodes;
+    uint32_t *slots = nodes ? g_try_new0(uint32_t, (size_t)room * SLOTS_PER_NODE) : NULL;
+    if (!slots) {
+        g_set_error(&paths->sink.error, CT_ERROR, CT_ERROR_INPUT, "out of memory, with %u call paths", paths->count);
+        return false;
+    }
+    g_free(paths->slots);
+    paths->slots = slots;
+    paths->room = room;
+    for (uint32_t node = 1; node < paths->count; node++)
+        *slot_for(paths, nodes[node].parent, nodes[node].row) = node;
+    return true;
+}
+
+__attribute__((noinline)) static uint32_t add_node(struct ct_paths *paths, uint32_t parent, uint32_t row)
+{
+    if (paths->count > paths->limit)
+        ct_refuse_past_limit(&paths->sink.error, paths->limit, "call paths");
+    if (paths->sink.error || (paths->count == paths->room && !make_room(paths)))
+        return 0;
+    paths->nodes[paths->count] = (struct ct_path){.parent = parent, .row = row};
+    return *slot_for(paths, parent, row) = paths->count++;
+}
+
+static uint64_t enter(struct ct_sink *sink, const struct ct_place *place, uint64_t parent)
+{
+    struct ct_paths *paths = (struct ct_paths *)sink;
+    uint32_t row = paths->alias ? paths->alias(paths->alias_context, place->row) : place->row;
+    return *slot_for(paths, parent, row) ?: add_node(paths, parent, row);
+}
+
+static void leave(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED, const struct ct_call *call,
+                  uint64_t token)
+{
+    struct ct_path *node = &((struct ct_paths *)sink)->nodes[token];
+    if (call->kept) {
+        node->calls += call->origin != CT_ORIGIN_INHERITED;
+        node->self_ns += call->self_ns;
+    }
+}
+
+void ct_paths_init(struct ct_paths *paths, const struct ct_trace *trace)
+{
+    *paths = (struct ct_paths){
+        .sink = {.enter = enter, .leave = leave},
+        .nodes = g_new0(struct ct_path, FIRST_ROOM),
+        .count = 1,
+        .limit = trace->limits.paths,
+        .room = FIRST_ROOM,
+        .slots = g_new0(uint32_t, (size_t)FIRST_ROOM * SLOTS_PER_NODE),
+    };
+}
+
+void ct_paths_clear(struct ct_paths *paths)
+{
+    g_clear_pointer(&paths->nodes, g_free);
+    g_clear_pointer(&paths->slots, g_free);
+}
+
+void ct_paths_sum(struct ct_paths *paths)
+{
+    g_clear_pointer(&paths->slots, g_free);
+    for (uint32_t index = paths->count - 1; index; index--) {
+        struct ct_path *node = &paths->nodes[index];
+        struct ct_path *parent = &paths->nodes[node->parent];
+        node->total_ns += node->self_ns;
+        if (!node->calls && !node->total_ns && !node->first_child)
+            continue;
+        parent->total_ns += node->total_ns;
+        node->next_sibling = parent->first_child;
+        parent->first_child = index;
+    }
+}

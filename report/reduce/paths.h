@@ -1,0 +1,36 @@
+/* The call tree: one node for each path from a root, merged over stacks, threads and processes. */
+#pragma once
+
+#include "report/reduce/sink.h"
+
+/* Nodes are named by their index, and come after their parents. Node 0 is above the roots; as a link, 0 is none. */
+struct ct_path {
+    uint32_t parent;
+    uint32_t row;
+    uint32_t first_child;
+    uint32_t next_sibling;
+    uint64_t calls;
+    uint64_t self_ns;
+    uint64_t total_ns; /* set by ct_paths_sum() */
+};
+
+struct ct_paths {
+    struct ct_sink sink;
+    struct ct_path *nodes;
+    uint32_t count;
+
+    /* Optional: makes rows one in the tree, by returning the same row for them. */
+    uint32_t (*alias)(void *context, uint32_t row);
+    void *alias_context;
+
+    /* Private. */
+    uint32_t limit;
+    uint32_t room;
+    uint32_t *slots; /* nodes by parent and row, open-addressed, four for each that there is room for */
+};
+
+void ct_paths_init(struct ct_paths *paths, const struct ct_trace *trace);
+void ct_paths_clear(struct ct_paths *paths);
+
+/* After the replay: works out the totals, and links each node to its parent unless nothing was kept beneath it. */
+void ct_paths_sum(struct ct_paths *paths);

@@ -1,0 +1,228 @@
+#include "report/reduce/player.h"
+
+enum {
+    STACK_OPERANDS = 3, /* before the functions */
+};
+
+/* Returns true if that parked a fiber. */
+static bool leave_current(struct ct_player *player, bool still_running)
+{
+    struct ct_stack *stack = g_steal_pointer(&player->current);
+    if (!stack)
+        return false;
+    if (stack != player->own && !stack->depth) {
+        ct_stack_close(stack);
+        return false;
+    }
+    ct_stack_suspend(stack);
+    if (stack == player->own)
+        return false;
+    player->visit_key = ct_visit_key(stack->fiber, player->visit + 1);
+    ct_fibers_park(player->fibers, stack, player->visit, still_running);
+    return true;
+}
+
+/* A stack that was followed up to here has nothing to learn from a STACK event, unless the trace contradicts itself. */
+static void match_stack(struct ct_player *player, struct ct_operands operands, bool followed, enum ct_origin origin)
+{
+    uint32_t depth = ct_operand(operands, 2);
+    if (followed && depth == player->current->depth)
+        return;
+    player->ledger->totals->imbalances += followed;
+    ct_stack_match(player->current, depth, operands.codes + STACK_OPERANDS, operands.count - STACK_OPERANDS, origin);
+}
+
+static void enter_own_stack(struct ct_player *player, struct ct_operands operands)
+{
+    const struct ct_image_info *info = &player->ledger->image->info;
+    bool followed = player->own && !player->own_is_stale;
+    bool inherited = !player->own && info->parent_image && !player->has_missed_events;
+    bool from_fork = inherited && !player->has_begun && ct_operand(operands, 2);
+    player->current = player->own = player->own ?: ct_stack_open(player->ledger, 0);
+    player->own_is_stale = false;
+    ct_stack_resume(player->own, player->cursor.stream, from_fork ? info->start.ns : player->now_ns);
+    match_stack(player, operands, followed, inherited ? CT_ORIGIN_INHERITED : CT_ORIGIN_EARLIER);
+    ct_stack_advance(player->own, player->now_ns);
+}
+
+/* Returns false if the previous visit has yet to be played. */
+static bool enter_fiber(struct ct_player *player, struct ct_operands operands, bool insist)
+{
+    uint32_t fiber = ct_operand(operands, 0);
+    uint32_t visit = ct_operand(operands, 1);
+    bool has_frames = ct_operand(operands, 2) != 0;
+    struct ct_stack *stack = has_frames ? ct_fibers_take(player->fibers, fiber, visit) : NULL;
+    bool followed = stack != NULL;
+    if (!stack && has_frames && visit != 1 && !insist) {
+        player->visit_key = ct_visit_key(fiber, visit);
+        return false;
+    }
+    if (!stack && has_frames)
+        stack = ct_fibers_take_older(player->fibers, fiber, visit);
+    bool inherited = !stack && visit == 1 && player->ledger->image->info.parent_image && !player->has_missed_events;
+    player->current = stack ?: ct_stack_open(player->ledger, fiber);
+    player->visit = visit;
+    ct_stack_resume(player->current, player->cursor.stream, player->now_ns);
+    match_stack(player, operands, followed, inherited ? CT_ORIGIN_INHERITED : CT_ORIGIN_EARLIER);
+    return true;
+}
+
+/* Returns false, with the reason, if the event must be played again. */
+static bool switch_stack(struct ct_player *player, struct ct_operands operands, bool insist, enum ct_play *reason)
+{
+    uint32_t fiber = ct_operand(operands, 0);
+    if (player->current && player->current->fiber == fiber && (!fiber || player->visit == ct_operand(operands, 1))) {
+        match_stack(player, operands, true, CT_ORIGIN_EARLIER);
+        return true;
+    }
+    *reason = leave_current(player, false) ? CT_PLAY_PARKED : CT_PLAY_WAITING;
+    if (*reason == CT_PLAY_PARKED || (fiber && !enter_fiber(player, operands, insist)))
+        return false;
+    if (!fiber)
+        enter_own_stack(player, operands);
+    player->has_begun = true;
+    return true;
+}
+
+static void take_pause(struct ct_player *player)
+{
+    struct ct_totals *totals = player->ledger->totals;
+    uint64_t pause_ns = player->now_ns - player->current->now_ns;
+    totals->pauses++;
+    totals->paused_ns += pause_ns;
+    totals->longest_pause_ns = MAX(totals->longest_pause_ns, pause_ns);
+    ct_stack_skip(player->current, player->now_ns);
+}
+
+static bool announce_bytes(struct ct_player *player, enum ct_code code, struct ct_operands operands)
+{
+    uint32_t first = code == CT_OP_USER_EVENT ? 3 : 1;
+    if (operands.count < first || ct_operand(operands, first - 1) > (operands.count - first) * CT_BYTES_PER_OPERAND)
+        return false;
+    if (!player->ledger->sink_count)
+        return true;
+    size_t size_bytes = ct_operand(operands, first - 1);
+    g_autofree uint8_t *bytes = g_malloc(size_bytes + 1);
+    for (size_t i = 0; i < size_bytes; i++)
+        bytes[i] = ct_operand(operands, first + i / CT_BYTES_PER_OPERAND) >> (i % CT_BYTES_PER_OPERAND * 8);
+    struct ct_happening happening = {.code = code, .bytes = bytes, .size_bytes = size_bytes};
+    if (code == CT_OP_USER_EVENT)
+        happening.type = (uint64_t)ct_operand(operands, 0) << CT_OPERAND_BITS | ct_operand(operands, 1);
+    ct_stack_announce(player->current, &happening);
+    return true;
+}
+
+/* Returns false if the operation is malformed. Unknown ones only let time pass. */
+static bool take_operation(struct ct_player *player, enum ct_code code, struct ct_operands operands)
+{
+    switch (code) {
+    case CT_OP_JUMP:
+    case CT_OP_LANDED:
+    case CT_OP_THROW:
+    case CT_OP_CATCH:
+        player->ledger->totals->jumps += code == CT_OP_JUMP;
+        ct_stack_announce(player->current, &(struct ct_happening){.code = code});
+        return true;
+    case CT_OP_COUNTED:
+        if (operands.count)
+            ct_ledger_count_call(player->ledger, ct_operand(operands, operands.count - 1), player->now_ns);
+        return operands.count;
+    case CT_OP_MARK:
+    case CT_OP_USER_EVENT:
+        return announce_bytes(player, code, operands);
+    default:
+        return code != CT_OP_STACK;
+    }
+}
+
+/* Returns false, with the reason, if it stopped before the end of the chunk. */
+static bool play_chunk(struct ct_player *player, bool insist, enum ct_play *reason)
+{
+    struct ct_cursor *cursor = &player->cursor;
+    const struct ct_events *events = &cursor->events;
+    for (; cursor->index < events->count && !player->ledger->error; cursor->index++) {
+        if (player->current && (cursor->index = ct_stack_run(player->current, events, cursor->index)) == events->count)
+            break;
+        uint32_t code = events->codes[cursor->index];
+        if (code >= CT_CODE_OPERAND)
+            continue;
+        player->now_ns = events->times_ns[cursor->index];
+        if (player->current && code == CT_OP_PAUSE)
+            take_pause(player);
+        else if (player->current)
+            ct_stack_advance(player->current, player->now_ns);
+
+        struct ct_operands operands = ct_cursor_operands(cursor);
+        if (code == CT_OP_STACK && operands.count >= STACK_OPERANDS) {
+            if (!switch_stack(player, operands, insist, reason))
+                return false;
+            insist = false;
+        } else if (player->current ? !take_operation(player, code, operands) : code != CT_OP_TIME) {
+            player->ledger->totals->imbalances++;
+        }
+    }
+    return true;
+}
+
+/* No frame ages across a gap: nothing tells whose time it was. */
+static void step_over_gap(struct ct_player *player)
+{
+    struct ct_totals *totals = player->ledger->totals;
+    const struct ct_events *events = &player->cursor.events;
+    if (player->ledger->image->info.ring_bytes)
+        totals->window_start_ns = MAX(totals->window_start_ns, events->times_ns[MIN(2, events->count - 1)]);
+    else
+        totals->gaps++;
+    player->has_missed_events = player->own_is_stale = true;
+    /* The rest of the visit is lost, so the stack is parked as one that no visit follows on from. */
+    if (player->current && player->current != player->own)
+        player->visit -= 2;
+    leave_current(player, false);
+}
+
+static void finish_stream(struct ct_player *player)
+{
+    const struct ct_stream *stream = player->cursor.stream;
+    const GArray *chunks = stream->chunks;
+    const struct ct_chunk *last = chunks->len ? &g_array_index(chunks, struct ct_chunk, chunks->len - 1) : NULL;
+    uint64_t promised_events = MAX(stream->promised_events, last ? last->first_event + last->event_count : 0);
+    bool is_short = player->cursor.end_event < promised_events;
+    /* A flight recorder can overwrite all of a busy thread's buffers before any is copied. */
+    player->ledger->totals->gaps += is_short && !stream->image->info.ring_bytes;
+    player->is_cut_short = is_short || stream->image->info.state == CT_IMAGE_STARTED;
+    player->is_finished = true;
+    player->now_ns = player->cursor.floor_ns;
+    ct_cursor_put_away(&player->cursor);
+    player->cursor.events.count = player->cursor.index = 0;
+}
+
+enum ct_play ct_player_play(struct ct_player *player, bool insist)
+{
+    ct_cursor_bring_back(&player->cursor, player->ledger);
+    for (enum ct_play reason; !ct_ledger_is_stopped(player->ledger); insist = false) {
+        if (!play_chunk(player, insist, &reason))
+            return reason;
+        enum ct_step step = ct_cursor_next_chunk(&player->cursor, player->ledger);
+        if (step == CT_STEP_END)
+            break;
+        if (step == CT_STEP_OVER_GAP)
+            step_over_gap(player);
+    }
+    if (!player->is_finished)
+        finish_stream(player);
+    /* A fiber that the stream ends on may yet go on in another. */
+    if (player->current != player->own && leave_current(player, !player->is_cut_short))
+        return CT_PLAY_PARKED;
+    return CT_PLAY_DONE;
+}
+
+void ct_player_close(struct ct_player *player, uint64_t end_ns)
+{
+    if (player->current != player->own)
+        leave_current(player, false);
+    if (player->current && player->current->depth && !player->is_cut_short)
+        ct_stack_advance(player->current, end_ns);
+    if (player->own)
+        ct_stack_close(player->own);
+    ct_cursor_put_away(&player->cursor);
+}

@@ -1,0 +1,36 @@
+/* Plays one stream's events onto the stacks that they belong to. Private to reduce/. */
+#pragma once
+
+#include "report/reduce/cursor.h"
+#include "report/reduce/fibers.h"
+
+/* Start with the first three fields, and zeroes. */
+struct ct_player {
+    struct ct_ledger *ledger;
+    struct ct_fibers *fibers;
+    struct ct_cursor cursor;
+
+    struct ct_stack *own;     /* the thread's own stack, once seen */
+    struct ct_stack *current; /* NULL before the first STACK, after a gap and while waiting */
+    uint32_t visit;           /* of the current stack */
+    bool has_begun;
+    bool is_finished;
+    bool has_missed_events;
+    bool own_is_stale; /* events were missed since it was last seen */
+    bool is_cut_short; /* the stream ends before its thread did */
+
+    /* Results of ct_player_play(). */
+    uint64_t visit_key; /* the visit that was parked, or is awaited */
+    uint64_t now_ns;
+};
+
+enum ct_play {
+    CT_PLAY_PARKED,  /* a fiber is free for its next visit, which is visit_key; play on at any time */
+    CT_PLAY_WAITING, /* for the visit before visit_key to be parked; play on then, or with insist if it never is */
+    CT_PLAY_DONE,
+};
+
+enum ct_play ct_player_play(struct ct_player *player, bool insist);
+
+/* Ends the thread's own stack, which has lasted until end_ns if it is still current. */
+void ct_player_close(struct ct_player *player, uint64_t end_ns);

@@ -1,0 +1,35 @@
+#include "report/render/format.h"
+
+extern const struct ct_format ct_table_format, ct_csv_format, ct_json_format, ct_folded_format;
+
+const struct ct_format *const ct_formats[] = {
+    &ct_table_format, &ct_csv_format, &ct_json_format, &ct_folded_format, NULL,
+};
+
+/* A listing has hundreds of millions of these, and printf takes five times as long. */
+static void append_decimal(GString *out, uint64_t number)
+{
+    char digits[20];
+    size_t first = sizeof digits;
+    do
+        digits[--first] = (char)('0' + number % 10);
+    while (number /= 10);
+    g_string_append_len(out, digits + first, (gssize)(sizeof digits - first));
+}
+
+void ct_append_plain_value(GString *out, const struct ct_table *table, enum ct_type type, uint64_t number)
+{
+    if (type == CT_TYPE_FLAG)
+        g_string_append(out, number ? "true" : "false");
+    else if (type == CT_TYPE_SHARE)
+        g_string_append_printf(out, "%.3f", ct_percent_of_all(table, number));
+    else
+        append_decimal(out, number);
+}
+
+bool ct_write(FILE *file, GString *text)
+{
+    bool written = fwrite(text->str, 1, text->len, file) == text->len;
+    g_string_truncate(text, 0);
+    return written;
+}

@@ -1,0 +1,38 @@
+/* Output formats. Each either shows any table, or exports the whole trace. Write errors are left on the stream. */
+#pragma once
+
+#include "report/view/table.h"
+
+#include <stdio.h>
+
+struct ct_destination {
+    FILE *file;
+    unsigned width; /* of the terminal, in columns; 0 if it is not one */
+};
+
+struct ct_format {
+    const char *name;
+    const char *purpose;
+    bool is_for_people;
+    bool shows_notes; /* if not, they go to stderr */
+
+    /* It has one of these. */
+    bool (*render)(struct ct_table *table, const struct ct_destination *destination, GError **error);
+    bool (*export)(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error);
+};
+
+/* Every format, the default first. Ends with NULL. */
+extern const struct ct_format *const ct_formats[];
+
+/* A cell of CT_TYPE_SHARE. */
+static inline double ct_percent_of_all(const struct ct_table *table, uint64_t ns)
+{
+    uint64_t all_ns = table->analysis->totals.sum.self_ns;
+    return all_ns ? 100.0 * (double)ns / (double)all_ns : 0;
+}
+
+/* Appends a known cell that is not text, as programs read it. */
+void ct_append_plain_value(GString *out, const struct ct_table *table, enum ct_type type, uint64_t number);
+
+/* Writes and empties text. Returns false once the stream has failed. */
+bool ct_write(FILE *file, GString *text);

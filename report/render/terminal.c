@@ -1,0 +1,289 @@
+/* The table for people: a summary, aligned columns in scaled units, and notes. */
+#include "report/render/escape.h"
+#include "report/render/format.h"
+#include "report/render/shorten.h"
+#include "report/words.h"
+
+#include <inttypes.h>
+
+enum {
+    MEASURED_ROWS = 2000, /* the first rows set the widths; the rest are written as they come */
+    GAP = 2,
+    INDENT = 2,
+    MIN_NAME_WIDTH = 16,
+    /* Where there is no terminal, names only lose their template arguments to this, so that grep finds them. */
+    FILE_WIDTH = 140,
+};
+
+struct row {
+    uint64_t depth;
+    GString *cells[];
+};
+
+struct printer {
+    const struct ct_table *table;
+    const struct ct_destination *destination;
+    guint count; /* of columns */
+    size_t *widths;
+    size_t line_width;
+    size_t max_indent;
+    GPtrArray *held; /* rows that wait for the widths, the headings first; NULL once those are set */
+    struct row *spare;
+    GString *line;
+};
+
+static const struct ct_column *column_at(const struct printer *printer, guint index)
+{
+    return printer->table->columns->pdata[index];
+}
+
+static struct row *open_row(guint count)
+{
+    struct row *row = g_malloc0(sizeof *row + (count + 1) * sizeof(GString *));
+    for (guint i = 0; i < count; i++)
+        row->cells[i] = g_string_new(NULL);
+    return row;
+}
+
+static void close_row(void *row)
+{
+    for (GString **cell = ((struct row *)row)->cells; *cell; cell++)
+        g_string_free(*cell, true);
+    g_free(row);
+}
+
+static void spell_number(GString *out, const struct ct_table *table, enum ct_type type, uint64_t number)
+{
+    if (type == CT_TYPE_COUNT) {
+        g_string_append(out, ct_words_count(number).chars);
+    } else if (type == CT_TYPE_DURATION) {
+        g_string_append(out, ct_words_duration(number).chars);
+        g_string_append(out, g_str_has_suffix(out->str, " s") ? " " : "");
+    } else if (type == CT_TYPE_INSTANT) {
+        g_string_printf(out, "%" PRIu64 ".%09" PRIu64, number / 1000000000, number % 1000000000);
+    } else if (type == CT_TYPE_SHARE) {
+        g_string_printf(out, "%.1f%%", ct_percent_of_all(table, number));
+    } else if (type == CT_TYPE_FLAG) {
+        g_string_append(out, number ? "yes" : "no");
+    } else {
+        ct_append_plain_value(out, table, type, number);
+    }
+}
+
+static struct row *spell_row(const struct printer *printer, struct row *row, const void *item)
+{
+    for (guint i = 0; i < printer->count; i++) {
+        const struct ct_column *column = column_at(printer, i);
+        struct ct_cell cell = ct_column_read(column, item);
+        GString *text = g_string_truncate(row->cells[i], 0);
+        if (cell.text)
+            ct_escape_for_terminal(text, cell.text);
+        else if (cell.known)
+            spell_number(text, printer->table, column->type, cell.number);
+        else if (column->type != CT_TYPE_TEXT || column->traits & CT_ELASTIC)
+            g_string_append_c(text, '-');
+        if (column->traits & CT_INDENTED)
+            row->depth = *(const uint64_t *)((const char *)item + printer->table->view->depth_offset);
+    }
+    return row;
+}
+
+static size_t indent_of(const struct printer *printer, const struct row *row, guint index)
+{
+    return column_at(printer, index)->traits & CT_INDENTED ? MIN(row->depth * INDENT, printer->max_indent) : 0;
+}
+
+/* The elastic columns share what the others leave, the widest giving way first. */
+static void set_widths(struct printer *printer)
+{
+    size_t used = 0;
+    for (guint i = 0; i < printer->count; i++) {
+        if (column_at(printer, i)->traits & CT_REMARK)
+            continue;
+        for (guint k = 0; k < printer->held->len; k++) {
+            const struct row *row = printer->held->pdata[k];
+            printer->widths[i] = MAX(printer->widths[i], indent_of(printer, row, i) + ct_width_of(row->cells[i]->str));
+        }
+        if (column_at(printer, i)->traits & CT_ELASTIC)
+            printer->widths[i] = MIN(printer->widths[i], printer->line_width);
+        used += printer->widths[i] + (i ? GAP : 0);
+    }
+    for (; used > printer->line_width; used--) {
+        size_t *widest = &(size_t){MIN_NAME_WIDTH};
+        for (guint i = 0; i < printer->count; i++)
+            if (column_at(printer, i)->traits & CT_ELASTIC && printer->widths[i] > *widest)
+                widest = &printer->widths[i];
+        if (*widest == MIN_NAME_WIDTH)
+            break;
+        --*widest;
+    }
+}
+
+static void pad(GString *line, size_t count)
+{
+    size_t length = line->len;
+    memset(g_string_set_size(line, length + count)->str + length, ' ', count);
+}
+
+static void fit(const struct printer *printer, GString *text, size_t width)
+{
+    if (printer->destination->width)
+        ct_shorten(text, width);
+    else
+        ct_shorten_templates(text, width);
+}
+
+static size_t room_after(const struct printer *printer, size_t used)
+{
+    return printer->line_width > used ? printer->line_width - used : 0;
+}
+
+/* Past the deepest indentation, a number tells the depth. */
+static void append_name(struct printer *printer, struct row *row, guint index, size_t width)
+{
+    size_t first = printer->line->len;
+    size_t indent = indent_of(printer, row, index);
+    pad(printer->line, indent);
+    if (indent && row->depth * INDENT > indent)
+        g_string_append_printf(printer->line, "[%" PRIu64 "] ", row->depth);
+    size_t used = printer->line->len - first;
+    fit(printer, row->cells[index], MAX(width, used + MIN_NAME_WIDTH) - used);
+    g_string_append(printer->line, row->cells[index]->str);
+}
+
+static void append_remark(struct printer *printer, GString *remark)
+{
+    if (!remark->len)
+        return;
+    size_t room = room_after(printer, ct_width_of(printer->line->str) + strlen("[]"));
+    fit(printer, remark, MAX(room, MIN_NAME_WIDTH / 2));
+    g_string_append_printf(printer->line, "[%s]", remark->str);
+}
+
+static void append_cell(struct printer *printer, struct row *row, guint index)
+{
+    const struct ct_column *column = column_at(printer, index);
+    GString *line = printer->line;
+    GString *next = row->cells[index + 1];
+    bool is_last = !next || (column_at(printer, index + 1)->traits & CT_REMARK && !row->cells[index + 2]);
+    size_t width = printer->widths[index];
+    size_t first = line->len;
+    if (column->traits & CT_REMARK) {
+        append_remark(printer, row->cells[index]);
+    } else if (column->traits & CT_ELASTIC) {
+        size_t room = room_after(printer, ct_width_of(line->str));
+        size_t remark_width = next && next->len ? MIN(ct_width_of(next->str) + GAP + strlen("[]"), room / 2) : 0;
+        append_name(printer, row, index, is_last ? room - remark_width : width);
+    } else {
+        if (column->type != CT_TYPE_TEXT)
+            pad(line, width - MIN(width, row->cells[index]->len));
+        g_string_append(line, row->cells[index]->str);
+    }
+    pad(line, GAP + (is_last ? 0 : width - MIN(width, ct_width_of(line->str + first))));
+}
+
+static bool write_row(struct printer *printer, struct row *row)
+{
+    GString *line = printer->line;
+    for (guint i = 0; i < printer->count; i++)
+        append_cell(printer, row, i);
+    while (line->len && line->str[line->len - 1] == ' ')
+        g_string_truncate(line, line->len - 1);
+    return ct_write(printer->destination->file, g_string_append_c(line, '\n'));
+}
+
+static void write_held_rows(struct printer *printer)
+{
+    set_widths(printer);
+    for (guint i = 0; i < printer->held->len; i++)
+        write_row(printer, printer->held->pdata[i]);
+    g_clear_pointer(&printer->held, g_ptr_array_unref);
+}
+
+static bool take_item(const void *item, void *context)
+{
+    struct printer *printer = context;
+    if (!printer->held)
+        return write_row(printer, spell_row(printer, printer->spare, item));
+    g_ptr_array_add(printer->held, spell_row(printer, open_row(printer->count), item));
+    if (printer->held->len > MEASURED_ROWS)
+        write_held_rows(printer);
+    return true;
+}
+
+static void append_summary(GString *line, const struct ct_analysis *analysis)
+{
+    const struct ct_trace *trace = analysis->trace;
+    const struct ct_image *first = trace->images->len ? trace->images->pdata[0] : NULL;
+    ct_escape_for_terminal(line, first && *first->info.program ? first->info.program : "unknown program");
+    g_string_append_printf(line, ": %s, ",
+                           ct_words_duration(ct_trace_elapsed_ns(trace, analysis->totals.end_ns)).chars);
+    if (trace->images->len > 1)
+        g_string_append_printf(line, "%s processes, ", ct_words_count(trace->images->len).chars);
+    g_string_append_printf(line, "%s, %s, ", ct_words_quantity(trace->stream_count, "thread", "threads").chars,
+                           ct_words_quantity(ct_tally_calls(&analysis->totals.sum), "call", "calls").chars);
+    if (trace->lost_calls)
+        g_string_append_printf(line, "INCOMPLETE: %s more lost", ct_words_count(trace->lost_calls).chars);
+    else
+        g_string_append(line, analysis->findings.complete ? "nothing lost" : "INCOMPLETE");
+    g_string_append(line, "\n\n");
+}
+
+static void append_notes(GString *text, const struct ct_table *table)
+{
+    const GPtrArray *notes = table->analysis->findings.notes;
+    if (table->left_out || notes->len)
+        g_string_append_c(text, '\n');
+    if (table->left_out)
+        g_string_append_printf(text, "%s left out; --top 0 shows all\n",
+                               ct_words_quantity(table->left_out, "more row", "more rows").chars);
+    for (guint i = 0; i < notes->len; i++) {
+        ct_escape_for_terminal(g_string_append(text, "note: "), notes->pdata[i]);
+        g_string_append_c(text, '\n');
+    }
+}
+
+static struct row *headings(const struct printer *printer)
+{
+    struct row *row = open_row(printer->count);
+    for (guint i = 0; i < printer->count; i++)
+        if (!(column_at(printer, i)->traits & CT_REMARK))
+            g_string_assign(row->cells[i], column_at(printer, i)->heading ?: column_at(printer, i)->name);
+    return row;
+}
+
+static bool render(struct ct_table *table, const struct ct_destination *destination, GError **error)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autofree size_t *widths = g_new0(size_t, table->columns->len);
+    size_t line_width = destination->width ?: FILE_WIDTH;
+    struct printer printer = {
+        .table = table,
+        .destination = destination,
+        .count = table->columns->len,
+        .widths = widths,
+        .line_width = line_width,
+        .max_indent = (line_width > 72 ? (line_width - 60) / 3 : 4) * INDENT,
+        .held = g_ptr_array_new_with_free_func(close_row),
+        .spare = open_row(table->columns->len),
+        .line = line,
+    };
+    append_summary(line, table->analysis);
+    ct_write(destination->file, line);
+    g_ptr_array_add(printer.held, headings(&printer));
+    bool listed = ct_table_each(table, take_item, &printer, error);
+    if (printer.held)
+        write_held_rows(&printer);
+    close_row(printer.spare);
+    append_notes(line, table);
+    ct_write(destination->file, line);
+    return listed;
+}
+
+const struct ct_format ct_table_format = {
+    .name = "table",
+    .purpose = "the top rows, for people",
+    .is_for_people = true,
+    .shows_notes = true,
+    .render = render,
+};

@@ -1,0 +1,250 @@
+#include "report/symbols/catalog.h"
+
+#include "format/text.h"
+#include "report/symbols/sources.h"
+#include "rules/demangle.h"
+
+#include <inttypes.h>
+
+struct ct_catalog {
+    GStringChunk *strings; /* interned: equal strings are equal pointers */
+    GHashTable *modules;   /* by file name and build id, or by path for want of one */
+    GHashTable *function_set;
+    GPtrArray *functions;
+    GPtrArray *rows;
+    GHashTable *nameless_rows; /* by name */
+};
+
+static const char *intern(struct ct_catalog *catalog, const char *string)
+{
+    return g_string_chunk_insert_const(catalog->strings, string);
+}
+
+static guint hash_function(const void *key)
+{
+    const struct ct_function *function = key;
+    return g_int64_hash(&function->address) * 31 + g_direct_hash(function->module) + g_direct_hash(function->symbol);
+}
+
+static gboolean is_same_function(const void *left, const void *right)
+{
+    const struct ct_function *a = left;
+    const struct ct_function *b = right;
+    return a->module == b->module && a->address == b->address && a->symbol == b->symbol;
+}
+
+static void free_module(void *module)
+{
+    g_ptr_array_unref(((struct ct_module *)module)->functions);
+    g_free(module);
+}
+
+static uint32_t add_row(struct ct_catalog *catalog, struct ct_function *function, const char *name)
+{
+    struct ct_row row = {.catalog = catalog, .function = function, .name = name, .id = catalog->rows->len};
+    g_ptr_array_add(catalog->rows, g_memdup2(&row, sizeof row));
+    return row.id;
+}
+
+struct ct_catalog *ct_catalog_open(void)
+{
+    struct ct_catalog *catalog = g_new(struct ct_catalog, 1);
+    *catalog = (struct ct_catalog){
+        .strings = g_string_chunk_new(1 << 16),
+        .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_module),
+        .function_set = g_hash_table_new(hash_function, is_same_function),
+        .functions = g_ptr_array_new_with_free_func(g_free),
+        .rows = g_ptr_array_new_with_free_func(g_free),
+        .nameless_rows = g_hash_table_new(NULL, NULL),
+    };
+    g_ptr_array_add(catalog->rows, NULL);
+    add_row(catalog, NULL, "(unknown)");
+    return catalog;
+}
+
+void ct_catalog_close(struct ct_catalog *catalog)
+{
+    if (!catalog)
+        return;
+    g_hash_table_unref(catalog->nameless_rows);
+    g_ptr_array_unref(catalog->rows);
+    g_hash_table_unref(catalog->function_set);
+    g_ptr_array_unref(catalog->functions);
+    g_hash_table_unref(catalog->modules);
+    g_string_chunk_free(catalog->strings);
+    g_free(catalog);
+}
+
+struct ct_module *ct_catalog_add_module(struct ct_catalog *catalog, const char *path, const char *build_id)
+{
+    g_autofree char *key = g_strconcat(build_id, " ", *build_id ? ct_path_file_name(path) : path, NULL);
+    struct ct_module *module = g_hash_table_lookup(catalog->modules, key);
+    if (module)
+        return module;
+    module = g_new(struct ct_module, 1);
+    *module = (struct ct_module){
+        .path = intern(catalog, path),
+        .file_name = intern(catalog, ct_path_file_name(path)),
+        .build_id = intern(catalog, build_id),
+        .functions = g_ptr_array_new(),
+    };
+    g_hash_table_insert(catalog->modules, g_steal_pointer(&key), module);
+    return module;
+}
+
+struct ct_function *ct_catalog_add_function(struct ct_catalog *catalog, struct ct_module *module, uint64_t address,
+                                            const char *symbol)
+{
+    struct ct_function key = {.module = module, .address = address, .symbol = *symbol ? intern(catalog, symbol) : NULL};
+    struct ct_function *function = g_hash_table_lookup(catalog->function_set, &key);
+    if (function)
+        return function;
+    function = g_memdup2(&key, sizeof key);
+    g_ptr_array_add(catalog->functions, function);
+    g_hash_table_add(catalog->function_set, function);
+    if (module)
+        g_ptr_array_add(module->functions, function);
+    return function;
+}
+
+static const char *file_of(struct ct_catalog *catalog, const struct ct_function *function)
+{
+    if (function->module && !function->module->sources_sought) {
+        function->module->sources_sought = true;
+        ct_sources_find(function->module, catalog->strings);
+    }
+    return function->file;
+}
+
+static int compare_addresses(const struct ct_function *a, const struct ct_function *b)
+{
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+/* Equal for namesakes: functions that only their source files can tell apart. */
+static int compare_names(const struct ct_function *a, const struct ct_function *b)
+{
+    int order = g_strcmp0(a->module ? a->module->file_name : NULL, b->module ? b->module->file_name : NULL);
+    if (!order)
+        order = g_strcmp0(a->symbol, b->symbol);
+    return order || a->symbol ? order : compare_addresses(a, b);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct ct_function *a = *(struct ct_function *const *)left;
+    const struct ct_function *b = *(struct ct_function *const *)right;
+    int order = compare_names(a, b);
+    if (!order && a->module != b->module)
+        order = strcmp(a->module->build_id, b->module->build_id) ?: strcmp(a->module->path, b->module->path);
+    return order ?: compare_addresses(a, b);
+}
+
+/* Namesakes are one function in several builds if no build has two of them and no two source files disagree.
+ * Returns the one that knows most, or NULL if they are not. */
+static struct ct_function *sole_function(struct ct_catalog *catalog, struct ct_function **namesakes, size_t count)
+{
+    struct ct_function *best = namesakes[0];
+    for (size_t i = 1; i < count; i++) {
+        const char *file = file_of(catalog, namesakes[i]);
+        if (namesakes[i]->module == namesakes[i - 1]->module || (file_of(catalog, best) && file && file != best->file))
+            return NULL;
+        if (!best->file)
+            best = namesakes[i];
+    }
+    return best;
+}
+
+/* Where the file is not known, a function's place among its namesakes in the module stands in for it. */
+static void split_namesakes(struct ct_catalog *catalog, struct ct_function **namesakes, size_t count)
+{
+    g_autoptr(GHashTable) by_file = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) by_place = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0, place = 0; i < count; i++) {
+        struct ct_function *function = namesakes[i];
+        place = i && function->module == namesakes[i - 1]->module ? place + 1 : 0;
+        GHashTable *rows = file_of(catalog, function) ? by_file : by_place;
+        void *key = function->file ? (void *)function->file : GSIZE_TO_POINTER(place);
+        function->row = GPOINTER_TO_UINT(g_hash_table_lookup(rows, key)) ?: add_row(catalog, function, NULL);
+        g_hash_table_insert(rows, key, GUINT_TO_POINTER(function->row));
+    }
+}
+
+void ct_catalog_assign_rows(struct ct_catalog *catalog)
+{
+    g_ptr_array_sort(catalog->functions, compare_functions);
+    struct ct_function **functions = (struct ct_function **)catalog->functions->pdata;
+    for (size_t first = 0, end = 0; first < catalog->functions->len; first = end) {
+        while (end < catalog->functions->len && compare_names(functions[first], functions[end]) == 0)
+            end++;
+        struct ct_function *sole = sole_function(catalog, functions + first, end - first);
+        if (!sole) {
+            split_namesakes(catalog, functions + first, end - first);
+            continue;
+        }
+        uint32_t row = add_row(catalog, sole, NULL);
+        for (size_t i = first; i < end; i++)
+            functions[i]->row = row;
+    }
+}
+
+uint32_t ct_catalog_nameless_row(struct ct_catalog *catalog, uint32_t pid, uint32_t function_id)
+{
+    g_autofree char *text = g_strdup_printf("(function %" PRIu32 " of process %" PRIu32 ")", function_id, pid);
+    const char *name = intern(catalog, text);
+    uint32_t row = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->nameless_rows, name)) ?: add_row(catalog, NULL, name);
+    g_hash_table_insert(catalog->nameless_rows, (void *)name, GUINT_TO_POINTER(row));
+    return row;
+}
+
+uint32_t ct_catalog_row_count(const struct ct_catalog *catalog)
+{
+    return catalog->rows->len;
+}
+
+struct ct_row *ct_catalog_row(const struct ct_catalog *catalog, uint32_t id)
+{
+    return catalog->rows->pdata[id];
+}
+
+static const char *demangle(struct ct_row *row, enum ct_name_form form)
+{
+    char name[CT_MAX_NAME_BYTES + 1];
+    ct_demangle(row->function->symbol, form, name, sizeof name);
+    return intern(row->catalog, name);
+}
+
+const char *ct_row_name(struct ct_row *row)
+{
+    if (row->name)
+        return row->name;
+    if (row->function->symbol)
+        return row->name = demangle(row, CT_NAME_QUALIFIED);
+    g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, ct_row_module(row) ?: "?", row->function->address);
+    return row->name = intern(row->catalog, name);
+}
+
+const char *ct_row_signature(struct ct_row *row)
+{
+    return ct_row_symbol(row) ? demangle(row, CT_NAME_SIGNATURE) : NULL;
+}
+
+const char *ct_row_symbol(struct ct_row *row)
+{
+    return row->function ? row->function->symbol : NULL;
+}
+
+const char *ct_row_module(struct ct_row *row)
+{
+    return row->function && row->function->module ? row->function->module->file_name : NULL;
+}
+
+const char *ct_row_file(struct ct_row *row)
+{
+    return row->function ? file_of(row->catalog, row->function) : NULL;
+}
+
+uint32_t ct_row_line(struct ct_row *row)
+{
+    return ct_row_file(row) ? row->function->line : 0;
+}

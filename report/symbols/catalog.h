@@ -1,0 +1,63 @@
+/* Every function of every image, and the rows that they are reported as. The catalog owns all that it returns. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct ct_module {
+    const char *path;
+    const char *file_name;
+    const char *build_id; /* in hexadecimal; empty if it has none */
+    GPtrArray *functions;
+    bool sources_sought;
+};
+
+/* One piece of code in one build. */
+struct ct_function {
+    struct ct_module *module; /* or NULL */
+    uint64_t address;         /* at link time */
+    const char *symbol;       /* or NULL */
+    const char *file;         /* NULL until the module's sources have been sought, and if they do not tell */
+    uint32_t line;
+    uint32_t row;
+};
+
+/* The functions that share a module file name, a symbol and a source file. */
+struct ct_row {
+    struct ct_catalog *catalog;
+    struct ct_function *function; /* one of them; NULL if the row stands for a function whose name was lost */
+    const char *name;             /* NULL until asked for */
+    uint32_t id;
+    bool throttled;
+};
+
+enum {
+    CT_NO_ROW = 0,      /* the id of no function */
+    CT_UNKNOWN_ROW = 1, /* frames that are known to be open, but not of what */
+};
+
+struct ct_catalog *ct_catalog_open(void);
+void ct_catalog_close(struct ct_catalog *catalog); /* accepts NULL */
+
+/* Both copy their strings, and return the same thing for the same facts. symbol is "" if there is none. */
+struct ct_module *ct_catalog_add_module(struct ct_catalog *catalog, const char *path, const char *build_id);
+struct ct_function *ct_catalog_add_function(struct ct_catalog *catalog, struct ct_module *module, uint64_t address,
+                                            const char *symbol);
+
+/* Gives every function its row, once all have been added. Reads debug info only for functions that share a name. */
+void ct_catalog_assign_rows(struct ct_catalog *catalog);
+
+/* The row of a function that an image uses and does not name. */
+uint32_t ct_catalog_nameless_row(struct ct_catalog *catalog, uint32_t pid, uint32_t function_id);
+
+uint32_t ct_catalog_row_count(const struct ct_catalog *catalog);
+struct ct_row *ct_catalog_row(const struct ct_catalog *catalog, uint32_t id); /* NULL for CT_NO_ROW */
+
+/* These do their slow work on first use. All but the name return NULL, or 0, for what is not known. */
+const char *ct_row_name(struct ct_row *row);      /* demangled and qualified, or module+0xoffset */
+const char *ct_row_signature(struct ct_row *row); /* the name, with parameters where the symbol has them */
+const char *ct_row_symbol(struct ct_row *row);
+const char *ct_row_module(struct ct_row *row);
+const char *ct_row_file(struct ct_row *row);
+uint32_t ct_row_line(struct ct_row *row);

@@ -1,0 +1,243 @@
+/* Every call, mark and user event, in the order in which they began on their thread.
+ *
+ * A call is listed at its entry with what is known only at its end. Rows therefore wait in a window, and a first
+ * replay notes the ends of the few calls that outlast it. */
+#include "report/symbols/build_id.h"
+#include "report/view/table.h"
+
+#include <inttypes.h>
+
+enum {
+    WINDOW_ROWS = 1 << 16,
+};
+
+struct item {
+    const char *kind;
+    uint64_t pid;
+    uint64_t tid;
+    uint64_t fiber;
+    uint64_t depth;
+    uint64_t start_ns;
+    struct ct_row *row;
+    uint64_t total_ns;
+    uint64_t self_ns;
+    const char *ended;
+    bool began_earlier;
+    char *text;
+    uint64_t type;
+    char *data;
+    const char *what;
+    const char *remark;
+};
+
+static const struct ct_column columns[] = {
+    CT_TEXT("kind", NULL, kind, 0),
+    CT_NUMBER("pid", NULL, ID, pid),
+    CT_NUMBER("tid", NULL, ID, tid),
+    CT_NUMBER("fiber", NULL, ID, fiber),
+    CT_NUMBER("depth", NULL, ID, depth),
+    CT_NUMBER("start_ns", "start", INSTANT, start_ns),
+    CT_FUNCTION_COLUMNS(row, CT_INDENTED, CT_ON_REQUEST),
+    CT_NUMBER("total_ns", "total", DURATION, total_ns),
+    CT_NUMBER("self_ns", "self", DURATION, self_ns),
+    CT_TEXT("ended", NULL, ended, 0),
+    CT_COLUMN("began_earlier", NULL, FLAG, ct_read_flag, began_earlier, 0),
+    CT_TEXT("text", NULL, text, 0),
+    CT_NUMBER("type", NULL, ID, type),
+    CT_TEXT("data", NULL, data, 0),
+    CT_TEXT("what", "call", what, CT_ELASTIC | CT_INDENTED | CT_ON_REQUEST),
+    CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
+    {0},
+};
+
+/* Rows are numbered as they begin, alike in both replays. */
+struct calls {
+    struct ct_sink sink;
+    struct ct_table *table;
+    GHashTable *long_calls; /* struct ct_call, by row number */
+    uint64_t begun;
+
+    /* The second replay's. */
+    struct waiting *window;
+    uint64_t flushed;
+    uint64_t listed;
+    ct_item_taker *take;
+    void *context;
+};
+
+struct waiting {
+    struct ct_place place;
+    struct ct_call call;
+    struct ct_happening happening; /* its code is 0 for a call; its bytes are owned */
+};
+
+static bool is_listed(const struct ct_happening *happening)
+{
+    return happening->code == CT_OP_MARK || happening->code == CT_OP_USER_EVENT;
+}
+
+static uint64_t number_call(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED,
+                            uint64_t caller G_GNUC_UNUSED)
+{
+    return ((struct calls *)sink)->begun++;
+}
+
+static void number_happening(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED,
+                             const struct ct_happening *happening)
+{
+    ((struct calls *)sink)->begun += is_listed(happening);
+    ((struct calls *)sink)->table->left_out += is_listed(happening);
+}
+
+static void note_if_long(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED, const struct ct_call *call,
+                         uint64_t number)
+{
+    struct calls *calls = (struct calls *)sink;
+    calls->table->left_out += call->kept;
+    if (calls->begun - number > WINDOW_ROWS)
+        g_hash_table_insert(calls->long_calls, GSIZE_TO_POINTER(number), g_memdup2(call, sizeof *call));
+}
+
+static bool fill(struct ct_table *table, GError **error)
+{
+    table->state = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    table->free_state = (GDestroyNotify)g_hash_table_unref;
+    struct calls calls = {
+        .sink = {.enter = number_call, .leave = note_if_long, .happen = number_happening},
+        .table = table,
+        .long_calls = table->state,
+    };
+    bool replayed = ct_analysis_run(table->analysis, &calls.sink, error);
+    table->left_out -= MIN(table->left_out, table->top);
+    return replayed;
+}
+
+/* These two return text that the item points to, for the caller to free. */
+static char *describe_call(struct item *item, const struct ct_trace *trace, const struct waiting *waiting)
+{
+    const struct ct_call *call = &waiting->call;
+    item->kind = call->origin == CT_ORIGIN_INHERITED ? "inherited" : "call";
+    item->depth--;
+    item->start_ns = ct_trace_elapsed_ns(trace, MAX(waiting->place.time_ns, call->restart_ns));
+    item->row = ct_catalog_row(trace->catalog, waiting->place.row);
+    item->total_ns = call->total_ns;
+    item->self_ns = call->self_ns;
+    item->ended = ct_ending_names[call->ending];
+    item->began_earlier = call->origin == CT_ORIGIN_EARLIER;
+    item->what = ct_row_name(item->row);
+    item->remark = call->ending == CT_END_RETURN ? NULL : item->ended;
+    if (call->origin == CT_ORIGIN_ENTERED)
+        return NULL;
+    const char *origin = item->began_earlier ? "began earlier" : "inherited";
+    char *remark = g_strjoin(", ", origin, item->remark, NULL);
+    item->remark = remark;
+    return remark;
+}
+
+static char *describe_happening(struct item *item, const struct ct_happening *happening)
+{
+    char *what;
+    if (happening->code == CT_OP_MARK) {
+        item->kind = "mark";
+        item->text = g_strndup((const char *)happening->bytes, happening->size_bytes) ?: g_strdup("");
+        what = g_strconcat("mark: ", item->text, NULL);
+    } else {
+        item->kind = "event";
+        item->type = happening->type;
+        item->data = ct_hex_of(happening->bytes, happening->size_bytes);
+        what = g_strdup_printf("event %" PRIu64 ": %s", item->type, item->data);
+    }
+    item->what = what;
+    return what;
+}
+
+static void list(struct calls *calls, const struct waiting *waiting)
+{
+    const struct ct_trace *trace = calls->table->analysis->trace;
+    const struct ct_place *place = &waiting->place;
+    struct item item = {
+        .pid = place->stream->image->info.pid ?: CT_UNKNOWN,
+        .tid = place->stream->info.tid ?: CT_UNKNOWN,
+        .fiber = place->fiber,
+        .depth = place->depth,
+        .start_ns = ct_trace_elapsed_ns(trace, place->time_ns),
+        .total_ns = CT_UNKNOWN,
+        .self_ns = CT_UNKNOWN,
+        .type = CT_UNKNOWN,
+    };
+    char *owned =
+        waiting->happening.code ? describe_happening(&item, &waiting->happening) : describe_call(&item, trace, waiting);
+    calls->sink.satisfied = !calls->take(&item, calls->context) || ++calls->listed == calls->table->top;
+    g_free(owned);
+    g_free(item.text);
+    g_free(item.data);
+}
+
+static void flush_oldest(struct calls *calls)
+{
+    uint64_t number = calls->flushed++;
+    struct waiting *waiting = &calls->window[number % WINDOW_ROWS];
+    const struct ct_call *call =
+        waiting->call.kept ? NULL : g_hash_table_lookup(calls->long_calls, GSIZE_TO_POINTER(number));
+    if (call)
+        waiting->call = *call;
+    if (!calls->sink.satisfied && (waiting->call.kept || waiting->happening.code))
+        list(calls, waiting);
+    g_free((void *)waiting->happening.bytes);
+}
+
+static uint64_t begin_row(struct ct_sink *sink, const struct ct_place *place, uint64_t caller G_GNUC_UNUSED)
+{
+    struct calls *calls = (struct calls *)sink;
+    if (calls->begun - calls->flushed == WINDOW_ROWS)
+        flush_oldest(calls);
+    calls->window[calls->begun % WINDOW_ROWS] = (struct waiting){.place = *place};
+    return calls->begun++;
+}
+
+static void end_call(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED, const struct ct_call *call,
+                     uint64_t number)
+{
+    struct calls *calls = (struct calls *)sink;
+    if (number >= calls->flushed)
+        calls->window[number % WINDOW_ROWS].call = *call;
+}
+
+static void add_happening(struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening)
+{
+    if (!is_listed(happening))
+        return;
+    struct waiting *waiting = &((struct calls *)sink)->window[begin_row(sink, place, 0) % WINDOW_ROWS];
+    waiting->happening = *happening;
+    waiting->happening.bytes = g_memdup2(happening->bytes, happening->size_bytes);
+}
+
+static bool stream(struct ct_table *table, ct_item_taker *take, void *context, GError **error)
+{
+    g_autofree struct waiting *window = g_new(struct waiting, WINDOW_ROWS);
+    struct calls calls = {
+        .sink = {.enter = begin_row, .leave = end_call, .happen = add_happening},
+        .table = table,
+        .long_calls = table->state,
+        .window = window,
+        .take = take,
+        .context = context,
+    };
+    struct ct_totals totals;
+    bool replayed = ct_replay(table->analysis->trace, (struct ct_sink *[]){&calls.sink, NULL}, &totals, error);
+    ct_totals_clear(&totals);
+    while (calls.flushed < calls.begun)
+        flush_oldest(&calls);
+    return replayed;
+}
+
+const struct ct_view ct_calls_view = {
+    .name = "calls",
+    .purpose = "every call, mark and event, in order",
+    .columns = columns,
+    .brief_columns = "start,total,tid,fiber,what,remark",
+    .item_bytes = sizeof(struct item),
+    .depth_offset = offsetof(struct item, depth),
+    .fill = fill,
+    .stream = stream,
+};

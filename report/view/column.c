@@ -1,0 +1,67 @@
+#include "report/view/column.h"
+
+#include "report/symbols/catalog.h"
+
+static struct ct_cell text_cell(const char *text)
+{
+    return (struct ct_cell){.known = text != NULL, .text = text};
+}
+
+static struct ct_cell describe(const void *field, const char *(*property)(struct ct_row *))
+{
+    struct ct_row *row = *(struct ct_row *const *)field;
+    return text_cell(row ? property(row) : NULL);
+}
+
+struct ct_cell ct_read_number(const void *field)
+{
+    uint64_t number = *(const uint64_t *)field;
+    return (struct ct_cell){.known = number != CT_UNKNOWN, .number = number};
+}
+
+struct ct_cell ct_read_text(const void *field)
+{
+    return text_cell(*(const char *const *)field);
+}
+
+struct ct_cell ct_read_flag(const void *field)
+{
+    return (struct ct_cell){.known = true, .number = *(const bool *)field};
+}
+
+struct ct_cell ct_read_unknown(const void *field G_GNUC_UNUSED)
+{
+    return (struct ct_cell){0};
+}
+
+struct ct_cell ct_read_name(const void *field)
+{
+    return describe(field, ct_row_name);
+}
+
+struct ct_cell ct_read_signature(const void *field)
+{
+    return describe(field, ct_row_signature);
+}
+
+struct ct_cell ct_read_symbol(const void *field)
+{
+    return describe(field, ct_row_symbol);
+}
+
+struct ct_cell ct_read_module(const void *field)
+{
+    return describe(field, ct_row_module);
+}
+
+struct ct_cell ct_read_file(const void *field)
+{
+    return describe(field, ct_row_file);
+}
+
+struct ct_cell ct_read_line(const void *field)
+{
+    struct ct_row *row = *(struct ct_row *const *)field;
+    uint32_t line = row ? ct_row_line(row) : 0;
+    return (struct ct_cell){.known = line != 0, .number = line};
+}

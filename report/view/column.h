@@ -1,0 +1,78 @@
+/* A view's rows are structs of its own, called items. A column says how to read one typed value from an item. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum ct_type {
+    CT_TYPE_TEXT,
+    CT_TYPE_COUNT,
+    CT_TYPE_ID, /* a number that is no amount */
+    CT_TYPE_DURATION,
+    CT_TYPE_INSTANT, /* ns from the trace's start */
+    CT_TYPE_SHARE,   /* ns, to be shown as a percentage of all self time */
+    CT_TYPE_FLAG,
+};
+
+struct ct_cell {
+    bool known;
+    uint64_t number;
+    const char *text; /* any bytes: whoever shows it escapes it */
+};
+
+/* In a uint64_t field. In a text or row field, NULL says the same. */
+#define CT_UNKNOWN UINT64_MAX
+
+enum ct_column_trait {
+    CT_ON_REQUEST = 1 << 0, /* not among the columns that programs get by default */
+    CT_ELASTIC = 1 << 1,    /* a name, which can be shortened to fit */
+    CT_INDENTED = 1 << 2,   /* by the item's depth */
+    CT_REMARK = 1 << 3,     /* mostly empty, and reads as an addition to the column before it */
+};
+
+struct ct_column {
+    const char *name;    /* "group.member" is a member of a group */
+    const char *heading; /* for people; NULL if the name will do */
+    enum ct_type type;
+    struct ct_cell (*read)(const void *field);
+    size_t offset;
+    unsigned traits;
+};
+
+/* Readers of a uint64_t, a const char *, a bool, and of nothing. */
+struct ct_cell ct_read_number(const void *field);
+struct ct_cell ct_read_text(const void *field);
+struct ct_cell ct_read_flag(const void *field);
+struct ct_cell ct_read_unknown(const void *field);
+
+/* Readers of a struct ct_row *. No name is demangled, and no debug info opened, until a cell is read. */
+struct ct_cell ct_read_name(const void *field);
+struct ct_cell ct_read_signature(const void *field);
+struct ct_cell ct_read_symbol(const void *field);
+struct ct_cell ct_read_module(const void *field);
+struct ct_cell ct_read_file(const void *field);
+struct ct_cell ct_read_line(const void *field);
+
+static inline struct ct_cell ct_column_read(const struct ct_column *column, const void *item)
+{
+    return column->read((const char *)item + column->offset);
+}
+
+/* For lists of columns, in a file whose rows are a struct item. */
+#define CT_COLUMN(name_, heading_, type_, read_, member, traits_)                                                      \
+    {                                                                                                                  \
+        name_, heading_, CT_TYPE_##type_, read_, offsetof(struct item, member), traits_                                \
+    }
+#define CT_NUMBER(name, heading, type, member) CT_COLUMN(name, heading, type, ct_read_number, member, 0)
+#define CT_TEXT(name, heading, member, traits) CT_COLUMN(name, heading, TEXT, ct_read_text, member, traits)
+#define CT_SHARE(name, heading, member) CT_COLUMN(name, heading, SHARE, ct_read_number, member, CT_ON_REQUEST)
+
+/* What identifies a function. file_traits goes to the columns that need debug info. */
+#define CT_FUNCTION_COLUMNS(member, name_traits, file_traits)                                                          \
+    CT_COLUMN("name", "function", TEXT, ct_read_name, member, CT_ELASTIC | (name_traits)),                             \
+        CT_COLUMN("signature", NULL, TEXT, ct_read_signature, member, CT_ELASTIC | CT_ON_REQUEST),                     \
+        CT_COLUMN("symbol", NULL, TEXT, ct_read_symbol, member, CT_ELASTIC),                                           \
+        CT_COLUMN("module", NULL, TEXT, ct_read_module, member, 0),                                                    \
+        CT_COLUMN("file", NULL, TEXT, ct_read_file, member, file_traits),                                              \
+        CT_COLUMN("line", NULL, ID, ct_read_line, member, file_traits)

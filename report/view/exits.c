@@ -1,0 +1,164 @@
+/* One row for each pair of a thrower and its catcher, or of a longjmp's source and its target. */
+#include "report/view/table.h"
+
+enum {
+    /* Real throws nest a few deep. Any more that wait on one stack were caught where nothing saw it. */
+    MAX_IN_FLIGHT = 64,
+};
+
+struct item {
+    const char *kind;
+    struct ct_row *from; /* NULL if only the arrival was seen, or no timed function was running */
+    struct ct_row *to;   /* likewise, for the departure */
+    bool arrived;
+    uint64_t count;
+    uint64_t frames_left;
+    uint64_t unwind_ns;
+    const char *remark;
+};
+
+static const struct ct_column columns[] = {
+    CT_TEXT("kind", NULL, kind, 0),
+    CT_COLUMN("from", NULL, TEXT, ct_read_name, from, CT_ELASTIC),
+    CT_COLUMN("to", NULL, TEXT, ct_read_name, to, CT_ELASTIC),
+    CT_COLUMN("arrived", NULL, FLAG, ct_read_flag, arrived, 0),
+    CT_NUMBER("count", NULL, COUNT, count),
+    CT_NUMBER("frames_left", "frames", COUNT, frames_left),
+    CT_NUMBER("unwind_ns", "unwinding", DURATION, unwind_ns),
+    CT_SHARE("unwind_percent", "time%", unwind_ns),
+    CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
+    {0},
+};
+
+/* An exception stays on its stack. A longjmp stays on its thread, but can land on another of its stacks. */
+struct kind {
+    const char *name;
+    const char *if_lost;
+    GHashTable *in_flight; /* a GArray of departures, the latest last, for each stack or stream */
+};
+
+struct exits {
+    struct ct_sink sink;
+    struct ct_catalog *catalog;
+    struct kind throws;
+    struct kind jumps;
+    GHashTable *items;
+};
+
+static guint hash_item(const void *key)
+{
+    const struct item *item = key;
+    return (item->from ? item->from->id : 0) * 0x9E3779B1 + (item->to ? item->to->id : 0);
+}
+
+static gboolean is_same_item(const void *left, const void *right)
+{
+    const struct item *a = left;
+    const struct item *b = right;
+    return a->kind == b->kind && a->from == b->from && a->to == b->to && a->arrived == b->arrived &&
+           a->remark == b->remark;
+}
+
+static void add_exit(struct exits *exits, const struct kind *kind, const struct ct_place *from,
+                     const struct ct_place *to)
+{
+    struct item key = {
+        .kind = kind->name,
+        .from = ct_catalog_row(exits->catalog, from ? from->row : CT_NO_ROW),
+        .to = ct_catalog_row(exits->catalog, to ? to->row : CT_NO_ROW),
+        .arrived = to != NULL,
+        .frames_left = from && to ? 0 : CT_UNKNOWN,
+        .unwind_ns = from && to ? 0 : CT_UNKNOWN,
+    };
+    if (!from || !to)
+        key.remark = to ? "start not seen" : kind->if_lost;
+    struct item *item = g_hash_table_lookup(exits->items, &key);
+    if (!item)
+        g_hash_table_add(exits->items, item = g_memdup2(&key, sizeof key));
+    item->count++;
+    if (!from || !to)
+        return;
+    bool same_stack = from->stack == to->stack;
+    item->frames_left += same_stack && from->depth > to->depth ? from->depth - to->depth : 0;
+    item->unwind_ns += same_stack ? to->age_ns - from->age_ns : to->time_ns - from->time_ns;
+}
+
+static void depart(struct exits *exits, const struct kind *kind, const void *owner, const struct ct_place *place)
+{
+    GArray *departures = g_hash_table_lookup(kind->in_flight, owner);
+    if (!departures)
+        g_hash_table_insert(kind->in_flight, (void *)owner, departures = g_array_new(false, false, sizeof *place));
+    if (departures->len == MAX_IN_FLIGHT) {
+        add_exit(exits, kind, &g_array_index(departures, struct ct_place, 0), NULL);
+        g_array_remove_index(departures, 0);
+    }
+    g_array_append_vals(departures, place, 1);
+}
+
+static void arrive(struct exits *exits, const struct kind *kind, const void *owner, const struct ct_place *place)
+{
+    GArray *departures = g_hash_table_lookup(kind->in_flight, owner);
+    add_exit(exits, kind, departures ? &g_array_index(departures, struct ct_place, departures->len - 1) : NULL, place);
+    if (departures && !g_array_set_size(departures, departures->len - 1)->len)
+        g_hash_table_remove(kind->in_flight, owner);
+}
+
+static void happen(struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening)
+{
+    struct exits *exits = (struct exits *)sink;
+    if (happening->code == CT_OP_THROW)
+        depart(exits, &exits->throws, GSIZE_TO_POINTER(place->stack), place);
+    else if (happening->code == CT_OP_CATCH)
+        arrive(exits, &exits->throws, GSIZE_TO_POINTER(place->stack), place);
+    else if (happening->code == CT_OP_JUMP)
+        depart(exits, &exits->jumps, place->stream, place);
+    else if (happening->code == CT_OP_LANDED)
+        arrive(exits, &exits->jumps, place->stream, place);
+}
+
+static struct kind open_kind(const char *name, const char *if_lost)
+{
+    return (struct kind){name, if_lost, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
+}
+
+static void close_kind(struct exits *exits, const struct kind *kind)
+{
+    GHashTableIter in_flight;
+    g_hash_table_iter_init(&in_flight, kind->in_flight);
+    for (void *departures; g_hash_table_iter_next(&in_flight, NULL, &departures);)
+        for (guint i = 0; i < ((GArray *)departures)->len; i++)
+            add_exit(exits, kind, &g_array_index((GArray *)departures, struct ct_place, i), NULL);
+    g_hash_table_unref(kind->in_flight);
+}
+
+static bool fill(struct ct_table *table, GError **error)
+{
+    g_autoptr(GHashTable) items = g_hash_table_new_full(hash_item, is_same_item, g_free, NULL);
+    struct exits exits = {
+        .sink = {.happen = happen},
+        .catalog = table->analysis->trace->catalog,
+        .throws = open_kind("exception", "no catch seen"),
+        .jumps = open_kind("longjmp", "no landing seen"),
+        .items = items,
+    };
+    bool replayed = ct_analysis_run(table->analysis, &exits.sink, error);
+    close_kind(&exits, &exits.throws);
+    close_kind(&exits, &exits.jumps);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, items);
+    for (void *item; g_hash_table_iter_next(&iterator, &item, NULL);)
+        g_array_append_vals(table->items, item, 1);
+    ct_table_rank(table);
+    return replayed;
+}
+
+const struct ct_view ct_exits_view = {
+    .name = "exits",
+    .purpose = "what exceptions and longjmps cost, by where they start and land",
+    .columns = columns,
+    .brief_columns = "unwind,unwind_percent,count,frames_left,kind,from,to,remark",
+    .brief_top = 50,
+    .order = "unwind,count,from,to,kind",
+    .item_bytes = sizeof(struct item),
+    .fill = fill,
+};

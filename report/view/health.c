@@ -1,0 +1,135 @@
+/* How the recording went: one row for each fact. */
+#include "report/view/table.h"
+#include "report/words.h"
+
+struct item {
+    const char *name;
+    uint64_t value;
+    const char *detail;
+};
+
+static const struct ct_column columns[] = {
+    CT_TEXT("name", "fact", name, 0),
+    CT_NUMBER("value", NULL, COUNT, value),
+    CT_TEXT("detail", NULL, detail, 0),
+    {0},
+};
+
+static void add(struct ct_table *table, const char *name, uint64_t value, const char *detail)
+{
+    struct item item = {name, value, detail};
+    g_array_append_val(table->items, item);
+}
+
+static void add_duration(struct ct_table *table, const char *name, uint64_t ns, const char *detail)
+{
+    add(table, name, ns, ct_table_printf(table, "%s: %s", ct_words_duration(ns).chars, detail));
+}
+
+static void add_calls(struct ct_table *table, const struct ct_tally *sum)
+{
+    static const char *const endings[CT_END_KINDS] = {
+        [CT_END_RETURN] = "returned",
+        [CT_END_EXCEPTION] = "left by an exception",
+        [CT_END_LONGJMP] = "left by a longjmp",
+        [CT_END_THREAD_EXIT] = "left by pthread_exit or cancellation",
+        [CT_END_INFERRED] = "left by a jump that no wrapper saw",
+        [CT_END_UNFINISHED] = "still open when their events stop",
+    };
+    add(table, "calls", ct_tally_calls(sum), NULL);
+    add(table, "timed_calls", ct_tally_timed_calls(sum), "the others were only counted");
+    for (int i = 0; i < CT_END_KINDS; i++)
+        add(table, ct_table_printf(table, "ended.%s", ct_ending_names[i]), sum->ended[i], endings[i]);
+    add(table, "began_earlier", sum->earlier_calls, "entered before the window, or in a lost chunk");
+}
+
+static void add_unwinder(struct ct_table *table, const struct ct_findings *findings)
+{
+    add(table, "unwinder.table", findings->outcomes[CT_OUTCOME_TABLE], "frames found in the site table");
+    add(table, "unwinder.dwarf", findings->outcomes[CT_OUTCOME_DWARF], "found through unwind information");
+    add(table, "unwinder.heuristic", findings->outcomes[CT_OUTCOME_HEURISTIC], "found without it");
+    add(table, "unwinder.failure", findings->outcomes[CT_OUTCOME_FAILURE], "not found");
+    add(table, "stray_exits", findings->stray_exits, "exit hooks that matched no open call");
+}
+
+static void add_losses(struct ct_table *table, const struct ct_analysis *analysis)
+{
+    const struct ct_trace *trace = analysis->trace;
+    const struct ct_totals *totals = &analysis->totals;
+    add(table, "lost_calls", trace->lost_calls, "recorded, but could not be kept");
+    add(table, "size_limit_reached", !!(trace->flags & CT_FILE_SIZE_LIMIT), "1 if CALLTIME_MAX_SIZE stopped the file");
+    add(table, "refused_events", analysis->findings.refused_events, "marks and events too large to keep");
+    add(table, "damaged_chunks", trace->damage.records + totals->damaged_chunks, "parts that fail their checks");
+    add(table, "skipped_bytes", trace->damage.skipped_bytes, "passed over to find the next intact part");
+    add(table, "cut_files", trace->damage.cut_files, "shorter than their header says");
+    add(table, "gaps", totals->gaps, "stretches missing from a thread's events");
+    add(table, "imbalances", totals->imbalances, "events that do not fit their stack");
+    add(table, "missing_spools", trace->damage.missing_spools + trace->damage.unreadable_spools,
+        "processes whose last calls are not at hand");
+}
+
+/* Merged traces can have several clocks. This gives the worst of each figure. */
+static void add_clock(struct ct_table *table, const struct ct_trace *trace)
+{
+    bool has_clock[2] = {false, false};
+    double tick_ns = 0;
+    double read_ns = 0;
+    for (guint i = 0; i < trace->images->len; i++) {
+        const struct ct_image *image = trace->images->pdata[i];
+        double image_tick_ns = (double)image->timebase.tick_ns / CT_TIMEBASE_ONE_NS;
+        double counter_ns = image_tick_ns / (double)((uint64_t)1 << image->info.tick_shift);
+        has_clock[image->info.clock == CT_CLOCK_CYCLES] |= image->described;
+        tick_ns = MAX(tick_ns, image_tick_ns);
+        read_ns = MAX(read_ns, MIN((double)image->info.counter_per_64_reads / 64 * counter_ns, 1e9));
+    }
+    static const char *const names[2][2] = {{NULL, "cycle counter"}, {"monotonic", "cycle counter and monotonic"}};
+    add(table, "clock", CT_UNKNOWN, names[has_clock[0]][has_clock[1]]);
+    add(table, "clock.tick_ps", (uint64_t)(tick_ns * 1000 + 0.5),
+        ct_table_printf(table, "%.1f ns: the resolution of times", tick_ns));
+    add(table, "clock.read_ps", (uint64_t)(read_ns * 1000 + 0.5),
+        ct_table_printf(table, "%.1f ns: the cost of one read; a timed call takes two", read_ns));
+}
+
+static void add_settings(struct ct_table *table, const struct ct_analysis *analysis)
+{
+    const struct ct_trace *trace = analysis->trace;
+    if (analysis->findings.is_flight_recording)
+        add_duration(table, "window_start_ns", analysis->findings.window_start_ns, "every thread is whole from here");
+    for (guint i = 0; i < trace->unmatched_rules->len; i++)
+        add(table, "unmatched_rule", CT_UNKNOWN, trace->unmatched_rules->pdata[i]);
+    for (uint32_t id = CT_UNKNOWN_ROW; id < analysis->totals.row_count; id++) {
+        struct ct_row *row = ct_catalog_row(trace->catalog, id);
+        if (row->throttled)
+            add(table, "throttled", analysis->totals.tallies[id].counted_calls, ct_row_name(row));
+    }
+}
+
+static bool fill(struct ct_table *table, GError **error)
+{
+    const struct ct_analysis *analysis = table->analysis;
+    if (!ct_analysis_run(table->analysis, NULL, error))
+        return false;
+    add(table, "processes", analysis->trace->images->len, "an exec starts another");
+    add(table, "processes.running", analysis->findings.running_images, NULL);
+    add(table, "processes.killed", analysis->findings.killed_images, "by a signal, a crash or _exit");
+    add(table, "threads", analysis->trace->stream_count, NULL);
+    add(table, "events", analysis->totals.events, NULL);
+    add_calls(table, &analysis->totals.sum);
+    add_unwinder(table, &analysis->findings);
+    add_losses(table, analysis);
+    add_clock(table, analysis->trace);
+    add(table, "pauses", analysis->totals.pauses, "times that the profiler held up a thread");
+    add_duration(table, "paused_ns", analysis->totals.paused_ns, "their sum, which is in no function's time");
+    add_duration(table, "longest_pause_ns", analysis->totals.longest_pause_ns, "the longest of them");
+    add_settings(table, analysis);
+    ct_table_rank(table);
+    return true;
+}
+
+const struct ct_view ct_health_view = {
+    .name = "health",
+    .purpose = "how calls ended, what was lost, and what the profiler did",
+    .columns = columns,
+    .item_bytes = sizeof(struct item),
+    .fill = fill,
+};

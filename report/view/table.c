@@ -1,0 +1,174 @@
+#include "report/view/table.h"
+
+#include "report/error.h"
+
+struct sort_key {
+    const struct ct_column *column;
+    bool falling;
+};
+
+/* A column answers to its name, with or without its unit, and to its group's name. */
+static bool answers_to(const struct ct_column *column, const char *word)
+{
+    if (!g_str_has_prefix(column->name, word))
+        return false;
+    const char *rest = column->name + strlen(word);
+    return !*rest || *rest == '.' || strcmp(rest, "_ns") == 0;
+}
+
+static bool refuse_column(const struct ct_view *view, const char *word, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const struct ct_column *column = view->columns; column->name; column++)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", column->name);
+    g_set_error(error, CT_ERROR, CT_ERROR_USAGE, "the %s view has no column '%s'; it has %s", view->name, word,
+                names->str);
+    return false;
+}
+
+static bool is_same_group(const struct ct_column *a, const struct ct_column *b)
+{
+    const char *dot = strchr(a->name, '.');
+    return dot && strncmp(a->name, b->name, dot + 1 - a->name) == 0;
+}
+
+/* Members of a group stay together, and no column comes twice. */
+static void add_column(GPtrArray *columns, const struct ct_column *column)
+{
+    guint place = columns->len;
+    for (guint i = 0; i < columns->len; i++)
+        if (is_same_group(column, columns->pdata[i]))
+            place = i + 1;
+    if (!g_ptr_array_find(columns, column, NULL))
+        g_ptr_array_insert(columns, (int)place, (void *)column);
+}
+
+static bool choose_columns(struct ct_table *table, const char *list, GError **error)
+{
+    const struct ct_view *view = table->view;
+    for (const struct ct_column *column = view->columns; !list && column->name; column++)
+        if (!(column->traits & CT_ON_REQUEST))
+            add_column(table->columns, column);
+    g_auto(GStrv) words = g_strsplit(list ?: "", ",", -1);
+    for (char **word = words; *word; word++) {
+        bool found = false;
+        for (const struct ct_column *column = view->columns; column->name; column++) {
+            if (answers_to(column, g_strstrip(*word))) {
+                add_column(table->columns, column);
+                found = true;
+            }
+        }
+        if (!found)
+            return refuse_column(view, *word, error);
+    }
+    return table->columns->len || refuse_column(view, "", error);
+}
+
+static bool add_sort_keys(struct ct_table *table, const char *list, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(list ?: "", ",", -1);
+    for (char **word = words; *word; word++) {
+        char sign = *g_strstrip(*word);
+        const char *name = *word + (sign == '+' || sign == '-');
+        const struct ct_column *column = table->view->columns;
+        while (column->name && !answers_to(column, name))
+            column++;
+        if (!column->name)
+            return refuse_column(table->view, name, error);
+        bool is_amount = column->type != CT_TYPE_TEXT && column->type != CT_TYPE_ID && column->type != CT_TYPE_INSTANT;
+        struct sort_key key = {column, sign == '-' || (sign != '+' && is_amount)};
+        g_array_append_val(table->sort_keys, key);
+    }
+    return true;
+}
+
+bool ct_table_init(struct ct_table *table, const struct ct_view *view, const struct ct_layout *layout, GError **error)
+{
+    uint64_t default_top = layout->brief ? view->brief_top : 0;
+    *table = (struct ct_table){
+        .view = view,
+        .columns = g_ptr_array_new(),
+        .sort_keys = g_array_new(false, false, sizeof(struct sort_key)),
+        .top = (layout->top == CT_UNKNOWN ? default_top : layout->top) ?: UINT64_MAX,
+        .brief = layout->brief,
+        .items = g_array_new(false, false, view->item_bytes),
+        .strings = g_string_chunk_new(1 << 12),
+    };
+    if (layout->sort && !view->order) {
+        g_set_error(error, CT_ERROR, CT_ERROR_USAGE, "the %s view has a fixed order, and takes no --sort", view->name);
+        return false;
+    }
+    return choose_columns(table, layout->columns ?: (layout->brief ? view->brief_columns : NULL), error) &&
+           add_sort_keys(table, layout->sort, error) && add_sort_keys(table, view->order, error);
+}
+
+void ct_table_clear(struct ct_table *table)
+{
+    if (table->state)
+        table->free_state(table->state);
+    g_clear_pointer(&table->strings, g_string_chunk_free);
+    g_clear_pointer(&table->items, g_array_unref);
+    g_clear_pointer(&table->sort_keys, g_array_unref);
+    g_clear_pointer(&table->columns, g_ptr_array_unref);
+}
+
+bool ct_table_fill(struct ct_table *table, struct ct_analysis *analysis, GError **error)
+{
+    table->analysis = analysis;
+    return table->view->fill(table, error);
+}
+
+bool ct_table_each(struct ct_table *table, ct_item_taker *take, void *context, GError **error)
+{
+    if (table->view->stream)
+        return table->view->stream(table, take, context, error);
+    for (size_t i = 0; i < table->items->len && take(table->items->data + i * table->view->item_bytes, context); i++)
+        continue;
+    return true;
+}
+
+/* What is not known comes last, whichever way the key runs. */
+static int compare_by(const struct sort_key *key, const void *left, const void *right)
+{
+    struct ct_cell a = ct_column_read(key->column, left);
+    struct ct_cell b = ct_column_read(key->column, right);
+    if (!a.known || !b.known)
+        return b.known - a.known;
+    int order = a.text ? strcmp(a.text, b.text) : (a.number > b.number) - (a.number < b.number);
+    return key->falling ? -order : order;
+}
+
+int ct_table_compare(const void *left, const void *right, void *table)
+{
+    const GArray *keys = ((struct ct_table *)table)->sort_keys;
+    int order = 0;
+    for (guint i = 0; !order && i < keys->len; i++)
+        order = compare_by(&g_array_index(keys, struct sort_key, i), left, right);
+    return order;
+}
+
+void ct_table_rank(struct ct_table *table)
+{
+    g_array_sort_with_data(table->items, ct_table_compare, table);
+    if (table->items->len > table->top) {
+        table->left_out = table->items->len - table->top;
+        g_array_set_size(table->items, table->top);
+    }
+}
+
+const char *ct_table_printf(struct ct_table *table, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return g_string_chunk_insert(table->strings, text);
+}
+
+bool ct_table_shows(const struct ct_table *table, const char *column_name)
+{
+    for (guint i = 0; i < table->columns->len; i++)
+        if (answers_to(table->columns->pdata[i], column_name))
+            return true;
+    return false;
+}

@@ -1,0 +1,70 @@
+/* What a view makes and a renderer shows: rows of typed columns, with no trace of any output format. */
+#pragma once
+
+#include "report/view/analysis.h"
+#include "report/view/column.h"
+
+struct ct_table;
+
+/* Takes one row, which is only borrowed. Returns false to be given no more. */
+typedef bool ct_item_taker(const void *item, void *context);
+
+struct ct_view {
+    const char *name;
+    const char *purpose;
+    const struct ct_column *columns; /* ends with a NULL name */
+    const char *brief_columns;       /* those that people get by default */
+    uint64_t brief_top;              /* how many rows people get by default; 0 for all */
+    const char *order;               /* the default for --sort; NULL if the view cannot be sorted */
+    size_t item_bytes;
+    size_t depth_offset; /* of a uint64_t in the item, if a column is indented */
+
+    /* Runs the analysis, and puts the rows in table->items. */
+    bool (*fill)(struct ct_table *table, GError **error);
+    /* For a view with too many rows to hold: fill makes none, and this gives them as it comes to them. */
+    bool (*stream)(struct ct_table *table, ct_item_taker *take, void *context, GError **error);
+};
+
+/* Every view, the default first. Ends with NULL. */
+extern const struct ct_view *const ct_views[];
+
+/* What the user asked of a table. Either list is NULL for the view's default. */
+struct ct_layout {
+    const char *columns;
+    const char *sort;
+    uint64_t top; /* 0 for all rows; CT_UNKNOWN for the view's default */
+    bool brief;   /* for people: fewer rows and columns, and repetition summed up */
+};
+
+struct ct_table {
+    const struct ct_view *view;
+    struct ct_analysis *analysis;
+    GPtrArray *columns; /* the chosen ones */
+    GArray *sort_keys;
+    uint64_t top;
+    bool brief;
+
+    GArray *items;
+    GStringChunk *strings; /* for the texts that items point to */
+    uint64_t left_out;     /* rows beyond top */
+    void *state;           /* a streaming view's own */
+    GDestroyNotify free_state;
+};
+
+/* Checks the layout against the view, before any trace is read. Clear the table whatever the result. */
+bool ct_table_init(struct ct_table *table, const struct ct_view *view, const struct ct_layout *layout, GError **error);
+void ct_table_clear(struct ct_table *table);
+
+bool ct_table_fill(struct ct_table *table, struct ct_analysis *analysis, GError **error);
+bool ct_table_each(struct ct_table *table, ct_item_taker *take, void *context, GError **error);
+
+/* For views. Compares two items by the sort keys; a GCompareDataFunc. */
+int ct_table_compare(const void *left, const void *right, void *table);
+
+/* For views. Sorts the items and keeps the top ones. */
+void ct_table_rank(struct ct_table *table);
+
+/* For views. Returns text that lives as long as the table. */
+const char *ct_table_printf(struct ct_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+bool ct_table_shows(const struct ct_table *table, const char *column_name);

@@ -1,0 +1,243 @@
+/* One row for each call path, parents first. For people, a deep recursion becomes one row, with what it calls. */
+#include "report/reduce/paths.h"
+#include "report/view/table.h"
+#include "report/words.h"
+
+enum {
+    /* A function that is already this often among the nearest ancestors starts a recursion worth summing up... */
+    REPEATS_SHOWN = 2,
+    ANCESTORS_SEARCHED = 32,
+    /* ...if it goes on for this many levels. */
+    MIN_LEVELS_SUMMED = 6,
+};
+
+struct item {
+    struct ct_row *row;
+    uint64_t id;
+    uint64_t parent;
+    uint64_t depth;
+    uint64_t calls;
+    uint64_t total_ns;
+    uint64_t self_ns;
+    const char *remark;
+    /* The nodes that it stands for, as a range of walk.members. They are several only in and beneath a recursion. */
+    uint32_t first_member;
+    uint32_t end_member;
+};
+
+static const struct ct_column columns[] = {
+    CT_NUMBER("id", NULL, ID, id),
+    CT_NUMBER("parent", NULL, ID, parent),
+    CT_NUMBER("depth", NULL, ID, depth),
+    CT_FUNCTION_COLUMNS(row, CT_INDENTED, 0),
+    CT_NUMBER("calls", NULL, COUNT, calls),
+    CT_NUMBER("total_ns", "total", DURATION, total_ns),
+    CT_NUMBER("self_ns", "self", DURATION, self_ns),
+    CT_SHARE("total_percent", "total%", total_ns),
+    CT_SHARE("self_percent", "self%", self_ns),
+    CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
+    {0},
+};
+
+struct walk {
+    struct ct_table *table;
+    const struct ct_path *nodes;
+    GArray *members;  /* uint32_t nodes */
+    GArray *pending;  /* items to list, the next one last */
+    GArray *ancestry; /* uint32_t rows, from the root to the item being listed */
+};
+
+/* The rows that a recursion goes round; none if count is 0. */
+struct cycle {
+    const uint32_t *rows;
+    size_t count;
+};
+
+static const struct ct_path *member(const struct walk *walk, uint32_t index)
+{
+    return &walk->nodes[g_array_index(walk->members, uint32_t, index)];
+}
+
+static bool is_in_cycle(struct cycle cycle, uint32_t row)
+{
+    for (size_t i = 0; i < cycle.count; i++)
+        if (cycle.rows[i] == row)
+            return true;
+    return false;
+}
+
+static struct cycle find_cycle(const GArray *ancestry)
+{
+    const uint32_t *last = &g_array_index(ancestry, uint32_t, ancestry->len - 1);
+    size_t period = 0;
+    for (size_t back = 1, repeats = 0; back < ancestry->len && back <= ANCESTORS_SEARCHED; back++) {
+        if (*(last - back) != *last)
+            continue;
+        period = period ?: back;
+        if (++repeats == REPEATS_SHOWN)
+            return (struct cycle){last + 1 - period, period};
+    }
+    return (struct cycle){0};
+}
+
+/* Appends the children of a range of members: those that are in the cycle, or those that are not. */
+static void add_children(struct walk *walk, uint32_t first, uint32_t end, struct cycle cycle, bool in_cycle)
+{
+    for (uint32_t i = first; i < end; i++)
+        for (uint32_t child = member(walk, i)->first_child; child; child = walk->nodes[child].next_sibling)
+            if (is_in_cycle(cycle, walk->nodes[child].row) == in_cycle)
+                g_array_append_val(walk->members, child);
+}
+
+static const char *describe_recursion(const struct walk *walk, struct cycle cycle, uint64_t levels)
+{
+    g_autoptr(GString) others = g_string_new(NULL);
+    if (cycle.count > 1)
+        g_string_printf(others, ", with %s",
+                        ct_row_name(ct_catalog_row(walk->table->analysis->trace->catalog, *cycle.rows)));
+    if (cycle.count > 2)
+        g_string_append_printf(others, " and %zu more", cycle.count - 2);
+    return ct_table_printf(walk->table, "%s levels of recursion%s", ct_words_count(levels).chars, others->str);
+}
+
+/* Makes the item stand for the whole recursion that it starts, if it starts one. Its total already covers that. */
+static struct cycle sum_up_recursion(struct walk *walk, struct item *item)
+{
+    struct cycle cycle = find_cycle(walk->ancestry);
+    if (!cycle.count)
+        return cycle;
+    uint32_t first = walk->members->len;
+    for (uint32_t i = item->first_member; i < item->end_member; i++) {
+        uint32_t node = g_array_index(walk->members, uint32_t, i);
+        g_array_append_val(walk->members, node);
+    }
+    uint64_t levels = 0;
+    for (uint32_t level = first, end; level < (end = walk->members->len); level = end, levels++)
+        add_children(walk, level, end, cycle, true);
+    if (levels < MIN_LEVELS_SUMMED) {
+        g_array_set_size(walk->members, first);
+        return (struct cycle){0};
+    }
+    item->first_member = first;
+    item->end_member = walk->members->len;
+    item->calls = item->self_ns = 0;
+    for (uint32_t i = first; i < item->end_member; i++) {
+        item->calls += member(walk, i)->calls;
+        item->self_ns += member(walk, i)->self_ns;
+    }
+    item->remark = describe_recursion(walk, cycle, levels);
+    return cycle;
+}
+
+static int compare_nodes(const void *left, const void *right, void *nodes)
+{
+    uint32_t a = ((const struct ct_path *)nodes)[*(const uint32_t *)left].row;
+    uint32_t b = ((const struct ct_path *)nodes)[*(const uint32_t *)right].row;
+    return (a > b) - (a < b);
+}
+
+static int compare_backwards(const void *left, const void *right, void *table)
+{
+    return ct_table_compare(right, left, table); /* NOLINT(readability-suspicious-call-argument) */
+}
+
+/* Makes one pending item of the children of each row. */
+static void push_children(struct walk *walk, const struct item *parent, struct cycle cycle)
+{
+    uint32_t first = walk->members->len;
+    add_children(walk, parent->first_member, parent->end_member, cycle, false);
+    uint32_t end = walk->members->len;
+    if (first == end)
+        return;
+    qsort_r(&g_array_index(walk->members, uint32_t, first), end - first, sizeof(uint32_t), compare_nodes,
+            (void *)walk->nodes);
+    guint first_pending = walk->pending->len;
+    for (uint32_t i = first; i < end;) {
+        struct item item = {.parent = parent->id, .depth = walk->ancestry->len, .first_member = i};
+        item.row = ct_catalog_row(walk->table->analysis->trace->catalog, member(walk, i)->row);
+        for (; i < end && member(walk, i)->row == item.row->id; i++) {
+            item.calls += member(walk, i)->calls;
+            item.total_ns += member(walk, i)->total_ns;
+            item.self_ns += member(walk, i)->self_ns;
+        }
+        item.end_member = i;
+        g_array_append_val(walk->pending, item);
+    }
+    qsort_r(&g_array_index(walk->pending, struct item, first_pending), walk->pending->len - first_pending,
+            sizeof(struct item), compare_backwards, walk->table);
+}
+
+static void list_paths(struct ct_table *table, const struct ct_paths *paths)
+{
+    g_autoptr(GArray) members = g_array_new(false, true, sizeof(uint32_t));
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct item));
+    g_autoptr(GArray) ancestry = g_array_new(false, false, sizeof(uint32_t));
+    struct walk walk = {table, paths->nodes, g_array_set_size(members, 1), pending, ancestry};
+    push_children(&walk, &(struct item){.id = CT_UNKNOWN, .end_member = 1}, (struct cycle){0});
+    while (pending->len) {
+        struct item item = g_array_index(pending, struct item, pending->len - 1);
+        g_array_set_size(pending, pending->len - 1);
+        g_array_append_val(g_array_set_size(ancestry, item.depth), item.row->id);
+        item.id = table->items->len;
+        struct cycle cycle = table->brief ? sum_up_recursion(&walk, &item) : (struct cycle){0};
+        g_array_append_val(table->items, item);
+        push_children(&walk, &item, cycle);
+    }
+}
+
+static int compare_falling(const void *left, const void *right)
+{
+    return (*(const uint64_t *)left < *(const uint64_t *)right) - (*(const uint64_t *)left > *(const uint64_t *)right);
+}
+
+/* No path has more time than its parent, and parents come first, so what is kept is still a tree. */
+static void keep_longest(struct ct_table *table)
+{
+    struct item *items = (struct item *)table->items->data;
+    guint count = table->items->len;
+    g_autofree uint64_t *totals_ns = g_new(uint64_t, count);
+    for (guint i = 0; i < count; i++)
+        totals_ns[i] = items[i].total_ns;
+    qsort(totals_ns, count, sizeof *totals_ns, compare_falling);
+    uint64_t least_ns = totals_ns[table->top - 1];
+    uint64_t ties = 0;
+    for (uint64_t i = 0; i < table->top; i++)
+        ties += totals_ns[i] == least_ns;
+
+    guint kept = 0;
+    for (guint i = 0; i < count; i++) {
+        if (items[i].total_ns < least_ns || (items[i].total_ns == least_ns && !ties))
+            continue;
+        ties -= items[i].total_ns == least_ns;
+        items[kept++] = items[i];
+    }
+    table->left_out = count - kept;
+    g_array_set_size(table->items, kept);
+}
+
+static bool fill(struct ct_table *table, GError **error)
+{
+    struct ct_paths paths;
+    ct_paths_init(&paths, table->analysis->trace);
+    bool replayed = ct_analysis_run(table->analysis, &paths.sink, error);
+    if (replayed) {
+        ct_paths_sum(&paths);
+        list_paths(table, &paths);
+    }
+    ct_paths_clear(&paths);
+    if (table->items->len > table->top)
+        keep_longest(table);
+    return replayed;
+}
+
+const struct ct_view ct_tree_view = {
+    .name = "tree",
+    .purpose = "calls and time of each call path",
+    .columns = columns,
+    .brief_columns = "total,total_percent,self,calls,name,remark",
+    .brief_top = 200,
+    .order = "total,calls,name",
+    .item_bytes = sizeof(struct item),
+    .depth_offset = offsetof(struct item, depth),
+    .fill = fill,
+};

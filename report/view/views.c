@@ -1,0 +1,8 @@
+#include "report/view/table.h"
+
+extern const struct ct_view ct_functions_view, ct_tree_view, ct_threads_view, ct_calls_view, ct_exits_view,
+    ct_health_view;
+
+const struct ct_view *const ct_views[] = {
+    &ct_functions_view, &ct_tree_view, &ct_threads_view, &ct_calls_view, &ct_exits_view, &ct_health_view, NULL,
+};
