@@ -9,3 +9,7 @@ root = include_directories('.')
 
 subdir('format')
 subdir('rules')
+subdir('report')
+subdir('unwind')
+subdir('preload')
+subdir('control')

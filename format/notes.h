@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <string.h>
 
 enum ct_note_kind {
     CT_NOTE_MODULE = 1,       /* id; value is the length of the build id; the build id, then the path */
@@ -23,3 +24,17 @@ struct ct_note {
     uint64_t value;
 };
 _Static_assert(sizeof(struct ct_note) == 24, "on disk");
+
+/* Takes the first note from the bytes. Returns its payload, or NULL if no whole note is left. */
+static inline const char *ct_note_take(const char **bytes, size_t *size_bytes, struct ct_note *note)
+{
+    if (*size_bytes < sizeof *note)
+        return NULL;
+    memcpy(note, *bytes, sizeof *note);
+    if (note->payload_bytes > *size_bytes - sizeof *note)
+        return NULL;
+    const char *payload = *bytes + sizeof *note;
+    *bytes = payload + note->payload_bytes;
+    *size_bytes -= sizeof *note + note->payload_bytes;
+    return payload;
+}

@@ -63,7 +63,8 @@ struct ct_lane {
     uint64_t drained;               /* raised once a buffer is in the trace, or counted as lost */
     struct ct_clock_pair clocks[2]; /* the one at clock_index is whole */
     uint32_t clock_index;
-    uint32_t has_counters;
+    uint8_t has_counters;
+    uint8_t has_ended;                                /* its thread has */
     _Alignas(64) uint64_t counters[CT_LANE_COUNTERS]; /* in any order; 0 is free */
     uint64_t events[];
 };
@@ -106,7 +107,8 @@ struct ct_spool {
     uint32_t block_count; /* stored with release: other threads of the owner read while one adds */
     uint64_t file_bytes;  /* how much of the file is mapped */
     bool is_own;
-    void *life; /* the owner's mapping that holds the file's lock */
+    uint64_t mail_position; /* the owner's copy of mailbox_taken, which a fork freezes */
+    void *life;             /* the owner's mapping that holds the file's lock */
 };
 
 /* Where the spool of the trace at trace_path is: in folder, or beside the trace if folder is "". */

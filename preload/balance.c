@@ -71,9 +71,12 @@ static uint32_t depth_within_group(struct ct_thread *thread, const struct ct_wal
     if (!depth || walk->end != CT_WALK_MET)
         return depth;
     if (was_unwound || ct_frame_is_marked(&frames->at[depth]))
-        return ct_sites_landing_depth(frames, depth, walk->met_pc, was_unwound);
+        return ct_sites_landing_depth(frames, depth, walk->met_pc,
+                                      was_unwound ? CT_ARRIVAL_CAUGHT : CT_ARRIVAL_UNWINDING);
     bool lost_its_callee =
         depth < thread->depth && depth == walk->depth && frames->at[depth + 1].cfa == frames->at[depth].sp;
+    if (lost_its_callee && !is_cleaning && frames->at[depth].site->skips_exit_hooks)
+        return ct_sites_landing_depth(frames, depth, walk->met_pc, CT_ARRIVAL_JUMPED);
     return is_cleaning || lost_its_callee ? ct_frames_after_jump(frames, depth) : depth;
 }
 

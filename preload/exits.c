@@ -144,7 +144,7 @@ static void begin_catch(struct ct_thread *thread, void *argument)
     struct ct_walk walk = ct_balance_locate(thread, &subject, true).walk;
     uint32_t depth = walk.depth;
     if (walk.met_subject)
-        depth = ct_sites_landing_depth(thread->frames, depth, transfer->to.pc, false);
+        depth = ct_sites_landing_depth(thread->frames, depth, transfer->to.pc, CT_ARRIVAL_UNWINDING);
     ct_thread_lower_gate(thread, CT_GATE_UNWOUND);
     ct_log_catch_up(thread);
     ct_log_end_frames(thread, depth, unwound(thread));

@@ -1,5 +1,6 @@
 #include "preload/image.h"
 
+#include "format/mail.h"
 #include "format/system.h"
 #include "preload/claim.h"
 #include "preload/clock.h"
@@ -48,14 +49,12 @@ void ct_image_return_drain(const struct ct_drain *drain)
 }
 
 /* A hook that a signal interrupted, and whose handler forked, may still store to a lane: leave memory there. */
-static void forget_parent(void)
+static void forget_parent(struct ct_spool *spool)
 {
-    struct ct_spool *spool = &ct_image.spool;
     for (uint32_t i = 0; i < spool->block_count; i++)
         ct_sys_detach(spool->blocks[i].memory, spool->blocks[i].size_bytes);
     spool->block_count = 0;
     spool->life = NULL;
-    ct_spool_close(spool);
     notes = NULL;
     for (size_t i = 0; i < MOST_PACKERS; i++) {
         if (packers[i].taken)
@@ -146,8 +145,9 @@ bool ct_image_start(struct ct_heritage *heritage)
         .inherited_modules = heritage->modules,
         .start = heritage->forked.ns ? heritage->forked : ct_clock_pair(),
     };
-    if (ct_image.id)
-        forget_parent();
+    struct ct_spool parent = ct_image.spool;
+    ct_image.spool = (struct ct_spool){0};
+    forget_parent(&parent);
     struct ct_output output;
     struct ct_drain drain = ct_image_take_drain();
     drain.output = &output;
@@ -156,8 +156,11 @@ bool ct_image_start(struct ct_heritage *heritage)
     if (!held && shares_trace)
         ct_warn_failure("cannot write", drain.trace_path, errno, "a forked process is not recorded");
     bool started = held && start_in(&drain, info);
+    if (started && shares_trace && parent.header)
+        ct_mail_inherit(&ct_image.spool, &parent);
     if (held)
         ct_output_close(&output);
+    ct_spool_close(&parent);
     ct_image_return_drain(&drain);
     return started;
 }

@@ -1,5 +1,5 @@
 preload_sources = files(
-  'balance.c', 'claim.c', 'clock.c', 'environment.c', 'exits.c', 'fibers.c', 'functions.c', 'hooks.c', 'image.c',
+  'api.c', 'balance.c', 'claim.c', 'clock.c', 'environment.c', 'exits.c', 'fibers.c', 'functions.c', 'hooks.c', 'image.c',
   'levels.c', 'log.c', 'lookup.c', 'modules.c', 'process.c', 'runtime.c', 'sites.c', 'slow.c', 'symbols.c',
   'thread.c', 'warn.c', 'wrappers.c')
 
@@ -23,3 +23,5 @@ libcalltime = shared_library('calltime',
   link_args: ['-Wl,--exclude-libs,ALL,--gc-sections,-z,now,-z,nodelete,-Bsymbolic',
               '-Wl,--no-as-needed', '-lc', '-lgcc_s', '-lunwind'],
   install: true)
+
+install_headers('calltime.h')

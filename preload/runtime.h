@@ -38,5 +38,5 @@ void ct_warn_remember_stderr(void);
 /* Only the first failure of a process is reported: "calltime: WHAT PATH: CAUSE; CONSEQUENCE". */
 void ct_warn_failure(const char *what, const char *path, int error, const char *consequence);
 
-/* Names each rule that does not parse, with its line. Returns whether there was one. */
-bool ct_warn_of_bad_rules(const char *source, struct ct_span rules);
+/* Names each rule that does not parse, with its line. */
+void ct_warn_of_bad_rules(const char *source, struct ct_span rules);

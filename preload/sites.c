@@ -129,15 +129,19 @@ static enum ct_callee classify(const struct ct_instruction *call)
     for (size_t i = 0; i < sizeof NEVER_RETURN / sizeof *NEVER_RETURN; i++)
         if (ct_glob_matches(ct_span_of(NEVER_RETURN[i]), name))
             return CT_CALLEE_NEVER_RETURNS;
+    if (strcmp(name, "__cyg_profile_func_enter") == 0)
+        return CT_CALLEE_ENTRY_HOOK;
+    if (strcmp(name, "__cyg_profile_func_exit") == 0)
+        return CT_CALLEE_EXIT_HOOK;
     return strcmp(name, "__cxa_begin_catch") == 0 ? CT_CALLEE_BEGINS_CATCH : CT_CALLEE_ORDINARY;
 }
 
-uint32_t ct_sites_landing_depth(const struct ct_frames *frames, uint32_t depth, uintptr_t pc, bool past_a_catch)
+uint32_t ct_sites_landing_depth(const struct ct_frames *frames, uint32_t depth, uintptr_t pc, enum ct_arrival arrival)
 {
     if (!depth || !frames->at[depth].site->skips_exit_hooks)
         return depth;
     ct_lock();
-    depth = ct_landing_depth(frames, depth, &(struct ct_landing_query){pc, past_a_catch, classify});
+    depth = ct_landing_depth(frames, depth, &(struct ct_landing_query){pc, arrival, classify});
     ct_unlock();
     return depth;
 }

@@ -13,7 +13,7 @@ const struct ct_site *ct_sites_learn(uintptr_t address, uintptr_t key);
 const struct ct_site *ct_sites_learn_entry(struct ct_position position, uintptr_t function, uintptr_t return_address);
 
 /* ct_landing_depth() for the code of this process. */
-uint32_t ct_sites_landing_depth(const struct ct_frames *frames, uint32_t depth, uintptr_t pc, bool past_a_catch);
+uint32_t ct_sites_landing_depth(const struct ct_frames *frames, uint32_t depth, uintptr_t pc, enum ct_arrival arrival);
 
 /* While this thread is asking libunwind: the module in question. Otherwise NULL. */
 CT_SHARED CT_THREAD_LOCAL struct dl_phdr_info *ct_sites_asking_about;

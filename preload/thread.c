@@ -73,6 +73,7 @@ struct ct_thread *ct_thread_take(void)
 
 void ct_thread_retire(struct ct_thread *thread)
 {
+    thread->lane->has_ended = true;
     ct_lock();
     thread->next_retired = NULL;
     *retired_end = thread;
@@ -133,7 +134,7 @@ static void reset_lane(struct ct_lane *lane)
     lane->info = (struct ct_stream_info){0};
     if (lane->has_counters)
         memset(lane->counters, 0, sizeof lane->counters);
-    lane->has_counters = false;
+    lane->has_counters = lane->has_ended = false;
 }
 
 /* With the lock held. */

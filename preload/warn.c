@@ -67,11 +67,10 @@ void ct_warn_failure(const char *what, const char *path, int error, const char *
         ct_warn(what, " ", path, ": ", cause ? cause : "unknown error", "; ", consequence, NULL);
 }
 
-bool ct_warn_of_bad_rules(const char *source, struct ct_span rules)
+void ct_warn_of_bad_rules(const char *source, struct ct_span rules)
 {
     enum {
-        MOST_WARNINGS = 10,
-        MOST_QUOTED_BYTES = 200
+        MOST_WARNINGS = 10
     };
     unsigned faults = 0;
     struct ct_filter_parser parser = ct_filter_parse(rules);
@@ -82,9 +81,8 @@ bool ct_warn_of_bad_rules(const char *source, struct ct_span rules)
         ct_text_add_decimal(&where, rule.line);
         ct_text_add(&where, ": ignoring \"");
         ct_text_add_bytes(&where, rule.text.chars,
-                          rule.text.length < MOST_QUOTED_BYTES ? rule.text.length : MOST_QUOTED_BYTES);
+                          rule.text.length < CT_QUOTED_RULE_BYTES ? rule.text.length : CT_QUOTED_RULE_BYTES);
         ct_warn(source, ", line ", where.chars, "\": ", rule.fault, NULL);
         faults++;
     }
-    return faults > 0;
 }

@@ -10,7 +10,8 @@ enum ct_level {
 };
 
 enum {
-    CT_MAX_FILTER_BYTES = 1 << 20
+    CT_MAX_FILTER_BYTES = 1 << 20,
+    CT_QUOTED_RULE_BYTES = 200, /* of a bad rule, in a message */
 };
 
 struct ct_filter_rule {

@@ -18,6 +18,8 @@ struct ct_instruction {
     bool is_call;
     uintptr_t target;      /* of a direct call, jump or branch, or 0 */
     uintptr_t target_slot; /* the word that holds the target of an indirect one, if its address is fixed, or 0 */
+    uintptr_t constant;    /* an address that it computes or stores without going there, or 0 */
+    bool jumps_anywhere;   /* as a switch does, through a table */
 };
 
 /* Reads at most CT_MAX_INSTRUCTION_BYTES, and no byte past the instruction's end. */

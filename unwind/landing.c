@@ -9,12 +9,17 @@ enum {
     CACHE_SLOTS = 4096
 };
 
-/* Blocks are offsets into the container, whose first byte nothing jumps back to. */
+struct block {
+    uint32_t offset;  /* into the container, whose first byte nothing jumps back to */
+    uint32_t nesting; /* entry hooks passed on the way here, less exit hooks */
+};
+
 struct search {
     const struct ct_site *site;
     const struct ct_landing_query *query;
+    bool is_partial; /* some paths could not be followed */
     uint32_t queued;
-    uint32_t queue[MAX_BLOCKS];
+    struct block queue[MAX_BLOCKS];
     uint32_t seen[SEEN_SLOTS];
 };
 
@@ -23,41 +28,57 @@ static bool is_inside(const struct ct_container *container, uintptr_t address)
     return container->start < address && address < container->end;
 }
 
-static void enqueue(struct search *search, uintptr_t address)
+static void enqueue(struct search *search, uintptr_t address, uint32_t nesting)
 {
+    search->is_partial |= search->queued == MAX_BLOCKS;
     if (!is_inside(&search->site->container, address) || search->queued == MAX_BLOCKS)
         return;
     uint32_t offset = address - search->site->container.start;
     size_t slot = ct_hash_word(offset) % SEEN_SLOTS;
     while (search->seen[slot] && search->seen[slot] != offset)
         slot = (slot + 1) % SEEN_SLOTS;
-    if (!search->seen[slot])
-        search->seen[slot] = search->queue[search->queued++] = offset;
+    if (!search->seen[slot]) {
+        search->seen[slot] = offset;
+        search->queue[search->queued++] = (struct block){offset, nesting};
+    }
 }
 
-static bool goes_on_after(const struct search *search, const struct ct_instruction *call, uintptr_t next)
+static bool goes_on_after(const struct search *search, const struct ct_instruction *call, uintptr_t next,
+                          uint32_t *nesting)
 {
     enum ct_callee callee = search->query->classify(call);
+    enum ct_arrival arrival = search->query->arrival;
     if (next == search->site->address || callee == CT_CALLEE_NEVER_RETURNS ||
-        (callee == CT_CALLEE_BEGINS_CATCH && !search->query->past_a_catch))
+        (arrival == CT_ARRIVAL_UNWINDING && callee == CT_CALLEE_BEGINS_CATCH) ||
+        (arrival == CT_ARRIVAL_JUMPED && callee == CT_CALLEE_EXIT_HOOK && !*nesting))
         return false;
+    *nesting += (callee == CT_CALLEE_ENTRY_HOOK) - (callee == CT_CALLEE_EXIT_HOOK);
     /* Nothing falls into a landing pad, so a call just before one does not return. */
     return !ct_lsda_is_pad(&search->site->container, next);
 }
 
-static bool block_reaches_pc(struct search *search, uintptr_t address)
+static bool block_reaches_pc(struct search *search, struct block block)
 {
-    while (is_inside(&search->site->container, address)) {
+    const struct ct_container *container = &search->site->container;
+    for (uintptr_t address = container->start + block.offset; is_inside(container, address);) {
         struct ct_instruction instruction = ct_arch_decode(address);
         address += instruction.length;
+        search->is_partial |= !instruction.length || instruction.jumps_anywhere;
         if (instruction.is_call && address == search->query->pc)
             return true;
-        if (instruction.is_call && !goes_on_after(search, &instruction, address))
+        if (search->query->arrival == CT_ARRIVAL_JUMPED) {
+            enqueue(search, instruction.constant, block.nesting);
+            /* A handler of the frame's own may be where the jump was prepared. */
+            uintptr_t pad = instruction.is_call ? ct_lsda_pad_of(container, address) : 0;
+            if (!block.nesting && pad != ct_lsda_pad_of(container, search->site->address))
+                enqueue(search, pad, 0);
+        }
+        if (instruction.is_call && !goes_on_after(search, &instruction, address, &block.nesting))
             break;
         if (!instruction.is_call && instruction.target) {
-            enqueue(search, instruction.target);
+            enqueue(search, instruction.target, block.nesting);
             if (instruction.falls_through)
-                enqueue(search, address);
+                enqueue(search, address, block.nesting);
             break;
         }
         if (!instruction.falls_through)
@@ -69,11 +90,12 @@ static bool block_reaches_pc(struct search *search, uintptr_t address)
 static bool lies_outside(const struct ct_site *site, const struct ct_landing_query *query)
 {
     struct search search = {.site = site, .query = query};
-    enqueue(&search, ct_lsda_pad_of(&site->container, site->address));
+    bool searches_inside = query->arrival == CT_ARRIVAL_JUMPED;
+    enqueue(&search, searches_inside ? site->address : ct_lsda_pad_of(&site->container, site->address), 0);
     for (uint32_t i = 0; i < search.queued; i++)
-        if (block_reaches_pc(&search, site->container.start + search.queue[i]))
-            return true;
-    return false;
+        if (block_reaches_pc(&search, search.queue[i]))
+            return !searches_inside;
+    return searches_inside && !search.is_partial;
 }
 
 static bool has_been_left(const struct ct_site *site, const struct ct_landing_query *query)
@@ -81,20 +103,23 @@ static bool has_been_left(const struct ct_site *site, const struct ct_landing_qu
     static struct answer {
         const struct ct_site *site;
         uintptr_t pc;
-        bool past_a_catch;
+        enum ct_arrival arrival;
         bool left;
     } cache[CACHE_SLOTS];
-    if (!site->skips_exit_hooks || !site->container.lsda || !is_inside(&site->container, query->pc))
+    if (!site->skips_exit_hooks || !is_inside(&site->container, query->pc))
         return false;
     struct answer *answer = &cache[ct_hash_word(site->address + ct_hash_word(query->pc)) % CACHE_SLOTS];
-    if (answer->site != site || answer->pc != query->pc || answer->past_a_catch != query->past_a_catch)
-        *answer = (struct answer){site, query->pc, query->past_a_catch, lies_outside(site, query)};
+    if (answer->site != site || answer->pc != query->pc || answer->arrival != query->arrival)
+        *answer = (struct answer){site, query->pc, query->arrival, lies_outside(site, query)};
     return answer->left;
 }
 
 uint32_t ct_landing_depth(const struct ct_frames *frames, uint32_t depth, const struct ct_landing_query *query)
 {
-    for (uint32_t i = ct_frames_group_start(frames, depth); i && i <= depth; i++)
+    /* No jump leaves the container's own frame. No pad does either, but a stripped program cannot say which that is. */
+    uint32_t first = query->arrival == CT_ARRIVAL_JUMPED ? ct_frames_after_jump(frames, depth) + 1
+                                                         : ct_frames_group_start(frames, depth);
+    for (uint32_t i = first; i <= depth; i++)
         if (has_been_left(frames->at[i].site, query))
             return i - 1;
     return depth;

@@ -160,6 +160,11 @@ static void read_flow(const struct decoder *decoder, struct ct_instruction *inst
     } else if (opcode == 0xFF && (operation_of(decoder->modrm) == 2 || operation_of(decoder->modrm) == 4)) {
         instruction->target_slot = decoder->pc_relative ? add_displacement(end, decoder->pc_relative) : 0;
         instruction->is_call = instruction->falls_through = operation_of(decoder->modrm) == 2;
+        instruction->jumps_anywhere = !instruction->is_call && !instruction->target_slot;
+    } else if (opcode == 0x8D && decoder->pc_relative) { /* lea */
+        instruction->constant = add_displacement(end, decoder->pc_relative);
+    } else if (opcode == 0xC7 && decoder->wide_operand) { /* mov of an immediate */
+        instruction->constant = add_displacement(NULL, end - 4);
     } else if (opcode == 0xC2 || opcode == 0xC3 || opcode == 0xCC || opcode == 0xF4) { /* ret, int3, hlt */
         instruction->falls_through = false;
     }

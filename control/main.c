@@ -1,0 +1,65 @@
+#include "control/commands.h"
+#include "control/say.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+static const struct command {
+    const char *name;
+    const char *arguments;
+    const char *summary;
+    int fewest;
+    int most;
+    int (*run)(int count, char **arguments);
+} COMMANDS[] = {
+    {"run", "[OPTIONS] -- PROGRAM [ARGS...]", "record a program, compressing on another core", 1, G_MAXINT,
+     ct_command_run},
+    {"status", "TRACE", "show a recording's processes", 1, 1, ct_command_status},
+    {"pause", "TRACE [GLOB]", "stop recording new calls", 1, 2, ct_command_steer},
+    {"resume", "TRACE [GLOB]", "record them again", 1, 2, ct_command_steer},
+    {"restart", "TRACE [GLOB]", "resume, with counts and times back at zero", 1, 2, ct_command_steer},
+    {"filter", "TRACE RULES", "replace the rules; @FILE reads them", 2, 2, ct_command_steer},
+    {"snapshot", "TRACE FILE", "write the recording so far to FILE", 2, 2, ct_command_snapshot},
+    {"seal", "TRACE", "fold what a killed program left into the trace", 1, 1, ct_command_seal},
+    {"flags", "[COMPILER]", "print compile flags that work well", 0, 1, ct_command_flags},
+};
+
+static void print_help(void)
+{
+    puts("Usage: calltime COMMAND ...\nRecords programs built with -finstrument-functions, and steers recordings.\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
+        printf("  %-8s %-31s %s\n", COMMANDS[i].name, COMMANDS[i].arguments, COMMANDS[i].summary);
+    puts("\nOptions of run:");
+    ct_command_run_print_options();
+    puts("\nExamples:\n"
+         "  cc -O2 $(calltime flags) app.c -o app\n"
+         "  calltime run --throttle on -- ./app\n"
+         "  calltime pause out.zst 'json::*'");
+}
+
+static bool asks_for_help(const char *argument)
+{
+    return g_strcmp0(argument, "--help") == 0 || g_strcmp0(argument, "-h") == 0;
+}
+
+int main(int count, char **arguments)
+{
+    if (count < 2)
+        return ct_fail(CT_EXIT_USAGE, "a command is needed; see calltime --help");
+    if (asks_for_help(arguments[1]) || g_str_equal(arguments[1], "help") || asks_for_help(arguments[2])) {
+        print_help();
+        return CT_EXIT_DONE;
+    }
+    if (g_str_equal(arguments[1], "--version")) {
+        puts("calltime " CT_VERSION);
+        return CT_EXIT_DONE;
+    }
+    for (const struct command *command = COMMANDS; command < COMMANDS + G_N_ELEMENTS(COMMANDS); command++) {
+        if (!g_str_equal(arguments[1], command->name))
+            continue;
+        if (count - 2 < command->fewest || count - 2 > command->most)
+            return ct_fail(CT_EXIT_USAGE, "usage: calltime %s %s", command->name, command->arguments);
+        return command->run(count - 1, arguments + 1);
+    }
+    return ct_fail(CT_EXIT_USAGE, "there is no command \"%s\"; see calltime --help", arguments[1]);
+}

@@ -1,0 +1,11 @@
+# Where the installed library is, seen from the installed command, so that the two can move together.
+library_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / get_option('libdir'),
+  check: true).stdout().strip()
+
+calltime = executable('calltime',
+  files('flags.c', 'inspect.c', 'main.c', 'names.c', 'recording.c', 'rules.c', 'run.c', 'run_options.c', 'say.c',
+        'steer.c', 'tender.c'),
+  c_args: '-DCT_LIBRARY_FROM_BINDIR="@0@"'.format(library_from_bindir),
+  dependencies: [format_dep, rules_dep, dependency('glib-2.0')],
+  install: true)

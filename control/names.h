@@ -1,0 +1,16 @@
+/* The functions that a recording's processes have entered so far. */
+#pragma once
+
+#include "control/recording.h"
+#include "rules/span.h"
+
+struct ct_names;
+
+/* Reads the trace, and the spools of the living and the dead. What is damaged is left out. */
+struct ct_names *ct_names_read(const struct ct_recording *recording);
+void ct_names_free(struct ct_names *names);
+
+/* Appends the uint32_t id of each of the image's functions that one of the selectors matches, and adds its module and
+ * symbol to the set of distinct functions. */
+void ct_names_match(const struct ct_names *names, uint64_t image, const GArray *selectors, GArray *ids,
+                    GHashTable *distinct);

@@ -1,0 +1,165 @@
+/* `calltime run`: starts a program under the profiler, and stands in for it. The program needs nothing from here, and
+ * records on if this process is killed. */
+#include "control/commands.h"
+#include "control/run_options.h"
+#include "control/say.h"
+#include "control/tender.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    EXIT_NOT_EXECUTABLE = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_BY_SIGNAL = 128,
+    /* A busy thread fills a buffer in about half a millisecond. */
+    SHORTEST_WAIT_NS = 250000,
+    LONGEST_WAIT_NS = 20000000,
+};
+
+/* built and installed are relative to this program's folder. Returns NULL after a message. */
+static char *find_beside(const char *built, const char *installed)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(self ? self : ".");
+    const char *places[] = {built, installed};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *path = g_canonicalize_filename(places[i], folder);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return g_steal_pointer(&path);
+    }
+    ct_fail(0, "cannot find %s in or near %s", ct_path_file_name(built), folder);
+    return NULL;
+}
+
+static char **append_to_list(char **environment, const char *variable, const char *item)
+{
+    const char *others = g_environ_getenv(environment, variable);
+    g_autofree char *list = others && *others ? g_strconcat(others, ":", item, NULL) : g_strdup(item);
+    return g_environ_setenv(environment, variable, list, TRUE);
+}
+
+static char **program_environment(const char *library, uint64_t recording_id)
+{
+    char **environment = g_get_environ();
+    g_autofree char *folder = g_get_current_dir();
+    g_autofree char *recording = g_strdup_printf("%016" PRIx64 ":%016x:1:%s", recording_id, 1, folder);
+    environment = g_environ_setenv(environment, CT_RECORDING_VARIABLE, recording, TRUE);
+    if (!strchr(library, ' '))
+        return append_to_list(environment, "LD_PRELOAD", library);
+    /* The loader splits LD_PRELOAD at spaces. */
+    g_autofree char *library_folder = g_path_get_dirname(library);
+    environment = append_to_list(environment, "LD_LIBRARY_PATH", library_folder);
+    return append_to_list(environment, "LD_PRELOAD", ct_path_file_name(library));
+}
+
+/* Returns 0, or an error number. */
+static int start(pid_t *pid, char **command, char **environment, const sigset_t *mask, int stdout_fd)
+{
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, mask);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_init(&actions);
+    if (stdout_fd != STDOUT_FILENO)
+        posix_spawn_file_actions_adddup2(&actions, stdout_fd, STDOUT_FILENO);
+    int error = posix_spawnp(pid, command[0], &actions, &attributes, command, environment);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
+/* Job control must still stop this process along with the program. */
+static sigset_t signals_to_pass_on(void)
+{
+    static const int KEPT[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+    sigset_t set;
+    sigfillset(&set);
+    for (size_t i = 0; i < G_N_ELEMENTS(KEPT); i++)
+        sigdelset(&set, KEPT[i]);
+    return set;
+}
+
+/* Returns the program's wait status. */
+static int tend(struct ct_tender *tender, pid_t pid, const sigset_t *signals)
+{
+    int status = 0;
+    for (long wait_ns = SHORTEST_WAIT_NS; waitpid(pid, &status, WNOHANG) == 0;) {
+        wait_ns = ct_tender_work(tender) ? SHORTEST_WAIT_NS : MIN(wait_ns + wait_ns / 8, LONGEST_WAIT_NS);
+        siginfo_t info;
+        int number = sigtimedwait(signals, &info, &(struct timespec){.tv_nsec = wait_ns});
+        /* The terminal signals the whole process group, so the program has had those already. */
+        if (number > 0 && number != SIGCHLD && info.si_code <= SI_USER && info.si_pid != pid && info.si_pid != getpid())
+            kill(pid, number);
+    }
+    return status;
+}
+
+static void print_table(const struct ct_tender *tender, const sigset_t *mask)
+{
+    if (!tender->recordings->len) {
+        ct_fail(0, "nothing was recorded; the program needs -finstrument-functions and dynamic linking");
+        return;
+    }
+    g_autofree char *report = find_beside("../report/calltime-report", "calltime-report");
+    g_autoptr(GPtrArray) command = g_ptr_array_new();
+    g_ptr_array_add(command, report);
+    for (guint i = 0; i < tender->recordings->len; i++)
+        g_ptr_array_add(command, ((struct ct_recording *)tender->recordings->pdata[i])->trace_path);
+    g_ptr_array_add(command, NULL);
+    pid_t pid;
+    if (report && start(&pid, (char **)command->pdata, environ, mask, STDERR_FILENO) == 0)
+        waitpid(pid, NULL, 0);
+}
+
+/* A shell stops a loop only when a command was really killed by the signal. The core dump was the program's. */
+static int end_as(int status)
+{
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, WTERMSIG(status));
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    signal(WTERMSIG(status), SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    raise(WTERMSIG(status));
+    return EXIT_BY_SIGNAL + WTERMSIG(status);
+}
+
+int ct_command_run(int count, char **arguments)
+{
+    struct ct_run_options options;
+    if (!ct_run_options_parse(&options, count, arguments))
+        return CT_EXIT_USAGE;
+    g_autofree char *library = find_beside("../preload/libcalltime.so", CT_LIBRARY_FROM_BINDIR "/libcalltime.so");
+    if (!library)
+        return CT_EXIT_FAILED;
+    uint64_t recording_id = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+    g_auto(GStrv) environment = program_environment(library, recording_id);
+
+    sigset_t signals = signals_to_pass_on();
+    sigset_t first_mask;
+    sigprocmask(SIG_BLOCK, &signals, &first_mask);
+    signal(SIGCHLD, SIG_DFL); /* while it is ignored there is no status to wait for */
+    pid_t pid;
+    int error = start(&pid, options.program, environment, &first_mask, STDOUT_FILENO);
+    if (error)
+        return ct_fail(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE, "cannot run %s: %s", options.program[0],
+                       g_strerror(error));
+
+    struct ct_tender tender;
+    ct_tender_open(&tender, recording_id, options.settings.output);
+    int status = tend(&tender, pid, &signals);
+    ct_tender_seal(&tender);
+    if (!options.is_quiet)
+        print_table(&tender, &first_mask);
+    ct_tender_close(&tender);
+    return end_as(status);
+}

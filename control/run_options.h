@@ -1,0 +1,13 @@
+/* The options of `calltime run`: one for every CALLTIME_ variable, which they set. */
+#pragma once
+
+#include "rules/settings.h"
+
+struct ct_run_options {
+    struct ct_settings settings; /* from the flags, and from the variables that no flag replaced */
+    bool is_quiet;
+    char **program; /* and its arguments */
+};
+
+/* Returns false after a message. */
+bool ct_run_options_parse(struct ct_run_options *options, int count, char **arguments);

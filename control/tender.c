@@ -1,0 +1,125 @@
+#include "control/tender.h"
+
+#include "control/say.h"
+#include "rules/pattern.h"
+
+#include <errno.h>
+#include <glob.h>
+
+enum {
+    FIRST_LOOK_INTERVAL_US = 1000,
+    LONGEST_LOOK_INTERVAL_US = 200000
+};
+
+void ct_tender_open(struct ct_tender *tender, uint64_t recording_id, struct ct_span output_pattern)
+{
+    *tender = (struct ct_tender){
+        .recording_id = recording_id,
+        .recordings = g_ptr_array_new_with_free_func((GDestroyNotify)ct_recording_close),
+        .look_interval_us = FIRST_LOOK_INTERVAL_US,
+    };
+    GString *glob = g_string_new(NULL);
+    struct ct_pattern_piece piece;
+    while (output_pattern.length && ct_pattern_next(&output_pattern, &piece)) {
+        const char *value = NULL;
+        if (piece.kind == CT_PIECE_VARIABLE) {
+            g_autofree char *name = g_strndup(piece.text.chars, piece.text.length);
+            value = g_getenv(name);
+        }
+        /* A variable may hold folders, which a star does not cross. */
+        struct ct_span text =
+            piece.kind == CT_PIECE_TEXT ? piece.text : ct_span_of(value && strchr(value, '/') ? value : "");
+        for (size_t i = 0; i < text.length; i++)
+            g_string_append_printf(glob, strchr("*?[\\", text.chars[i]) ? "\\%c" : "%c", text.chars[i]);
+        if (!text.length) {
+            g_string_append_c(glob, '*');
+            tender->has_many_traces = true;
+        }
+    }
+    /* A trace whose name is taken gets a few digits before its ending. */
+    g_string_insert_c(glob, (gssize)(glob->len - (g_str_has_suffix(glob->str, ".zst") ? strlen(".zst") : 0)), '*');
+    tender->glob = g_string_free(glob, FALSE);
+}
+
+void ct_tender_close(struct ct_tender *tender)
+{
+    g_ptr_array_unref(tender->recordings);
+    g_free(tender->glob);
+}
+
+static gboolean has_same_trace(const void *left, const void *right)
+{
+    return g_str_equal(((const struct ct_recording *)left)->trace_path,
+                       ((const struct ct_recording *)right)->trace_path);
+}
+
+static void find_traces(struct ct_tender *tender)
+{
+    glob_t found;
+    if (glob(tender->glob, 0, NULL, &found) != 0)
+        return;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        g_autofree char *fault = NULL;
+        g_autoptr(CtRecording) recording = ct_recording_open(found.gl_pathv[i], &fault);
+        if (recording && recording->header.recording == tender->recording_id &&
+            !g_ptr_array_find_with_equal_func(tender->recordings, recording, has_same_trace, NULL))
+            g_ptr_array_add(tender->recordings, g_steal_pointer(&recording));
+    }
+    globfree(&found);
+}
+
+static void look(struct ct_tender *tender)
+{
+    if (tender->has_many_traces || !tender->recordings->len)
+        find_traces(tender);
+    for (guint i = 0; i < tender->recordings->len; i++) {
+        struct ct_recording *recording = tender->recordings->pdata[i];
+        if (ct_recording_look(recording) && recording->dead_count)
+            ct_recording_seal(recording);
+    }
+}
+
+static bool drain_process(const struct ct_recording *recording, struct ct_process *process)
+{
+    bool has_drained = false;
+    struct ct_drain drain = ct_recording_drain(recording, process);
+    if (process->spool.header->info.ring_bytes || !ct_spool_map_new_blocks(&process->spool, process->fd, true))
+        return false;
+    for (uint32_t i = 0; i < process->spool.block_count; i++) {
+        const struct ct_mapped_block *block = &process->spool.blocks[i];
+        const volatile struct ct_lane *lane = block->memory;
+        if (block->kind != CT_BLOCK_LANE)
+            continue;
+        uint64_t drained = lane->drained;
+        has_drained |= lane->begun > drained + 1 && ct_drain_full_buffers(&drain, block) && lane->drained != drained;
+    }
+    return has_drained;
+}
+
+bool ct_tender_work(struct ct_tender *tender)
+{
+    int64_t now_us = g_get_monotonic_time();
+    if (now_us >= tender->next_look_us) {
+        look(tender);
+        tender->next_look_us = now_us + tender->look_interval_us;
+        tender->look_interval_us = MIN(tender->look_interval_us * 3 / 2, LONGEST_LOOK_INTERVAL_US);
+    }
+    bool has_worked = false;
+    for (guint i = 0; i < tender->recordings->len; i++) {
+        const struct ct_recording *recording = tender->recordings->pdata[i];
+        for (guint j = 0; j < recording->processes->len; j++)
+            has_worked |= drain_process(recording, recording->processes->pdata[j]);
+    }
+    return has_worked;
+}
+
+void ct_tender_seal(struct ct_tender *tender)
+{
+    if (tender->has_many_traces || !tender->recordings->len)
+        find_traces(tender);
+    for (guint i = 0; i < tender->recordings->len; i++) {
+        struct ct_recording *recording = tender->recordings->pdata[i];
+        if (!ct_recording_seal(recording))
+            ct_fail(0, "cannot seal %s: %s; the spool is kept", recording->trace_path, g_strerror(errno));
+    }
+}

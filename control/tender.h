@@ -1,0 +1,23 @@
+/* What `calltime run` does beside the program: finds its traces, and compresses their spools. */
+#pragma once
+
+#include "control/recording.h"
+#include "rules/span.h"
+
+struct ct_tender {
+    uint64_t recording_id;
+    char *glob;           /* matches every name that the output pattern can take */
+    bool has_many_traces; /* the pattern depends on the process */
+    GPtrArray *recordings;
+    int64_t next_look_us;
+    int64_t look_interval_us;
+};
+
+void ct_tender_open(struct ct_tender *tender, uint64_t recording_id, struct ct_span output_pattern);
+void ct_tender_close(struct ct_tender *tender);
+
+/* One round of work. Returns whether there was any. Failures are left to the program, which drains for itself. */
+bool ct_tender_work(struct ct_tender *tender);
+
+/* Once the program has ended. */
+void ct_tender_seal(struct ct_tender *tender);
