@@ -34,7 +34,7 @@ def refusal(trace):
 def ticks_salvaged(trace):
     done = trace.try_report("--format", "json")
     assert done.returncode == 0
-    assert trace.path.name in done.stderr
+    assert "incomplete" in done.stderr
     assert json.loads(done.stdout)["complete"] is False
     assert trace.try_report("--strict").returncode == 1
     assert trace.paths.keys() <= {"main", "main;tick"}
@@ -75,6 +75,12 @@ def test_whole_trace_passes_strict_in_silence(work, whole):
     done = trace_of(work, whole).try_report("--strict")
 
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_warning_names_the_damaged_file_among_several(work, whole):
+    warning = trace_of(work, whole[:-1]).try_report("out.zst").stderr
+
+    assert "bad.zst" in warning
 
 
 def test_cut_trace_gives_more_the_later_the_cut(work, whole):

@@ -104,8 +104,8 @@ def test_inherited_frames_start_at_the_fork(work):
             printf("child=%d outside=%lld", child, now_ns() - start);
         }
         int main(void) { split(); }
-    """))
+    """), OUTPUT="%p.zst")
 
-    [split] = [row for row in run.trace.view("functions", "--pid", run.printed["child"]) if row["name"] == "split"]
+    split = work.trace(f"{run.printed['child']}.zst").row("split")
     assert split["calls"] == 0
     assert_between(20e6, split["total_ns"], run.printed["outside"])
