@@ -98,6 +98,11 @@ static bool add_spools(struct ct_trace *trace, const char *path, int fd, GError 
     return true;
 }
 
+const char *ct_input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 bool ct_trace_add_file(struct ct_trace *trace, const char *path, GError **error)
 {
     int fd = open_seekable(path, error);
@@ -105,6 +110,6 @@ bool ct_trace_add_file(struct ct_trace *trace, const char *path, GError **error)
         close(fd);
     else if (fd >= 0 && ct_trace_add_records(trace, fd, error))
         return true;
-    g_prefix_error(error, "%s: ", strcmp(path, "-") == 0 ? "standard input" : path);
+    g_prefix_error(error, "%s: ", ct_input_name(path));
     return false;
 }

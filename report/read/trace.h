@@ -108,6 +108,9 @@ void ct_trace_close(struct ct_trace *trace); /* accepts NULL */
  * no error; a file with nothing to read, or one past the limits, is. */
 bool ct_trace_add_file(struct ct_trace *trace, const char *path, GError **error);
 
+/* What messages call such a path. */
+const char *ct_input_name(const char *path);
+
 /* Adds the records of an open file, which the trace will close. Errors do not name the file. */
 bool ct_trace_add_records(struct ct_trace *trace, int fd, GError **error);
 
