@@ -93,13 +93,14 @@ def test_frames_age_only_while_their_stack_is_current(work):
 
 def test_inherited_frames_start_at_the_fork(work):
     run = work.record(work.c("""
+        static void nap(void) { usleep(20000); }
         static void split(void)
         {
             usleep(100000);
             long long start = now_ns();
             pid_t child = fork();
             if (child == 0)
-                usleep(20000), exit(0);
+                nap(), exit(0);
             reap(child);
             printf("child=%d outside=%lld", child, now_ns() - start);
         }
