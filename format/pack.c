@@ -6,9 +6,12 @@
 #include <string.h>
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 enum {
-    GROUP_EVENTS = 32, /* narrowed together, without a branch, so that the compiler uses vectors */
+    GROUP_EVENTS = 16,
     WORKSPACE_BYTES = 1 << 20,
     HASH_LOG = 12,
     /* Time steps are noise: a search for matches costs time and finds nothing. This level skips nearly all of it. */
@@ -98,50 +101,99 @@ static uint8_t *put_varint(uint8_t *out, uint32_t value)
     return out;
 }
 
-static void split_one(struct ct_packer *packer, const uint64_t *events, size_t index, struct escapes *escapes)
+static void put_code(struct ct_packer *packer, const uint64_t *events, size_t index, struct escapes *escapes)
 {
     uint32_t code = ct_event_code(events[index]);
-    uint32_t step = index ? ct_event_stamp(events[index]) - ct_event_stamp(events[index - 1]) : 0;
     if (code >= CT_CODE_ESCAPE) {
         escapes->codes = put_varint(escapes->codes, code << 1 | code >> 31);
         code = CT_CODE_ESCAPE;
     }
+    packer->codes[index] = code;
+}
+
+static uint32_t step_at(const uint64_t *events, size_t index)
+{
+    return index ? ct_event_stamp(events[index]) - ct_event_stamp(events[index - 1]) : 0;
+}
+
+static void split_one(struct ct_packer *packer, const uint64_t *events, size_t index, struct escapes *escapes)
+{
+    put_code(packer, events, index, escapes);
+    uint32_t step = step_at(events, index);
     if (step >= CT_STEP_ESCAPE) {
         escapes->steps = put_varint(escapes->steps, step - CT_STEP_ESCAPE);
         step = CT_STEP_ESCAPE;
     }
-    packer->codes[index] = code;
     packer->steps[index / 2] = index % 2 ? packer->steps[index / 2] | step << 4 : step;
 }
 
-/* Returns false if the group needs an escape; what it wrote is then of no use. */
-static inline bool split_group(const uint64_t *restrict events, uint16_t *restrict codes, uint8_t *restrict steps)
+#ifdef __SSE2__
+struct vectors {
+    __m128i codes;
+    __m128i steps;
+};
+
+static inline struct vectors load_four(const uint64_t *events)
 {
-    uint8_t narrow[GROUP_EVENTS];
-    uint32_t too_wide = 0;
-    for (int i = 0; i < GROUP_EVENTS; i++) {
-        uint32_t code = ct_event_code(events[i]);
-        uint32_t step = ct_event_stamp(events[i]) - ct_event_stamp(events[i - 1]);
-        too_wide |= (code >= CT_CODE_ESCAPE) | (step >= CT_STEP_ESCAPE);
-        codes[i] = code;
-        narrow[i] = step;
-    }
-    for (size_t i = 0; i < GROUP_EVENTS / 2; i++)
-        steps[i] = narrow[2 * i] | narrow[2 * i + 1] << 4;
-    return !too_wide;
+    const float *words = (const float *)events;
+    __m128 low = _mm_loadu_ps(words);
+    __m128 high = _mm_loadu_ps(words + 4);
+    __m128 earlier = _mm_shuffle_ps(_mm_loadu_ps(words - 2), _mm_loadu_ps(words + 2), _MM_SHUFFLE(2, 0, 2, 0));
+    return (struct vectors){
+        (__m128i)_mm_shuffle_ps(low, high, _MM_SHUFFLE(3, 1, 3, 1)),
+        _mm_sub_epi32((__m128i)_mm_shuffle_ps(low, high, _MM_SHUFFLE(2, 0, 2, 0)), (__m128i)earlier),
+    };
 }
+
+/* Narrowed to 16 bits with signed saturation, so whatever does not fit in 15 comes out as 0x7FFF or above. */
+static inline struct vectors load_eight(const uint64_t *events)
+{
+    struct vectors low = load_four(events);
+    struct vectors high = load_four(events + 4);
+    return (struct vectors){_mm_packs_epi32(low.codes, high.codes), _mm_packs_epi32(low.steps, high.steps)};
+}
+
+static inline __m128i sign_if_saturated(__m128i codes)
+{
+    return _mm_or_si128(codes, _mm_add_epi16(codes, _mm_set1_epi16(1)));
+}
+
+/* split_one() for GROUP_EVENTS events, the first of which is not the chunk's. */
+static inline void split_group(struct ct_packer *packer, const uint64_t *events, size_t first, struct escapes *escapes)
+{
+    struct vectors low = load_eight(events + first);
+    struct vectors high = load_eight(events + first + 8);
+    _mm_storeu_si128((__m128i *)(packer->codes + first), low.codes);
+    _mm_storeu_si128((__m128i *)(packer->codes + first + 8), high.codes);
+    __m128i escape = _mm_set1_epi8(CT_STEP_ESCAPE);
+    __m128i steps = _mm_min_epu8(_mm_packs_epi16(low.steps, high.steps), escape);
+    __m128i pairs = _mm_and_si128(_mm_or_si128(steps, _mm_srli_epi16(steps, 4)), _mm_set1_epi16(0xFF));
+    _mm_storel_epi64((__m128i *)(packer->steps + first / 2), _mm_packus_epi16(pairs, pairs));
+
+    unsigned wide_codes =
+        _mm_movemask_epi8(_mm_packs_epi16(sign_if_saturated(low.codes), sign_if_saturated(high.codes)));
+    for (; wide_codes; wide_codes &= wide_codes - 1)
+        put_code(packer, events, first + __builtin_ctz(wide_codes), escapes);
+    for (unsigned wide_steps = _mm_movemask_epi8(_mm_cmpeq_epi8(steps, escape)); wide_steps;
+         wide_steps &= wide_steps - 1)
+        escapes->steps =
+            put_varint(escapes->steps, step_at(events, first + __builtin_ctz(wide_steps)) - CT_STEP_ESCAPE);
+}
+#endif
 
 struct ct_packed ct_pack_events(struct ct_packer *packer, struct ct_record record, const uint64_t *events)
 {
     size_t count = record.event_count;
     struct escapes escapes = {(uint8_t *)(packer->codes + count), packer->steps + (count + 1) / 2};
-    for (size_t first = 0; first < count; first += GROUP_EVENTS) {
-        bool whole = first > 0 && first + GROUP_EVENTS <= count;
-        if (whole && split_group(events + first, packer->codes + first, packer->steps + first / 2))
-            continue;
-        for (size_t i = first; i < count && i < first + GROUP_EVENTS; i++)
-            split_one(packer, events, i, &escapes);
-    }
+    size_t next = 0;
+    for (; next < count && next < GROUP_EVENTS; next++)
+        split_one(packer, events, next, &escapes);
+#ifdef __SSE2__
+    for (; next + GROUP_EVENTS <= count; next += GROUP_EVENTS)
+        split_group(packer, events, next, &escapes);
+#endif
+    for (; next < count; next++)
+        split_one(packer, events, next, &escapes);
     record.kind = CT_RECORD_EVENTS;
     begin_record(packer, record);
     return end_record(packer, add_frame(packer, 1, packer->codes, escapes.codes - (uint8_t *)packer->codes) &&

@@ -28,7 +28,7 @@ struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_su
     struct ct_located located = {
         is_stolen ? walk_to_root(thread, subject) : walk_current(thread, subject, thread->depth), false};
     struct ct_walk *walk = &located.walk;
-    if (walk->end == CT_WALK_ROOT && (is_stolen || !ct_fibers_is_current(thread, walk))) {
+    if (walk->end == CT_WALK_ROOT && (is_stolen || !ct_fibers_is_current(thread, thread->depth, walk))) {
         struct ct_fiber *fiber = ct_fibers_identify(thread, walk, is_resuming);
         if (fiber && (is_stolen || fiber != thread->fiber)) {
             /* When the switch happened is not known. Work mostly comes before one, and an exit hook right after. */
@@ -89,7 +89,7 @@ static void note_handler_stack(struct ct_thread *thread, const struct ct_walk *w
 
 static bool make_room_for_frame(struct ct_thread *thread)
 {
-    if (thread->depth + 1 < thread->frames->capacity)
+    if (ct_frames_have_room(thread->frames, thread->depth + 1))
         return true;
     ct_lock();
     bool grown = ct_stack_grow(&thread->fiber->stack, thread->depth);

@@ -36,19 +36,19 @@ static bool is_near(const struct ct_fiber *fiber, const struct ct_frames *frames
            walk->root <= fiber->stack.range.high;
 }
 
-bool ct_fibers_is_current(const struct ct_thread *thread, const struct ct_walk *walk)
+bool ct_fibers_is_current(const struct ct_thread *thread, uint32_t depth, const struct ct_walk *walk)
 {
     const struct ct_fiber *fiber = thread->fiber;
     if (walk->root_kind == CT_RULE_FRAME)
         return true; /* it stopped early, inside the current stack */
     if (fiber == &thread->own)
-        return is_on_own_stack(thread, walk, thread->depth);
-    return walk->root == fiber->stack.range.high || is_near(fiber, thread->frames, thread->depth, walk);
+        return is_on_own_stack(thread, walk, depth);
+    return walk->root == fiber->stack.range.high || is_near(fiber, thread->frames, depth, walk);
 }
 
 static uint32_t depth_of(const struct ct_fiber *fiber)
 {
-    return fiber->runner ? fiber->runner->depth : fiber->stack.depth;
+    return fiber->runner ? ct_cursor_depth(fiber->runner->top) : fiber->stack.depth;
 }
 
 static struct ct_fiber *find_near(const struct ct_walk *walk)
@@ -114,7 +114,7 @@ static void take(struct ct_thread *thread, struct ct_fiber *fiber)
 {
     struct ct_thread *runner = fiber->runner;
     if (runner) {
-        fiber->stack.depth = runner->depth;
+        fiber->stack.depth = ct_cursor_depth(runner->top);
         fiber->left_ticks = runner->last_ticks;
         ct_thread_raise_gate(runner, CT_GATE_STOLEN);
     }

@@ -8,7 +8,7 @@
 CT_SHARED bool ct_fibers_exist;
 
 /* Whether a walk that met no frame was on the thread's current stack. Context: hook. */
-bool ct_fibers_is_current(const struct ct_thread *thread, const struct ct_walk *walk);
+bool ct_fibers_is_current(const struct ct_thread *thread, uint32_t depth, const struct ct_walk *walk);
 
 /* Otherwise, the stack that it was on, which is new if none is known. Returns NULL when out of memory.
  * is_resuming says that the stack must have open frames. */

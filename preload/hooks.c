@@ -1,4 +1,5 @@
-/* The two hooks. Context: hook: the fast path takes no lock, allocates nothing and makes no system call.
+/* The two hooks, behind their entry points in assembly. Context: hook: the fast path takes no lock, allocates nothing
+ * and makes no system call.
  *
  * A signal can land anywhere in here, and its handler may record calls of its own, or never return. So a hook only
  * writes beyond what is committed, and commits by one compare-and-swap of the cursor. If a handler got in between, the
@@ -14,9 +15,10 @@
 #include <sys/syscall.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline))
 #define FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-/* A thread as one hook found it. variant is a constant 0 on the fastest path, which removes every test of it. */
+/* A thread as one hook found it. */
 struct view {
     struct ct_thread *thread;
     struct ct_lane *lane;
@@ -63,14 +65,14 @@ INLINE bool commit(struct view view, uint64_t cursor, uint64_t now)
     if (CT_UNLIKELY(!ct_arch_swap_if(&view.lane->cursor, view.cursor, cursor)))
         return false;
     view.thread->last_ticks = now;
-    view.thread->depth = ct_cursor_depth(cursor);
+    view.thread->top = (uint32_t)cursor;
     return true;
 }
 
 INLINE bool append(struct view view, uint32_t code, uint64_t now, int depth_change)
 {
     return !CT_UNLIKELY(!is_routine(view, now) || !write_event(view, next_index(view), ct_event_make(code, now))) &&
-           commit(view, view.cursor + CT_CURSOR_EVENT + depth_change, now);
+           commit(view, view.cursor + CT_CURSOR_EVENT + depth_change * CT_CURSOR_FRAME, now);
 }
 
 INLINE bool push(struct view view, const struct ct_site *site, uintptr_t cfa, const struct ct_hook_call *call,
@@ -98,7 +100,9 @@ INLINE bool retract(struct view view, const struct ct_frame *top, uint64_t now)
     if (!counter || ct_event_code(view.thread->buffer[next_index(view) - 1]) != CT_CODE_FIRST_FUNCTION + id)
         return append(view, CT_END_DROPPED, now, -1);
     uint64_t retractions = (view.cursor + CT_CURSOR_RETRACTION) & (CT_CURSOR_EVENT - CT_CURSOR_RETRACTION);
-    if (!commit(view, ((view.cursor & -CT_CURSOR_EVENT) - CT_CURSOR_EVENT) | retractions | (view.depth - 1), now))
+    if (!commit(view,
+                ((view.cursor & -CT_CURSOR_EVENT) - CT_CURSOR_EVENT) | retractions | (view.depth - 1) * CT_CURSOR_FRAME,
+                now))
         return false;
     ct_arch_add(counter, CT_COUNTER_CALL);
     return true;
@@ -130,16 +134,6 @@ static bool append_counted(struct view view, uint32_t id)
            ct_arch_swap_if(&view.lane->cursor, view.cursor, view.cursor + 2 * CT_CURSOR_EVENT);
 }
 
-INLINE bool count_quickly(struct ct_lane *lane, uint32_t id)
-{
-    uint64_t *counter = &lane->counters[id % CT_LANE_COUNTERS];
-    if (CT_UNLIKELY(ct_counter_function(*counter) != id || (int64_t)*counter < 0))
-        return false;
-    ct_arch_add(&lane->info.outcomes[CT_OUTCOME_TABLE], 1);
-    ct_arch_add(counter, CT_COUNTER_CALL);
-    return true;
-}
-
 static bool count(struct view view, uint32_t id)
 {
     uint64_t *counter = ct_measure_counter(view.lane, id);
@@ -152,15 +146,10 @@ static bool count(struct view view, uint32_t id)
     return false;
 }
 
-INLINE bool has_room(struct view view)
-{
-    return view.depth + 1 < view.frames->capacity;
-}
-
 INLINE bool enter_quickly(struct view view, const struct ct_site *site, const struct ct_hook_call *call)
 {
     uintptr_t cfa = ct_rule_cfa(site->rule, call->position);
-    return !CT_UNLIKELY(!has_room(view) || !ct_frame_is_parent(&view.frames->at[view.depth], site, cfa)) &&
+    return !CT_UNLIKELY(!ct_frame_is_parent(&view.frames->at[view.depth], site, cfa)) &&
            push(view, site, cfa, call, CT_OUTCOME_TABLE);
 }
 
@@ -179,7 +168,7 @@ INLINE bool is_leaving_top(struct view view, const struct ct_hook_call *call)
 
 /* Between the quick checks and the slow path: the caller is not instrumented, or has moved its stack pointer, and a
  * walk through known sites shows that nothing is amiss. */
-static bool walk_finds_all_alive(struct view view, const struct ct_subject *subject, struct ct_walk *walk)
+OUT_OF_LINE bool walk_finds_all_alive(struct view view, const struct ct_subject *subject, struct ct_walk *walk)
 {
     struct ct_walker walker = ct_thread_walker(view.thread);
     struct ct_stack *stack = &view.thread->fiber->stack;
@@ -187,7 +176,7 @@ static bool walk_finds_all_alive(struct view view, const struct ct_subject *subj
     if (walk->end == CT_WALK_UNLEARNED || walk->depth != view.depth || walk->handler_stack.high ||
         ct_frame_is_marked(&view.frames->at[view.depth]))
         return false;
-    if (walk->end == CT_WALK_ROOT && !(ct_fibers_is_current(view.thread, walk) &&
+    if (walk->end == CT_WALK_ROOT && !(ct_fibers_is_current(view.thread, view.depth, walk) &&
                                        ct_walk_intact_depth(view.frames, view.depth, stack->range) == view.depth))
         return false;
     return walk->low >= stack->range.low; /* or else the slow path has to extend it */
@@ -200,7 +189,7 @@ static bool enter_by_walking(struct view view, const struct ct_site *site, const
         return cfa == view.thread->outermost_cfa && push(view, site, cfa, call, CT_OUTCOME_TABLE);
     struct ct_subject subject = ct_hook_entry_subject(call);
     struct ct_walk walk;
-    return has_room(view) && walk_finds_all_alive(view, &subject, &walk) &&
+    return walk_finds_all_alive(view, &subject, &walk) &&
            !(walk.met_subject && ct_frames_after_reentry(view.frames, view.depth, site) != view.depth) &&
            push(view, site, walk.cfa, call, ct_balance_outcome(site, &walk));
 }
@@ -226,7 +215,7 @@ INLINE bool open_view(struct view *view)
     if (gate & ~CT_GATE_VARIANTS)
         return false;
     *view = view_of(thread, lane, gate);
-    return view->depth < view->frames->capacity;
+    return ct_frames_have_room(view->frames, view->depth);
 }
 
 /* A task that shares a thread's storage and runs beside it can have no lane. */
@@ -238,8 +227,7 @@ static bool is_foreign_task(void)
     return thread->lane->gate & CT_GATE_SHARED_TLS && ct_arch_syscall(SYS_gettid, 0, 0, 0, 0) != thread->tid;
 }
 
-__attribute__((noinline)) static void enter_carefully(uintptr_t function, uintptr_t return_address, uintptr_t pc,
-                                                      uintptr_t sp, uintptr_t fp)
+void ct_hook_enter(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
     struct ct_hook_call call = {{pc, sp, fp}, function, return_address};
     struct view view;
@@ -256,8 +244,7 @@ __attribute__((noinline)) static void enter_carefully(uintptr_t function, uintpt
         ct_slow_run(ct_balance_enter, &call);
 }
 
-__attribute__((noinline)) static void exit_carefully(uintptr_t function, uintptr_t return_address, uintptr_t pc,
-                                                     uintptr_t sp, uintptr_t fp)
+void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
     struct ct_hook_call call = {{pc, sp, fp}, function, return_address};
     struct view view;
@@ -266,43 +253,4 @@ __attribute__((noinline)) static void exit_carefully(uintptr_t function, uintptr
         return;
     if (!is_foreign_task())
         ct_slow_run(ct_balance_exit, &call);
-}
-
-CT_EXPORT void __cyg_profile_func_enter(void *function, void *call_site)
-{
-    struct ct_hook_call call = {CT_CALLER_POSITION(), (uintptr_t)function, (uintptr_t)call_site};
-    if (!CT_UNLIKELY(!ct_live.recording)) {
-        struct ct_thread *thread = ct_self;
-        struct ct_lane *lane = thread->lane;
-        uint32_t gate = __atomic_load_n(&lane->gate, __ATOMIC_RELAXED);
-        const struct ct_site *site = ct_site_find(call.position.pc, call.function);
-        if (!CT_UNLIKELY(!site)) {
-            uint8_t level = __atomic_load_n(&site->level, __ATOMIC_ACQUIRE);
-            if (!CT_UNLIKELY(gate | level)) {
-                if (enter_quickly(view_of(thread, lane, 0), site, &call))
-                    return;
-            } else if (level != CT_LEVEL_TIME && !(gate & ~CT_GATE_VARIANTS) &&
-                       (level == CT_LEVEL_OFF || count_quickly(lane, site->id))) {
-                return;
-            }
-        }
-    }
-    enter_carefully(call.function, call.return_address, call.position.pc, call.position.sp, call.position.fp);
-}
-
-CT_EXPORT void __cyg_profile_func_exit(void *function, void *call_site)
-{
-    struct ct_hook_call call = {CT_CALLER_POSITION(), (uintptr_t)function, (uintptr_t)call_site};
-    struct view view;
-    if (!CT_UNLIKELY(!open_view(&view))) {
-        if (CT_UNLIKELY(!is_leaving_top(view, &call))) {
-            if (is_untimed_exit(view, &call))
-                return;
-        } else if (!CT_UNLIKELY(view.variant)) {
-            view.variant = 0;
-            if (pop(view))
-                return;
-        }
-    }
-    exit_carefully(call.function, call.return_address, call.position.pc, call.position.sp, call.position.fp);
 }

@@ -52,11 +52,11 @@ static void publish(struct entry *entry, uint32_t code, uint32_t depth)
 {
     struct ct_thread *thread = entry->thread;
     add(entry, code);
-    uint64_t cursor = thread->lane->cursor;
+    uint64_t counts = (thread->lane->cursor & -CT_CURSOR_RETRACTION) + entry->events * CT_CURSOR_EVENT;
     thread->depth = depth;
+    thread->top = depth * CT_CURSOR_FRAME;
     /* Pairs with the acquire in the drain. */
-    __atomic_store_n(&thread->lane->cursor, cursor - ct_cursor_depth(cursor) + depth + entry->events * CT_CURSOR_EVENT,
-                     __ATOMIC_RELEASE);
+    __atomic_store_n(&thread->lane->cursor, counts | thread->top, __ATOMIC_RELEASE);
 }
 
 static uint64_t chunk_key(const struct ct_thread *thread)

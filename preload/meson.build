@@ -1,7 +1,7 @@
 preload_sources = files(
   'api.c', 'balance.c', 'claim.c', 'clock.c', 'environment.c', 'exits.c', 'fibers.c', 'functions.c', 'hooks.c', 'image.c',
   'levels.c', 'log.c', 'lookup.c', 'modules.c', 'process.c', 'runtime.c', 'sites.c', 'slow.c', 'symbols.c',
-  'thread.c', 'warn.c', 'wrappers.c')
+  'thread.c', 'warn.c', 'wrappers.c', 'x86_64/hooks.S', 'x86_64/layout.c')
 
 # The runtime runs inside other people's programs, so it is never built with a sanitizer.
 guest = ['b_sanitize=none', 'b_lto=false']
@@ -15,7 +15,9 @@ libcalltime = shared_library('calltime',
   include_directories: root,
   dependencies: [zstd, iberty, libunwind.partial_dependency(compile_args: true)],
   link_whole: private_bytes,
-  c_args: ['-U_FORTIFY_SOURCE'],
+  # On Skylake, a branch across a 32-byte boundary keeps its code out of the decoded cache.
+  c_args: ['-U_FORTIFY_SOURCE'] + cc.first_supported_argument('-mbranches-within-32B-boundaries',
+                                                              '-Wa,-mbranches-within-32B-boundaries'),
   gnu_symbol_visibility: 'hidden',
   override_options: guest,
   # Lazy binding needs more stack than a small thread has. libunwind also defines the C++ unwinder's functions, and

@@ -140,6 +140,7 @@ static void reset_lane(struct ct_lane *lane)
 /* With the lock held. */
 static bool prepare(struct ct_thread *thread, bool is_new)
 {
+    thread->depth = ct_cursor_depth(thread->top);
     if (is_new) {
         ct_fibers_leave(thread);
         thread->own = (struct ct_fiber){.stack = {.frames = thread->own.stack.frames, .range = find_stack()}};
@@ -174,7 +175,6 @@ bool ct_thread_start_stream(struct ct_thread *thread, bool is_new)
                      (ct_clock_kind() == CT_CLOCK_MONOTONIC ? CT_GATE_MONOTONIC : 0) |
                          (is_measuring ? CT_GATE_MEASURING : 0),
                      __ATOMIC_SEQ_CST);
-    lane->cursor = thread->depth;
     thread->lane = lane;
     thread->image = ct_image.id;
     thread->tid = lane->info.tid = syscall(SYS_gettid);

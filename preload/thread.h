@@ -21,15 +21,16 @@ enum ct_gate {
     CT_GATE_VARIANTS = CT_GATE_MONOTONIC | CT_GATE_MEASURING,
 };
 
-/* Below its event count, a lane's cursor holds the depth of the current stack, so that one store commits both.
+/* Below its event count, a lane's cursor holds the offset of the top frame, so that one store commits both.
  * Between them is a count of retractions: no cursor that a signal handler leaves behind equals the one that it found.
  */
 #define CT_CURSOR_EVENT (1ULL << CT_CURSOR_COUNT_SHIFT)
-#define CT_CURSOR_RETRACTION (1ULL << 28)
+#define CT_CURSOR_RETRACTION (1ULL << 32)
+#define CT_CURSOR_FRAME sizeof(struct ct_frame)
 
 static inline uint32_t ct_cursor_depth(uint64_t cursor)
 {
-    return cursor & (CT_CURSOR_RETRACTION - 1);
+    return (uint32_t)cursor / CT_CURSOR_FRAME;
 }
 
 /* A machine stack: a thread's own, which is fiber 0, or any other. Never freed. */
@@ -52,12 +53,13 @@ struct ct_thread {
     uint64_t *buffer;
     uint64_t last_ticks; /* of the latest hook that read the clock */
     uint32_t index_mask;
-    uint32_t depth; /* a copy of the cursor's, which a forked child cannot trust: its parent goes on writing there */
+    uint32_t top; /* a copy of the cursor's, which a forked child cannot trust: its parent goes on writing there */
     uint64_t anchor_ticks; /* a recent event's time, from which the high bits of later ones follow */
     struct ct_fiber *fiber;
     uintptr_t outermost_cfa; /* of the latest call that was found to have no open caller */
 
     /* For the log, during one ct_slow_run(). */
+    uint32_t depth;
     uint64_t arrived_ticks;
     uint64_t stamp_ticks; /* of the latest event */
     bool has_caught_up;

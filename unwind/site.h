@@ -43,7 +43,7 @@ extern __attribute__((visibility("hidden"))) struct ct_site *ct_site_buckets[CT_
 /* Neighbours in the code are neighbours here, so the table has the locality of the program. */
 static inline struct ct_site **ct_site_bucket(uintptr_t address)
 {
-    return &ct_site_buckets[address / 16 % CT_SITE_BUCKETS];
+    return &ct_site_buckets[address / sizeof address % CT_SITE_BUCKETS];
 }
 
 /* Context: hook. */

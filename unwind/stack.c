@@ -11,13 +11,13 @@ enum {
 bool ct_stack_grow(struct ct_stack *stack, uint32_t depth)
 {
     const struct ct_frames *old = stack->frames;
-    uint32_t capacity = old ? 2 * old->capacity + 1 : FIRST_CAPACITY;
-    if (capacity > CT_MAX_DEPTH + 1)
+    uint32_t capacity = old ? 2 * (old->last_top / sizeof *old->at + 2) + 1 : FIRST_CAPACITY;
+    if (capacity > CT_MAX_DEPTH + 2)
         return false;
     struct ct_frames *frames = ct_memory_take(sizeof *frames + (size_t)capacity * sizeof *frames->at);
     if (!frames)
         return false;
-    frames->capacity = capacity;
+    frames->last_top = (capacity - 2) * sizeof *frames->at;
     frames->at[0] = (struct ct_frame){.cfa = UINTPTR_MAX, .sp = UINTPTR_MAX};
     if (old)
         memcpy(frames->at + 1, old->at + 1, depth * sizeof *frames->at);

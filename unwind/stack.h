@@ -19,13 +19,13 @@ struct ct_frame {
 #define CT_FRAME_MARK ((uintptr_t)1 << 63)
 
 enum {
-    CT_MAX_DEPTH = (1 << 28) - 2
+    CT_MAX_DEPTH = (1 << 26) - 3
 };
 
 /* The capacity lies with the frames, so a hook that a signal interrupts cannot pair one with a stale other.
  * at[0] matches nothing, and at[depth] is the top. */
 struct ct_frames {
-    uint32_t capacity;
+    uint32_t last_top; /* the offset in at[] of the highest frame that has room above it */
     _Alignas(64) struct ct_frame at[];
 };
 
@@ -52,6 +52,11 @@ struct ct_stack {
     struct ct_range range; /* of a fiber: from the lowest point seen, to its root */
     struct ct_handler_frames handler;
 };
+
+static inline bool ct_frames_have_room(const struct ct_frames *frames, uint32_t depth)
+{
+    return depth * sizeof *frames->at <= frames->last_top;
+}
 
 /* Gives the stack its first frames, or twice as many. The old ones are not reused. Context: signal; one at a time. */
 bool ct_stack_grow(struct ct_stack *stack, uint32_t depth);

@@ -1,0 +1,195 @@
+/* The commonest cases of preload/hooks.c, in the same steps; whatever is left goes there with nothing committed.
+ * Compilers spend twice as many instructions on this, mostly on saving registers for that hand-over.
+ *
+ *   rdi  function        r8   site        r10  thread
+ *   rsi  call site       r9   lane        r11  cursor, as it was found */
+#include "preload/x86_64/layout.h"
+
+#include <cet.h>
+
+    .macro hook name
+    .globl \name
+    .type \name, @function
+    .p2align 6
+\name:
+    .cfi_startproc
+    _CET_ENDBR
+    .endm
+
+    .macro find_thread otherwise
+    cmpb $0, ct_live(%rip)
+    je \otherwise
+    mov ct_self@gottpoff(%rip), %rax
+    mov %fs:(%rax), %r10
+    mov THREAD_LANE(%r10), %r9
+    .endm
+
+/* Leaves the top frame in rcx. */
+    .macro find_top otherwise
+    mov LANE_CURSOR(%r9), %r11
+    mov THREAD_FRAMES(%r10), %rcx
+    mov %r11d, %eax
+    cmp FRAMES_LAST_TOP(%rcx), %eax
+    ja \otherwise
+    add %rax, %rcx
+    .endm
+
+/* Appends the code in the high half of r8, and moves the cursor by step. */
+    .macro append step, otherwise
+    rdtsc
+    shl $32 - TICK_SHIFT, %rdx
+    shr $TICK_SHIFT, %eax
+    or %rax, %rdx
+    mov %rdx, %rax
+    sub THREAD_LAST_TICKS(%r10), %rax
+    cmp $LONG_GAP_TICKS, %rax
+    ja \otherwise
+    mov %r11, %rcx
+    shr $CURSOR_COUNT_SHIFT, %rcx
+    and THREAD_INDEX_MASK(%r10), %ecx
+    jz \otherwise
+    mov %edx, %eax
+    or %rax, %r8
+    mov THREAD_BUFFER(%r10), %rax
+    lea (%rax, %rcx, 8), %rcx
+    mov (%rcx), %rax
+    cmp LANE_CURSOR(%r9), %r11
+    jne \otherwise
+    cmpxchg %r8, (%rcx)
+    jne \otherwise
+    movabs $\step, %rcx
+    add %r11, %rcx
+    mov %r11, %rax
+    cmpxchg %rcx, LANE_CURSOR(%r9)
+    jne \otherwise
+    mov %rdx, THREAD_LAST_TICKS(%r10)
+    mov %ecx, THREAD_TOP(%r10)
+    .endm
+
+    .macro hand_over function
+    mov (%rsp), %rdx
+    lea 8(%rsp), %rcx
+    mov %rbp, %r8
+    jmp \function
+    .endm
+
+    .text
+hook __cyg_profile_func_enter
+    find_thread .Lenter_carefully
+    mov (%rsp), %rdx
+    mov %edx, %eax
+    and $SITE_BUCKET_MASK, %eax
+    lea ct_site_buckets(%rip), %r8
+    mov (%r8, %rax), %r8
+.Lcheck_site:
+    test %r8, %r8
+    jz .Lenter_carefully
+    cmp SITE_ADDRESS(%r8), %rdx
+    jne .Lnext_site
+    cmp SITE_FUNCTION(%r8), %rdi
+    jne .Lnext_site
+    movzbl SITE_LEVEL(%r8), %eax
+    or LANE_GATE(%r9), %eax
+    jnz .Lenter_untimed
+
+    find_top .Lenter_carefully
+    lea 8(%rsp), %rax
+    cmpb $0, SITE_FROM_FP(%r8)
+    cmovne %rbp, %rax
+    mov SITE_CFA_OFFSET(%r8), %edx
+    add %rdx, %rax                        /* the new frame's cfa */
+    mov TOP_CFA(%rcx), %rdx
+    cmp TOP_SP(%rcx), %rax
+    jne .Linlined
+    mov -8(%rdx), %rdx
+    cmp TOP_RETURN(%rcx), %rdx
+    jne .Lenter_carefully
+    mov SITE_BIT(%r8), %rdx
+    jmp .Lpush
+.Linlined:
+    cmp %rdx, %rax
+    jne .Lenter_carefully
+    cmp TOP_RETURN(%rcx), %rsi
+    jne .Lenter_carefully
+    mov TOP_BITS(%rcx), %rdx
+    test SITE_CONFLICTS(%r8), %rdx
+    jnz .Lenter_carefully
+    or SITE_BIT(%r8), %rdx
+.Lpush:
+    mov %rax, TOP_CFA + FRAME_BYTES(%rcx)
+    lea 8(%rsp), %rax
+    mov %rax, TOP_SP + FRAME_BYTES(%rcx)
+    mov %rsi, TOP_RETURN + FRAME_BYTES(%rcx)
+    mov %rdi, TOP_FUNCTION + FRAME_BYTES(%rcx)
+    mov %r8, TOP_SITE + FRAME_BYTES(%rcx)
+    mov %rdx, TOP_BITS + FRAME_BYTES(%rcx)
+    mov SITE_ID(%r8), %r8d
+    add $FIRST_FUNCTION, %r8d
+    shl $32, %r8
+    addq $1, LANE_TABLE_HITS(%r9)
+    append (1<<CURSOR_COUNT_SHIFT)+FRAME_BYTES, .Lnot_appended
+    ret
+
+.Lnext_site:
+    mov SITE_NEXT(%r8), %r8
+    jmp .Lcheck_site
+
+.Lenter_untimed:
+    testb $GATE_CLOSING, LANE_GATE(%r9)
+    jnz .Lenter_carefully
+    cmpb $LEVEL_COUNT, SITE_LEVEL(%r8)
+    jb .Lenter_carefully
+    ja .Lreturn
+    mov SITE_ID(%r8), %edx
+    mov %edx, %ecx
+    and $LANE_COUNTER_MASK, %ecx
+    movabs $(1 << 63) + COUNTER_ID_MASK, %rax
+    and LANE_COUNTERS(%r9, %rcx, 8), %rax
+    cmp %rdx, %rax
+    jne .Lenter_carefully
+    addq $1, LANE_TABLE_HITS(%r9)
+    addq $COUNTER_ID_MASK + 1, LANE_COUNTERS(%r9, %rcx, 8)
+.Lreturn:
+    ret
+
+.Lnot_appended:
+    subq $1, LANE_TABLE_HITS(%r9)
+.Lenter_carefully:
+    hand_over ct_hook_enter
+    .cfi_endproc
+    .size __cyg_profile_func_enter, . - __cyg_profile_func_enter
+
+hook __cyg_profile_func_exit
+    find_thread .Lexit_carefully
+    mov LANE_GATE(%r9), %r8d              /* 0 is also the code of a return */
+    test $GATE_CLOSING, %r8b
+    jnz .Lexit_carefully
+    find_top .Lexit_carefully
+    lea 8(%rsp), %rax
+    mov TOP_SP(%rcx), %rdx
+    cmp TOP_FUNCTION(%rcx), %rdi
+    jne .Lexit_untimed
+    cmp (%rsp), %rsi
+    cmove TOP_CFA(%rcx), %rdx
+    xor %rdx, %rax
+    or %r8, %rax
+    jnz .Lexit_carefully
+    append (1<<CURSOR_COUNT_SHIFT)-FRAME_BYTES, .Lexit_carefully
+    ret
+
+.Lexit_untimed:
+    cmp %rdx, %rax
+    ja .Lexit_carefully
+    cmpb $0, TOP_FUNCTION + 7(%rcx)       /* the mark */
+    js .Lexit_carefully
+    movzbl ct_fibers_exist(%rip), %eax
+    cmp ct_levels(%rip), %al
+    jae .Lexit_carefully
+    ret
+
+.Lexit_carefully:
+    hand_over ct_hook_exit
+    .cfi_endproc
+    .size __cyg_profile_func_exit, . - __cyg_profile_func_exit
+
+    .section .note.GNU-stack, "", @progbits

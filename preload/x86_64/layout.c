@@ -1,0 +1,50 @@
+#include "preload/x86_64/layout.h"
+
+#include "preload/levels.h"
+#include "preload/log.h"
+
+#define SAME(constant, value) _Static_assert((constant) == (value), #constant)
+#define FIELD(constant, type, field) SAME(constant, offsetof(struct type, field))
+
+FIELD(THREAD_LANE, ct_thread, lane);
+FIELD(THREAD_FRAMES, ct_thread, frames);
+FIELD(THREAD_BUFFER, ct_thread, buffer);
+FIELD(THREAD_LAST_TICKS, ct_thread, last_ticks);
+FIELD(THREAD_INDEX_MASK, ct_thread, index_mask);
+FIELD(THREAD_TOP, ct_thread, top);
+
+FIELD(LANE_CURSOR, ct_lane, cursor);
+FIELD(LANE_GATE, ct_lane, gate);
+FIELD(LANE_TABLE_HITS, ct_lane, info.outcomes[CT_OUTCOME_TABLE]);
+FIELD(LANE_COUNTERS, ct_lane, counters);
+SAME(LANE_COUNTER_MASK, CT_LANE_COUNTERS - 1);
+SAME(COUNTER_ID_MASK, (1 << CT_COUNTER_ID_BITS) - 1);
+
+FIELD(SITE_ADDRESS, ct_site, address);
+FIELD(SITE_FUNCTION, ct_site, function);
+FIELD(SITE_NEXT, ct_site, next);
+FIELD(SITE_CFA_OFFSET, ct_site, rule.cfa_offset);
+FIELD(SITE_FROM_FP, ct_site, rule.from_fp);
+FIELD(SITE_BIT, ct_site, bit);
+FIELD(SITE_CONFLICTS, ct_site, conflicts);
+FIELD(SITE_ID, ct_site, id);
+FIELD(SITE_LEVEL, ct_site, level);
+SAME(SITE_BUCKET_MASK, (CT_SITE_BUCKETS - 1) * sizeof(void *));
+
+FIELD(FRAMES_LAST_TOP, ct_frames, last_top);
+SAME(FRAME_BYTES, sizeof(struct ct_frame));
+FIELD(TOP_CFA, ct_frames, at[0].cfa);
+FIELD(TOP_SP, ct_frames, at[0].sp);
+FIELD(TOP_RETURN, ct_frames, at[0].return_address);
+FIELD(TOP_FUNCTION, ct_frames, at[0].function);
+FIELD(TOP_SITE, ct_frames, at[0].site);
+FIELD(TOP_BITS, ct_frames, at[0].group_bits);
+
+SAME(CURSOR_COUNT_SHIFT, CT_CURSOR_COUNT_SHIFT);
+SAME(GATE_CLOSING, CT_GATE_MONOTONIC - 1);
+SAME(LEVEL_COUNT, CT_LEVEL_COUNT);
+SAME(FIRST_FUNCTION, CT_CODE_FIRST_FUNCTION);
+SAME(TICK_SHIFT, CT_CYCLE_TICK_SHIFT);
+SAME(LONG_GAP_TICKS, CT_LONG_GAP_TICKS);
+FIELD(0, ct_live, recording);
+FIELD(0, ct_levels, any_untimed);
