@@ -1,0 +1,195 @@
+/* A libFuzzer target for everything from a file's bytes to the report's text.
+ *
+ * The first byte of an input picks the view and format. Most inputs are then read as recipes for records, which get
+ * good checksums, so that mutations reach the code behind them. The others are the file itself. */
+#include "format/notes.h"
+#include "format/output.h"
+#include "report/report.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct input {
+    const uint8_t *next;
+    size_t left;
+};
+
+static uint64_t take(struct input *input, size_t size_bytes)
+{
+    uint64_t value = 0;
+    size_bytes = MIN(size_bytes, input->left);
+    memcpy(&value, input->next, size_bytes);
+    input->next += size_bytes;
+    input->left -= size_bytes;
+    return value;
+}
+
+/* Usually small, so that ids meet. */
+static uint64_t take_number(struct input *input)
+{
+    uint64_t value = take(input, 1);
+    return value < 248 ? value % 8 : take(input, value - 247);
+}
+
+static uint64_t take_time(struct input *input)
+{
+    return take_number(input) * 100;
+}
+
+static size_t take_bytes(struct input *input, uint8_t *bytes)
+{
+    size_t size_bytes = take(input, 1);
+    for (size_t i = 0; i < size_bytes; i++)
+        bytes[i] = take(input, 1);
+    return size_bytes;
+}
+
+static uint32_t take_events(struct input *input, uint64_t *events)
+{
+    uint64_t ticks = take_time(input);
+    uint32_t count = 0;
+    events[count++] = ct_event_make(CT_CODE_OPERAND | (uint32_t)(ticks >> CT_OPERAND_BITS), ticks);
+    events[count++] = ct_event_make(CT_CODE_OPERAND | (uint32_t)ticks, ticks);
+    events[count++] = ct_event_make(CT_OP_TIME, ticks);
+    for (size_t left = take(input, 1); left && input->left; left--) {
+        uint32_t choice = take(input, 1);
+        uint32_t code = choice % 32;
+        if (code == 19)
+            code = CT_OP_STACK;
+        if (code == CT_OP_STACK && choice < 224)
+            for (int i = 0; i < 3; i++)
+                events[count++] = ct_event_make(CT_CODE_OPERAND | (uint32_t)take_number(input), ticks);
+        if (code >= 20)
+            code = (code < 24 ? CT_CODE_OPERAND : CT_CODE_FIRST_FUNCTION) + (uint32_t)take_number(input);
+        ticks += choice >= 224 ? take_number(input) : choice / 32 * 5;
+        events[count++] = ct_event_make(code, ticks);
+    }
+    return count;
+}
+
+static size_t take_image(struct input *input, struct ct_image_info *info)
+{
+    *info = (struct ct_image_info){.inherited_functions = 4, .inherited_modules = 1, .pid = 1, .program = "app"};
+    uint64_t bits = take(input, 1);
+    info->state = bits & 3;
+    info->flags = bits >> 2 & 1;
+    info->clock = bits >> 3 & 1;
+    info->ring_bytes = bits >> 4 & 1;
+    info->parent_image = take_number(input);
+    info->tick_shift = take_number(input);
+    info->start.counter = take_time(input);
+    info->start.ns = take_time(input);
+    info->end.counter = take_time(input);
+    info->end.ns = take_time(input);
+    return sizeof *info;
+}
+
+static size_t take_note(struct input *input, struct ct_note *note)
+{
+    note->kind = take_number(input);
+    note->id = take_number(input);
+    note->module = take_number(input);
+    note->value = note->kind == CT_NOTE_RESTART ? take_time(input) : take_number(input);
+    note->payload_bytes = take_bytes(input, (uint8_t *)(note + 1));
+    return sizeof *note + note->payload_bytes;
+}
+
+static size_t take_stream(struct input *input, struct ct_stream_info *info)
+{
+    *info = (struct ct_stream_info){.tid = 1, .at_ns = take_time(input)};
+    info->event_count = take_number(input);
+    return sizeof *info + take_bytes(input, (uint8_t *)(info + 1));
+}
+
+/* An EVENTS body whose two planes are any bytes at all. */
+static struct ct_packed take_planes(struct input *input, struct ct_packer *packer, struct ct_record record)
+{
+    static struct {
+        struct ct_record record;
+        uint8_t body[2048];
+    } whole;
+    record.event_count = take(input, 1);
+    uint32_t size_bytes = 0;
+    for (int plane = 0; plane < 2; plane++) {
+        uint8_t bytes[256];
+        const struct ct_record *part = ct_pack_body(packer, record, bytes, take_bytes(input, bytes)).bytes;
+        whole.record = *part;
+        memcpy(whole.body + size_bytes, part + 1, part->body_bytes);
+        size_bytes += part->body_bytes;
+    }
+    whole.record.body_bytes = size_bytes;
+    whole.record.check = ct_record_check(&whole.record);
+    return (struct ct_packed){&whole, sizeof whole.record + size_bytes};
+}
+
+static struct ct_packed take_record(struct input *input, struct ct_packer *packer, uint64_t *stream_events)
+{
+    uint64_t choice = take(input, 1);
+    struct ct_record record = {.image = 1 + (choice >> 3 & 1), .stream = choice >> 4 & 3};
+    uint64_t *next_event = &stream_events[choice >> 3 & 7];
+    void *body = ct_packer_scratch(packer);
+    switch (choice & 7) {
+    case 0:
+        record.kind = CT_RECORD_IMAGE;
+        return ct_pack_body(packer, record, body, take_image(input, body));
+    case 1:
+        record.kind = CT_RECORD_NOTES;
+        return ct_pack_body(packer, record, body, take_note(input, body));
+    case 2:
+        record.kind = CT_RECORD_STREAM;
+        return ct_pack_body(packer, record, body, take_stream(input, body));
+    case 3:
+        record.kind = take_number(input);
+        if (record.kind == CT_RECORD_EVENTS)
+            return take_planes(input, packer, record);
+        return ct_pack_body(packer, record, body, take_bytes(input, body));
+    default:
+        record.first_event = choice >> 6 == 3 ? take_number(input) : *next_event;
+        record.event_count = take_events(input, body);
+        *next_event = record.first_event + record.event_count;
+        return ct_pack_events(packer, record, body);
+    }
+}
+
+static void write_recipes(int fd, struct input *input)
+{
+    static struct ct_packer *packer;
+    packer = packer ?: ct_packer_open();
+    struct ct_output output = {.fd = fd};
+    uint64_t stream_events[8] = {0};
+    uint64_t flipped_offset = take(input, 2);
+    ct_output_begin(&output, 1, "");
+    while (input->left)
+        ct_output_append(&output, take_record(input, packer, stream_events));
+    if (flipped_offset && flipped_offset < output.header.committed_bytes && pwrite(fd, "\\", 1, flipped_offset) != 1)
+        abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
+{
+    static FILE *nowhere;
+    nowhere = nowhere ?: fopen("/dev/null", "w");
+    struct input input = {bytes, size_bytes};
+    uint64_t choice = take(&input, 1);
+    int fd = memfd_create("trace", 0);
+    if (choice < 224)
+        write_recipes(fd, &input);
+    else if (write(fd, input.next, input.left) < 0)
+        abort();
+
+    size_t views = g_strv_length((char **)ct_views);
+    size_t formats = g_strv_length((char **)ct_formats);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    struct ct_options options = {
+        .view = ct_views[choice % views],
+        .format = ct_formats[choice / views % formats],
+        .layout.top = choice / views / formats % 4,
+        .inputs = (const char *[]){path, NULL},
+        .limits = {.images = 8, .streams = 7, .depth = 512, .paths = 2048, .functions = 64, .note_bytes = 4096},
+    };
+    options.layout.brief = options.format->is_for_people;
+    g_setenv("COLUMNS", choice < 112 ? "50" : "", true);
+    ct_report(&options, nowhere, nowhere);
+    close(fd);
+    return 0;
+}
