@@ -86,11 +86,8 @@ static void tell_findings(const struct ct_options *options, const struct ct_find
 {
     for (guint i = 0; !options->format->shows_notes && i < findings->notes->len; i++)
         say(err, "note: ", findings->notes->pdata[i]);
-    const char *source = options->inputs[1] ? "the merged files" : ct_input_name(options->inputs[0]);
-    for (guint i = 0; i < findings->warnings->len; i++) {
-        g_autofree char *warning = g_strconcat(source, ": ", findings->warnings->pdata[i], NULL);
-        say(err, "warning: ", warning);
-    }
+    for (guint i = 0; i < findings->warnings->len; i++)
+        say(err, "warning: ", findings->warnings->pdata[i]);
 }
 
 int ct_report(const struct ct_options *options, FILE *out, FILE *err)

@@ -108,6 +108,7 @@ static bool add_record(struct ct_trace *trace, struct ct_recording *recording, c
         return true;
     struct ct_image *image = image_for(trace, recording, record->image);
     struct ct_extent extent = {reader->body_offset, record->body_bytes, reader->fd};
+    image->input = trace->inputs->pdata[trace->inputs->len - 1];
     add_clock(image, record->clock);
     if (record->kind == CT_RECORD_EVENTS) {
         struct ct_chunk chunk = {extent, record->first_event, record->event_count};
@@ -153,9 +154,20 @@ static bool explain(enum ct_read result, const struct ct_reader *reader, GError 
     return false;
 }
 
-bool ct_trace_add_records(struct ct_trace *trace, int fd, GError **error)
+static struct ct_input *add_input(struct ct_trace *trace, int fd, const char *name)
 {
-    g_array_append_val(trace->fds, fd);
+    size_t name_bytes = strlen(name) + 1;
+    struct ct_input *input = g_malloc0(sizeof *input + name_bytes);
+    input->fd = fd;
+    memcpy(input->name, name, name_bytes);
+    g_ptr_array_add(trace->inputs, input);
+    return input;
+}
+
+bool ct_trace_add_records(struct ct_trace *trace, int fd, const char *name, GError **error)
+{
+    struct ct_input *input = add_input(trace, fd, name);
+    uint64_t earlier_harm = trace->damage.records + trace->damage.cut_files;
     struct ct_reader reader = {.fd = fd};
     struct ct_recording *recording = NULL;
     while (is_within_limits(trace, error)) {
@@ -163,6 +175,7 @@ bool ct_trace_add_records(struct ct_trace *trace, int fd, GError **error)
         switch (result) {
         case CT_READ_HEADER:
             recording = add_header(trace, &reader.header);
+            input->is_flawed |= reader.header.flags || reader.header.lost_calls;
             break;
         case CT_READ_RECORD:
             recording = recording ?: recording_for(trace, 0);
@@ -176,6 +189,7 @@ bool ct_trace_add_records(struct ct_trace *trace, int fd, GError **error)
             trace->damage.cut_files++;
             break;
         default:
+            input->is_flawed |= trace->damage.records + trace->damage.cut_files > earlier_harm;
             return (result == CT_READ_END && recording) || explain(result, &reader, error);
         }
     }

@@ -90,7 +90,7 @@ static bool add_spools(struct ct_trace *trace, const char *path, int fd, GError 
     int copy = copy_spools(trace, header.recording, folder.chars);
     if (copy < 0)
         return true;
-    if (!ct_trace_add_records(trace, copy, error))
+    if (!ct_trace_add_records(trace, copy, path, error))
         return false;
     struct ct_recording *recording = g_hash_table_lookup(trace->recordings, &header.recording);
     if (!recording->spool_folder)
@@ -98,18 +98,14 @@ static bool add_spools(struct ct_trace *trace, const char *path, int fd, GError 
     return true;
 }
 
-const char *ct_input_name(const char *path)
-{
-    return strcmp(path, "-") == 0 ? "standard input" : path;
-}
-
 bool ct_trace_add_file(struct ct_trace *trace, const char *path, GError **error)
 {
+    const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
     int fd = open_seekable(path, error);
     if (fd >= 0 && !add_spools(trace, path, fd, error))
         close(fd);
-    else if (fd >= 0 && ct_trace_add_records(trace, fd, error))
+    else if (fd >= 0 && ct_trace_add_records(trace, fd, name, error))
         return true;
-    g_prefix_error(error, "%s: ", ct_input_name(path));
+    g_prefix_error(error, "%s: ", name);
     return false;
 }

@@ -115,7 +115,9 @@ static void settle_image(struct ct_trace *trace, struct ct_image *image)
             start_after_overwritten(stream->chunks);
     }
     trace->lost_calls += image->info.lost_calls;
-    trace->damage.missing_spools += lacks_spool(image);
+    bool is_spool_missing = lacks_spool(image);
+    trace->damage.missing_spools += is_spool_missing;
+    image->input->is_flawed |= is_spool_missing || image->info.lost_calls;
     if (!trace->start_ns)
         trace->start_ns = image->info.start.ns;
 }

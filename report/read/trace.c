@@ -22,6 +22,12 @@ bool ct_refuse_past_limit(GError **error, uint64_t limit, const char *what)
     return false;
 }
 
+static void close_input(void *input)
+{
+    close(((struct ct_input *)input)->fd);
+    g_free(input);
+}
+
 static void free_recording(void *recording)
 {
     g_free(((struct ct_recording *)recording)->spool_folder);
@@ -53,7 +59,7 @@ struct ct_trace *ct_trace_open(const struct ct_limits *limits)
         .catalog = ct_catalog_open(),
         .images = g_ptr_array_new_with_free_func(free_image),
         .unmatched_rules = g_ptr_array_new(),
-        .fds = g_array_new(false, false, sizeof(int)),
+        .inputs = g_ptr_array_new_with_free_func(close_input),
         .recordings = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_recording),
         .images_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
         .unpacker = ct_unpacker_open(),
@@ -68,9 +74,7 @@ void ct_trace_close(struct ct_trace *trace)
 {
     if (!trace)
         return;
-    for (guint i = 0; i < trace->fds->len; i++)
-        close(g_array_index(trace->fds, int, i));
-    g_array_unref(trace->fds);
+    g_ptr_array_unref(trace->inputs);
     g_free(trace->stored);
     ct_unpacker_close(trace->unpacker);
     g_hash_table_unref(trace->images_by_id);

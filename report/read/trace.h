@@ -17,6 +17,13 @@ struct ct_limits {
 
 extern const struct ct_limits ct_default_limits;
 
+/* A file that was read, or the copy of its spool. */
+struct ct_input {
+    int fd;
+    bool is_flawed; /* something that it should hold is missing or damaged; a replay can find that too */
+    char name[];    /* for messages */
+};
+
 /* Where the body of a record is. */
 struct ct_extent {
     uint64_t offset;
@@ -56,6 +63,7 @@ struct ct_recording {
 struct ct_image {
     uint64_t id;
     struct ct_recording *recording;
+    struct ct_input *input;    /* the last with a record of it */
     struct ct_image *parent;   /* or NULL; never a cycle */
     struct ct_image_info info; /* zeroes unless described; its strings are terminated */
     bool described;
@@ -84,6 +92,7 @@ struct ct_damage {
 struct ct_trace {
     struct ct_limits limits;
     struct ct_catalog *catalog;
+    GPtrArray *inputs;
     GPtrArray *images;          /* by start time */
     GPtrArray *unmatched_rules; /* their text */
     struct ct_damage damage;
@@ -93,7 +102,6 @@ struct ct_trace {
     uint32_t stream_count;
 
     /* Private to read/. */
-    GArray *fds;
     GHashTable *recordings;
     GHashTable *images_by_id;
     struct ct_unpacker *unpacker;
@@ -108,11 +116,8 @@ void ct_trace_close(struct ct_trace *trace); /* accepts NULL */
  * no error; a file with nothing to read, or one past the limits, is. */
 bool ct_trace_add_file(struct ct_trace *trace, const char *path, GError **error);
 
-/* What messages call such a path. */
-const char *ct_input_name(const char *path);
-
 /* Adds the records of an open file, which the trace will close. Errors do not name the file. */
-bool ct_trace_add_records(struct ct_trace *trace, int fd, GError **error);
+bool ct_trace_add_records(struct ct_trace *trace, int fd, const char *name, GError **error);
 
 bool ct_trace_settle(struct ct_trace *trace, GError **error);
 

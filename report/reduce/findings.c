@@ -31,6 +31,24 @@ static void add_cause(GPtrArray *causes, uint64_t count, const char *one, const 
         SAY(causes, "%s %s", ct_words_count(count).chars, count == 1 ? one : many);
 }
 
+static void name_flawed_inputs(GString *names, const struct ct_trace *trace)
+{
+    uint64_t count = 0;
+    const char *previous = NULL; /* a file has the same name as the copy of its spool, just before it */
+    for (guint i = 0; i < trace->inputs->len; i++) {
+        const struct ct_input *input = trace->inputs->pdata[i];
+        if (!input->is_flawed || g_strcmp0(input->name, previous) == 0)
+            continue;
+        if (++count <= MAX_NAMES_IN_A_NOTE)
+            g_string_append_printf(names, "%s%s", previous ? ", " : "", input->name);
+        previous = input->name;
+    }
+    if (count > MAX_NAMES_IN_A_NOTE)
+        g_string_append_printf(names, " and %s more", ct_words_count(count - MAX_NAMES_IN_A_NOTE).chars);
+    if (count)
+        g_string_append(names, ": ");
+}
+
 /* Every reason goes in one warning. */
 static void judge_completeness(struct ct_findings *findings, const struct ct_trace *trace,
                                const struct ct_totals *totals)
@@ -56,7 +74,9 @@ static void judge_completeness(struct ct_findings *findings, const struct ct_tra
         return;
     g_ptr_array_add(causes, NULL);
     g_autofree char *list = g_strjoinv("; ", (char **)causes->pdata);
-    SAY(findings->warnings, "the trace is incomplete: %s", list);
+    g_autoptr(GString) names = g_string_new(NULL);
+    name_flawed_inputs(names, trace);
+    SAY(findings->warnings, "%sthe trace is incomplete: %s", names->str, list);
 }
 
 /* An outcome is counted before its entry is committed, and a jump out of a handler or a kill can come in between. */

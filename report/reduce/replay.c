@@ -73,8 +73,14 @@ static void play_streams(struct turn *turns, size_t count)
     }
 }
 
+static uint64_t flaws_in(const struct ct_totals *totals)
+{
+    return totals->damaged_chunks + totals->gaps + totals->imbalances;
+}
+
 static void replay_image(struct ct_ledger *ledger, const struct ct_image *image)
 {
+    uint64_t earlier_flaws = flaws_in(ledger->totals);
     ct_ledger_turn_to(ledger, image);
     struct ct_fibers *fibers = ct_fibers_open();
     size_t count = image->streams->len;
@@ -91,6 +97,7 @@ static void replay_image(struct ct_ledger *ledger, const struct ct_image *image)
         ct_ledger_count_stream(ledger, image->streams->pdata[i]);
     }
     ct_fibers_close(fibers, end_ns);
+    image->input->is_flawed |= flaws_in(ledger->totals) > earlier_flaws;
     ledger->totals->end_ns = MAX(ledger->totals->end_ns, end_ns);
 }
 

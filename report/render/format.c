@@ -6,7 +6,7 @@ const struct ct_format *const ct_formats[] = {
     &ct_table_format, &ct_csv_format, &ct_json_format, &ct_folded_format, NULL,
 };
 
-/* A listing has hundreds of millions of these, and printf takes five times as long. */
+/* A listing has hundreds of millions of these, and printf would be most of its time. */
 static void append_decimal(GString *out, uint64_t number)
 {
     char digits[20];

@@ -97,7 +97,7 @@ static const char *describe_recursion(const struct walk *walk, struct cycle cycl
                         ct_row_name(ct_catalog_row(walk->table->analysis->trace->catalog, *cycle.rows)));
     if (cycle.count > 2)
         g_string_append_printf(others, " and %zu more", cycle.count - 2);
-    return ct_table_printf(walk->table, "%s levels of recursion%s", ct_words_count(levels).chars, others->str);
+    return ct_table_printf(walk->table, "%s levels%s", ct_words_count(levels).chars, others->str);
 }
 
 /* Makes the item stand for the whole recursion that it starts, if it starts one. Its total already covers that. */
@@ -138,7 +138,7 @@ static int compare_nodes(const void *left, const void *right, void *nodes)
 
 static int compare_backwards(const void *left, const void *right, void *table)
 {
-    return ct_table_compare(right, left, table); /* NOLINT(readability-suspicious-call-argument) */
+    return ct_table_compare(right, left, table);
 }
 
 /* Makes one pending item of the children of each row. */

@@ -69,7 +69,7 @@ Test(views, deep_recursion_is_one_line_for_people_and_whole_for_programs)
 
     expect_part(story_report("--view tree --columns calls,name,remark"),
                 "     1        odd\n"
-                "99,996          even  [99,996 levels of recursion, with odd]\n"
+                "99,996          even  [99,996 levels, with odd]\n"
                 "49,998            leaf\n");
     expect_part(story_rows("tree", "depth,name"), "\n99999,odd\n");
 }
