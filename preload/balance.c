@@ -56,9 +56,11 @@ static enum ct_code unwound(const struct ct_thread *thread)
 static void end_unseen(struct ct_thread *thread, uint32_t depth)
 {
     while (thread->depth > depth) {
-        bool was_seen = thread->is_exiting || ct_frame_is_marked(&thread->frames->at[thread->depth]);
+        bool was_seen =
+            thread->is_exiting || thread->has_caught_unseen || ct_frame_is_marked(&thread->frames->at[thread->depth]);
         ct_log_end_frames(thread, thread->depth - 1, was_seen ? unwound(thread) : CT_END_INFERRED);
     }
+    thread->has_caught_unseen = false;
 }
 
 /* The machine stack cannot say which inlined frames of the top group are still open; the way that control came

@@ -126,6 +126,7 @@ static void land(struct ct_thread *thread, void *argument)
     bool is_catch = (int)_Unwind_GetGR(context, CT_DWARF_SELECTOR) != 0;
     if (is_catch && hides_its_catches(landing->personality, subject.position.pc)) {
         ct_thread_raise_gate(thread, CT_GATE_UNWOUND);
+        thread->has_caught_unseen = true;
         end_throw(thread);
     } else if (walk.met_subject) {
         ct_frames_mark(thread->frames, walk.depth, _Unwind_GetGR(context, CT_DWARF_EXCEPTION));

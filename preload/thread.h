@@ -75,7 +75,8 @@ struct ct_thread {
     uint32_t tid;
     uint32_t vfork_depth;
     bool is_exiting;
-    bool is_in_runtime; /* the process's exit waits for this to clear */
+    bool has_caught_unseen; /* an exception has landed since its last event, and no wrapper will see it caught */
+    bool is_in_runtime;     /* the process's exit waits for this to clear */
     struct ct_fiber own;
     struct ct_thread *next;
     struct ct_thread *next_retired;

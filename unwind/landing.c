@@ -3,9 +3,12 @@
 #include "unwind/lsda.h"
 #include "unwind/memory.h"
 
+#include <string.h>
+
 enum {
     MAX_BLOCKS = 2048,
     SEEN_SLOTS = 2 * MAX_BLOCKS,
+    MAX_RUN_CALLS = 32,
     CACHE_SLOTS = 4096
 };
 
@@ -87,15 +90,62 @@ static bool block_reaches_pc(struct search *search, struct block block)
     return false;
 }
 
+/* The calls that code makes before it branches or stops unwinding, and a value that stands for where it does. */
+struct run {
+    uintptr_t callees[MAX_RUN_CALLS];
+    unsigned count;
+    uintptr_t ending;
+};
+
+static uintptr_t past_jump(uintptr_t address)
+{
+    struct ct_instruction instruction = ct_arch_decode(address);
+    return instruction.target && !instruction.falls_through ? instruction.target : address;
+}
+
+static struct run run_from(const struct search *search, uintptr_t address)
+{
+    struct run run = {0};
+    for (unsigned steps = 0; steps < MAX_BLOCKS && run.count < MAX_RUN_CALLS; steps++) {
+        if (!is_inside(&search->site->container, address))
+            break;
+        struct ct_instruction instruction = ct_arch_decode(address);
+        address += instruction.length;
+        enum ct_callee callee = instruction.is_call ? search->query->classify(&instruction) : CT_CALLEE_ORDINARY;
+        if (callee == CT_CALLEE_BEGINS_CATCH || callee == CT_CALLEE_NEVER_RETURNS)
+            run.ending = callee == CT_CALLEE_BEGINS_CATCH ? address : instruction.target + instruction.target_slot;
+        else if (instruction.is_call)
+            run.callees[run.count++] = instruction.target + instruction.target_slot;
+        else if (instruction.target && instruction.falls_through)
+            run.ending = past_jump(instruction.target) + past_jump(address);
+        else if (!instruction.falls_through)
+            address = instruction.target;
+        if (run.ending)
+            break;
+    }
+    return run;
+}
+
+/* Compilers copy a short block into those that jump to it. Code inside the frame has all of the pad's calls still
+ * to make, so a call with fewer than that after it is one of them. */
+static bool is_copy_from_pad(const struct search *search, uintptr_t pad)
+{
+    struct run whole = run_from(search, pad);
+    struct run rest = run_from(search, search->query->pc);
+    return whole.ending && whole.ending == rest.ending && rest.count < whole.count &&
+           memcmp(rest.callees, whole.callees + whole.count - rest.count, rest.count * sizeof *rest.callees) == 0;
+}
+
 static bool lies_outside(const struct ct_site *site, const struct ct_landing_query *query)
 {
     struct search search = {.site = site, .query = query};
     bool searches_inside = query->arrival == CT_ARRIVAL_JUMPED;
-    enqueue(&search, searches_inside ? site->address : ct_lsda_pad_of(&site->container, site->address), 0);
+    uintptr_t pad = ct_lsda_pad_of(&site->container, site->address);
+    enqueue(&search, searches_inside ? site->address : pad, 0);
     for (uint32_t i = 0; i < search.queued; i++)
         if (block_reaches_pc(&search, search.queue[i]))
             return !searches_inside;
-    return searches_inside && !search.is_partial;
+    return searches_inside ? !search.is_partial : is_copy_from_pad(&search, pad);
 }
 
 static bool has_been_left(const struct ct_site *site, const struct ct_landing_query *query)

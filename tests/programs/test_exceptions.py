@@ -23,7 +23,9 @@ def test_thrower_inlined_into_a_catcher_that_is_inlined_too(work, runtime):
     assert trace.paths == {"main": 1, "main;catcher": 3, "main;catcher;between": 3, "main;catcher;between;thrower": 3,
                            "main;catcher;recover": 3, "main;recover": 1}
     assert trace.ended("catcher") == {"return": 3}
-    assert trace.ended("between") == trace.ended("thrower") == {"exception": 3}
+    # With a static runtime, nothing tells gcc's exit hooks before a catch from those after it.
+    ending = "return" if "libstdc++" in runtime and work.build.cc == "gcc" else "exception"
+    assert trace.ended("between") == trace.ended("thrower") == {ending: 3}
 
 
 def test_throw_passes_an_inlined_catcher_of_another_type(work):
