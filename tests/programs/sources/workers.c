@@ -10,16 +10,26 @@ static volatile struct counters {
     long pid, started, completed;
 } * counters;
 
-#define STEP(n)                                                                                                        \
-    NOINLINE static void step##n(void)                                                                                 \
-    {                                                                                                                  \
-        __asm__ volatile("");                                                                                          \
-    }
-STEP(0)
-STEP(1)
-STEP(2) STEP(3) STEP(4) STEP(5)
+static void step0(void)
+{
+}
+static void step1(void)
+{
+}
+static void step2(void)
+{
+}
+static void step3(void)
+{
+}
+static void step4(void)
+{
+}
+static void step5(void)
+{
+}
 
-    static void *work(void *argument)
+static void *work(void *argument)
 {
     static void (*const steps[WORKERS])(void) = {step0, step1, step2, step3, step4, step5};
     long worker = (long)argument;
