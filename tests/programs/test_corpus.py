@@ -1,5 +1,6 @@
 """Each program in tests/corpus has a known call tree, given by its `expect` file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -45,9 +46,7 @@ def check_fact(run, fact):
             pytest.fail(f"unknown fact: {fact}")
 
 
-@every_build
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_corpus(work, case):
+def check_case(work, case):
     facts = [line.split() for line in (case / "expect").read_text().splitlines() if line.strip()]
     compile_case(work, case)
 
@@ -64,3 +63,18 @@ def test_corpus(work, case):
     if run.status == 0:
         assert work.files("*out.zst?*") == [], "a clean end leaves no spool"
         work.run("zstd", "-t", "out.zst")
+
+
+every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+
+
+@every_build
+@every_case
+def test_corpus(work, case):
+    check_case(work, case)
+
+
+@every_case
+def test_corpus_under_the_launcher(work, case):
+    work.product = replace(work.product, launcher=("calltime", "run", "--quiet", "--"))
+    check_case(work, case)

@@ -1,0 +1,179 @@
+"""The calltime command: running a program, and steering one that is running."""
+
+import os
+import signal
+
+import pytest
+
+from harness import process
+from harness.builds import both_compilers
+
+ROUNDS = """
+    NOINLINE void left(void) { __asm__ volatile(""); }
+    NOINLINE void right(void) { __asm__ volatile(""); }
+    int main(int count, char **arguments)
+    {
+        REPEAT(atoi(arguments[1])) { left(); right(); wait_for_test(); }
+        REPEAT(count > 2 ? atoi(arguments[2]) : 0) left();
+    }
+"""
+
+
+@pytest.fixture
+def calltime(work, product):
+    return lambda *arguments: process.run([product.control, *arguments], work.folder)
+
+
+def next_round(child):
+    child.stdin.write("\n")
+    child.stdin.flush()
+    process.wait_until_waiting(child)
+
+
+def test_live_program_is_paused_resumed_restarted_and_filtered(work, calltime):
+    with work.start(work.c(ROUNDS), 5) as child:
+        process.wait_until_waiting(child)
+        assert calltime("pause", "out.zst", "l*").stdout == "1 function matched\n"
+        next_round(child)
+        assert work.trace().calls == {"main": 1, "left": 1, "right": 2}
+
+        assert calltime("resume", "out.zst").stdout == "3 functions matched\n"
+        next_round(child)
+        assert work.trace().calls == {"main": 1, "left": 2, "right": 3}
+
+        assert calltime("filter", "out.zst", "count=right").returncode == 0
+        next_round(child)
+        assert (work.trace().row("right")["calls"], work.trace().row("right")["timed_calls"]) == (4, 3)
+
+        assert calltime("restart", "out.zst", "right").returncode == 0
+        assert work.trace().calls == {"main": 1, "left": 3}
+        next_round(child)
+        process.finish(child)
+
+    assert work.trace().calls == {"main": 1, "left": 4, "right": 1}
+
+
+def test_commands_reach_every_process_even_one_that_has_made_no_call_yet(work, calltime):
+    app = work.c("""
+        NOINLINE void job(void) { __asm__ volatile(""); }
+        int main(void)
+        {
+            int go[2];
+            job();
+            if (pipe(go))
+                return 1;
+            REPEAT(2) if (!fork()) {
+                if (repeat)
+                    job();
+                close(go[1]);
+                if (read(go[0], go, 1) == 0)
+                    job();
+                exit(0);
+            }
+            usleep(200000);
+            wait_for_test();
+            close(go[1]);
+            job();
+            while (wait(NULL) > 0) {}
+        }
+    """)
+
+    with work.start(app) as child:
+        process.wait_until_waiting(child)
+        assert calltime("pause", "out.zst", "job").stdout == "1 function matched\n"
+        process.finish(child)
+
+    assert work.trace().calls == {"main": 1, "job": 2}
+
+
+def test_status_snapshot_and_seal_follow_a_program_to_its_death(work, calltime):
+    with work.start(work.c(ROUNDS), 2) as child:
+        process.wait_until_waiting(child)
+        assert "running" in calltime("status", "out.zst").stdout
+        assert calltime("snapshot", "out.zst", "first.zst").returncode == 0
+        assert calltime("snapshot", "out.zst", "out.zst").returncode == 1
+        next_round(child)
+        process.kill_group(child)
+        child.wait()
+
+    assert calltime("seal", "out.zst").returncode == 0
+    assert work.files("*.spool") == []
+    assert work.trace("first.zst").calls == {"main": 1, "left": 1, "right": 1}
+    assert work.trace().calls == {"main": 1, "left": 2, "right": 2}
+    work.trace().assert_sound()
+
+
+@pytest.mark.parametrize("command", [["pause"], ["resume"], ["restart"], ["filter", "off=*"], ["snapshot", "copy.zst"]])
+def test_controlling_a_finished_recording_says_so(work, calltime, command):
+    work.profile(work.c(ROUNDS), 0)
+
+    done = calltime(command[0], "out.zst", *command[1:])
+
+    assert done.returncode == 1 and "has finished" in done.stderr
+
+
+@pytest.mark.parametrize("arguments, status, complaint", [
+    (["status", "absent.zst"], 1, "absent.zst: No such file"),
+    (["seal", "app"], 1, "not a calltime trace"),
+    (["pause"], 2, "usage: calltime pause TRACE [GLOB]"),
+    (["frobnicate"], 2, "no command"),
+    (["run", "--ring", "lots", "--", "touch", "ran"], 2, "--ring lots: expected a size"),
+    (["run", "--filter", "off=a\noof=b", "--", "touch", "ran"], 2, 'line 2: "oof=b"'),
+    (["run", "--filter", "@absent", "--", "touch", "ran"], 2, "absent: No such file"),
+    (["run", "--", "./absent"], 127, "cannot run ./absent"),
+])
+def test_bad_command_gets_one_line_and_starts_nothing(work, calltime, arguments, status, complaint):
+    work.c(ROUNDS)
+
+    done = calltime(*arguments)
+
+    assert (done.returncode, len(done.stderr.splitlines())) == (status, 1) and complaint in done.stderr
+    assert work.files("ran") == []
+
+
+def test_run_passes_on_output_and_status_and_prints_the_table(work, calltime):
+    app = work.c('NOINLINE void leaf(void) {} int main(void) { REPEAT(1000000) leaf(); puts("hello"); return 7; }')
+
+    done = calltime("run", "--output", "%p.zst", "--filter", "off=main", "--", app)
+
+    assert (done.returncode, done.stdout) == (7, "hello\n") and "1,000,000" in done.stderr
+    [name] = work.files("*.zst*")
+    assert work.trace(name).calls == {"leaf": 1000000}
+
+
+def test_run_says_why_nothing_was_recorded(calltime):
+    done = calltime("run", "--", "true")
+
+    assert done.returncode == 0 and "-finstrument-functions" in done.stderr
+
+
+def test_run_passes_on_a_signal_and_seals_after_it(work, product):
+    with process.start([product.control, "run", "--quiet", "--", work.c(ROUNDS), 1], work.folder) as launcher:
+        process.wait_until_waiting(launcher)
+        launcher.terminate()
+        assert launcher.wait(process.TIME_LIMIT_S) == -signal.SIGTERM
+
+    assert work.files("*.spool") == []
+    assert work.trace().calls == {"main": 1, "left": 1, "right": 1}
+
+
+def test_program_records_on_when_the_launcher_is_killed(work, product):
+    with process.start([product.control, "run", "--", work.c(ROUNDS), 1, 500000], work.folder) as launcher:
+        process.wait_until_waiting(launcher)
+        os.kill(launcher.pid, signal.SIGKILL)
+        launcher.communicate("\n", timeout=process.TIME_LIMIT_S)
+
+    work.trace().assert_sound()
+    assert work.trace().calls == {"main": 1, "left": 500001, "right": 1}
+
+
+@both_compilers
+def test_flags_build_a_program_that_records(work, calltime):
+    source = work.write("app.cc", """
+        #include <string>
+        __attribute__((noinline)) size_t size_of(const char *text) { return std::string(text).size(); }
+        int main(int, char **arguments) { return !size_of(arguments[0]); }
+    """)
+    work.run(work.build.cxx, "-O2", *calltime("flags", work.build.cxx).stdout.split(), source, "-o", "app")
+
+    assert work.profile("./app").paths["main;size_of"] == 1
