@@ -24,11 +24,6 @@ static inline struct ct_place place_of(const struct ct_stack *stack)
     };
 }
 
-static size_t tokens_per_frame(const struct ct_ledger *ledger)
-{
-    return ledger->sinks_follow_frames ? ledger->sink_count : 0;
-}
-
 struct ct_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber)
 {
     struct ct_stack *stack = g_new(struct ct_stack, 1);
@@ -37,13 +32,26 @@ struct ct_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber)
         .number = ++ledger->stacks_opened,
         .fiber = fiber,
         .frames = g_new0(struct ct_frame, FIRST_ROOM),
-        .tokens = g_new0(uint64_t, FIRST_ROOM * tokens_per_frame(ledger)),
+        .tokens = ledger->sinks_follow_frames ? g_new0(uint64_t, FIRST_ROOM * ledger->sink_count) : NULL,
         .room = FIRST_ROOM,
     };
     ledger->frame_room += FIRST_ROOM;
     if (ledger->frame_room > 2 * (uint64_t)ledger->trace->limits.depth)
         ct_refuse_past_limit(&ledger->error, ledger->trace->limits.depth, "calls open at once");
     return stack;
+}
+
+static bool resize(struct ct_stack *stack, uint32_t room)
+{
+    struct ct_frame *frames = g_try_realloc_n(stack->frames, room, sizeof *frames);
+    if (!frames)
+        return false;
+    stack->frames = frames;
+    if (!stack->tokens)
+        return true;
+    uint64_t *tokens = g_try_realloc_n(stack->tokens, room * stack->ledger->sink_count, sizeof *tokens);
+    stack->tokens = tokens ?: stack->tokens;
+    return tokens;
 }
 
 static bool make_room(struct ct_stack *stack)
@@ -54,11 +62,7 @@ static bool make_room(struct ct_stack *stack)
     if (room <= stack->room || ledger->frame_room + room - stack->room > 2 * (uint64_t)limit)
         return ct_refuse_past_limit(&ledger->error, limit, "calls open at once");
 
-    struct ct_frame *frames = g_try_renew(struct ct_frame, stack->frames, room);
-    uint64_t *tokens = g_try_renew(uint64_t, stack->tokens, room * tokens_per_frame(ledger));
-    stack->frames = frames ?: stack->frames;
-    stack->tokens = tokens ?: stack->tokens;
-    if (!frames || (!tokens && ledger->sinks_follow_frames)) {
+    if (!resize(stack, room)) {
         if (!ledger->error)
             g_set_error(&ledger->error, CT_ERROR, CT_ERROR_INPUT, "out of memory, %u calls deep", stack->depth);
         return false;
@@ -103,7 +107,7 @@ void ct_stack_push(struct ct_stack *stack, uint32_t function, enum ct_origin ori
     stack->frames[++stack->depth] =
         (struct ct_frame){row, MIN(function, CT_UNLISTED_FUNCTION), origin, .start_ns = age_ns(stack)};
 
-    size_t count = tokens_per_frame(ledger);
+    size_t count = stack->tokens ? ledger->sink_count : 0;
     struct ct_place place = place_of(stack);
     for (size_t i = 0, at = stack->depth * count; i < count; i++, at++) {
         struct ct_sink *sink = ledger->sinks[i];
@@ -154,7 +158,7 @@ void ct_stack_pop(struct ct_stack *stack, enum ct_code ending)
     struct ct_call call = call_of(stack, frame, ending);
     book_call(stack, frame, &call);
 
-    size_t count = tokens_per_frame(ledger);
+    size_t count = stack->tokens ? ledger->sink_count : 0;
     struct ct_place place = place_of(stack);
     for (size_t i = 0; i < count; i++)
         if (ledger->sinks[i]->leave)

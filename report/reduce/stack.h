@@ -18,7 +18,7 @@ struct ct_stack {
     uint32_t fiber;
 
     struct ct_frame *frames; /* frames[0] stands for no function and calls the roots; frames[depth] is the top */
-    uint64_t *tokens;        /* for each frame, one for each sink, if any follows frames */
+    uint64_t *tokens;        /* for each frame, one for each sink; NULL unless a sink follows frames */
     uint32_t depth;
     uint32_t room;
     GHashTable *open_frames; /* by row, the counts that other stacks have pushed out of the tallies; or NULL */

@@ -46,8 +46,10 @@ bool ct_build_id_matches(const char *path, const char *build_id)
         return false;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    g_autofree char *found = build_id_of(elf);
+    char *found = build_id_of(elf);
+    bool matches = g_strcmp0(found, build_id) == 0;
+    g_free(found);
     elf_end(elf);
     close(fd);
-    return g_strcmp0(found, build_id) == 0;
+    return matches;
 }

@@ -35,9 +35,9 @@ struct ct_column {
     const char *name;    /* "group.member" is a member of a group */
     const char *heading; /* for people; NULL if the name will do */
     enum ct_type type;
+    unsigned traits;
     struct ct_cell (*read)(const void *field);
     size_t offset;
-    unsigned traits;
 };
 
 /* Readers of a uint64_t, a const char *, a bool, and of nothing. */
@@ -62,7 +62,7 @@ static inline struct ct_cell ct_column_read(const struct ct_column *column, cons
 /* For lists of columns, in a file whose rows are a struct item. */
 #define CT_COLUMN(name_, heading_, type_, read_, member, traits_)                                                      \
     {                                                                                                                  \
-        name_, heading_, CT_TYPE_##type_, read_, offsetof(struct item, member), traits_                                \
+        name_, heading_, CT_TYPE_##type_, traits_, read_, offsetof(struct item, member)                                \
     }
 #define CT_NUMBER(name, heading, type, member) CT_COLUMN(name, heading, type, ct_read_number, member, 0)
 #define CT_TEXT(name, heading, member, traits) CT_COLUMN(name, heading, TEXT, ct_read_text, member, traits)

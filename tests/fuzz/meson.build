@@ -1,2 +1,5 @@
-# The libraries need the coverage flag too, which is why it comes in c_args: docs/report.md has the command.
-executable('fuzz-reader', 'reader.c', dependencies: report_dep, link_args: '-fsanitize=fuzzer')
+# Always compiled, so that it keeps up with the reader. docs/report.md says how to build and run the fuzzer.
+fuzz_reader = static_library('fuzz_reader', 'reader.c', dependencies: report_dep)
+if get_option('fuzz').enabled()
+  executable('fuzz-reader', link_whole: fuzz_reader, dependencies: report_dep, link_args: '-fsanitize=fuzzer')
+endif

@@ -31,6 +31,13 @@ static uint64_t take_number(struct input *input)
     return value < 248 ? value % 8 : take(input, value - 247);
 }
 
+/* Ids from 2^17 to 2^24 are like smaller ones, except for a table so large that fuzzing crawls. */
+static uint32_t take_id(struct input *input)
+{
+    uint32_t id = take_number(input);
+    return id < CT_MAX_FUNCTIONS ? id % (1 << 17) : id;
+}
+
 static uint64_t take_time(struct input *input)
 {
     return take_number(input) * 100;
@@ -58,9 +65,9 @@ static uint32_t take_events(struct input *input, uint64_t *events)
             code = CT_OP_STACK;
         if (code == CT_OP_STACK && choice < 224)
             for (int i = 0; i < 3; i++)
-                events[count++] = ct_event_make(CT_CODE_OPERAND | (uint32_t)take_number(input), ticks);
+                events[count++] = ct_event_make(CT_CODE_OPERAND | take_id(input), ticks);
         if (code >= 20)
-            code = (code < 24 ? CT_CODE_OPERAND : CT_CODE_FIRST_FUNCTION) + (uint32_t)take_number(input);
+            code = (code < 24 ? CT_CODE_OPERAND : CT_CODE_FIRST_FUNCTION) + take_id(input);
         ticks += choice >= 224 ? take_number(input) : choice / 32 * 5;
         events[count++] = ct_event_make(code, ticks);
     }
