@@ -203,7 +203,7 @@ static bool map_header(struct ct_spool *spool, int fd, uint64_t recording, bool 
         return false;
     uint64_t magic = spool->header ? __atomic_load_n(&spool->header->magic, __ATOMIC_ACQUIRE) : 0;
     errno = magic ? EINVAL : ENODATA;
-    return magic == CT_SPOOL_MAGIC && spool->header->recording == recording;
+    return spool->header && magic == CT_SPOOL_MAGIC && spool->header->recording == recording;
 }
 
 bool ct_spool_open(struct ct_spool *spool, int fd, uint64_t recording, bool writable)
@@ -227,7 +227,7 @@ bool ct_spool_owner_lives(int fd)
 
 void ct_spool_close(struct ct_spool *spool)
 {
-    for (uint32_t i = 0; i < spool->block_count; i++)
+    for (uint32_t i = 0; spool->blocks && i < spool->block_count; i++)
         ct_sys_unmap(spool->blocks[i].memory, spool->blocks[i].size_bytes);
     if (spool->blocks)
         ct_sys_unmap(spool->blocks, BLOCK_TABLE_BYTES);

@@ -6,6 +6,7 @@
 #include "preload/measure.h"
 #include "preload/sites.h"
 
+#include <signal.h>
 #include <sys/syscall.h>
 
 static struct ct_walk walk_current(const struct ct_thread *thread, const struct ct_subject *subject, uint32_t depth)
@@ -22,6 +23,22 @@ static struct ct_walk walk_to_root(const struct ct_thread *thread, const struct 
     return ct_walk(&walker, subject, &(struct ct_stack){0}, thread->own.stack.frames, 0);
 }
 
+/* Code without unwind tables can end a walk inside a handler's alternate stack, which is no fiber. */
+static bool ends_in_handler(const struct ct_thread *thread, struct ct_walk *walk)
+{
+    stack_t alternate = {0};
+    ct_arch_syscall(SYS_sigaltstack, 0, (long)&alternate, 0, 0);
+    struct ct_range range = {(uintptr_t)alternate.ss_sp, (uintptr_t)alternate.ss_sp + alternate.ss_size};
+    if (!(alternate.ss_size && ct_range_holds(range, walk->root)))
+        return false;
+    walk->handler_stack = range;
+    walk->depth = thread->depth;
+    range.high = walk->root;
+    while (ct_range_holds(range, thread->frames->at[walk->depth].cfa))
+        walk->depth--;
+    return true;
+}
+
 struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_subject *subject, bool is_resuming)
 {
     bool is_stolen = thread->lane->gate & CT_GATE_STOLEN;
@@ -29,6 +46,8 @@ struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_su
         is_stolen ? walk_to_root(thread, subject) : walk_current(thread, subject, thread->depth), false};
     struct ct_walk *walk = &located.walk;
     if (walk->end == CT_WALK_ROOT && (is_stolen || !ct_fibers_is_current(thread, thread->depth, walk))) {
+        if (!is_stolen && walk->root_kind == CT_RULE_UNKNOWN && ends_in_handler(thread, walk))
+            return located;
         struct ct_fiber *fiber = ct_fibers_identify(thread, walk, is_resuming);
         if (fiber && (is_stolen || fiber != thread->fiber)) {
             /* When the switch happened is not known. Work mostly comes before one, and an exit hook right after. */

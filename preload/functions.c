@@ -28,7 +28,7 @@ static void publish(const struct ct_function *function)
         .module = function->module ? function->module->id : CT_NO_MODULE,
         .value = function->address,
     };
-    ct_image_note(note, ct_span_of(function->symbol), (struct ct_span){0});
+    ct_image_note(note, ct_span_of(function->symbol), ct_span_of(""));
 }
 
 void ct_functions_publish(uint32_t first_id)

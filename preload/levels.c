@@ -33,7 +33,7 @@ static struct pause *newest_pause; /* the newest that matches decides */
 
 static void note(enum ct_note_kind kind, uint32_t id, const char *text)
 {
-    ct_image_note((struct ct_note){.kind = kind, .id = id}, ct_span_of(text), (struct ct_span){0});
+    ct_image_note((struct ct_note){.kind = kind, .id = id}, ct_span_of(text), ct_span_of(""));
 }
 
 enum ct_level ct_level_of(const struct ct_function *function)

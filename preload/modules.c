@@ -81,7 +81,7 @@ static struct ct_span find_build_id(const struct ct_module *module)
                 return (struct ct_span){notes + value_at, note->n_descsz};
         }
     }
-    return (struct ct_span){0};
+    return ct_span_of("");
 }
 
 /* The kernel knows where a file is even if it was loaded by a relative path, or through the loader run by hand. */

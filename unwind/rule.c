@@ -77,6 +77,10 @@ struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct 
     if (!is_next_instruction && !(ct_memory_is_readable(address - sizeof address) && ct_arch_follows_call(address)))
         return ct_rule_without_frame(CT_RULE_NOT_CALLED);
 
+    /* A signal can land in a linkage stub, which has no frame yet and is described by an expression. */
+    if (is_next_instruction && ct_memory_is_readable(address + CT_MAX_INSTRUCTION_BYTES) && ct_arch_stub_slot(address))
+        return (struct ct_rule){.cfa_offset = (int32_t)-ct_arch_return_slot(0), .kind = CT_RULE_FRAME};
+
     struct row_search search = {.address = address - !is_next_instruction};
     unw_context_t context = {0};
     unw_cursor_t cursor;

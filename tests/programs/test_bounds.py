@@ -59,7 +59,9 @@ def test_counted_calls_survive_a_kill(work):
 
 
 def test_throttle_counts_hot_tiny_functions_and_the_report_says_which(work):
-    trace = work.profile(work.c(HOT + "int main(void) { REPEAT(100000) small(); REPEAT(3) slow(); }"), THROTTLE="2:10ms")
+    app = work.c(HOT + "int main(void) { REPEAT(100000) small(); REPEAT(3) slow(); }")
+
+    trace = work.profile(app, THROTTLE="2:10ms")
 
     assert trace.calls == {"main": 1, "slow": 3, "small": 100006, "tiny": 200012}
     assert {row["name"] for row in trace.rows if row["throttled"]} == {"small", "tiny"}
@@ -95,8 +97,7 @@ def test_crash_leaves_the_flight_recording_in_the_spool(work):
 
 
 def test_snapshot_stands_alone(work):
-    work.profile(work.c(FLIGHT + 'int main(void) { serve(); int failed = calltime_snapshot("now.zst"); early(); return failed; }'),
-                 RING="64K")
+    work.profile(work.c(FLIGHT + 'int main(void) { serve(); calltime_snapshot("now.zst"); early(); }'), RING="64K")
     (work / "out.zst").unlink()
 
     assert_is_last_window(work.trace("now.zst"), "main")

@@ -49,7 +49,8 @@ def test_globs_match_qualified_names_and_libraries_loaded_later(work):
 
     trace = work.profile(app, FILTER="count=json::parse<int>;off=module:libplug.so*;time=helper")
 
-    assert counts(trace) == {"main": (1, 1), "json::parse<int>": (1, 0), "json::parse<double>": (1, 1), "helper": (1, 1)}
+    assert counts(trace) == {"main": (1, 1), "json::parse<int>": (1, 0), "json::parse<double>": (1, 1),
+                             "helper": (1, 1)}
 
 
 def test_counts_stay_exact_with_more_functions_than_a_thread_has_counters(work):
@@ -99,9 +100,11 @@ def test_program_runs_without_the_profiler_and_learns_of_it_with(work, flags):
     assert work.record(app).stdout == "1 0\n"
 
 
-@pytest.mark.parametrize("compiler, standard", [("gcc", "c89"), ("clang", "c11"), ("g++", "c++98"), ("clang++", "c++20")])
+@pytest.mark.parametrize("compiler, standard",
+                         [("gcc", "c89"), ("clang", "c11"), ("g++", "c++98"), ("clang++", "c++20")])
 def test_header_is_clean_in_old_and_new_dialects(work, compiler, standard):
-    source = work.write("user.cc" if "++" in compiler else "user.c", API + 'int main(void) { return !calltime_mark(""); }\n')
+    name = "user.cc" if "++" in compiler else "user.c"
+    source = work.write(name, API + 'int main(void) { return !calltime_mark(""); }\n')
 
     assert work.run(compiler, f"-std={standard}", "-Wall", "-Wextra", "-pedantic", "-Werror", source).stderr == ""
 

@@ -124,3 +124,22 @@ def test_stack_overflow_is_handled_on_a_small_alternate_stack(work):
     assert trace.ended("descend").keys() == {"longjmp"}
     assert trace.ended("overflowed") == {"longjmp": 1}
     assert trace.ended("afterwards") == trace.ended("guarded") == {"return": 1}
+
+
+@every_build
+def test_handler_without_unwind_tables_on_an_alternate_stack_hangs_beneath_what_it_interrupted(work):
+    trace = work.profile(work.c("""
+        static char alternate[1 << 16];
+        NOINLINE void note(void) { __asm__ volatile(""); }
+        NOINLINE void on_signal(int number) { note(); }
+        NOINLINE void interrupted(void) { raise(SIGUSR1); note(); }
+        int main(void)
+        {
+            sigaltstack(&(stack_t){.ss_sp = alternate, .ss_size = sizeof alternate}, NULL);
+            sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+            REPEAT(3) interrupted();
+        }
+    """, "-g0", "-fno-asynchronous-unwind-tables"))
+
+    assert trace.paths == {"main": 1, "main;interrupted": 3, "main;interrupted;on_signal": 3,
+                           "main;interrupted;on_signal;note": 3, "main;interrupted;note": 3}

@@ -5,9 +5,12 @@ story = declare_dependency(
 # Each test is NAME.c, with what it needs.
 unit_tests = {
   'damage': story,
+  'decode': unwind_dep,
   'replay': story,
   'round_trip': report_dep,
+  'rules': rules_dep,
   'views': story,
+  'walk': unwind_dep,
 }
 
 foreach name, needs : unit_tests

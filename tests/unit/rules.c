@@ -1,0 +1,110 @@
+/* What users type: globs, units, rules, settings and names. */
+#include "rules/demangle.h"
+#include "rules/filter.h"
+#include "rules/glob.h"
+#include "rules/settings.h"
+#include "rules/units.h"
+
+#include <criterion/criterion.h>
+
+#define EACH(item, array)                                                                                              \
+    for (__typeof__(&*(array)) item = (array); item < (array) + sizeof(array) / sizeof *(array); item++)
+
+Test(rules, globs_are_shell_patterns_that_know_cxx_operators)
+{
+    static const struct {
+        const char *glob;
+        const char *text;
+        bool matches;
+    } cases[] = {
+        {"*", "", true},
+        {"std::*", "std::vector<int>::size", true},
+        {"std::*", "nonstd::get", false},
+        {"*a*b", "aXbYb", true},
+        {"a?c", "ac", false},
+        {"f[0-9]", "f7", true},
+        {"f[!0-9]", "f7", false},
+        {"*::operator[]", "Row::operator[]", true},
+        {"operator\\*", "operator*", true},
+        {"operator\\*", "operator+", false},
+        {"*a*a*a*a*a*a*a*a*a*b", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", false},
+    };
+    EACH (one, cases)
+        cr_expect_eq(ct_glob_matches(ct_span_of(one->glob), one->text), one->matches, "%s, %s", one->glob, one->text);
+}
+
+Test(rules, module_selector_is_not_a_namespace_called_module)
+{
+    cr_expect(ct_selector_matches(ct_span_of("module:libz.so*"), "inflate", "libz.so.1"));
+    cr_expect_not(ct_selector_matches(ct_span_of("module:inflate"), "inflate", "libz.so.1"));
+    cr_expect(ct_selector_matches(ct_span_of("module::load"), "module::load", "app"));
+}
+
+Test(rules, units_forgive_case_spaces_and_suffixes)
+{
+    static const struct {
+        bool (*parse)(struct ct_span, uint64_t *);
+        const char *text;
+        int64_t value; /* -1 if it is refused */
+    } cases[] = {
+        {ct_parse_duration_ns, " 10 US ", 10000}, {ct_parse_duration_ns, "1.5ms", 1500000},
+        {ct_parse_duration_ns, "0", 0},           {ct_parse_duration_ns, "10", -1},
+        {ct_parse_duration_ns, "-1s", -1},        {ct_parse_duration_ns, "99999999999s", -1},
+        {ct_parse_size_bytes, "4096", 4096},      {ct_parse_size_bytes, "2 MiB", 2 << 20},
+        {ct_parse_size_bytes, "1kb", 1024},       {ct_parse_size_bytes, "M", -1},
+        {ct_parse_size_bytes, "1MM", -1},         {ct_parse_count, "1.5", -1},
+    };
+    EACH (one, cases) {
+        uint64_t value = -1;
+        cr_expect_eq(one->parse(ct_span_of(one->text), &value), one->value >= 0, "%s", one->text);
+        cr_expect_eq((int64_t)value, one->value, "%s", one->text);
+    }
+}
+
+Test(rules, each_rule_knows_its_line)
+{
+    struct ct_filter_parser parser =
+        ct_filter_parse(ct_span_of("\xEF\xBB\xBF# off=a; b\r\n\r\noff = operator== ;; count\rtime=*\n"));
+    struct ct_filter_rule rule;
+
+    cr_assert(ct_filter_next(&parser, &rule));
+    cr_expect(rule.line == 3 && !rule.fault && rule.level == CT_LEVEL_OFF && ct_span_is(rule.selector, "operator=="));
+    cr_assert(ct_filter_next(&parser, &rule));
+    cr_expect(rule.line == 3 && rule.fault && ct_span_is(rule.text, "count"));
+    cr_assert(ct_filter_next(&parser, &rule));
+    cr_expect(rule.line == 4 && !rule.fault && rule.level == CT_LEVEL_TIME);
+    cr_expect_not(ct_filter_next(&parser, &rule));
+}
+
+Test(rules, bad_setting_changes_nothing)
+{
+    const struct ct_setting *throttle = ct_setting_find(ct_span_of("THROTTLE"));
+    struct ct_settings settings = ct_settings_default();
+
+    cr_assert(ct_setting_apply(throttle, ct_span_of("500 : 1us"), &settings));
+    cr_expect_not(ct_setting_apply(throttle, ct_span_of("7:soon"), &settings));
+    cr_expect_not(ct_setting_apply(throttle, ct_span_of("7"), &settings));
+    cr_expect_not(ct_setting_apply(ct_setting_find(ct_span_of("OUTPUT")), ct_span_of("%q{RANK"), &settings));
+
+    cr_expect(settings.throttle_calls == 500 && settings.throttle_mean_ns == 1000);
+    cr_expect(ct_span_is(settings.output, "out.zst"));
+}
+
+Test(rules, qualified_names_have_no_return_type_or_parameters)
+{
+    static const char *const cases[][2] = {
+        {"f", "f"},
+        {"_ZN4json5parseIiEET_S1_", "json::parse<int>"},
+        {"_ZNK3Row4sizeEv", "Row::size"},
+        {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
+        {"_RNvCs1234_7mycrate3run", "mycrate::run"},
+        {"_Znonsense", "_Znonsense"},
+    };
+    char name[64];
+    EACH (one, cases) {
+        ct_demangle((*one)[0], CT_NAME_QUALIFIED, name, sizeof name);
+        cr_expect_str_eq(name, (*one)[1]);
+    }
+    ct_demangle("_ZN4json5parseIiEET_S1_", CT_NAME_QUALIFIED, name, 5);
+    cr_expect_str_eq(name, "json");
+}
