@@ -108,16 +108,15 @@ uint32_t ct_ledger_row(struct ct_ledger *ledger, uint32_t function)
     return ledger->rows[function] = look_up_row(ledger, function);
 }
 
-static void count_calls(struct ct_ledger *ledger, uint32_t function, uint64_t calls)
+static void count_calls(struct ct_ledger *ledger, uint32_t row, uint64_t calls)
 {
-    uint32_t row = ct_ledger_row(ledger, function);
     ledger->totals->tallies[row].counted_calls += calls;
 }
 
 void ct_ledger_count_call(struct ct_ledger *ledger, uint32_t function, uint64_t time_ns)
 {
     if (!ledger->image->restart_times_ns->len || time_ns >= ct_image_restart_ns(ledger->image, function))
-        count_calls(ledger, function, 1);
+        count_calls(ledger, ct_ledger_row(ledger, function), 1);
 }
 
 /* Returns a checkpoint's counters, for the caller to free. */
@@ -164,6 +163,6 @@ void ct_ledger_count_stream(struct ct_ledger *ledger, const struct ct_stream *st
         uint32_t function = ct_counter_function(counter);
         uint64_t earlier_calls = GPOINTER_TO_SIZE(g_hash_table_lookup(before, GUINT_TO_POINTER(function)));
         if (ct_counter_calls(counter) > earlier_calls)
-            count_calls(ledger, function, ct_counter_calls(counter) - earlier_calls);
+            count_calls(ledger, look_up_row(ledger, function), ct_counter_calls(counter) - earlier_calls);
     }
 }

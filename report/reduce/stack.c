@@ -111,6 +111,7 @@ void ct_stack_push(struct ct_stack *stack, uint32_t function, enum ct_origin ori
     struct ct_place place = place_of(stack);
     for (size_t i = 0, at = stack->depth * count; i < count; i++, at++) {
         struct ct_sink *sink = ledger->sinks[i];
+        /* NOLINTNEXTLINE(clang-analyzer-*): it supposes that there can be tokens and no sinks. */
         stack->tokens[at] = sink->enter ? sink->enter(sink, &place, stack->tokens[at - count]) : 0;
     }
 }

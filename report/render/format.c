@@ -1,5 +1,9 @@
 #include "report/render/format.h"
 
+#include "report/error.h"
+
+#include <unistd.h>
+
 extern const struct ct_format ct_table_format, ct_csv_format, ct_json_format, ct_folded_format;
 
 const struct ct_format *const ct_formats[] = {
@@ -25,6 +29,14 @@ void ct_append_plain_value(GString *out, const struct ct_table *table, enum ct_t
         g_string_append_printf(out, "%.3f", ct_percent_of_all(table, number));
     else
         append_decimal(out, number);
+}
+
+bool ct_takes_binary(const struct ct_destination *destination, GError **error)
+{
+    if (!isatty(fileno(destination->file)))
+        return true;
+    g_set_error(error, CT_ERROR, CT_ERROR_USAGE, "this format is binary, and would garble the terminal; add -o FILE");
+    return false;
 }
 
 bool ct_write(FILE *file, GString *text)

@@ -17,6 +17,8 @@ enum {
 
 struct row {
     uint64_t depth;
+    const char *
+        *names; /* the text of each elastic cell that is lasting; such a cell is filled in only to be measured */
     GString *cells[];
 };
 
@@ -29,6 +31,7 @@ struct printer {
     size_t max_indent;
     GPtrArray *held; /* rows that wait for the widths, the headings first; NULL once those are set */
     struct row *spare;
+    GHashTable *fitted_names; /* a listing repeats a few names millions of times, and shortening them is slow */
     GString *line;
 };
 
@@ -40,6 +43,7 @@ static const struct ct_column *column_at(const struct printer *printer, guint in
 static struct row *open_row(guint count)
 {
     struct row *row = g_malloc0(sizeof *row + (count + 1) * sizeof(GString *));
+    row->names = g_new0(const char *, count);
     for (guint i = 0; i < count; i++)
         row->cells[i] = g_string_new(NULL);
     return row;
@@ -49,6 +53,7 @@ static void close_row(void *row)
 {
     for (GString **cell = ((struct row *)row)->cells; *cell; cell++)
         g_string_free(*cell, true);
+    g_free(((struct row *)row)->names);
     g_free(row);
 }
 
@@ -76,14 +81,17 @@ static struct row *spell_row(const struct printer *printer, struct row *row, con
         const struct ct_column *column = column_at(printer, i);
         struct ct_cell cell = ct_column_read(column, item);
         GString *text = g_string_truncate(row->cells[i], 0);
+        if (column->traits & CT_INDENTED)
+            row->depth = *(const uint64_t *)((const char *)item + printer->table->view->depth_offset);
+        row->names[i] = cell.is_lasting && column->traits & CT_ELASTIC ? cell.text : NULL;
+        if (row->names[i] && !printer->held)
+            continue;
         if (cell.text)
             ct_escape_for_terminal(text, cell.text);
         else if (cell.known)
             spell_number(text, printer->table, column->type, cell.number);
         else if (column->type != CT_TYPE_TEXT || column->traits & CT_ELASTIC)
             g_string_append_c(text, '-');
-        if (column->traits & CT_INDENTED)
-            row->depth = *(const uint64_t *)((const char *)item + printer->table->view->depth_offset);
     }
     return row;
 }
@@ -133,6 +141,22 @@ static void fit(const struct printer *printer, GString *text, size_t width)
         ct_shorten_templates(text, width);
 }
 
+static const char *fit_name(struct printer *printer, const char *name, size_t width)
+{
+    GHashTable *by_width = g_hash_table_lookup(printer->fitted_names, name);
+    if (!by_width)
+        g_hash_table_insert(printer->fitted_names, (void *)name,
+                            by_width = g_hash_table_new_full(NULL, NULL, NULL, g_free));
+    char *fitted = g_hash_table_lookup(by_width, GSIZE_TO_POINTER(width));
+    if (fitted)
+        return fitted;
+    g_autoptr(GString) text = g_string_new(NULL);
+    ct_escape_for_terminal(text, name);
+    fit(printer, text, width);
+    g_hash_table_insert(by_width, GSIZE_TO_POINTER(width), fitted = g_strdup(text->str));
+    return fitted;
+}
+
 static size_t room_after(const struct printer *printer, size_t used)
 {
     return printer->line_width > used ? printer->line_width - used : 0;
@@ -147,8 +171,13 @@ static void append_name(struct printer *printer, struct row *row, guint index, s
     if (indent && row->depth * INDENT > indent)
         g_string_append_printf(printer->line, "[%" PRIu64 "] ", row->depth);
     size_t used = printer->line->len - first;
-    fit(printer, row->cells[index], MAX(width, used + MIN_NAME_WIDTH) - used);
-    g_string_append(printer->line, row->cells[index]->str);
+    size_t room = MAX(width, used + MIN_NAME_WIDTH) - used;
+    if (row->names[index]) {
+        g_string_append(printer->line, fit_name(printer, row->names[index], room));
+    } else {
+        fit(printer, row->cells[index], room);
+        g_string_append(printer->line, row->cells[index]->str);
+    }
 }
 
 static void append_remark(struct printer *printer, GString *remark)
@@ -256,6 +285,7 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_autofree size_t *widths = g_new0(size_t, table->columns->len);
+    g_autoptr(GHashTable) fitted_names = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     size_t line_width = destination->width ?: FILE_WIDTH;
     struct printer printer = {
         .table = table,
@@ -266,6 +296,7 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
         .max_indent = (line_width > 72 ? (line_width - 60) / 3 : 4) * INDENT,
         .held = g_ptr_array_new_with_free_func(close_row),
         .spare = open_row(table->columns->len),
+        .fitted_names = fitted_names,
         .line = line,
     };
     append_summary(line, table->analysis);

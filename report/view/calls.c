@@ -26,9 +26,15 @@ struct item {
     char *text;
     uint64_t type;
     char *data;
-    const char *what;
+    const char *what; /* a mark or event, in words */
     const char *remark;
 };
+
+static struct ct_cell read_what(const void *item)
+{
+    const struct item *it = item;
+    return it->row ? ct_read_name(&it->row) : ct_read_text(&it->what);
+}
 
 static const struct ct_column columns[] = {
     CT_TEXT("kind", NULL, kind, 0),
@@ -45,7 +51,7 @@ static const struct ct_column columns[] = {
     CT_TEXT("text", NULL, text, 0),
     CT_NUMBER("type", NULL, ID, type),
     CT_TEXT("data", NULL, data, 0),
-    CT_TEXT("what", "call", what, CT_ELASTIC | CT_INDENTED | CT_ON_REQUEST),
+    {"what", "call", CT_TYPE_TEXT, CT_ELASTIC | CT_INDENTED | CT_ON_REQUEST, read_what, 0},
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
     {0},
 };
@@ -124,7 +130,6 @@ static char *describe_call(struct item *item, const struct ct_trace *trace, cons
     item->self_ns = call->self_ns;
     item->ended = ct_ending_names[call->ending];
     item->began_earlier = call->origin == CT_ORIGIN_EARLIER;
-    item->what = ct_row_name(item->row);
     item->remark = call->ending == CT_END_RETURN ? NULL : item->ended;
     if (call->origin == CT_ORIGIN_ENTERED)
         return NULL;

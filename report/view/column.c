@@ -10,7 +10,9 @@ static struct ct_cell text_cell(const char *text)
 static struct ct_cell describe(const void *field, const char *(*property)(struct ct_row *))
 {
     struct ct_row *row = *(struct ct_row *const *)field;
-    return text_cell(row ? property(row) : NULL);
+    struct ct_cell cell = text_cell(row ? property(row) : NULL);
+    cell.is_lasting = cell.known;
+    return cell;
 }
 
 struct ct_cell ct_read_number(const void *field)

@@ -17,6 +17,7 @@ enum ct_type {
 
 struct ct_cell {
     bool known;
+    bool is_lasting; /* the text outlives the table, so its address can stand for it */
     uint64_t number;
     const char *text; /* any bytes: whoever shows it escapes it */
 };
