@@ -10,6 +10,7 @@
 
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/rseq.h>
 
 enum {
     RECORD_BYTES = 128 << 10, /* nearly all of it private stack, which costs only what is touched */
@@ -158,6 +159,13 @@ static bool prepare(struct ct_thread *thread, bool is_new)
     return true;
 }
 
+static uint32_t variants_for(const struct rseq *sequences)
+{
+    return (ct_clock_kind() == CT_CLOCK_MONOTONIC ? CT_GATE_MONOTONIC : 0) |
+           (ct_levels.min_duration_ticks || ct_levels.throttle_calls ? CT_GATE_MEASURING : 0) |
+           (__rseq_size && (int32_t)sequences->cpu_id >= 0 ? 0 : CT_GATE_NO_SEQUENCES);
+}
+
 bool ct_thread_start_stream(struct ct_thread *thread, bool is_new)
 {
     if (thread->image == ct_image.id && !ct_environment.settings.ring_bytes)
@@ -170,11 +178,9 @@ bool ct_thread_start_stream(struct ct_thread *thread, bool is_new)
     if (!prepared)
         return false;
     struct ct_lane *lane = thread->block->memory;
-    bool is_measuring = ct_levels.min_duration_ticks || ct_levels.throttle_calls;
-    __atomic_store_n(&lane->gate,
-                     (ct_clock_kind() == CT_CLOCK_MONOTONIC ? CT_GATE_MONOTONIC : 0) |
-                         (is_measuring ? CT_GATE_MEASURING : 0),
-                     __ATOMIC_SEQ_CST);
+    struct rseq *sequences = (struct rseq *)((char *)__builtin_thread_pointer() + __rseq_offset);
+    thread->sequence = &sequences->rseq_cs;
+    __atomic_store_n(&lane->gate, variants_for(sequences), __ATOMIC_SEQ_CST);
     thread->lane = lane;
     thread->image = ct_image.id;
     thread->tid = lane->info.tid = syscall(SYS_gettid);

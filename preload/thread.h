@@ -17,8 +17,9 @@ enum ct_gate {
 
     /* These only choose a variant of the fast path. */
     CT_GATE_MONOTONIC = 1 << 8,
-    CT_GATE_MEASURING = 1 << 9, /* something depends on how long each call takes */
-    CT_GATE_VARIANTS = CT_GATE_MONOTONIC | CT_GATE_MEASURING,
+    CT_GATE_MEASURING = 1 << 9,     /* something depends on how long each call takes */
+    CT_GATE_NO_SEQUENCES = 1 << 10, /* the kernel does not restart sequences for it */
+    CT_GATE_VARIANTS = CT_GATE_MONOTONIC | CT_GATE_MEASURING | CT_GATE_NO_SEQUENCES,
 };
 
 /* Below its event count, a lane's cursor holds the offset of the top frame, so that one store commits both.
@@ -53,7 +54,8 @@ struct ct_thread {
     uint64_t *buffer;
     uint64_t last_ticks; /* of the latest hook that read the clock */
     uint32_t index_mask;
-    uint32_t top; /* a copy of the cursor's, which a forked child cannot trust: its parent goes on writing there */
+    uint32_t top;   /* a copy of the cursor's, which a forked child cannot trust: its parent goes on writing there */
+    void *sequence; /* where the kernel looks for the thread's restartable sequence */
     uint64_t anchor_ticks; /* a recent event's time, from which the high bits of later ones follow */
     struct ct_fiber *fiber;
     uintptr_t outermost_cfa; /* of the latest call that was found to have no open caller */

@@ -4,8 +4,8 @@
 #include "rules/units.h"
 
 enum {
-    THROTTLE_CALLS = 10000,
-    THROTTLE_MEAN_NS = 200,
+    THROTTLE_CALLS = 1000,
+    THROTTLE_MEAN_NS = 300,
     MAX_RING_BYTES = 1 << 30
 };
 

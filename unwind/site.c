@@ -18,15 +18,17 @@ struct ct_site *ct_site_add(const struct ct_site *site)
     struct listed_site *added = ct_memory_take(sizeof *added);
     if (!added)
         return NULL;
-    struct ct_site **bucket = ct_site_bucket(site->address);
+    /* At the end of its chain: an address is first met as an entry, which is what the hooks look up. */
+    struct ct_site **link = ct_site_bucket(site->address);
+    while (*link)
+        link = &(*link)->next;
     *added = (struct listed_site){*site, newest};
-    added->site.next = *bucket;
     if (site->function > CT_SITE_NEXT_INSTRUCTION) {
         added->site.bit = 1ULL << entry_count++ % 64;
         added->site.conflicts = site->function == site->container.start ? UINT64_MAX : added->site.bit;
     }
     __atomic_store_n(&newest, added, __ATOMIC_RELEASE);
-    __atomic_store_n(bucket, &added->site, __ATOMIC_RELEASE);
+    __atomic_store_n(link, &added->site, __ATOMIC_RELEASE);
     return &added->site;
 }
 

@@ -1,6 +1,9 @@
 /* The commonest cases of preload/hooks.c, in the same steps; whatever is left goes there with nothing committed.
  * Compilers spend twice as many instructions on this, mostly on saving registers for that hand-over.
  *
+ * Plain stores replace the two compare-and-swaps, because each append is a restartable sequence: before it delivers a
+ * signal in the middle of one, the kernel sends the thread to the hand-over.
+ *
  *   rdi  function        r8   site        r10  thread
  *   rsi  call site       r9   lane        r11  cursor, as it was found */
 #include "preload/x86_64/layout.h"
@@ -24,18 +27,25 @@
     mov THREAD_LANE(%r10), %r9
     .endm
 
-/* Leaves the top frame in rcx. */
-    .macro find_top otherwise
+/* Starts the sequence .Lname, and leaves the top frame's offset in eax and the frames in rcx. */
+    .macro begin_sequence name
+    .pushsection .data.rel.ro, "aw"
+    .p2align 5
+.L\name\()_descriptor:
+    .long 0, 0
+    .quad .L\name\()_start, .L\name\()_committed - .L\name\()_start, .L\name\()_carefully
+    .popsection
+    mov THREAD_SEQUENCE(%r10), %rcx
+    lea .L\name\()_descriptor(%rip), %rax
+    mov %rax, (%rcx)
+.L\name\()_start:
     mov LANE_CURSOR(%r9), %r11
     mov THREAD_FRAMES(%r10), %rcx
     mov %r11d, %eax
-    cmp FRAMES_LAST_TOP(%rcx), %eax
-    ja \otherwise
-    add %rax, %rcx
     .endm
 
-/* Appends the code in the high half of r8, and moves the cursor by step. */
-    .macro append step, otherwise
+/* Appends an event with this code, and commits it by moving the cursor. */
+    .macro commit_sequence name, code, step
     rdtsc
     shl $32 - TICK_SHIFT, %rdx
     shr $TICK_SHIFT, %eax
@@ -43,30 +53,26 @@
     mov %rdx, %rax
     sub THREAD_LAST_TICKS(%r10), %rax
     cmp $LONG_GAP_TICKS, %rax
-    ja \otherwise
+    ja .L\name\()_carefully
     mov %r11, %rcx
     shr $CURSOR_COUNT_SHIFT, %rcx
     and THREAD_INDEX_MASK(%r10), %ecx
-    jz \otherwise
-    mov %edx, %eax
-    or %rax, %r8
+    jz .L\name\()_carefully
     mov THREAD_BUFFER(%r10), %rax
-    lea (%rax, %rcx, 8), %rcx
-    mov (%rcx), %rax
-    cmp LANE_CURSOR(%r9), %r11
-    jne \otherwise
-    cmpxchg %r8, (%rcx)
-    jne \otherwise
+    mov %edx, (%rax, %rcx, 8)
+    movl \code, 4(%rax, %rcx, 8)
     movabs $\step, %rcx
     add %r11, %rcx
-    mov %r11, %rax
-    cmpxchg %rcx, LANE_CURSOR(%r9)
-    jne \otherwise
+    mov %rcx, LANE_CURSOR(%r9)
+.L\name\()_committed:
     mov %rdx, THREAD_LAST_TICKS(%r10)
     mov %ecx, THREAD_TOP(%r10)
     .endm
 
-    .macro hand_over function
+    .macro hand_over name, function
+    .byte 0x0F, 0xB9, 0x3D /* with the signature, an undefined instruction */
+    .long SEQUENCE_SIGNATURE
+.L\name\()_carefully:
     mov (%rsp), %rdx
     lea 8(%rsp), %rcx
     mov %rbp, %r8
@@ -92,7 +98,10 @@ hook __cyg_profile_func_enter
     or LANE_GATE(%r9), %eax
     jnz .Lenter_untimed
 
-    find_top .Lenter_carefully
+    begin_sequence enter
+    cmp FRAMES_LAST_TOP(%rcx), %eax
+    ja .Lenter_carefully
+    add %rax, %rcx
     lea 8(%rsp), %rax
     cmpb $0, SITE_FROM_FP(%r8)
     cmovne %rbp, %rax
@@ -125,9 +134,8 @@ hook __cyg_profile_func_enter
     mov %rdx, TOP_BITS + FRAME_BYTES(%rcx)
     mov SITE_ID(%r8), %r8d
     add $FIRST_FUNCTION, %r8d
-    shl $32, %r8
+    commit_sequence enter, %r8d, (1<<CURSOR_COUNT_SHIFT)+FRAME_BYTES
     addq $1, LANE_TABLE_HITS(%r9)
-    append (1<<CURSOR_COUNT_SHIFT)+FRAME_BYTES, .Lnot_appended
     ret
 
 .Lnext_site:
@@ -152,19 +160,17 @@ hook __cyg_profile_func_enter
 .Lreturn:
     ret
 
-.Lnot_appended:
-    subq $1, LANE_TABLE_HITS(%r9)
-.Lenter_carefully:
-    hand_over ct_hook_enter
+    hand_over enter, ct_hook_enter
     .cfi_endproc
     .size __cyg_profile_func_enter, . - __cyg_profile_func_enter
 
 hook __cyg_profile_func_exit
     find_thread .Lexit_carefully
-    mov LANE_GATE(%r9), %r8d              /* 0 is also the code of a return */
-    test $GATE_CLOSING, %r8b
+    mov LANE_GATE(%r9), %r8d
+    test $GATE_CLOSING | GATE_NO_SEQUENCES, %r8d
     jnz .Lexit_carefully
-    find_top .Lexit_carefully
+    begin_sequence exit
+    add %rax, %rcx
     lea 8(%rsp), %rax
     mov TOP_SP(%rcx), %rdx
     cmp TOP_FUNCTION(%rcx), %rdi
@@ -174,7 +180,7 @@ hook __cyg_profile_func_exit
     xor %rdx, %rax
     or %r8, %rax
     jnz .Lexit_carefully
-    append (1<<CURSOR_COUNT_SHIFT)-FRAME_BYTES, .Lexit_carefully
+    commit_sequence exit, $END_RETURN, (1<<CURSOR_COUNT_SHIFT)-FRAME_BYTES
     ret
 
 .Lexit_untimed:
@@ -187,8 +193,7 @@ hook __cyg_profile_func_exit
     jae .Lexit_carefully
     ret
 
-.Lexit_carefully:
-    hand_over ct_hook_exit
+    hand_over exit, ct_hook_exit
     .cfi_endproc
     .size __cyg_profile_func_exit, . - __cyg_profile_func_exit
 

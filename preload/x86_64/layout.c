@@ -3,6 +3,8 @@
 #include "preload/levels.h"
 #include "preload/log.h"
 
+#include <sys/rseq.h>
+
 #define SAME(constant, value) _Static_assert((constant) == (value), #constant)
 #define FIELD(constant, type, field) SAME(constant, offsetof(struct type, field))
 
@@ -12,6 +14,7 @@ FIELD(THREAD_BUFFER, ct_thread, buffer);
 FIELD(THREAD_LAST_TICKS, ct_thread, last_ticks);
 FIELD(THREAD_INDEX_MASK, ct_thread, index_mask);
 FIELD(THREAD_TOP, ct_thread, top);
+FIELD(THREAD_SEQUENCE, ct_thread, sequence);
 
 FIELD(LANE_CURSOR, ct_lane, cursor);
 FIELD(LANE_GATE, ct_lane, gate);
@@ -42,6 +45,9 @@ FIELD(TOP_BITS, ct_frames, at[0].group_bits);
 
 SAME(CURSOR_COUNT_SHIFT, CT_CURSOR_COUNT_SHIFT);
 SAME(GATE_CLOSING, CT_GATE_MONOTONIC - 1);
+SAME(GATE_NO_SEQUENCES, CT_GATE_NO_SEQUENCES);
+SAME(SEQUENCE_SIGNATURE, RSEQ_SIG);
+SAME(END_RETURN, CT_END_RETURN);
 SAME(LEVEL_COUNT, CT_LEVEL_COUNT);
 SAME(FIRST_FUNCTION, CT_CODE_FIRST_FUNCTION);
 SAME(TICK_SHIFT, CT_CYCLE_TICK_SHIFT);

@@ -79,7 +79,7 @@ static void judge_completeness(struct ct_findings *findings, const struct ct_tra
     SAY(findings->warnings, "%sthe trace is incomplete: %s", names->str, list);
 }
 
-/* An outcome is counted before its entry is committed, and a jump out of a handler or a kill can come in between. */
+/* An outcome is counted apart from its entry, and a jump out of a handler or a kill can come in between. */
 static void check_outcomes(struct ct_findings *findings, const struct ct_trace *trace, const struct ct_totals *totals)
 {
     if (!findings->complete || findings->is_flight_recording || findings->restarted_images || findings->running_images)
@@ -88,7 +88,7 @@ static void check_outcomes(struct ct_findings *findings, const struct ct_trace *
     for (int i = 0; i < CT_OUTCOMES; i++)
         outcomes += findings->outcomes[i];
     uint64_t calls = ct_tally_calls(&totals->sum);
-    if (outcomes < calls || outcomes - calls > totals->jumps + trace->stream_count)
+    if (MAX(outcomes, calls) - MIN(outcomes, calls) > totals->jumps + trace->stream_count)
         SAY(findings->warnings, "the unwinder's outcomes add up to %s, but there are %s calls",
             ct_words_count(outcomes).chars, ct_words_count(calls).chars);
 }
