@@ -14,6 +14,7 @@ enum {
     GROUP_EVENTS = 16,
     WORKSPACE_BYTES = 1 << 20,
     HASH_LOG = 12,
+    MIN_MATCH_BYTES = 7, /* a match of three codes costs more than it saves */
     /* Time steps are noise: a search for matches costs time and finds nothing. This level skips nearly all of it. */
     ENTROPY_ONLY_LEVEL = -1000,
 };
@@ -39,6 +40,7 @@ struct ct_packer *ct_packer_open(void)
     ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, 1);
     ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_contentSizeFlag, 1);
     ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_hashLog, HASH_LOG);
+    ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_minMatch, MIN_MATCH_BYTES);
     ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_literalCompressionMode, 1 /* enabled, at negative levels too */);
     return packer;
 }

@@ -142,11 +142,11 @@ Test(damage, outcomes_that_do_not_add_up_are_warned_of)
 {
     story_chunk(1, "0 +main 1 return");
     story_counter(1, 1, "main", 0);
-    story_chunk(1, "2 +main 3 return");
+    story_chunk(1, "2 +main 3 return +main 4 return");
     story_finish(CT_IMAGE_EXITED, 10);
 
     story_report("--view health");
-    expect_part(story.err, "outcomes add up to 1, but there are 2 calls");
+    expect_part(story.err, "outcomes add up to 1, but there are 3 calls");
 }
 
 Test(damage, function_whose_name_was_lost_keeps_its_own_row)
