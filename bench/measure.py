@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from .variants import WORKLOADS, Variant
+from .variants import REPEATABLE, WORKLOADS, Variant
 
 
 class Failure(Exception):
@@ -71,7 +71,7 @@ class Workload:
             size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
             if not (variant.report and with_report):
                 return Sample(recorded.cost, size, None)
-            if variant.counts_every_call:
+            if variant.counts_every_call and self.name in REPEATABLE:
                 self.check_calls(variant, folder)
             return Sample(recorded.cost, size, execute(self.words(variant.report), folder, {}).cost)
 

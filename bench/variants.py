@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 WORKLOADS = {"duktape": "4000", "json": "4000", "png": "900"}
 
+# Duktape seeds its hash tables afresh in every run, so its number of calls varies.
+REPEATABLE = {"json", "png"}
+
 
 @dataclass(frozen=True)
 class Variant:
