@@ -1,0 +1,129 @@
+/* The call graph, as KCachegrind and callgrind_annotate read it.
+ *
+ * They take a function's inclusive cost from the calls that lead to it, if there are any. So "(all)" calls the roots,
+ * which other functions may call too. */
+#include "report/export/graph.h"
+#include "report/export/labels.h"
+#include "report/render/format.h"
+#include "report/words.h"
+
+#include <inttypes.h>
+
+/* Names are spelt out once, and go by number afterwards. That also keeps a name like "(7)" from being read as one. */
+struct writer {
+    FILE *file;
+    const struct ct_analysis *analysis;
+    GPtrArray *labels;
+    GHashTable *module_numbers;
+    GHashTable *file_numbers;
+    GHashTable *function_numbers;
+};
+
+static void write_name(FILE *file, const char *key, GHashTable *numbers, const char *name)
+{
+    unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, name));
+    if (number) {
+        fprintf(file, "%s=(%u)\n", key, number);
+        return;
+    }
+    number = g_hash_table_size(numbers) + 1;
+    g_hash_table_insert(numbers, (void *)name, GUINT_TO_POINTER(number));
+    g_autofree char *printable = ct_printable(name);
+    fprintf(file, "%s=(%u) %s\n", key, number, printable);
+}
+
+/* Returns the function's line, or 0. */
+static uint32_t write_function(const struct writer *writer, uint32_t id, bool is_callee)
+{
+    struct ct_row *row = ct_catalog_row(writer->analysis->trace->catalog, id);
+    const char *module = row ? ct_row_module(row) : NULL;
+    const char *source = row ? ct_row_file(row) : NULL;
+    write_name(writer->file, is_callee ? "cob" : "ob", writer->module_numbers, module ?: "???");
+    write_name(writer->file, is_callee ? "cfi" : "fl", writer->file_numbers, source ?: "???");
+    write_name(writer->file, is_callee ? "cfn" : "fn", writer->function_numbers, writer->labels->pdata[id]);
+    return row ? ct_row_line(row) : 0;
+}
+
+static void write_functions(const struct writer *writer, const GArray *edges)
+{
+    const struct ct_totals *totals = &writer->analysis->totals;
+    guint next = 0;
+    for (uint32_t id = CT_NO_ROW; id < writer->labels->len && !ferror(writer->file); id++) {
+        const struct ct_tally *tally = id < totals->row_count ? &totals->tallies[id] : &(struct ct_tally){0};
+        guint end = next;
+        while (end < edges->len && g_array_index(edges, struct ct_edge, end).caller == id)
+            end++;
+        if (next == end && !tally->self_ns && !ct_tally_timed_calls(tally))
+            continue;
+        fputc('\n', writer->file);
+        uint32_t line = write_function(writer, id, false);
+        fprintf(writer->file, "%u %" PRIu64 "\n", line, tally->self_ns);
+        for (; next < end; next++) {
+            const struct ct_edge *edge = &g_array_index(edges, struct ct_edge, next);
+            uint32_t callee_line = write_function(writer, edge->callee, true);
+            fprintf(writer->file, "calls=%" PRIu64 " %u\n%u %" PRIu64 "\n", MAX(edge->calls, 1), callee_line, line,
+                    edge->total_ns);
+        }
+    }
+}
+
+static void write_sentences(FILE *file, const char *kind, const GPtrArray *sentences)
+{
+    for (guint i = 0; i < sentences->len; i++) {
+        g_autofree char *sentence = ct_printable(sentences->pdata[i]);
+        fprintf(file, "desc: %s: %s\n", kind, sentence);
+    }
+}
+
+static void write_header(FILE *file, const struct ct_analysis *analysis)
+{
+    fputs("# callgrind format\nversion: 1\ncreator: calltime " CT_VERSION "\n", file);
+    write_sentences(file, "Warning", analysis->findings.warnings);
+    write_sentences(file, "Note", analysis->findings.notes);
+    fprintf(file, "positions: line\nevent: ns : Wall time (ns)\nevents: ns\nsummary: %" PRIu64 "\n",
+            analysis->totals.sum.self_ns);
+}
+
+/* Readers would add the time of "calls=0" to the caller's self time. */
+static void note_uncalled_edges(struct ct_findings *findings, const GArray *edges)
+{
+    uint64_t count = 0;
+    for (guint i = 0; i < edges->len; i++)
+        count += !g_array_index(edges, struct ct_edge, i).calls;
+    if (count)
+        g_ptr_array_add(findings->notes,
+                        g_strdup_printf("the format needs a call wherever there is time, so the counts include %s "
+                                        "for frames that are no calls, such as inherited ones",
+                                        ct_words_quantity(count, "call", "calls").chars));
+}
+
+static void write_profile(FILE *file, struct ct_analysis *analysis, const struct ct_paths *paths)
+{
+    g_autoptr(GArray) edges = ct_graph_edges(paths, ct_catalog_row_count(analysis->trace->catalog));
+    g_autoptr(GPtrArray) labels = ct_labels_make(analysis->trace->catalog);
+    g_autoptr(GHashTable) modules = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) functions = g_hash_table_new(g_str_hash, g_str_equal);
+    note_uncalled_edges(&analysis->findings, edges);
+    write_header(file, analysis);
+    write_functions(&(struct writer){file, analysis, labels, modules, files, functions}, edges);
+}
+
+static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
+{
+    struct ct_paths paths;
+    ct_paths_init(&paths, analysis->trace);
+    bool replayed = ct_analysis_run(analysis, &paths.sink, error);
+    if (replayed) {
+        ct_paths_sum(&paths);
+        write_profile(destination->file, analysis, &paths);
+    }
+    ct_paths_clear(&paths);
+    return replayed;
+}
+
+const struct ct_format ct_callgrind_format = {
+    .name = "callgrind",
+    .purpose = "the call graph, for KCachegrind and callgrind_annotate",
+    .export = export,
+};

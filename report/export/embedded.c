@@ -1,0 +1,10 @@
+#include "report/export/embedded.h"
+
+#define FILE_BYTES(name) ".incbin \"report/export/page/" name "\"\n"
+#define STRING(symbol, bytes)                                                                                          \
+    __asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" bytes ".byte 0\n.popsection")
+
+STRING(ct_page_html, FILE_BYTES("page.html"));
+STRING(ct_page_style, FILE_BYTES("page.css"));
+STRING(ct_page_script, FILE_BYTES("common.js") FILE_BYTES("profile.js") FILE_BYTES("table.js") FILE_BYTES("flame.js")
+                           FILE_BYTES("details.js") FILE_BYTES("main.js"));

@@ -1,0 +1,300 @@
+/* One page that needs nothing else: the files in page/, around the profile as JSON. page/profile.js reads that.
+ * Its lists are {"columns": [...], "rows": [[...], ...]}, which is a third of the size of an object for each row. */
+#include "report/error.h"
+#include "report/export/embedded.h"
+#include "report/export/graph.h"
+#include "report/export/labels.h"
+#include "report/render/escape.h"
+#include "report/render/format.h"
+#include "report/words.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_PATHS = 500000,
+    MAX_EDGES = 1000000,
+    BUCKETS_PER_BIN = 8, /* four bars for each doubling */
+};
+
+extern const struct ct_view ct_functions_view, ct_health_view;
+
+/* The name must be first. */
+static const char function_columns[] = "name,module,file,line,calls,total_ns,self_ns,cpu_total_ns,cpu_self_ns,"
+                                       "overhead_ns,min_ns,mean_ns,p50_ns,p90_ns,p99_ns,max_ns,remark";
+static const char health_columns[] = "name,value,detail";
+
+struct page {
+    FILE *file;
+    struct ct_analysis *analysis;
+    struct ct_paths paths;
+    struct ct_table functions;
+    struct ct_table health;
+    bool has_rows; /* of the list that is being written */
+};
+
+/* No "<" is left, since both "</script" and "<!--" would end the JSON in the wrong place. */
+static void write_text(FILE *file, const char *text)
+{
+    g_autofree char *printable = ct_printable(text);
+    g_autoptr(GString) json = g_string_new(NULL);
+    ct_escape_for_json(json, printable);
+    for (const char *byte = json->str; *byte; byte++) {
+        if (*byte == '<')
+            fputs("\\u003c", file);
+        else
+            putc_unlocked(*byte, file);
+    }
+}
+
+static void write_cell(FILE *file, struct ct_cell cell)
+{
+    if (cell.text)
+        write_text(file, cell.text);
+    else if (cell.known)
+        fprintf(file, "%" PRIu64, cell.number);
+    else
+        fputs("null", file);
+}
+
+/* columns has commas between its names. */
+static void begin_list(struct page *page, const char *name, const char *columns)
+{
+    g_autoptr(GString) quoted = g_string_new(columns);
+    g_string_replace(quoted, ",", "\",\"", 0);
+    fprintf(page->file, "\"%s\":{\"columns\":[\"%s\"],\"rows\":[", name, quoted->str);
+    page->has_rows = false;
+}
+
+static void begin_row(struct page *page)
+{
+    fputs(page->has_rows ? "],\n[" : "\n[", page->file);
+    page->has_rows = true;
+}
+
+static void end_list(struct page *page)
+{
+    fputs(page->has_rows ? "]]},\n" : "]},\n", page->file);
+}
+
+static void write_histogram(FILE *file, const struct ct_histogram *histogram)
+{
+    fprintf(file, ",[%u", histogram->first / BUCKETS_PER_BIN);
+    uint64_t calls = 0;
+    for (uint32_t i = 0; i < histogram->length; i++) {
+        calls += histogram->counts[i];
+        if ((histogram->first + i + 1) % BUCKETS_PER_BIN == 0 || i + 1 == histogram->length) {
+            fprintf(file, ",%" PRIu64, calls);
+            calls = 0;
+        }
+    }
+    fputc(']', file);
+}
+
+/* Returns the items of the functions view by row id, with NULL for rows that it lacks. The caller frees the array. */
+static const void **items_by_row(const struct ct_table *table, uint32_t row_count)
+{
+    const struct ct_column *name = table->columns->pdata[0];
+    const void **items = g_new0(const void *, row_count);
+    for (size_t i = 0; i < table->items->len; i++) {
+        const char *item = table->items->data + i * table->view->item_bytes;
+        items[(*(struct ct_row *const *)(item + name->offset))->id] = item;
+    }
+    return items;
+}
+
+/* Every row of the catalog is there, so that paths and edges can name a function by its place in the list. */
+static void write_functions(struct page *page)
+{
+    const struct ct_totals *totals = &page->analysis->totals;
+    const GPtrArray *columns = page->functions.columns;
+    g_autoptr(GPtrArray) labels = ct_labels_make(page->analysis->trace->catalog);
+    g_autofree const void **items = items_by_row(&page->functions, labels->len);
+    g_autofree char *names = g_strconcat(function_columns, ",histogram", NULL);
+    begin_list(page, "functions", names);
+    for (uint32_t id = 0; id < labels->len && !ferror(page->file); id++) {
+        begin_row(page);
+        write_text(page->file, labels->pdata[id]);
+        for (guint i = 1; items[id] && i < columns->len; i++) {
+            fputc(',', page->file);
+            write_cell(page->file, ct_column_read(columns->pdata[i], items[id]));
+        }
+        if (items[id] && totals->tallies[id].durations.length)
+            write_histogram(page->file, &totals->tallies[id].durations);
+    }
+    end_list(page);
+
+    fputs("\"bin_edges_ns\":[", page->file);
+    for (uint32_t bucket = 0; bucket < CT_BUCKETS; bucket += BUCKETS_PER_BIN)
+        fprintf(page->file, "%" PRIu64 ",", ct_bucket_low_ns(bucket));
+    fprintf(page->file, "%" PRIu64 "],\n", ct_bucket_high_ns(CT_BUCKETS - 1));
+}
+
+static bool write_fact(const void *item, void *context)
+{
+    struct page *page = context;
+    begin_row(page);
+    for (guint i = 0; i < page->health.columns->len; i++) {
+        fputs(i ? "," : "", page->file);
+        write_cell(page->file, ct_column_read(page->health.columns->pdata[i], item));
+    }
+    return true;
+}
+
+static int compare_longest_first(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+    return (a < b) - (a > b);
+}
+
+/* Returns the least time that keeps them within the limit, and notes what falls short of it. Frees the times. */
+static uint64_t find_cut_ns(struct page *page, GArray *times_ns, guint limit, const char *what)
+{
+    uint64_t cut_ns = 0;
+    if (times_ns->len > limit) {
+        g_array_sort(times_ns, compare_longest_first);
+        cut_ns = g_array_index(times_ns, uint64_t, limit) + 1;
+        while (limit && g_array_index(times_ns, uint64_t, limit - 1) < cut_ns)
+            limit--;
+        g_ptr_array_add(page->analysis->findings.notes,
+                        g_strdup_printf("the page leaves out %s %s that took less than %s ns each",
+                                        ct_words_count(times_ns->len - limit).chars, what,
+                                        ct_words_count(cut_ns).chars));
+    }
+    g_array_unref(times_ns);
+    return cut_ns;
+}
+
+static void write_edges(struct page *page)
+{
+    g_autoptr(GArray) edges = ct_graph_edges(&page->paths, ct_catalog_row_count(page->analysis->trace->catalog));
+    GArray *times_ns = g_array_new(false, false, sizeof(uint64_t));
+    for (guint i = 0; i < edges->len; i++)
+        g_array_append_val(times_ns, g_array_index(edges, struct ct_edge, i).total_ns);
+    uint64_t cut_ns = find_cut_ns(page, times_ns, MAX_EDGES, "pairs of caller and callee");
+
+    begin_list(page, "edges", "caller,callee,calls,total_ns,is_recursive");
+    for (guint i = 0; i < edges->len; i++) {
+        const struct ct_edge *edge = &g_array_index(edges, struct ct_edge, i);
+        if (edge->total_ns < cut_ns)
+            continue;
+        begin_row(page);
+        fprintf(page->file, "%u,%u,%" PRIu64 ",%" PRIu64 ",%d", edge->caller, edge->callee, edge->calls, edge->total_ns,
+                edge->is_recursive);
+    }
+    end_list(page);
+}
+
+/* No path takes longer than its parent, so a cut by time leaves a tree. */
+static void write_paths(struct page *page)
+{
+    const struct ct_paths *paths = &page->paths;
+    GArray *times_ns = g_array_new(false, false, sizeof(uint64_t));
+    for (uint32_t index = 1; index < paths->count; index++)
+        if (paths->nodes[index].total_ns)
+            g_array_append_val(times_ns, paths->nodes[index].total_ns);
+    uint64_t cut_ns = find_cut_ns(page, times_ns, MAX_PATHS, "call paths") ?: 1;
+
+    g_autofree uint32_t *places = g_new0(uint32_t, paths->count);
+    begin_list(page, "paths", "parent,fn,calls,self_ns,total_ns");
+    for (uint32_t index = 0, written = 0; index < paths->count; index++) {
+        const struct ct_path *node = &paths->nodes[index];
+        if (index && node->total_ns < cut_ns)
+            continue;
+        places[index] = written++;
+        begin_row(page);
+        fprintf(page->file, "%u,%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64, places[node->parent], node->row, node->calls,
+                node->self_ns, node->total_ns);
+    }
+    end_list(page);
+}
+
+static void write_sentences(FILE *file, const char *name, const GPtrArray *sentences)
+{
+    fprintf(file, "\"%s\":[", name);
+    for (guint i = 0; i < sentences->len; i++) {
+        fputs(i ? "," : "", file);
+        write_text(file, sentences->pdata[i]);
+    }
+    fputs("],\n", file);
+}
+
+static void write_profile(struct page *page)
+{
+    const struct ct_analysis *analysis = page->analysis;
+    const struct ct_trace *trace = analysis->trace;
+    fputc('{', page->file);
+    write_functions(page);
+    write_edges(page);
+    write_paths(page);
+    begin_list(page, "health", health_columns);
+    ct_table_each(&page->health, write_fact, page, NULL);
+    end_list(page);
+    write_sentences(page->file, "warnings", analysis->findings.warnings);
+    write_sentences(page->file, "notes", analysis->findings.notes);
+    fprintf(page->file, "\"duration_ns\":%" PRIu64 ",\"calls\":%" PRIu64 ",",
+            ct_trace_elapsed_ns(trace, analysis->totals.end_ns), ct_tally_calls(&analysis->totals.sum));
+    fprintf(page->file, "\"threads\":%u,\"processes\":%u,\"is_partial\":%d,\"program\":", trace->stream_count,
+            trace->images->len, ct_selection_is_partial(trace->selection));
+    write_text(page->file, ct_program_name(trace));
+    fputc('}', page->file);
+}
+
+/* Returns what follows the marker. */
+static const char *write_until(FILE *file, const char *html, const char *marker)
+{
+    const char *found = strstr(html, marker);
+    g_assert(found);
+    fwrite(html, 1, found - html, file);
+    return found + strlen(marker);
+}
+
+static void write_page(struct page *page)
+{
+    const char *rest = write_until(page->file, ct_page_html, "@STYLE@");
+    fputs(ct_page_style, page->file);
+    rest = write_until(page->file, rest, "@PROFILE@");
+    write_profile(page);
+    rest = write_until(page->file, rest, "@SCRIPT@");
+    fputs(ct_page_script, page->file);
+    fputs(rest, page->file);
+}
+
+/* A view runs an analysis of its own, which the caller clears after the table. */
+static bool fill_table(struct ct_table *table, const struct ct_view *view, const char *columns,
+                       struct ct_analysis *analysis, GError **error)
+{
+    return ct_table_init(table, view, &(struct ct_layout){.columns = columns}, error) &&
+           ct_table_fill(table, analysis, error);
+}
+
+static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
+{
+    if (analysis->trace->selection->by) {
+        g_set_error(error, CT_ERROR, CT_ERROR_USAGE, "the html format takes no --by; use --thread or --pid");
+        return false;
+    }
+    struct page page = {.file = destination->file, .analysis = analysis};
+    struct ct_analysis of_functions = *analysis;
+    struct ct_analysis of_health = *analysis;
+    ct_paths_init(&page.paths, analysis->trace);
+    bool made = ct_analysis_run(analysis, &page.paths.sink, error) &&
+                fill_table(&page.functions, &ct_functions_view, function_columns, &of_functions, error) &&
+                fill_table(&page.health, &ct_health_view, health_columns, &of_health, error);
+    if (made) {
+        ct_paths_sum(&page.paths);
+        write_page(&page);
+    }
+    ct_table_clear(&page.health);
+    ct_table_clear(&page.functions);
+    ct_analysis_clear(&of_health);
+    ct_analysis_clear(&of_functions);
+    ct_paths_clear(&page.paths);
+    return made;
+}
+
+const struct ct_format ct_html_format = {
+    .name = "html",
+    .purpose = "one page with a table and a flame graph, for a browser",
+    .export = export,
+};

@@ -1,0 +1,14 @@
+# Compilers do not list what .incbin reads as a dependency, so they are given a copy that is renewed with the page.
+embedded_page = custom_target('embedded-page',
+  input: 'embedded.c',
+  output: 'embedded-page.c',
+  command: ['cp', '@INPUT@', '@OUTPUT@'],
+  depend_files: files(
+    'page/common.js', 'page/details.js', 'page/flame.js', 'page/main.js', 'page/page.css', 'page/page.html',
+    'page/profile.js', 'page/table.js'))
+
+export_sources = [
+  embedded_page,
+  files('callgrind.c', 'graph.c', 'html.c', 'labels.c', 'perfetto.c', 'pprof.c', 'protobuf.c', 'samples.c',
+        'timeline.c'),
+]

@@ -1,0 +1,46 @@
+// Numbers as people read them, and elements. Text from the trace only ever enters the page as text nodes.
+/* exported formatCount, formatQuantity, formatDuration, formatPercent, byId, element, shareCell, clickableRow */
+
+const formatCount = new Intl.NumberFormat("en-US").format;
+
+function formatQuantity(count, one, many = `${one}s`) {
+    return `${formatCount(count)} ${count === 1 ? one : many}`;
+}
+
+function formatDuration(ns) {
+    if (ns < 999.5)
+        return `${Math.round(ns)} ns`;
+    const [unit, unitNs] = [["\u00b5s", 1e3], ["ms", 1e6]].find(([, size]) => ns < 999.5 * size) || ["s", 1e9];
+    const amount = ns / unitNs;
+    return `${amount < 100 ? amount.toPrecision(3) : formatCount(Math.round(amount))} ${unit}`;
+}
+
+function formatPercent(part, whole) {
+    return `${(whole ? 100 * part / whole : 0).toFixed(1)}%`;
+}
+
+function byId(id) {
+    return document.getElementById(id);
+}
+
+function element(tag, properties, ...children) {
+    const made = Object.assign(document.createElement(tag), properties);
+    made.append(...children);
+    return made;
+}
+
+// A cell with a bar behind its text.
+function shareCell(text, part, whole) {
+    const share = formatPercent(part, whole);
+    const cell = element("td", {className: "share", title: share}, text);
+    cell.style.setProperty("--share", share);
+    return cell;
+}
+
+function clickableRow(cells, onclick) {
+    const onkeydown = event => {
+        if (event.key === "Enter")
+            onclick();
+    };
+    return element("tr", {tabIndex: 0, onclick, onkeydown}, ...cells);
+}

@@ -1,0 +1,97 @@
+// The table of functions. Rows are made as they are scrolled to, so its speed does not depend on their number.
+/* global byId, clickableRow, element, formatCount, formatDuration, formatQuantity, shareCell */
+/* exported FunctionTable */
+
+const ROWS_AT_A_TIME = 100;
+
+const TABLE_COLUMNS = [
+    {key: "name", heading: "function", help: "The function's name"},
+    {key: "self_ns", heading: "self", help: "Total, less the time of timed callees", hasBar: true},
+    {key: "total_ns", heading: "total", help: "From entry to exit, with recursion counted once", hasBar: true},
+    {key: "cpu_self_ns", heading: "self CPU", help: "The part of self for which the thread was running"},
+    {key: "calls", heading: "calls", help: "Timed calls, and those that were only counted"},
+    {key: "p50_ns", heading: "median", help: "Half of the calls took no longer"},
+    {key: "p99_ns", heading: "p99", help: "99% of the calls took no longer"},
+    {key: "max_ns", heading: "max", help: "The longest call"},
+];
+
+class FunctionTable {
+    constructor(profile, onSelect) {
+        this.profile = profile;
+        this.onSelect = onSelect;
+        this.columns = TABLE_COLUMNS.filter(({key}) => profile.functions.some(fn => fn[key] !== null));
+        this.sorted = profile.functions.slice();
+        this.matches = null;
+        this.selected = null;
+        this.body = byId("functions").tBodies[0];
+        this.scroller = byId("table-scroller");
+        this.scroller.onscroll = () => {
+            if (this.scroller.scrollTop + 2 * this.scroller.clientHeight > this.scroller.scrollHeight)
+                this.addRows();
+        };
+        this.sortBy("self_ns");
+    }
+
+    // Names rise and amounts fall, until the same column is chosen again.
+    sortBy(key) {
+        this.rises = key === this.sortKey ? !this.rises : key === "name";
+        this.sortKey = key;
+        const sign = this.rises ? 1 : -1;
+        this.sorted.sort((a, b) => {
+            if (a[key] === null || b[key] === null)
+                return (a[key] === null) - (b[key] === null);
+            return sign * ((a[key] > b[key]) - (a[key] < b[key]));
+        });
+        byId("functions").tHead.rows[0].replaceChildren(...this.columns.map(column => this.makeHeading(column)));
+        this.restart();
+    }
+
+    // Takes a Set of functions, or null for all.
+    showOnly(matches) {
+        this.matches = matches;
+        this.restart();
+    }
+
+    select(fn) {
+        this.selected = fn;
+        Array.from(this.body.rows).forEach((row, i) => row.classList.toggle("selected", this.shown[i] === fn));
+    }
+
+    restart() {
+        this.shown = this.matches ? this.sorted.filter(fn => this.matches.has(fn)) : this.sorted;
+        const all = formatQuantity(this.sorted.length, "function");
+        byId("table-status").textContent = this.matches ? `${formatCount(this.shown.length)} of ${all}` : all;
+        this.body.replaceChildren();
+        this.scroller.scrollTop = 0;
+        this.addRows();
+    }
+
+    addRows() {
+        const first = this.body.rows.length;
+        for (const fn of this.shown.slice(first, first + ROWS_AT_A_TIME)) {
+            const row = clickableRow(this.columns.map(column => this.makeCell(column, fn)), () => this.onSelect(fn));
+            row.classList.toggle("selected", fn === this.selected);
+            this.body.append(row);
+        }
+    }
+
+    makeHeading({key, heading, help}) {
+        const properties = {className: key === "name" ? "name" : "", title: help, onclick: () => this.sortBy(key)};
+        const cell = element("th", properties, element("button", {}, heading));
+        if (key === this.sortKey)
+            cell.setAttribute("aria-sort", this.rises ? "ascending" : "descending");
+        return cell;
+    }
+
+    makeCell({key, hasBar}, fn) {
+        const value = fn[key];
+        if (key === "name") {
+            const remark = element("span", {className: "faint"}, fn.remark || "");
+            return element("td", {className: "name", title: value}, value, remark);
+        }
+        if (value === null)
+            return element("td", {});
+        const text = key === "calls" ? formatCount(value) : formatDuration(value);
+        return hasBar ? shareCell(text, value, this.profile.root.total_ns) : element("td", {}, text);
+    }
+}

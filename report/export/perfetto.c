@@ -1,0 +1,261 @@
+/* A Perfetto trace of track events. It names no clock: with one, Perfetto would want clock snapshots too. */
+#include "format/text.h"
+#include "report/export/labels.h"
+#include "report/export/protobuf.h"
+#include "report/export/timeline.h"
+#include "report/render/format.h"
+#include "report/symbols/build_id.h"
+
+#include <inttypes.h>
+
+enum field {
+    TRACE_PACKET = 1,
+    PACKET_TIMESTAMP = 8,
+    PACKET_SEQUENCE = 10,
+    PACKET_EVENT = 11,
+    PACKET_INTERNED = 12,
+    PACKET_FLAGS = 13,
+    PACKET_TRACK = 60,
+    EVENT_ANNOTATION = 4,
+    EVENT_TYPE = 9,
+    EVENT_NAME_ID = 10,
+    EVENT_TRACK = 11,
+    EVENT_NAME = 23,
+    ANNOTATION_NUMBER = 3,
+    ANNOTATION_TEXT = 6,
+    ANNOTATION_NAME = 10,
+    INTERNED_EVENT_NAME = 2,
+    NAME_ID = 1,
+    NAME_TEXT = 2,
+    TRACK_ID = 1,
+    TRACK_NAME = 2,
+    TRACK_PROCESS = 3,
+    TRACK_THREAD = 4,
+    TRACK_PARENT = 5,
+    PROCESS_PID = 1,
+    PROCESS_NAME = 6,
+    THREAD_PID = 1,
+    THREAD_TID = 2,
+    THREAD_NAME = 5,
+};
+
+enum event_type {
+    BEGIN = 1,
+    END = 2,
+    INSTANT = 3,
+};
+
+enum packet_flag {
+    CLEARS_NAMES = 1,
+    NEEDS_NAMES = 2,
+};
+
+enum {
+    ONLY_SEQUENCE = 1, /* Perfetto drops events that are in none */
+};
+
+static const struct ct_timeline_limits limits = {
+    .calls = 1000000,
+    .instants = 100000,
+    .depth = 250, /* Perfetto draws the levels past 255 in wrong places */
+    .instant_bytes = 256,
+};
+
+struct writer {
+    FILE *file;
+    const struct ct_trace *trace;
+    GPtrArray *labels; /* each is taken out once the file has it */
+    GString *output;
+    GString *packet;
+    GString *message; /* a field of the packet */
+    GString *inner;   /* a field of that */
+    uint64_t track;   /* the one that was described last, which events go to */
+    uint64_t process_track;
+};
+
+static void end_packet(struct writer *writer, enum packet_flag flag)
+{
+    ct_proto_number(writer->packet, PACKET_SEQUENCE, ONLY_SEQUENCE);
+    ct_proto_number(writer->packet, PACKET_FLAGS, flag);
+    ct_proto_nest(writer->output, TRACE_PACKET, writer->packet);
+    ct_write(writer->file, writer->output);
+}
+
+static void append_printable(GString *message, enum field field, const char *text)
+{
+    g_autofree char *printable = ct_printable(text);
+    ct_proto_text(message, field, printable);
+}
+
+static void end_track(struct writer *writer)
+{
+    ct_proto_number(writer->message, TRACK_ID, ++writer->track);
+    ct_proto_nest(writer->packet, PACKET_TRACK, writer->message);
+    end_packet(writer, NEEDS_NAMES);
+}
+
+static void describe_process(struct writer *writer, const struct ct_image_info *info)
+{
+    ct_proto_number(writer->inner, PROCESS_PID, info->pid);
+    append_printable(writer->inner, PROCESS_NAME, ct_path_file_name(info->program));
+    ct_proto_nest(writer->message, TRACK_PROCESS, writer->inner);
+    end_track(writer);
+    writer->process_track = writer->track;
+}
+
+static void describe_stack(struct writer *writer, const struct ct_stream *stream, uint32_t fiber)
+{
+    if (fiber || !stream->info.tid) {
+        g_autofree char *name = fiber ? g_strdup_printf("fiber %u", fiber) : g_strdup("unknown thread");
+        ct_proto_text(writer->message, TRACK_NAME, name);
+        ct_proto_number(writer->message, TRACK_PARENT, writer->process_track);
+    } else {
+        ct_proto_number(writer->inner, THREAD_PID, stream->image->info.pid);
+        ct_proto_number(writer->inner, THREAD_TID, stream->info.tid);
+        append_printable(writer->inner, THREAD_NAME, stream->name);
+        ct_proto_nest(writer->message, TRACK_THREAD, writer->inner);
+    }
+    end_track(writer);
+}
+
+static void end_event(struct writer *writer, enum event_type type, uint64_t time_ns)
+{
+    ct_proto_number(writer->message, EVENT_TYPE, type);
+    ct_proto_number(writer->message, EVENT_TRACK, writer->track);
+    ct_proto_number(writer->packet, PACKET_TIMESTAMP, ct_trace_elapsed_ns(writer->trace, time_ns));
+    ct_proto_nest(writer->packet, PACKET_EVENT, writer->message);
+    end_packet(writer, NEEDS_NAMES);
+}
+
+static void annotate_with_text(struct writer *writer, const char *name, const char *text)
+{
+    ct_proto_text(writer->inner, ANNOTATION_NAME, name);
+    ct_proto_text(writer->inner, ANNOTATION_TEXT, text);
+    ct_proto_nest(writer->message, EVENT_ANNOTATION, writer->inner);
+}
+
+static void annotate_with_number(struct writer *writer, const char *name, uint64_t number)
+{
+    ct_proto_text(writer->inner, ANNOTATION_NAME, name);
+    ct_proto_number(writer->inner, ANNOTATION_NUMBER, number);
+    ct_proto_nest(writer->message, EVENT_ANNOTATION, writer->inner);
+}
+
+static void intern_name(struct writer *writer, uint32_t row)
+{
+    g_autofree char *label = g_steal_pointer(&writer->labels->pdata[row]);
+    if (!label)
+        return;
+    ct_proto_number(writer->inner, NAME_ID, row);
+    ct_proto_text(writer->inner, NAME_TEXT, label);
+    ct_proto_nest(writer->message, INTERNED_EVENT_NAME, writer->inner);
+    ct_proto_nest(writer->packet, PACKET_INTERNED, writer->message);
+}
+
+static void begin_call(struct writer *writer, const struct ct_slice *call)
+{
+    intern_name(writer, call->row);
+    ct_proto_number(writer->message, EVENT_NAME_ID, call->row);
+    if (call->ending != CT_END_RETURN)
+        annotate_with_text(writer, "ended", ct_ending_names[call->ending]);
+    if (call->origin != CT_ORIGIN_ENTERED)
+        annotate_with_text(writer, "began", call->origin == CT_ORIGIN_INHERITED ? "before the fork" : "earlier");
+    if (call->total_ns != call->end_ns - call->start_ns)
+        annotate_with_number(writer, "total_ns", call->total_ns);
+    end_event(writer, BEGIN, call->start_ns);
+}
+
+static void write_instant(struct writer *writer, const struct ct_slice *instant)
+{
+    const struct ct_happening *happening = instant->happening;
+    size_t kept_bytes = MIN(happening->size_bytes, limits.instant_bytes);
+    g_autofree char *name = happening->code == CT_OP_MARK ? g_strndup((const char *)happening->bytes, kept_bytes)
+                                                          : g_strdup_printf("event %" PRIu64, happening->type);
+    append_printable(writer->message, EVENT_NAME, name);
+    if (happening->code == CT_OP_USER_EVENT) {
+        g_autofree char *data = ct_hex_of(happening->bytes, kept_bytes);
+        annotate_with_text(writer, "data", data);
+    }
+    if (kept_bytes < happening->size_bytes)
+        annotate_with_number(writer, "cut_from_bytes", happening->size_bytes);
+    end_event(writer, INSTANT, instant->start_ns);
+}
+
+/* Ends the open calls that do not hold the slice with this number. */
+static void end_calls(struct writer *writer, GPtrArray *open_calls, uint64_t number)
+{
+    while (open_calls->len) {
+        const struct ct_slice *call = open_calls->pdata[open_calls->len - 1];
+        if (number <= call->last_inner_number)
+            break;
+        end_event(writer, END, call->end_ns);
+        g_ptr_array_remove_index(open_calls, open_calls->len - 1);
+    }
+}
+
+static void write_slices(struct writer *writer, const GArray *slices)
+{
+    g_autoptr(GPtrArray) open_calls = g_ptr_array_new();
+    for (guint i = 0; i < slices->len && !ferror(writer->file); i++) {
+        const struct ct_slice *slice = &g_array_index(slices, struct ct_slice, i);
+        bool starts_track = !i || ct_slice_compare_tracks(slice - 1, slice) != 0;
+        end_calls(writer, open_calls, starts_track ? UINT64_MAX : slice->number);
+        if (!i || slice[-1].stream->image != slice->stream->image)
+            describe_process(writer, &slice->stream->image->info);
+        if (starts_track)
+            describe_stack(writer, slice->stream, slice->fiber);
+        if (slice->row == CT_NO_ROW) {
+            write_instant(writer, slice);
+        } else {
+            begin_call(writer, slice);
+            g_ptr_array_add(open_calls, (void *)slice);
+        }
+    }
+    end_calls(writer, open_calls, UINT64_MAX);
+}
+
+/* Whoever is sent the file never saw stderr. */
+static void write_sentences(struct writer *writer, const char *track_name, const GPtrArray *sentences)
+{
+    if (!sentences->len)
+        return;
+    ct_proto_text(writer->message, TRACK_NAME, track_name);
+    end_track(writer);
+    for (guint i = 0; i < sentences->len; i++) {
+        append_printable(writer->message, EVENT_NAME, sentences->pdata[i]);
+        end_event(writer, INSTANT, 0);
+    }
+}
+
+static void write_trace(FILE *file, const struct ct_analysis *analysis, const GArray *slices)
+{
+    g_autoptr(GPtrArray) labels = ct_labels_make(analysis->trace->catalog);
+    g_autoptr(GString) output = g_string_new(NULL);
+    g_autoptr(GString) packet = g_string_new(NULL);
+    g_autoptr(GString) message = g_string_new(NULL);
+    g_autoptr(GString) inner = g_string_new(NULL);
+    struct writer writer = {file, analysis->trace, labels, output, packet, message, .inner = inner};
+    end_packet(&writer, CLEARS_NAMES);
+    write_sentences(&writer, "calltime warnings", analysis->findings.warnings);
+    write_sentences(&writer, "calltime notes", analysis->findings.notes);
+    write_slices(&writer, slices);
+}
+
+static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
+{
+    struct ct_timeline timeline;
+    ct_timeline_init(&timeline, limits);
+    bool made = ct_takes_binary(destination, error) && ct_analysis_run(analysis, &timeline.sink, error);
+    if (made) {
+        ct_timeline_finish(&timeline, &analysis->findings);
+        write_trace(destination->file, analysis, timeline.slices);
+    }
+    ct_timeline_clear(&timeline);
+    return made;
+}
+
+const struct ct_format ct_perfetto_format = {
+    .name = "perfetto",
+    .purpose = "a timeline of the longest calls, for ui.perfetto.dev",
+    .export = export,
+};

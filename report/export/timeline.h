@@ -1,0 +1,59 @@
+/* The longest calls of a trace and its first marks and events: as many as a browser can show, in bounded memory. */
+#pragma once
+
+#include "report/reduce/findings.h"
+
+struct ct_timeline_limits {
+    uint32_t calls;
+    uint32_t instants;
+    uint32_t depth;
+    uint32_t instant_bytes;
+};
+
+/* A call, or an instant: a mark or user event. */
+struct ct_slice {
+    const struct ct_stream *stream;
+    uint32_t fiber;
+    uint32_t row; /* CT_NO_ROW for an instant */
+    uint64_t start_ns;
+    uint64_t end_ns;
+
+    /* Slices are numbered as they begin, which shows their nesting where the clock is too coarse to. */
+    uint64_t number;
+    uint64_t last_inner_number;
+
+    union {
+        struct {
+            uint64_t total_ns; /* less than from start to end if the stack was suspended or paused */
+            enum ct_origin origin;
+            enum ct_code ending;
+        };
+        const struct ct_happening *happening; /* has all its size_bytes, but holds only instant_bytes of them */
+    };
+};
+
+struct ct_timeline {
+    struct ct_sink sink;
+    struct ct_timeline_limits limits;
+    GArray *slices; /* struct ct_slice; after ct_timeline_finish(), track by track in the order in which they began */
+
+    /* Private. */
+    GArray *instants;
+    GPtrArray *happenings;
+    GArray *frames;
+    uint32_t free_frame;
+    uint64_t begun;
+    uint64_t shortest_ns;
+    uint64_t short_calls;
+    uint64_t deep_calls;
+    uint64_t late_instants;
+};
+
+void ct_timeline_init(struct ct_timeline *timeline, struct ct_timeline_limits limits);
+void ct_timeline_clear(struct ct_timeline *timeline);
+
+/* After the replay: makes the last cut, sorts the slices, and adds notes on what was left out. */
+void ct_timeline_finish(struct ct_timeline *timeline, struct ct_findings *findings);
+
+/* A track is a thread's own stack, or a fiber on whichever threads ran it. Returns 0 for slices of one track. */
+int ct_slice_compare_tracks(const struct ct_slice *a, const struct ct_slice *b);
