@@ -50,6 +50,11 @@ enum ct_record_kind {
     CT_RECORD_NOTES = 2,  /* format/notes.h */
     CT_RECORD_EVENTS = 3, /* format/events.h */
     CT_RECORD_STREAM = 4, /* struct ct_stream_info, then its counters */
+    /* format/reduced.h */
+    CT_RECORD_SUMMARY = 5, /* struct ct_summary */
+    CT_RECORD_THREAD = 6,  /* struct ct_stream_info, then its visits */
+    CT_RECORD_TALLIES = 7,
+    CT_RECORD_PATHS = 8,
 };
 
 /* Precedes body_bytes of checksummed zstd frames. */
@@ -59,9 +64,9 @@ struct ct_record {
     uint32_t kind;
     uint32_t body_bytes;
     uint64_t image;
-    uint32_t stream;            /* EVENTS and STREAM */
+    uint32_t stream;            /* EVENTS, STREAM, THREAD and TALLIES */
     uint32_t event_count;       /* EVENTS */
-    uint64_t first_event;       /* EVENTS: how many events of the stream come before these */
+    uint64_t first_event;       /* EVENTS: how many events of the stream come before these; likewise PATHS */
     struct ct_clock_pair clock; /* the latest known, or zeroes */
     uint64_t check;
 };

@@ -9,6 +9,7 @@
 enum ct_error {
     CT_ERROR_INPUT = 1,
     CT_ERROR_USAGE = 2,
+    CT_ERROR_SLOWER = 3, /* --fail-above */
 };
 
 #define CT_NO_TRACE_ADVICE                                                                                             \

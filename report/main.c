@@ -12,7 +12,7 @@ static void allow_many_inputs(void)
 
 int main(int argc, char **argv)
 {
-    struct ct_options options;
+    __attribute__((cleanup(ct_options_clear))) struct ct_options options;
     GError *error = NULL;
     if (!ct_options_parse(&options, argc, argv, &error))
         return ct_report_error(stderr, error);

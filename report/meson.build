@@ -1,13 +1,18 @@
 report_sources = files(
-  'options.c', 'report.c', 'words.c',
+  'options.c', 'progress.c', 'report.c', 'words.c',
   'read/index.c', 'read/input.c', 'read/notes.c', 'read/settle.c', 'read/trace.c',
-  'reduce/cursor.c', 'reduce/fibers.c', 'reduce/findings.c', 'reduce/ledger.c', 'reduce/paths.c', 'reduce/player.c',
-  'reduce/replay.c', 'reduce/stack.c',
-  'render/csv.c', 'render/escape.c', 'render/folded.c', 'render/format.c', 'render/json.c', 'render/shorten.c',
-  'render/terminal.c',
+  'reduce/cursor.c', 'reduce/fibers.c', 'reduce/findings.c', 'reduce/histogram.c', 'reduce/ledger.c', 'reduce/parts.c',
+  'reduce/paths.c', 'reduce/player.c', 'reduce/reduced.c', 'reduce/replay.c', 'reduce/selection.c', 'reduce/stack.c',
+  'reduce/tally.c', 'reduce/totals.c', 'reduce/visits.c',
+  'render/csv.c', 'render/escape.c', 'render/folded.c', 'render/format.c', 'render/json.c', 'render/reduced.c',
+  'render/shorten.c', 'render/suggest.c', 'render/terminal.c',
   'symbols/build_id.c', 'symbols/catalog.c', 'symbols/sources.c',
-  'view/analysis.c', 'view/calls.c', 'view/column.c', 'view/exits.c', 'view/functions.c', 'view/health.c',
-  'view/table.c', 'view/threads.c', 'view/tree.c', 'view/views.c')
+  'view/analysis.c', 'view/callers.c', 'view/calls.c', 'view/column.c', 'view/diff.c', 'view/exits.c',
+  'view/functions.c', 'view/health.c', 'view/slowest.c', 'view/table.c', 'view/threads.c', 'view/tree.c',
+  'view/views.c')
+
+subdir('export')
+report_sources += export_sources
 
 libdwarf = dependency('libdwarf', required: false, include_type: 'system')
 if not libdwarf.found()
@@ -21,6 +26,7 @@ report_needs = [
   format_dep, rules_dep, libdwarf,
   dependency('glib-2.0', version: '>=2.68', include_type: 'system'),
   dependency('libelf'),
+  dependency('zlib'),
 ]
 report_dep = declare_dependency(
   link_with: static_library('report', report_sources, dependencies: report_needs),

@@ -1,6 +1,9 @@
 #include "report/options.h"
 
 #include "report/error.h"
+#include "report/render/reduced.h"
+#include "report/render/suggest.h"
+#include "rules/units.h"
 
 #include <getopt.h>
 
@@ -13,6 +16,17 @@ enum option_code {
     TOP,
     COLUMNS,
     WEIGHT,
+    BY,
+    FUNCTION,
+    HIDE,
+    THREAD,
+    PID,
+    FROM,
+    TO,
+    MIN_DURATION,
+    DIFF,
+    FAIL_ABOVE,
+    SUGGEST_FILTER,
     STRICT,
     VERSION,
 };
@@ -25,6 +39,17 @@ static const struct option long_options[] = {
     {"top", required_argument, NULL, TOP},
     {"columns", required_argument, NULL, COLUMNS},
     {"weight", required_argument, NULL, WEIGHT},
+    {"by", required_argument, NULL, BY},
+    {"function", required_argument, NULL, FUNCTION},
+    {"hide", required_argument, NULL, HIDE},
+    {"thread", required_argument, NULL, THREAD},
+    {"pid", required_argument, NULL, PID},
+    {"from", required_argument, NULL, FROM},
+    {"to", required_argument, NULL, TO},
+    {"min-duration", required_argument, NULL, MIN_DURATION},
+    {"diff", required_argument, NULL, DIFF},
+    {"fail-above", required_argument, NULL, FAIL_ABOVE},
+    {"suggest-filter", no_argument, NULL, SUGGEST_FILTER},
     {"strict", no_argument, NULL, STRICT},
     {"help", no_argument, NULL, HELP},
     {"version", no_argument, NULL, VERSION},
@@ -47,16 +72,34 @@ void ct_options_print_help(FILE *file)
           "  --sort COLUMNS     amounts fall and names rise; a leading + or - sets the way\n"
           "  --top N            show at most N rows; 0 shows all\n"
           "  --columns COLUMNS  names with commas between; a wrong one lists them all\n"
-          "  --weight WEIGHT    for folded: self (nanoseconds, the default) or calls\n"
+          "  --weight WEIGHT    for flame graphs: self (nanoseconds, the default), cpu or calls\n"
+          "  --by thread|process  keep the calls of each apart\n"
+          "  --suggest-filter   print rules for CALLTIME_FILTER that remove most of the overhead\n"
           "  --strict           exit with status 1 if the trace is incomplete\n"
           "  -h, --help         show this text\n"
           "  --version          show the version\n\n"
+          "Selecting (these combine, and the first four can be repeated):\n"
+          "  --function GLOB    only these functions; in a tree or an export, with all that they call\n"
+          "  --hide GLOB        give these functions' time to their callers\n"
+          "  --thread GLOB      only threads with this id or name\n"
+          "  --pid PID          only this process\n"
+          "  --from TIME        only from this time after the start, such as 1.5s\n"
+          "  --to TIME          only until this time\n"
+          "  --min-duration TIME  give the time of shorter calls to their callers\n\n"
+          "Comparing:\n"
+          "  --diff BASE        show what changed since BASE; repeat it to tell changes from noise\n"
+          "  --fail-above PERCENT  exit with status 3 if self time has grown by more than this\n\n"
           "Examples:\n"
           "  LD_PRELOAD=libcalltime.so ./app && calltime-report\n"
-          "  calltime-report --sort calls --top 10 --columns calls,self,name,file,line\n"
-          "  calltime-report --view calls | less\n"
+          "  calltime-report --hide 'std::*' --view tree\n"
+          "  calltime-report --sort p99 --columns calls,p50,p99,max,name\n"
+          "  calltime-report --view slowest --function handle_request\n"
+          "  calltime-report --view callers --function parse\n"
+          "  calltime-report --view calls --thread worker --from 2s --to 2.1s | less\n"
+          "  calltime-report --suggest-filter > rules\n"
+          "  calltime-report --diff old1.zst --diff old2.zst --fail-above 5 new.zst\n"
           "  calltime-report --format folded | flamegraph.pl > profile.svg\n\n"
-          "Exit status: 0 done, 1 unusable input, 2 usage.\n",
+          "Exit status: 0 done, 1 unusable input, 2 usage, 3 slower than --fail-above allows.\n",
           file);
 }
 
@@ -82,8 +125,41 @@ static bool set_format(struct ct_options *options, const char *name, GError **er
     return (options->format = *format) || refuse(error, "unknown format", name);
 }
 
+static bool set_weight(struct ct_options *options, const char *name, GError **error)
+{
+    static const char *const names[] = {
+        [CT_WEIGHT_SELF] = "self", [CT_WEIGHT_CALLS] = "calls", [CT_WEIGHT_CPU] = "cpu"};
+    for (options->weight = 0; options->weight < G_N_ELEMENTS(names); options->weight++)
+        if (strcmp(names[options->weight], name) == 0)
+            return true;
+    return refuse(error, "unknown weight", name);
+}
+
+static bool set_time(uint64_t *ns, const char *text, GError **error)
+{
+    return ct_parse_duration_ns(ct_span_of(text), ns) ||
+           refuse(error, "a time is written like 20ms or 1.5s, not", text);
+}
+
+static bool set_gate(struct ct_options *options, const char *text, GError **error)
+{
+    char *end;
+    options->has_gate = true;
+    options->fail_above_percent = g_ascii_strtod(text, &end);
+    return (end != text && strcmp(end + (*end == '%'), "") == 0 && ABS(options->fail_above_percent) < 1e18) ||
+           refuse(error, "--fail-above takes a percentage, not", text);
+}
+
+static bool append(GPtrArray **list, const char *value)
+{
+    *list = *list ?: g_ptr_array_new();
+    g_ptr_array_add(*list, (void *)value);
+    return true;
+}
+
 static bool set_option(struct ct_options *options, enum option_code code, const char *value, GError **error)
 {
+    struct ct_selection *selection = &options->selection;
     switch (code) {
     case VIEW:
         return set_view(options, value, error);
@@ -93,9 +169,35 @@ static bool set_option(struct ct_options *options, enum option_code code, const 
         return g_ascii_string_to_unsigned(value, 10, 0, INT64_MAX, &options->layout.top, NULL) ||
                refuse(error, "--top takes a number of rows, not", value);
     case WEIGHT:
-        options->weight = strcmp(value, "calls") == 0 ? CT_WEIGHT_CALLS : CT_WEIGHT_SELF;
-        return options->weight == CT_WEIGHT_CALLS || strcmp(value, "self") == 0 ||
-               refuse(error, "unknown weight", value);
+        return set_weight(options, value, error);
+    case BY:
+        selection->by = strcmp(value, "thread") == 0 ? CT_BY_THREAD : CT_BY_PROCESS;
+        return selection->by == CT_BY_THREAD || strcmp(value, "process") == 0 ||
+               refuse(error, "--by takes thread or process, not", value);
+    case FUNCTION:
+        return append(&selection->functions, value);
+    case HIDE:
+        return append(&selection->hidden, value);
+    case THREAD:
+        return append(&selection->threads, value);
+    case PID:
+        return g_ascii_string_to_unsigned(value, 10, 1, UINT32_MAX, NULL, NULL)
+                   ? append(&selection->pids, value)
+                   : refuse(error, "--pid takes a process id, not", value);
+    case FROM:
+        return set_time(&selection->from_ns, value, error);
+    case TO:
+        return set_time(&selection->to_ns, value, error) &&
+               (selection->to_ns || refuse(error, "nothing comes before --to", value));
+    case MIN_DURATION:
+        return set_time(&selection->min_duration_ns, value, error);
+    case DIFF:
+        return append(&options->bases, value);
+    case FAIL_ABOVE:
+        return set_gate(options, value, error);
+    case SUGGEST_FILTER:
+        options->suggests_filter = true;
+        break;
     case OUTPUT:
         options->output = strcmp(value, "-") == 0 ? NULL : value;
         break;
@@ -114,6 +216,35 @@ static bool set_option(struct ct_options *options, enum option_code code, const 
         break;
     }
     return true;
+}
+
+/* Returns what is wrong with the options together, or NULL. */
+static const char *find_conflict(const struct ct_options *options)
+{
+    const struct ct_selection *selection = &options->selection;
+    bool is_plain_view = options->view == ct_views[0];
+    bool selects = ct_selection_is_partial(selection) || selection->functions || selection->by;
+    if (selection->to_ns && selection->to_ns <= selection->from_ns)
+        return "--to must be later than --from";
+    if (options->has_gate && !options->bases)
+        return "--fail-above needs --diff";
+    if (options->bases && (!is_plain_view || !options->format->render || selection->by))
+        return "--diff compares functions: it takes no other view, no export and no --by";
+    if (options->suggests_filter && (!is_plain_view || options->format != ct_formats[0] || options->bases))
+        return "--suggest-filter takes no --view, --format or --diff";
+    if (options->suggests_filter && (selection->hidden || selection->min_duration_ns))
+        return "--suggest-filter must see the small calls, so it takes no --hide or --min-duration";
+    if (options->format == &ct_reduced_format && selects)
+        return "a reduced trace stands for the whole, so it takes no selection and no --by";
+    if (selection->by && options->format->render && !options->view->takes_by)
+        return "this view takes no --by; use --thread or --pid";
+    return NULL;
+}
+
+void ct_options_clear(struct ct_options *options)
+{
+    ct_selection_clear(&options->selection);
+    g_clear_pointer(&options->bases, g_ptr_array_unref);
 }
 
 bool ct_options_parse(struct ct_options *options, int argc, char **argv, GError **error)
@@ -137,6 +268,13 @@ bool ct_options_parse(struct ct_options *options, int argc, char **argv, GError 
             return false;
     }
     options->inputs = optind < argc ? (const char *const *)argv + optind : default_inputs;
+    const char *conflict = find_conflict(options);
+    if (conflict) {
+        g_set_error_literal(error, CT_ERROR, CT_ERROR_USAGE, conflict);
+        return false;
+    }
+    options->view = options->bases ? &ct_diff_view : options->view;
+    options->format = options->suggests_filter ? &ct_suggested_filter : options->format;
     struct ct_layout *layout = &options->layout;
     layout->brief = options->format->is_for_people;
     return options->format->render || (!layout->sort && !layout->columns && layout->top == CT_UNKNOWN) ||

@@ -16,11 +16,18 @@ struct ct_options {
     const struct ct_format *format;
     struct ct_layout layout;
     enum ct_weight weight;
+    struct ct_selection selection;
+    GPtrArray *bases; /* the files of --diff, or NULL */
+    bool suggests_filter;
+    bool has_gate;
+    double fail_above_percent;
     bool strict;
     const char *output;        /* NULL for standard output */
     const char *const *inputs; /* at least one; ends with NULL */
     struct ct_limits limits;
 };
 
+/* Clear the options whatever the result. */
 bool ct_options_parse(struct ct_options *options, int argc, char **argv, GError **error);
+void ct_options_clear(struct ct_options *options);
 void ct_options_print_help(FILE *file);

@@ -23,28 +23,63 @@ int ct_report_error(FILE *err, GError *error)
     return status;
 }
 
+static bool is_same_file(const char *path, const struct stat *output)
+{
+    struct stat input;
+    int result = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input);
+    return result == 0 && input.st_dev == output->st_dev && input.st_ino == output->st_ino;
+}
+
 static bool spares_inputs(const struct ct_options *options, GError **error)
 {
     struct stat output;
     if (!options->output || stat(options->output, &output) != 0 || !S_ISREG(output.st_mode))
         return true;
-    for (const char *const *path = options->inputs; *path; path++) {
-        struct stat input;
-        int result = strcmp(*path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(*path, &input);
-        if (result == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino) {
-            g_set_error(error, CT_ERROR, CT_ERROR_USAGE, "%s is an input; give -o another name", options->output);
-            return false;
-        }
-    }
-    return true;
+    bool is_input = false;
+    for (const char *const *path = options->inputs; *path; path++)
+        is_input |= is_same_file(*path, &output);
+    for (guint i = 0; options->bases && i < options->bases->len; i++)
+        is_input |= is_same_file(options->bases->pdata[i], &output);
+    if (is_input)
+        g_set_error(error, CT_ERROR, CT_ERROR_USAGE, "%s is an input; give -o another name", options->output);
+    return !is_input;
 }
 
-static bool read_inputs(struct ct_trace *trace, const char *const *paths, GError **error)
+static bool read_inputs(struct ct_trace *trace, const char *const *paths, const struct ct_selection *selection,
+                        GError **error)
 {
     for (; *paths; paths++)
         if (!ct_trace_add_file(trace, *paths, error))
             return false;
-    return ct_trace_settle(trace, error);
+    return ct_trace_settle(trace, error) && ct_selection_apply(selection, trace, error);
+}
+
+static struct ct_analysis open_analysis(const struct ct_options *options, FILE *err)
+{
+    return (struct ct_analysis){
+        .trace = ct_trace_open(&options->limits),
+        .weight = options->weight,
+        .progress_terminal = isatty(fileno(err)) ? err : NULL,
+    };
+}
+
+static void close_analysis(void *analysis)
+{
+    ct_analysis_clear(analysis);
+    ct_trace_close(((struct ct_analysis *)analysis)->trace);
+}
+
+static bool run_bases(const struct ct_options *options, const struct ct_selection *selection, GArray *bases, FILE *err,
+                      GError **error)
+{
+    for (guint i = 0; options->bases && i < options->bases->len; i++) {
+        struct ct_analysis *base = &g_array_index(g_array_set_size(bases, i + 1), struct ct_analysis, i);
+        *base = open_analysis(options, err);
+        if (!read_inputs(base->trace, (const char *[]){options->bases->pdata[i], NULL}, selection, error) ||
+            !ct_analysis_run(base, NULL, error))
+            return false;
+    }
+    return true;
 }
 
 static unsigned terminal_width(FILE *file)
@@ -90,21 +125,46 @@ static void tell_findings(const struct ct_options *options, const struct ct_find
         say(err, "warning: ", findings->warnings->pdata[i]);
 }
 
+/* Returns the exit status of a report that has been written. */
+static int conclude(const struct ct_options *options, const struct ct_analysis *analysis, FILE *err)
+{
+    tell_findings(options, &analysis->findings, err);
+    if (options->strict && !analysis->findings.complete)
+        return CT_ERROR_INPUT;
+    if (!options->has_gate)
+        return 0;
+    struct ct_change change = ct_analysis_change(analysis);
+    if (!change.base_ns || !change.now_ns) {
+        say(err, "--fail-above has nothing to compare: ",
+            change.base_ns ? "no time is selected in the new trace" : "no time is selected in the bases");
+        return CT_ERROR_INPUT;
+    }
+    if (100 * ((double)change.now_ns - (double)change.base_ns) <= options->fail_above_percent * (double)change.base_ns)
+        return 0;
+    g_autofree char *sentence = ct_analysis_describe_change(analysis);
+    say(err, "slower than --fail-above allows: ", sentence);
+    return CT_ERROR_SLOWER;
+}
+
 int ct_report(const struct ct_options *options, FILE *out, FILE *err)
 {
     GError *error = NULL;
     struct ct_table table;
-    struct ct_analysis analysis = {.trace = ct_trace_open(&options->limits), .weight = options->weight};
-    int status;
-    if (ct_table_init(&table, options->view, &options->layout, &error) && spares_inputs(options, &error) &&
-        read_inputs(analysis.trace, options->inputs, &error) && write_report(options, &analysis, &table, out, &error)) {
-        tell_findings(options, &analysis.findings, err);
-        status = options->strict && !analysis.findings.complete ? CT_ERROR_INPUT : 0;
-    } else {
-        status = ct_report_error(err, error);
-    }
+    bool going = ct_table_init(&table, options->view, &options->layout, &error) && spares_inputs(options, &error);
+    struct ct_selection selection = options->selection;
+    selection.view_picks_functions = options->format->render && options->view->picks_functions;
+    selection.skips_durations = options->format->render && !ct_table_uses(&table, CT_FROM_DURATIONS);
+
+    g_autoptr(GArray) bases = g_array_new(false, false, sizeof(struct ct_analysis));
+    g_array_set_clear_func(bases, close_analysis);
+    struct ct_analysis analysis = open_analysis(options, err);
+    going = going && read_inputs(analysis.trace, options->inputs, &selection, &error) &&
+            run_bases(options, &selection, bases, err, &error);
+    analysis.bases = (struct ct_analysis *)bases->data;
+    analysis.base_count = bases->len;
+    going = going && write_report(options, &analysis, &table, out, &error);
+    int status = going ? conclude(options, &analysis, err) : ct_report_error(err, error);
     ct_table_clear(&table);
-    ct_analysis_clear(&analysis);
-    ct_trace_close(analysis.trace);
+    close_analysis(&analysis);
     return status;
 }

@@ -84,27 +84,68 @@ static bool add_description(struct ct_image *image, const void *body, size_t siz
     return true;
 }
 
+static bool add_stream_info(struct ct_stream *stream, const void *body, size_t size_bytes, struct ct_stream_info *info)
+{
+    if (size_bytes < sizeof *info)
+        return false;
+    memcpy(info, body, sizeof *info);
+    if (info->at_ns >= stream->info.at_ns) {
+        stream->info = *info;
+        memcpy(stream->name, info->name, sizeof info->name);
+    }
+    return true;
+}
+
 static bool add_checkpoint(struct ct_stream *stream, struct ct_extent extent, const void *body, size_t size_bytes)
 {
     struct ct_stream_info info;
-    if (size_bytes < sizeof info)
+    if (!add_stream_info(stream, body, size_bytes, &info))
         return false;
-    memcpy(&info, body, sizeof info);
-    if (info.at_ns >= stream->info.at_ns) {
-        stream->info = info;
-        memcpy(stream->name, info.name, sizeof info.name);
-    }
     stream->promised_events = MAX(stream->promised_events, info.event_count);
     struct ct_checkpoint checkpoint = {extent, info.at_ns};
     g_array_append_val(stream->checkpoints, checkpoint);
     return true;
 }
 
+/* Of several reductions of one image, the one that saw most events counts. */
+static bool add_summary(struct ct_image *image, const void *body, size_t size_bytes)
+{
+    struct ct_summary summary;
+    if (size_bytes < sizeof summary)
+        return false;
+    memcpy(&summary, body, sizeof summary);
+    if (image->reduction && image->reduction->summary.events >= summary.events) {
+        image->reduction->is_being_read = false;
+        return true;
+    }
+    ct_reduction_free(image->reduction);
+    image->reduction = g_new(struct ct_reduction, 1);
+    *image->reduction =
+        (struct ct_reduction){image->input, summary, g_array_new(false, false, sizeof(struct ct_reduced_record)), true};
+    return true;
+}
+
+static void add_reduced(struct ct_trace *trace, struct ct_image *image, const struct ct_record *record,
+                        struct ct_extent extent)
+{
+    struct ct_reduction *reduction = image->reduction;
+    if (!reduction || !reduction->is_being_read || reduction->input != image->input)
+        return;
+    struct ct_stream *stream = record->kind == CT_RECORD_PATHS ? NULL : stream_for(trace, image, record->stream);
+    struct ct_reduced_record kept = {record->kind, extent, stream, record->first_event};
+    g_array_append_val(reduction->records, kept);
+    /* The replay reads it again, and counts any damage. */
+    size_t size_bytes;
+    const void *body = record->kind == CT_RECORD_THREAD ? ct_trace_read_body(trace, extent, &size_bytes) : NULL;
+    if (body)
+        add_stream_info(stream, body, size_bytes, &(struct ct_stream_info){0});
+}
+
 /* Returns false if the record is damaged. */
 static bool add_record(struct ct_trace *trace, struct ct_recording *recording, const struct ct_reader *reader)
 {
     const struct ct_record *record = &reader->record;
-    if (record->kind < CT_RECORD_IMAGE || record->kind > CT_RECORD_STREAM)
+    if (record->kind < CT_RECORD_IMAGE || record->kind > CT_RECORD_PATHS)
         return true;
     struct ct_image *image = image_for(trace, recording, record->image);
     struct ct_extent extent = {reader->body_offset, record->body_bytes, reader->fd};
@@ -114,6 +155,11 @@ static bool add_record(struct ct_trace *trace, struct ct_recording *recording, c
         struct ct_chunk chunk = {extent, record->first_event, record->event_count};
         g_array_append_val(stream_for(trace, image, record->stream)->chunks, chunk);
         image->longest_chunk_events = MAX(image->longest_chunk_events, record->event_count);
+        trace->stored_events += record->event_count;
+        return true;
+    }
+    if (record->kind > CT_RECORD_SUMMARY) {
+        add_reduced(trace, image, record, extent);
         return true;
     }
     size_t size_bytes;
@@ -122,6 +168,8 @@ static bool add_record(struct ct_trace *trace, struct ct_recording *recording, c
         return false;
     if (record->kind == CT_RECORD_IMAGE)
         return add_description(image, body, size_bytes);
+    if (record->kind == CT_RECORD_SUMMARY)
+        return add_summary(image, body, size_bytes);
     if (record->kind == CT_RECORD_NOTES)
         return ct_notes_add(trace, image, body, size_bytes);
     return add_checkpoint(stream_for(trace, image, record->stream), extent, body, size_bytes);

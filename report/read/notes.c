@@ -105,6 +105,19 @@ uint64_t ct_image_restart_ns(const struct ct_image *image, uint32_t id)
     return time_ns ? *time_ns : 0;
 }
 
+void ct_image_each_note(const struct ct_image *image, ct_note_taker *take, void *context)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, image->notes);
+    for (void *kept; g_hash_table_iter_next(&iterator, &kept, NULL);)
+        take(&((struct ct_kept_note *)kept)->note, ((struct ct_kept_note *)kept)->payload, context);
+    g_hash_table_iter_init(&iterator, image->restarts);
+    for (void *key, *time_ns; g_hash_table_iter_next(&iterator, &key, &time_ns);) {
+        uint32_t id = GPOINTER_TO_UINT(key);
+        take(&(struct ct_note){CT_NOTE_RESTART, sizeof id, .value = *(uint64_t *)time_ns}, &id, context);
+    }
+}
+
 static struct ct_module *module_of(struct ct_trace *trace, const struct ct_image *image, uint32_t id, GHashTable *known)
 {
     struct ct_module *module = g_hash_table_lookup(known, GUINT_TO_POINTER(id));

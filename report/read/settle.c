@@ -59,6 +59,16 @@ static struct ct_timebase timebase_of(const struct ct_image *image)
     };
 }
 
+/* A hook reads the counter once. With the rest of its work, it measures about this many reads. */
+static const double READS_PER_HOOK = 2;
+
+static uint64_t hook_ps_of(const struct ct_image *image)
+{
+    double tick_ns = (double)image->timebase.tick_ns / CT_TIMEBASE_ONE_NS;
+    double read_ticks = (double)image->info.counter_per_64_reads / 64 / (double)((uint64_t)1 << image->info.tick_shift);
+    return (uint64_t)MIN(READS_PER_HOOK * read_ticks * tick_ns * 1000, 1e9);
+}
+
 /* A flight recorder overwrites its oldest buffers while they are copied. The window starts after any that it got. */
 static void start_after_overwritten(GArray *chunks)
 {
@@ -101,10 +111,30 @@ static bool lacks_spool(const struct ct_image *image)
     return image->info.flags & CT_IMAGE_UNSPOOLED && image->info.state != CT_IMAGE_EXITED;
 }
 
+/* An image can be there both in full and reduced. Its events tell more, unless they stop earlier. */
+static void choose_source(struct ct_trace *trace, struct ct_image *image)
+{
+    uint64_t events = 0;
+    for (guint i = 0; i < image->streams->len; i++) {
+        const GArray *chunks = ((struct ct_stream *)image->streams->pdata[i])->chunks;
+        const struct ct_chunk *last = chunks->len ? &g_array_index(chunks, struct ct_chunk, chunks->len - 1) : NULL;
+        events += last ? last->first_event + last->event_count : 0;
+    }
+    const struct ct_summary *summary = &image->reduction->summary;
+    if (events && events >= summary->events) {
+        g_clear_pointer(&image->reduction, ct_reduction_free);
+        return;
+    }
+    trace->damage.cut_files += summary->cut_files;
+    trace->damage.unreadable_spools += summary->unreadable_spools;
+    image->input->is_flawed |= summary->cut_files || summary->unreadable_spools;
+}
+
 static void settle_image(struct ct_trace *trace, struct ct_image *image)
 {
     link_ancestors(trace, image);
     image->timebase = timebase_of(image);
+    image->hook_ps = hook_ps_of(image);
     list_restart_times(image);
     g_ptr_array_sort(image->streams, compare_streams);
     for (guint i = 0; i < image->streams->len; i++) {
@@ -114,12 +144,16 @@ static void settle_image(struct ct_trace *trace, struct ct_image *image)
         if (image->info.ring_bytes && !trace->damage.records)
             start_after_overwritten(stream->chunks);
     }
+    if (image->reduction)
+        choose_source(trace, image);
     trace->lost_calls += image->info.lost_calls;
     bool is_spool_missing = lacks_spool(image);
     trace->damage.missing_spools += is_spool_missing;
     image->input->is_flawed |= is_spool_missing || image->info.lost_calls;
     if (!trace->start_ns)
         trace->start_ns = image->info.start.ns;
+    const struct ct_image *last = trace->images->pdata[trace->images->len - 1];
+    trace->has_several_hosts |= image->described && strcmp(image->info.host, last->info.host) != 0;
 }
 
 bool ct_trace_settle(struct ct_trace *trace, GError **error)
@@ -134,5 +168,6 @@ bool ct_trace_settle(struct ct_trace *trace, GError **error)
         trace->lost_calls += recording->lost_calls;
         trace->flags |= recording->flags;
     }
+    trace->unwritten_calls = trace->lost_calls;
     return ct_notes_settle(trace, error);
 }

@@ -1,6 +1,7 @@
 #include "report/read/trace.h"
 
 #include "report/error.h"
+#include "report/progress.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -34,6 +35,13 @@ static void free_recording(void *recording)
     g_free(recording);
 }
 
+void ct_reduction_free(struct ct_reduction *reduction)
+{
+    if (reduction)
+        g_array_unref(reduction->records);
+    g_free(reduction);
+}
+
 static void free_image(void *pointer)
 {
     struct ct_image *image = pointer;
@@ -48,6 +56,7 @@ static void free_image(void *pointer)
     g_hash_table_unref(image->streams_by_number);
     g_hash_table_unref(image->notes);
     g_hash_table_unref(image->restarts);
+    ct_reduction_free(image->reduction);
     g_free(image);
 }
 
@@ -100,6 +109,8 @@ bool ct_trace_read_chunk(struct ct_trace *trace, const struct ct_image *image, c
                          struct ct_events *events)
 {
     events->count = chunk->event_count;
+    if (trace->progress)
+        ct_progress_advance(trace->progress, chunk->event_count);
     return fetch(trace, chunk->body) &&
            ct_unpack_events(trace->unpacker, trace->stored, chunk->body.size_bytes, &image->timebase, events);
 }

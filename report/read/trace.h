@@ -2,6 +2,8 @@
  * Add the files, settle, and then only read. The trace owns all that it points to. */
 #pragma once
 
+#include "format/notes.h"
+#include "format/reduced.h"
 #include "format/unpack.h"
 #include "report/symbols/catalog.h"
 
@@ -51,6 +53,23 @@ struct ct_stream {
     uint64_t promised_events;
     GArray *chunks;      /* struct ct_chunk, by first event; they may overlap */
     GArray *checkpoints; /* struct ct_checkpoint, by time */
+    uint32_t group_row;  /* under --by, a row that names its thread or process; else CT_NO_ROW */
+};
+
+/* A THREAD, TALLIES or PATHS record. */
+struct ct_reduced_record {
+    enum ct_record_kind kind;
+    struct ct_extent body;
+    const struct ct_stream *stream; /* NULL for paths */
+    uint64_t earlier_paths;
+};
+
+/* What stands in for an image's events. */
+struct ct_reduction {
+    struct ct_input *input;
+    struct ct_summary summary;
+    GArray *records;
+    bool is_being_read; /* private to read/ */
 };
 
 struct ct_recording {
@@ -72,6 +91,8 @@ struct ct_image {
     GPtrArray *streams;          /* by number */
     GArray *restart_times_ns;    /* uint64_t, rising */
     uint32_t longest_chunk_events;
+    uint64_t hook_ps;               /* an estimate of what one entry or exit adds to the times */
+    struct ct_reduction *reduction; /* NULL if its events are to be replayed */
 
     /* Private to read/. */
     GHashTable *streams_by_number;
@@ -96,13 +117,19 @@ struct ct_trace {
     GPtrArray *images;          /* by start time */
     GPtrArray *unmatched_rules; /* their text */
     struct ct_damage damage;
-    uint64_t start_ns; /* CLOCK_MONOTONIC when the first image started */
-    uint64_t lost_calls;
-    uint32_t flags; /* enum ct_file_flag, of any recording */
+    uint64_t start_ns;        /* CLOCK_MONOTONIC when the first image started */
+    uint64_t unwritten_calls; /* those whose entries the recorder could not keep */
+    uint64_t lost_calls;      /* the same, less any that an analysis has found open later on */
+    uint32_t flags;           /* enum ct_file_flag, of any recording */
     uint32_t stream_count;
+    uint64_t stored_events;
+    bool has_several_hosts;
+    GHashTable *recordings; /* by id */
+
+    const struct ct_selection *selection; /* borrowed; ct_selection_apply() sets it before any replay */
+    struct ct_progress *progress;         /* borrowed, and told of every event that is read; or NULL */
 
     /* Private to read/. */
-    GHashTable *recordings;
     GHashTable *images_by_id;
     struct ct_unpacker *unpacker;
     void *stored; /* room for one body */
@@ -130,6 +157,10 @@ static inline uint64_t ct_trace_elapsed_ns(const struct ct_trace *trace, uint64_
 /* Returns NULL if the trace does not name this function. */
 const struct ct_function *ct_image_function(const struct ct_image *image, uint32_t id);
 
+/* Gives the image's own notes, each once and in no order. */
+typedef void ct_note_taker(const struct ct_note *note, const void *payload, void *context);
+void ct_image_each_note(const struct ct_image *image, ct_note_taker *take, void *context);
+
 /* When the function last restarted, or 0. */
 uint64_t ct_image_restart_ns(const struct ct_image *image, uint32_t id);
 
@@ -139,6 +170,8 @@ const void *ct_trace_read_body(struct ct_trace *trace, struct ct_extent body, si
 /* events has room for the image's longest chunk. Returns false if the chunk is damaged. */
 bool ct_trace_read_chunk(struct ct_trace *trace, const struct ct_image *image, const struct ct_chunk *chunk,
                          struct ct_events *events);
+
+void ct_reduction_free(struct ct_reduction *reduction); /* accepts NULL */
 
 /* Sets error to say that the trace has more of something than the reader takes, and returns false. */
 bool ct_refuse_past_limit(GError **error, uint64_t limit, const char *what);

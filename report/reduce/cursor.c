@@ -14,7 +14,7 @@ static bool decode(struct ct_cursor *cursor, struct ct_ledger *ledger, const str
         events->times_ns = g_new(uint64_t, image->longest_chunk_events);
     }
     if (!ct_trace_read_chunk(ledger->trace, image, chunk, events)) {
-        ledger->totals->damaged_chunks++;
+        ledger->summary.damaged_chunks++;
         cursor->index = events->count = 0;
         return false;
     }
@@ -35,7 +35,7 @@ enum ct_step ct_cursor_next_chunk(struct ct_cursor *cursor, struct ct_ledger *le
         bool follows = chunk->first_event <= cursor->end_event;
         cursor->index = follows ? cursor->end_event - chunk->first_event : 0;
         cursor->end_event = end_event;
-        ledger->totals->events += chunk->event_count - cursor->index;
+        ledger->summary.events += chunk->event_count - cursor->index;
         return follows ? CT_STEP_ONWARD : CT_STEP_OVER_GAP;
     }
     return CT_STEP_END;

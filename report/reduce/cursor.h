@@ -39,3 +39,8 @@ static inline uint32_t ct_operand(struct ct_operands operands, uint32_t index)
 {
     return operands.codes[index] - CT_CODE_OPERAND;
 }
+
+static inline uint64_t ct_wide_operand(struct ct_operands operands, uint32_t index)
+{
+    return (uint64_t)ct_operand(operands, index) << CT_OPERAND_BITS | ct_operand(operands, index + 1);
+}

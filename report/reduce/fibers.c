@@ -40,7 +40,7 @@ void ct_fibers_close(struct ct_fibers *fibers, uint64_t end_ns)
 {
     for (struct parked *parked; (parked = g_queue_peek_head(&fibers->all));) {
         if (parked->still_running)
-            ct_stack_advance(parked->stack, end_ns);
+            ct_stack_outlast(parked->stack, end_ns);
         ct_stack_close(unpark(fibers, parked));
     }
     g_hash_table_unref(fibers->latest_by_fiber);

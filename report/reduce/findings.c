@@ -4,6 +4,7 @@
 
 enum {
     MAX_NAMES_IN_A_NOTE = 8,
+    LEAST_NOTED_NS = 10000000,
 };
 
 #define SAY(sentences, ...) g_ptr_array_add(sentences, g_strdup_printf(__VA_ARGS__))
@@ -14,7 +15,8 @@ static void survey_image(struct ct_findings *findings, const struct ct_image *im
     findings->running_images += image->info.state == CT_IMAGE_RUNNING;
     findings->killed_images += image->info.state == CT_IMAGE_VANISHED;
     findings->restarted_images += image->restart_times_ns->len != 0;
-    findings->clockless_images += image->longest_chunk_events && !image->timebase.tick_ns;
+    bool has_events = image->reduction ? image->reduction->summary.events : image->longest_chunk_events;
+    findings->clockless_images += has_events && !image->timebase.tick_ns;
     findings->min_duration_ns = MAX(findings->min_duration_ns, image->info.min_duration_ns);
     for (guint i = 0; i < image->streams->len; i++) {
         const struct ct_stream *stream = image->streams->pdata[i];
@@ -82,7 +84,8 @@ static void judge_completeness(struct ct_findings *findings, const struct ct_tra
 /* An outcome is counted apart from its entry, and a jump out of a handler or a kill can come in between. */
 static void check_outcomes(struct ct_findings *findings, const struct ct_trace *trace, const struct ct_totals *totals)
 {
-    if (!findings->complete || findings->is_flight_recording || findings->restarted_images || findings->running_images)
+    if (!findings->complete || findings->is_flight_recording || findings->restarted_images ||
+        findings->running_images || ct_selection_is_partial(trace->selection))
         return;
     uint64_t outcomes = 0;
     for (int i = 0; i < CT_OUTCOMES; i++)
@@ -125,6 +128,14 @@ static void add_notes(struct ct_findings *findings, const struct ct_trace *trace
     if (findings->min_duration_ns)
         SAY(findings->notes, "calls shorter than %s were only counted, and their time is their caller's",
             ct_words_duration(findings->min_duration_ns).chars);
+    if (trace->has_several_hosts)
+        SAY(findings->notes, "hosts share no clock: start times and the whole duration mean nothing across them");
+    if (totals->unsampled_ns > MAX(totals->sum.self_ns / 100, LEAST_NOTED_NS))
+        SAY(findings->notes, "%s passed in open calls after their threads' last events, and adds no CPU time",
+            ct_words_duration(totals->unsampled_ns).chars);
+    if (totals->unplaced_calls)
+        SAY(findings->notes, "the selection leaves out %s only counted",
+            ct_words_quantity(totals->unplaced_calls, "call that was", "calls that were").chars);
     note_throttled(findings, trace);
     for (guint i = 0; i < trace->unmatched_rules->len; i++)
         SAY(findings->notes, "the rule %s never matched a function", (char *)trace->unmatched_rules->pdata[i]);
@@ -147,6 +158,7 @@ void ct_findings_draw(struct ct_findings *findings, const struct ct_trace *trace
         survey_image(findings, trace->images->pdata[i]);
     judge_completeness(findings, trace, totals);
     check_outcomes(findings, trace, totals);
+    ct_selection_name_misses(trace, findings->warnings);
     add_notes(findings, trace, totals);
 }
 

@@ -1,9 +1,4 @@
-#include "report/reduce/ledger.h"
-
-const char *const ct_ending_names[CT_END_KINDS] = {
-    [CT_END_RETURN] = "return",           [CT_END_EXCEPTION] = "exception", [CT_END_LONGJMP] = "longjmp",
-    [CT_END_THREAD_EXIT] = "thread_exit", [CT_END_INFERRED] = "inferred",   [CT_END_UNFINISHED] = "unfinished",
-};
+#include "report/reduce/stack.h"
 
 /* Into fresh zeroed memory, which costs nothing where it is never touched. */
 static void *grow(void *array, uint32_t *room, uint32_t needed, size_t element_bytes)
@@ -22,54 +17,92 @@ static void *grow(void *array, uint32_t *room, uint32_t needed, size_t element_b
 static void tally_every_row(struct ct_ledger *ledger)
 {
     struct ct_totals *totals = ledger->totals;
-    totals->row_count = ct_catalog_row_count(ledger->trace->catalog);
-    totals->tallies = grow(totals->tallies, &ledger->tally_room, totals->row_count, sizeof *totals->tallies);
+    uint32_t count = totals->row_count = ct_catalog_row_count(ledger->trace->catalog);
+    totals->tallies = grow(totals->tallies, &(uint32_t){ledger->account_room}, count, sizeof *totals->tallies);
+    totals->spreads = grow(totals->spreads, &(uint32_t){ledger->account_room}, count, sizeof *totals->spreads);
+    ledger->accounts = grow(ledger->accounts, &ledger->account_room, count, sizeof *ledger->accounts);
 }
 
 void ct_ledger_open(struct ct_ledger *ledger, struct ct_trace *trace, struct ct_sink *const *sinks,
                     struct ct_totals *totals)
 {
+    const struct ct_selection *selection = trace->selection;
     *totals = (struct ct_totals){.end_ns = trace->start_ns};
     *ledger = (struct ct_ledger){
         .trace = trace,
         .totals = totals,
         .sinks = sinks,
+        .selection = selection,
+        .cuts_stacks = ct_selection_cuts_stacks(selection),
+        .from_ns = selection->from_ns ? trace->start_ns + selection->from_ns : 0,
+        .to_ns = selection->to_ns ? trace->start_ns + selection->to_ns : UINT64_MAX,
         .used_functions = g_array_new(false, false, sizeof(uint32_t)),
+        .used_rows = g_array_new(false, false, sizeof(uint32_t)),
     };
     for (; sinks[ledger->sink_count]; ledger->sink_count++)
         ledger->sinks_follow_frames |= sinks[ledger->sink_count]->enter || sinks[ledger->sink_count]->leave;
     tally_every_row(ledger);
+    ledger->accounts[CT_UNKNOWN_ROW].function = CT_UNLISTED_FUNCTION;
 }
 
 void ct_ledger_close(struct ct_ledger *ledger)
 {
-    struct ct_totals *totals = ledger->totals;
-    for (uint32_t row = 0; row < totals->row_count; row++) {
-        struct ct_tally *tally = &totals->tallies[row];
-        /* A recursion's total comes from its outermost call, which may be one that was not kept. */
-        tally->total_ns = MAX(tally->total_ns, tally->self_ns);
-        totals->sum.self_ns += tally->self_ns;
-        totals->sum.counted_calls += tally->counted_calls;
-        totals->sum.earlier_calls += tally->earlier_calls;
-        for (int i = 0; i < CT_END_KINDS; i++)
-            totals->sum.ended[i] += tally->ended[i];
-    }
+    ct_totals_finish(ledger->totals);
+    g_array_unref(ledger->used_rows);
     g_array_unref(ledger->used_functions);
+    g_free(ledger->accounts);
     g_free(ledger->rows);
 }
 
-void ct_totals_clear(struct ct_totals *totals)
+static void file_account(struct ct_ledger *ledger, uint32_t row)
 {
-    g_free(totals->tallies);
-    *totals = (struct ct_totals){0};
+    struct ct_account *account = &ledger->accounts[row];
+    ct_totals_add_tally(ledger->totals, ledger->image, row, &account->tally);
+    for (struct ct_sink *const *sink = ledger->sinks; *sink; sink++)
+        if ((*sink)->add_part)
+            (*sink)->add_part(*sink, &(struct ct_part){ledger->stream, row, account->function, account->tally});
+    ct_tally_clear(&account->tally);
+    ct_stack_release_account(account, row);
+    account->is_in_use = false;
 }
 
-void ct_ledger_turn_to(struct ct_ledger *ledger, const struct ct_image *image)
+void ct_ledger_turn_to(struct ct_ledger *ledger, const struct ct_stream *stream)
+{
+    if (stream == ledger->stream)
+        return;
+    for (guint i = 0; i < ledger->used_rows->len; i++)
+        file_account(ledger, g_array_index(ledger->used_rows, uint32_t, i));
+    g_array_set_size(ledger->used_rows, 0);
+    ledger->stream = stream;
+}
+
+void ct_ledger_begin_image(struct ct_ledger *ledger, const struct ct_image *image)
 {
     for (guint i = 0; i < ledger->used_functions->len; i++)
         ledger->rows[g_array_index(ledger->used_functions, uint32_t, i)] = CT_NO_ROW;
     g_array_set_size(ledger->used_functions, 0);
     ledger->image = image;
+    ledger->summary = (struct ct_summary){0};
+}
+
+void ct_ledger_end_image(struct ct_ledger *ledger)
+{
+    const struct ct_summary *summary = &ledger->summary;
+    ct_ledger_turn_to(ledger, NULL);
+    ct_totals_add_summary(ledger->totals, summary);
+    ledger->image->input->is_flawed |= summary->damaged_chunks || summary->gaps || summary->imbalances;
+    for (struct ct_sink *const *sink = ledger->sinks; *sink; sink++)
+        if ((*sink)->end_image)
+            (*sink)->end_image(*sink, ledger->image, summary);
+}
+
+struct ct_account *ct_ledger_use(struct ct_ledger *ledger, uint32_t row)
+{
+    struct ct_account *account = &ledger->accounts[row];
+    if (!account->is_in_use)
+        g_array_append_val(ledger->used_rows, row);
+    account->is_in_use = true;
+    return account;
 }
 
 bool ct_ledger_is_stopped(struct ct_ledger *ledger)
@@ -105,18 +138,25 @@ uint32_t ct_ledger_row(struct ct_ledger *ledger, uint32_t function)
         return CT_UNKNOWN_ROW;
     ledger->rows = grow(ledger->rows, &ledger->row_room, function + 1, sizeof *ledger->rows);
     g_array_append_val(ledger->used_functions, function);
-    return ledger->rows[function] = look_up_row(ledger, function);
+    uint32_t row = ledger->rows[function] = look_up_row(ledger, function);
+    ledger->accounts[row].function = function;
+    return row;
 }
 
-static void count_calls(struct ct_ledger *ledger, uint32_t row, uint64_t calls)
+void ct_ledger_count_row(struct ct_ledger *ledger, uint32_t row, uint64_t calls)
 {
-    ledger->totals->tallies[row].counted_calls += calls;
+    if (ct_selection_hides(ledger->trace, row))
+        return;
+    if (ct_selection_needs_times(ledger->selection))
+        ledger->totals->unplaced_calls += calls;
+    else
+        ct_ledger_use(ledger, row)->tally.counted_calls += calls;
 }
 
 void ct_ledger_count_call(struct ct_ledger *ledger, uint32_t function, uint64_t time_ns)
 {
     if (!ledger->image->restart_times_ns->len || time_ns >= ct_image_restart_ns(ledger->image, function))
-        count_calls(ledger, ct_ledger_row(ledger, function), 1);
+        ct_ledger_count_row(ledger, ct_ledger_row(ledger, function), 1);
 }
 
 /* Returns a checkpoint's counters, for the caller to free. */
@@ -129,7 +169,7 @@ static GArray *read_counters(struct ct_ledger *ledger, const struct ct_checkpoin
         g_array_append_vals(counters, body + sizeof(struct ct_stream_info),
                             (size_bytes - sizeof(struct ct_stream_info)) / sizeof(uint64_t));
     else
-        ledger->totals->damaged_chunks++;
+        ledger->summary.damaged_chunks++;
     return counters;
 }
 
@@ -153,8 +193,9 @@ static GHashTable *counts_at_restart(struct ct_ledger *ledger, const struct ct_s
 
 void ct_ledger_count_stream(struct ct_ledger *ledger, const struct ct_stream *stream)
 {
-    if (!stream->checkpoints->len)
+    if (!stream->checkpoints->len || !ct_selection_has_stream(ledger->selection, stream))
         return;
+    ct_ledger_turn_to(ledger, stream);
     g_autoptr(GHashTable) before = counts_at_restart(ledger, stream);
     g_autoptr(GArray) counters =
         read_counters(ledger, &g_array_index(stream->checkpoints, struct ct_checkpoint, stream->checkpoints->len - 1));
@@ -162,7 +203,10 @@ void ct_ledger_count_stream(struct ct_ledger *ledger, const struct ct_stream *st
         uint64_t counter = g_array_index(counters, uint64_t, i);
         uint32_t function = ct_counter_function(counter);
         uint64_t earlier_calls = GPOINTER_TO_SIZE(g_hash_table_lookup(before, GUINT_TO_POINTER(function)));
-        if (ct_counter_calls(counter) > earlier_calls)
-            count_calls(ledger, look_up_row(ledger, function), ct_counter_calls(counter) - earlier_calls);
+        if (ct_counter_calls(counter) <= earlier_calls)
+            continue;
+        uint32_t row = look_up_row(ledger, function);
+        ledger->accounts[row].function = function;
+        ct_ledger_count_row(ledger, row, ct_counter_calls(counter) - earlier_calls);
     }
 }

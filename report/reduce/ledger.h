@@ -1,4 +1,4 @@
-/* What all the stacks of a replay share: the tallies, the sinks and the current image's functions.
+/* What all the stacks of a replay share: the accounts, the sinks and the current image's functions.
  * Private to reduce/. */
 #pragma once
 
@@ -6,6 +6,17 @@
 
 /* The function of a frame that no STACK has listed. */
 #define CT_UNLISTED_FUNCTION CT_MAX_FUNCTIONS
+
+/* One row's calls on the current stream. They are filed in the totals when another stream takes over. */
+struct ct_account {
+    /* How many of the row's frames are open on one stack. Other stacks keep their own count. */
+    struct ct_stack *stack;
+    uint64_t open_frames;
+
+    struct ct_tally tally;
+    uint32_t function; /* an id of the row in the current image */
+    bool is_in_use;    /* since the last filing */
+};
 
 struct ct_ledger {
     struct ct_trace *trace;
@@ -15,12 +26,22 @@ struct ct_ledger {
     bool sinks_follow_frames;
     GError *error; /* once set, the replay winds down */
 
+    const struct ct_selection *selection;
+    bool cuts_stacks;
+    uint64_t from_ns; /* the selection's, on the clock of the events */
+    uint64_t to_ns;
+
     const struct ct_image *image;
-    uint32_t *rows; /* by the image's function id; CT_NO_ROW until first used */
+    struct ct_summary summary; /* of that image */
+    uint32_t *rows;            /* by the image's function id; CT_NO_ROW until first used */
     uint32_t row_room;
     GArray *used_functions; /* the ids to forget at the next image, which may have few of many */
 
-    uint32_t tally_room;
+    const struct ct_stream *stream;
+    struct ct_account *accounts; /* by row */
+    uint32_t account_room;
+    GArray *used_rows; /* those whose accounts are in use */
+
     uint64_t frame_room; /* of all stacks together */
     uint64_t stacks_opened;
 };
@@ -28,14 +49,23 @@ struct ct_ledger {
 void ct_ledger_open(struct ct_ledger *ledger, struct ct_trace *trace, struct ct_sink *const *sinks,
                     struct ct_totals *totals);
 void ct_ledger_close(struct ct_ledger *ledger); /* completes the totals */
-void ct_ledger_turn_to(struct ct_ledger *ledger, const struct ct_image *image);
+
+void ct_ledger_begin_image(struct ct_ledger *ledger, const struct ct_image *image);
+void ct_ledger_end_image(struct ct_ledger *ledger);
+
+/* What is booked from now on is this stream's. */
+void ct_ledger_turn_to(struct ct_ledger *ledger, const struct ct_stream *stream);
 
 /* Whether the replay has failed, or a sink has had enough. */
 bool ct_ledger_is_stopped(struct ct_ledger *ledger);
 
-/* May move rows and the tallies. */
+/* May move rows and the accounts. */
 uint32_t ct_ledger_row(struct ct_ledger *ledger, uint32_t function);
 
-/* Adds calls that were counted and not kept: one at this time, or all those in a stream's counters. */
+/* The row's account, to book something in. */
+struct ct_account *ct_ledger_use(struct ct_ledger *ledger, uint32_t row);
+
+/* Adds calls that were counted and not kept: some of a row's, one at this time, or all in a stream's counters. */
+void ct_ledger_count_row(struct ct_ledger *ledger, uint32_t row, uint64_t calls);
 void ct_ledger_count_call(struct ct_ledger *ledger, uint32_t function, uint64_t time_ns);
 void ct_ledger_count_stream(struct ct_ledger *ledger, const struct ct_stream *stream);

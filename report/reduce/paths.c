@@ -46,11 +46,33 @@ __attribute__((noinline)) static uint32_t add_node(struct ct_paths *paths, uint3
     return *slot_for(paths, parent, row) = paths->count++;
 }
 
+static inline uint32_t node_for(struct ct_paths *paths, uint32_t parent, uint32_t row)
+{
+    row = paths->alias ? paths->alias(paths->alias_context, row) : row;
+    return *slot_for(paths, parent, row) ?: add_node(paths, parent, row);
+}
+
+static inline uint32_t child_for(struct ct_paths *paths, const struct ct_stream *stream, uint32_t parent, uint32_t row)
+{
+    if (!parent && stream && stream->group_row)
+        parent = node_for(paths, 0, stream->group_row);
+    return node_for(paths, parent, row);
+}
+
 static uint64_t enter(struct ct_sink *sink, const struct ct_place *place, uint64_t parent)
 {
+    return child_for((struct ct_paths *)sink, place->stream, parent, place->row);
+}
+
+static uint64_t add_path(struct ct_sink *sink, const struct ct_summed_path *path, uint64_t parent)
+{
     struct ct_paths *paths = (struct ct_paths *)sink;
-    uint32_t row = paths->alias ? paths->alias(paths->alias_context, place->row) : place->row;
-    return *slot_for(paths, parent, row) ?: add_node(paths, parent, row);
+    const GPtrArray *streams = path->image->streams;
+    uint32_t index = child_for(paths, streams->len ? streams->pdata[0] : NULL, parent, path->row);
+    paths->nodes[index].calls += path->calls;
+    paths->nodes[index].self_ns += path->self_ns;
+    paths->nodes[index].cpu_self_ns += path->cpu_self_ns;
+    return index;
 }
 
 static void leave(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED, const struct ct_call *call,
@@ -60,13 +82,14 @@ static void leave(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUS
     if (call->kept) {
         node->calls += call->origin != CT_ORIGIN_INHERITED;
         node->self_ns += call->self_ns;
+        node->cpu_self_ns += call->cpu_self_ns;
     }
 }
 
 void ct_paths_init(struct ct_paths *paths, const struct ct_trace *trace)
 {
     *paths = (struct ct_paths){
-        .sink = {.enter = enter, .leave = leave},
+        .sink = {.enter = enter, .leave = leave, .add_path = add_path},
         .nodes = g_new0(struct ct_path, FIRST_ROOM),
         .count = 1,
         .limit = trace->limits.paths,
@@ -88,9 +111,11 @@ void ct_paths_sum(struct ct_paths *paths)
         struct ct_path *node = &paths->nodes[index];
         struct ct_path *parent = &paths->nodes[node->parent];
         node->total_ns += node->self_ns;
+        node->cpu_total_ns += node->cpu_self_ns;
         if (!node->calls && !node->total_ns && !node->first_child)
             continue;
         parent->total_ns += node->total_ns;
+        parent->cpu_total_ns += node->cpu_total_ns;
         node->next_sibling = parent->first_child;
         parent->first_child = index;
     }

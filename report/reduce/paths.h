@@ -1,4 +1,5 @@
-/* The call tree: one node for each path from a root, merged over stacks, threads and processes. */
+/* The call tree: one node for each path from a root, merged over stacks, threads and processes.
+ * Under --by, each thread or process is instead a root, with no calls or time of its own. */
 #pragma once
 
 #include "report/reduce/sink.h"
@@ -12,6 +13,8 @@ struct ct_path {
     uint64_t calls;
     uint64_t self_ns;
     uint64_t total_ns; /* set by ct_paths_sum() */
+    uint64_t cpu_self_ns;
+    uint64_t cpu_total_ns; /* likewise */
 };
 
 struct ct_paths {

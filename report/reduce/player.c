@@ -28,7 +28,7 @@ static void match_stack(struct ct_player *player, struct ct_operands operands, b
     uint32_t depth = ct_operand(operands, 2);
     if (followed && depth == player->current->depth)
         return;
-    player->ledger->totals->imbalances += followed;
+    player->ledger->summary.imbalances += followed;
     ct_stack_match(player->current, depth, operands.codes + STACK_OPERANDS, operands.count - STACK_OPERANDS, origin);
 }
 
@@ -86,11 +86,11 @@ static bool switch_stack(struct ct_player *player, struct ct_operands operands, 
 
 static void take_pause(struct ct_player *player)
 {
-    struct ct_totals *totals = player->ledger->totals;
+    struct ct_summary *summary = &player->ledger->summary;
     uint64_t pause_ns = player->now_ns - player->current->now_ns;
-    totals->pauses++;
-    totals->paused_ns += pause_ns;
-    totals->longest_pause_ns = MAX(totals->longest_pause_ns, pause_ns);
+    summary->pauses++;
+    summary->paused_ns += pause_ns;
+    summary->longest_pause_ns = MAX(summary->longest_pause_ns, pause_ns);
     ct_stack_skip(player->current, player->now_ns);
 }
 
@@ -107,7 +107,7 @@ static bool announce_bytes(struct ct_player *player, enum ct_code code, struct c
         bytes[i] = ct_operand(operands, first + i / CT_BYTES_PER_OPERAND) >> (i % CT_BYTES_PER_OPERAND * 8);
     struct ct_happening happening = {.code = code, .bytes = bytes, .size_bytes = size_bytes};
     if (code == CT_OP_USER_EVENT)
-        happening.type = (uint64_t)ct_operand(operands, 0) << CT_OPERAND_BITS | ct_operand(operands, 1);
+        happening.type = ct_wide_operand(operands, 0);
     ct_stack_announce(player->current, &happening);
     return true;
 }
@@ -120,11 +120,11 @@ static bool take_operation(struct ct_player *player, enum ct_code code, struct c
     case CT_OP_LANDED:
     case CT_OP_THROW:
     case CT_OP_CATCH:
-        player->ledger->totals->jumps += code == CT_OP_JUMP;
+        player->ledger->summary.jumps += code == CT_OP_JUMP;
         ct_stack_announce(player->current, &(struct ct_happening){.code = code});
         return true;
     case CT_OP_COUNTED:
-        if (operands.count)
+        if (operands.count && player->current->is_on_selected_stream)
             ct_ledger_count_call(player->ledger, ct_operand(operands, operands.count - 1), player->now_ns);
         return operands.count;
     case CT_OP_MARK:
@@ -147,18 +147,20 @@ static bool play_chunk(struct ct_player *player, bool insist, enum ct_play *reas
         if (code >= CT_CODE_OPERAND)
             continue;
         player->now_ns = events->times_ns[cursor->index];
+        struct ct_operands operands = ct_cursor_operands(cursor);
         if (player->current && code == CT_OP_PAUSE)
             take_pause(player);
+        else if (player->current && code == CT_OP_OFF_CPU && operands.count >= 2)
+            ct_stack_wait(player->current, player->now_ns, ct_wide_operand(operands, operands.count - 2));
         else if (player->current)
             ct_stack_advance(player->current, player->now_ns);
 
-        struct ct_operands operands = ct_cursor_operands(cursor);
         if (code == CT_OP_STACK && operands.count >= STACK_OPERANDS) {
             if (!switch_stack(player, operands, insist, reason))
                 return false;
             insist = false;
         } else if (player->current ? !take_operation(player, code, operands) : code != CT_OP_TIME) {
-            player->ledger->totals->imbalances++;
+            player->ledger->summary.imbalances++;
         }
     }
     return true;
@@ -167,12 +169,12 @@ static bool play_chunk(struct ct_player *player, bool insist, enum ct_play *reas
 /* No frame ages across a gap: nothing tells whose time it was. */
 static void step_over_gap(struct ct_player *player)
 {
-    struct ct_totals *totals = player->ledger->totals;
+    struct ct_summary *summary = &player->ledger->summary;
     const struct ct_events *events = &player->cursor.events;
     if (player->ledger->image->info.ring_bytes)
-        totals->window_start_ns = MAX(totals->window_start_ns, events->times_ns[MIN(2, events->count - 1)]);
+        summary->window_start_ns = MAX(summary->window_start_ns, events->times_ns[MIN(2, events->count - 1)]);
     else
-        totals->gaps++;
+        summary->gaps++;
     player->has_missed_events = player->own_is_stale = true;
     /* The rest of the visit is lost, so the stack is parked as one that no visit follows on from. */
     if (player->current && player->current != player->own)
@@ -188,7 +190,7 @@ static void finish_stream(struct ct_player *player)
     uint64_t promised_events = MAX(stream->promised_events, last ? last->first_event + last->event_count : 0);
     bool is_short = player->cursor.end_event < promised_events;
     /* A flight recorder can overwrite all of a busy thread's buffers before any is copied. */
-    player->ledger->totals->gaps += is_short && !stream->image->info.ring_bytes;
+    player->ledger->summary.gaps += is_short && !stream->image->info.ring_bytes;
     player->is_cut_short = is_short || stream->image->info.state == CT_IMAGE_STARTED;
     player->is_finished = true;
     player->now_ns = player->cursor.floor_ns;
@@ -221,7 +223,7 @@ void ct_player_close(struct ct_player *player, uint64_t end_ns)
     if (player->current != player->own)
         leave_current(player, false);
     if (player->current && player->current->depth && !player->is_cut_short)
-        ct_stack_advance(player->current, end_ns);
+        ct_stack_outlast(player->current, end_ns);
     if (player->own)
         ct_stack_close(player->own);
     ct_cursor_put_away(&player->cursor);

@@ -1,5 +1,6 @@
 /* Decides which stream plays next. Streams of an image depend on each other only through the fibers that they share. */
 #include "report/reduce/player.h"
+#include "report/reduce/reduced.h"
 
 enum {
     /* Waiting streams beyond this many give up their decoded chunks, of up to 768 KiB each. */
@@ -73,15 +74,8 @@ static void play_streams(struct turn *turns, size_t count)
     }
 }
 
-static uint64_t flaws_in(const struct ct_totals *totals)
-{
-    return totals->damaged_chunks + totals->gaps + totals->imbalances;
-}
-
 static void replay_image(struct ct_ledger *ledger, const struct ct_image *image)
 {
-    uint64_t earlier_flaws = flaws_in(ledger->totals);
-    ct_ledger_turn_to(ledger, image);
     struct ct_fibers *fibers = ct_fibers_open();
     size_t count = image->streams->len;
     g_autofree struct turn *turns = g_new0(struct turn, count);
@@ -97,16 +91,24 @@ static void replay_image(struct ct_ledger *ledger, const struct ct_image *image)
         ct_ledger_count_stream(ledger, image->streams->pdata[i]);
     }
     ct_fibers_close(fibers, end_ns);
-    image->input->is_flawed |= flaws_in(ledger->totals) > earlier_flaws;
-    ledger->totals->end_ns = MAX(ledger->totals->end_ns, end_ns);
+    ledger->summary.end_ns = end_ns;
 }
 
 bool ct_replay(struct ct_trace *trace, struct ct_sink *const *sinks, struct ct_totals *totals, GError **error)
 {
     struct ct_ledger ledger;
     ct_ledger_open(&ledger, trace, sinks, totals);
-    for (guint i = 0; !ct_ledger_is_stopped(&ledger) && i < trace->images->len; i++)
-        replay_image(&ledger, trace->images->pdata[i]);
+    for (guint i = 0; !ct_ledger_is_stopped(&ledger) && i < trace->images->len; i++) {
+        const struct ct_image *image = trace->images->pdata[i];
+        if (!ct_selection_has_image(trace->selection, image))
+            continue;
+        ct_ledger_begin_image(&ledger, image);
+        if (image->reduction)
+            ct_reduced_replay(&ledger);
+        else
+            replay_image(&ledger, image);
+        ct_ledger_end_image(&ledger);
+    }
     ct_ledger_close(&ledger);
     for (size_t i = 0; sinks[i]; i++)
         g_clear_error(&sinks[i]->error);

@@ -1,9 +1,11 @@
 /* What a replay tells those who listen. Stacks are well nested: every frame that is entered is left.
- * Images come one after another, and so do streams, unless one must wait for a fiber that another has. */
+ * Images come one after another, and so do streams, unless one must wait for a fiber that another has.
+ * Sinks never meet what the selection hides: depths and callers are those of the frames that are left. */
 #pragma once
 
-#include "format/events.h"
+#include "format/reduced.h"
 #include "report/read/trace.h"
+#include "report/reduce/tally.h"
 
 /* Where and when something happened. */
 struct ct_place {
@@ -18,7 +20,7 @@ struct ct_place {
 
 enum ct_origin {
     CT_ORIGIN_ENTERED,
-    CT_ORIGIN_EARLIER,   /* a call that began before a flight recording's window, or in a lost chunk */
+    CT_ORIGIN_EARLIER,   /* a call that began before the selection or a flight recording, or in a lost chunk */
     CT_ORIGIN_INHERITED, /* open at a fork: it has time, but is no call of this image */
 };
 
@@ -29,6 +31,8 @@ struct ct_call {
     uint64_t restart_ns; /* if it was open at this time, it counts from here */
     uint64_t total_ns;
     uint64_t self_ns;
+    uint64_t cpu_total_ns;
+    uint64_t cpu_self_ns;
 };
 
 /* A THROW, CATCH, JUMP, LANDED, MARK or USER_EVENT. */
@@ -44,6 +48,24 @@ struct ct_visit {
     uint64_t start_ns;
     uint64_t calls;  /* kept ones that ended */
     int64_t busy_ns; /* time with a frame open; negative if a restart took back time of earlier visits */
+    int64_t cpu_ns;  /* the part of that for which the thread was running */
+};
+
+/* Some of one function's calls on one thread. */
+struct ct_part {
+    const struct ct_stream *stream;
+    uint32_t row;
+    uint32_t function; /* an id that the row has in the stream's image */
+    struct ct_tally tally;
+};
+
+/* All of an image's calls along one path. */
+struct ct_summed_path {
+    const struct ct_image *image;
+    uint32_t row;
+    uint64_t calls;
+    uint64_t self_ns;
+    uint64_t cpu_self_ns;
 };
 
 /* Embed it first in a struct of your own. Any function may be NULL. A replay is fastest with no enter and leave. */
@@ -53,6 +75,14 @@ struct ct_sink {
     void (*leave)(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call, uint64_t token);
     void (*happen)(struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening);
     void (*visit)(struct ct_sink *sink, const struct ct_place *place, const struct ct_visit *visit);
+
+    /* An image's parts add up to its share of the totals, and all come before its end. */
+    void (*add_part)(struct ct_sink *sink, const struct ct_part *part);
+    void (*end_image)(struct ct_sink *sink, const struct ct_image *image, const struct ct_summary *summary);
+
+    /* Stands in for enter, leave and happen where an image is reduced; a sink that has one of those and not this
+     * makes the replay of such an image fail. Parents come first, and tokens are as for enter. */
+    uint64_t (*add_path)(struct ct_sink *sink, const struct ct_summed_path *path, uint64_t caller_token);
 
     /* The sink sets either to stop the replay soon. The replay takes the error. */
     bool satisfied;

@@ -11,15 +11,31 @@ static inline uint64_t age_ns(const struct ct_stack *stack)
     return stack->now_ns - stack->idle_ns;
 }
 
+static inline struct ct_clocks clocks_of(const struct ct_stack *stack)
+{
+    return (struct ct_clocks){age_ns(stack), stack->overhead_ps, stack->off_cpu_ns};
+}
+
+static inline struct ct_clocks plus(struct ct_clocks a, struct ct_clocks b)
+{
+    return (struct ct_clocks){a.wall_ns + b.wall_ns, a.overhead_ps + b.overhead_ps, a.off_cpu_ns + b.off_cpu_ns};
+}
+
+static inline struct ct_clocks minus(struct ct_clocks a, struct ct_clocks b)
+{
+    return (struct ct_clocks){a.wall_ns - b.wall_ns, a.overhead_ps - b.overhead_ps, a.off_cpu_ns - b.off_cpu_ns};
+}
+
 static inline struct ct_place place_of(const struct ct_stack *stack)
 {
+    const GArray *shown = stack->shown_rows;
     return (struct ct_place){
         .stream = stack->stream,
         .stack = stack->number,
         .fiber = stack->fiber,
-        .depth = stack->depth,
-        .row = stack->frames[stack->depth].row,
-        .time_ns = stack->now_ns,
+        .depth = shown ? shown->len - 1 : stack->depth,
+        .row = shown ? g_array_index(shown, uint32_t, shown->len - 1) : stack->frames[stack->depth].row,
+        .time_ns = shown ? stack->watched_until_ns : stack->now_ns,
         .age_ns = age_ns(stack),
     };
 }
@@ -35,6 +51,8 @@ struct ct_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber)
         .tokens = ledger->sinks_follow_frames ? g_new0(uint64_t, FIRST_ROOM * ledger->sink_count) : NULL,
         .room = FIRST_ROOM,
     };
+    if (ledger->cuts_stacks)
+        stack->shown_rows = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1);
     ledger->frame_room += FIRST_ROOM;
     if (ledger->frame_room > 2 * (uint64_t)ledger->trace->limits.depth)
         ct_refuse_past_limit(&ledger->error, ledger->trace->limits.depth, "calls open at once");
@@ -72,29 +90,82 @@ static bool make_room(struct ct_stack *stack)
     return true;
 }
 
-/* Recursion is counted for each stack. A tally holds the count of the stack that used it last, which spares the hot
- * loop a look-up, and a switch of stacks any work that grows with their depth. */
-static void take_tally(struct ct_stack *stack, struct ct_tally *tally, uint32_t row)
+void ct_stack_release_account(struct ct_account *account, uint32_t row)
 {
-    void *key = GUINT_TO_POINTER(row);
-    if (tally->open_frames) {
-        struct ct_stack *other = tally->stack;
-        other->open_frames = other->open_frames ?: g_hash_table_new(NULL, NULL);
-        g_hash_table_insert(other->open_frames, key, GSIZE_TO_POINTER(tally->open_frames));
-    }
-    void *count = NULL;
-    if (stack->open_frames)
-        g_hash_table_steal_extended(stack->open_frames, key, NULL, &count);
-    tally->stack = stack;
-    tally->open_frames = GPOINTER_TO_SIZE(count);
+    struct ct_stack *stack = g_steal_pointer(&account->stack);
+    if (!account->open_frames)
+        return;
+    stack->open_frames = stack->open_frames ?: g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(stack->open_frames, GUINT_TO_POINTER(row), GSIZE_TO_POINTER(account->open_frames));
+    account->open_frames = 0;
 }
 
-static inline struct ct_tally *tally_of(struct ct_stack *stack, uint32_t row)
+/* Recursion is counted for each stack. An account holds the count of the stack that used it last, which spares the
+ * hot loop a look-up, and a switch of stacks any work that grows with their depth. */
+static void take_account(struct ct_stack *stack, uint32_t row)
 {
-    struct ct_tally *tally = &stack->ledger->totals->tallies[row];
-    if (tally->stack != stack)
-        take_tally(stack, tally, row);
-    return tally;
+    struct ct_account *account = ct_ledger_use(stack->ledger, row);
+    ct_stack_release_account(account, row);
+    void *count = NULL;
+    if (stack->open_frames)
+        g_hash_table_steal_extended(stack->open_frames, GUINT_TO_POINTER(row), NULL, &count);
+    account->stack = stack;
+    account->open_frames = GPOINTER_TO_SIZE(count);
+}
+
+static inline struct ct_account *account_of(struct ct_stack *stack, uint32_t row)
+{
+    struct ct_account *account = &stack->ledger->accounts[row];
+    if (account->stack != stack)
+        take_account(stack, row);
+    return account;
+}
+
+/* A hidden frame passes its caller's tokens on to its callees. */
+static inline void begin_call(struct ct_stack *stack, uint32_t depth)
+{
+    struct ct_ledger *ledger = stack->ledger;
+    const struct ct_frame *frame = &stack->frames[depth];
+    if (!frame->is_hidden)
+        account_of(stack, frame->row)->open_frames++;
+    size_t count = stack->tokens ? ledger->sink_count : 0;
+    struct ct_place place = place_of(stack);
+    for (size_t i = 0, at = depth * count; i < count; i++, at++) {
+        struct ct_sink *sink = ledger->sinks[i];
+        uint64_t caller = stack->tokens[at - count];
+        stack->tokens[at] = sink->enter && !frame->is_hidden ? sink->enter(sink, &place, caller) : caller;
+    }
+}
+
+static void select_next_frame(struct ct_stack *stack)
+{
+    uint32_t depth = ++stack->watched_depth;
+    struct ct_frame *frame = &stack->frames[depth];
+    const struct ct_trace *trace = stack->ledger->trace;
+    if (!stack->focus_depth && (!ct_selection_has_focus(trace->selection) || ct_selection_picks(trace, frame->row)))
+        stack->focus_depth = depth;
+    frame->is_hidden = !stack->focus_depth || ct_selection_hides(trace, frame->row);
+    if (!frame->is_hidden)
+        g_array_append_val(stack->shown_rows, frame->row);
+    begin_call(stack, depth);
+}
+
+/* Returns whether the stack is watched now. If so, the frames that were entered while it was not begin here. */
+static bool watch(struct ct_stack *stack)
+{
+    const struct ct_ledger *ledger = stack->ledger;
+    if (!ledger->cuts_stacks)
+        return true;
+    if (!stack->is_on_selected_stream || stack->now_ns < ledger->from_ns || stack->now_ns >= ledger->to_ns)
+        return false;
+    stack->was_watched = true;
+    stack->watched_until_ns = stack->now_ns;
+    while (stack->watched_depth < stack->depth) {
+        struct ct_frame *frame = &stack->frames[stack->watched_depth + 1];
+        frame->origin = frame->origin == CT_ORIGIN_ENTERED ? CT_ORIGIN_EARLIER : frame->origin;
+        select_next_frame(stack);
+    }
+    return true;
 }
 
 void ct_stack_push(struct ct_stack *stack, uint32_t function, enum ct_origin origin)
@@ -102,60 +173,72 @@ void ct_stack_push(struct ct_stack *stack, uint32_t function, enum ct_origin ori
     struct ct_ledger *ledger = stack->ledger;
     if (stack->depth + 1 == stack->room && !make_room(stack))
         return;
+    bool is_watched = watch(stack);
+    stack->overhead_ps += is_watched ? ledger->image->hook_ps : 0;
     uint32_t row = ct_ledger_row(ledger, function);
-    tally_of(stack, row)->open_frames++;
     stack->frames[++stack->depth] =
-        (struct ct_frame){row, MIN(function, CT_UNLISTED_FUNCTION), origin, .start_ns = age_ns(stack)};
+        (struct ct_frame){row, MIN(function, CT_UNLISTED_FUNCTION), !is_watched, origin, .start = clocks_of(stack)};
+    if (!ledger->cuts_stacks)
+        begin_call(stack, stack->depth);
+    else if (is_watched)
+        select_next_frame(stack);
+}
 
-    size_t count = stack->tokens ? ledger->sink_count : 0;
-    struct ct_place place = place_of(stack);
-    for (size_t i = 0, at = stack->depth * count; i < count; i++, at++) {
-        struct ct_sink *sink = ledger->sinks[i];
-        /* NOLINTNEXTLINE(clang-analyzer-*): it supposes that there can be tokens and no sinks. */
-        stack->tokens[at] = sink->enter ? sink->enter(sink, &place, stack->tokens[at - count]) : 0;
-    }
+static inline uint64_t less_callees(uint64_t total, uint64_t callees)
+{
+    return total - ((int64_t)callees < 0 ? 0 : MIN(callees, total));
 }
 
 static struct ct_call call_of(const struct ct_stack *stack, const struct ct_frame *frame, enum ct_code ending)
 {
     const struct ct_image *image = stack->ledger->image;
+    struct ct_clocks total = minus(clocks_of(stack), frame->start);
     struct ct_call call = {
         .origin = frame->origin,
         .ending = ending,
         .restart_ns = image->restart_times_ns->len ? ct_image_restart_ns(image, frame->function) : 0,
-        .total_ns = age_ns(stack) - frame->start_ns,
+        .total_ns = total.wall_ns,
+        .self_ns = less_callees(total.wall_ns, frame->callees.wall_ns),
+        .cpu_total_ns = total.wall_ns - MIN(total.off_cpu_ns, total.wall_ns),
     };
-    call.kept = ending != CT_END_DROPPED && stack->now_ns >= call.restart_ns;
-    call.self_ns = call.total_ns - ((int64_t)frame->callees_ns < 0 ? 0 : MIN(frame->callees_ns, call.total_ns));
+    call.cpu_self_ns = call.self_ns - MIN(less_callees(total.off_cpu_ns, frame->callees.off_cpu_ns), call.self_ns);
+    call.kept = ending != CT_END_DROPPED && stack->now_ns >= call.restart_ns &&
+                call.total_ns >= stack->ledger->selection->min_duration_ns;
     return call;
 }
 
 static void book_call(struct ct_stack *stack, struct ct_frame *frame, const struct ct_call *call)
 {
-    struct ct_tally *tally = tally_of(stack, frame->row);
+    struct ct_account *account = account_of(stack, frame->row);
+    struct ct_tally *tally = &account->tally;
     bool is_call = call->origin != CT_ORIGIN_INHERITED;
-    tally->open_frames--;
+    account->open_frames--;
     if (!call->kept) {
-        tally->counted_calls += is_call && stack->now_ns >= call->restart_ns;
-        frame[-1].callees_ns += frame->callees_ns;
+        if (is_call && call->ending == CT_END_DROPPED && stack->now_ns >= call->restart_ns)
+            ct_ledger_count_row(stack->ledger, frame->row, 1);
+        frame[-1].callees = plus(frame[-1].callees, frame->callees);
         return;
     }
+    struct ct_clocks total = minus(clocks_of(stack), frame->start);
     tally->self_ns += call->self_ns;
-    tally->total_ns += tally->open_frames ? 0 : call->total_ns;
+    tally->off_cpu_self_ns += call->self_ns - call->cpu_self_ns;
+    tally->overhead_self_ps += less_callees(total.overhead_ps, frame->callees.overhead_ps);
+    if (!account->open_frames) {
+        tally->total_ns += call->total_ns;
+        tally->off_cpu_total_ns += call->total_ns - call->cpu_total_ns;
+        tally->overhead_total_ps += total.overhead_ps;
+    }
+    if (is_call && !stack->ledger->selection->skips_durations)
+        ct_histogram_add(&tally->durations, call->total_ns);
     tally->ended[call->ending] += is_call;
     tally->earlier_calls += call->origin == CT_ORIGIN_EARLIER;
     stack->visit_calls += is_call;
-    frame[-1].callees_ns += call->total_ns;
+    frame[-1].callees = plus(frame[-1].callees, total);
 }
 
-void ct_stack_pop(struct ct_stack *stack, enum ct_code ending)
+static void end_call(struct ct_stack *stack, struct ct_frame *frame, enum ct_code ending)
 {
     struct ct_ledger *ledger = stack->ledger;
-    if (!stack->depth) {
-        ledger->totals->imbalances++;
-        return;
-    }
-    struct ct_frame *frame = &stack->frames[stack->depth];
     struct ct_call call = call_of(stack, frame, ending);
     book_call(stack, frame, &call);
 
@@ -164,7 +247,36 @@ void ct_stack_pop(struct ct_stack *stack, enum ct_code ending)
     for (size_t i = 0; i < count; i++)
         if (ledger->sinks[i]->leave)
             ledger->sinks[i]->leave(ledger->sinks[i], &place, &call, stack->tokens[stack->depth * count + i]);
+    if (stack->shown_rows)
+        g_array_set_size(stack->shown_rows, place.depth);
+}
+
+void ct_stack_pop(struct ct_stack *stack, enum ct_code ending)
+{
+    struct ct_ledger *ledger = stack->ledger;
+    if (!stack->depth) {
+        ledger->summary.imbalances++;
+        return;
+    }
+    struct ct_frame *frame = &stack->frames[stack->depth];
+    if (!ledger->cuts_stacks || (stack->watched_depth == stack->depth && watch(stack)))
+        stack->overhead_ps += ledger->image->hook_ps;
+    if (frame->is_hidden)
+        frame[-1].callees = plus(frame[-1].callees, frame->callees);
+    else
+        end_call(stack, frame, ending);
     stack->depth--;
+    stack->watched_depth = MIN(stack->watched_depth, stack->depth);
+    stack->focus_depth = stack->focus_depth > stack->depth ? 0 : stack->focus_depth;
+}
+
+/* What the frame's callees that are not hidden have had so far, those that are still open included. */
+static struct ct_clocks callees_so_far(const struct ct_stack *stack, uint32_t depth)
+{
+    struct ct_clocks sum = stack->frames[depth].callees;
+    for (depth++; depth <= stack->depth && stack->frames[depth].is_hidden; depth++)
+        sum = plus(sum, stack->frames[depth].callees);
+    return depth <= stack->depth ? plus(sum, minus(clocks_of(stack), stack->frames[depth].start)) : sum;
 }
 
 /* Makes the open frames of the functions that restart at this time start now. What their callees have had so far
@@ -173,13 +285,36 @@ static void restart_frames(struct ct_stack *stack, uint64_t restart_ns)
 {
     for (uint32_t depth = stack->depth; depth; depth--) {
         struct ct_frame *frame = &stack->frames[depth];
-        if (ct_image_restart_ns(stack->ledger->image, frame->function) != restart_ns)
+        if (frame->is_hidden || ct_image_restart_ns(stack->ledger->image, frame->function) != restart_ns)
             continue;
-        uint64_t so_far_ns = frame->callees_ns + (depth < stack->depth ? age_ns(stack) - frame[1].start_ns : 0);
-        frame->start_ns = age_ns(stack);
-        frame->callees_ns -= so_far_ns;
-        frame[-1].callees_ns += so_far_ns;
+        struct ct_clocks so_far = callees_so_far(stack, depth);
+        frame->start = clocks_of(stack);
+        frame->callees = minus(frame->callees, so_far);
+        frame[-1].callees = plus(frame[-1].callees, so_far);
     }
+}
+
+static void idle_until(struct ct_stack *stack, uint64_t time_ns)
+{
+    stack->idle_ns += time_ns - stack->now_ns;
+    stack->now_ns = time_ns;
+}
+
+static inline void age_until(struct ct_stack *stack, uint64_t time_ns)
+{
+    const struct ct_ledger *ledger = stack->ledger;
+    if (time_ns <= stack->now_ns)
+        return;
+    if (!ledger->cuts_stacks) {
+        stack->now_ns = time_ns;
+        return;
+    }
+    if (time_ns > ledger->from_ns) {
+        idle_until(stack, MAX(stack->now_ns, ledger->from_ns));
+        if (watch(stack))
+            stack->watched_until_ns = stack->now_ns = MIN(time_ns, ledger->to_ns);
+    }
+    idle_until(stack, time_ns);
 }
 
 void ct_stack_advance(struct ct_stack *stack, uint64_t time_ns)
@@ -189,56 +324,93 @@ void ct_stack_advance(struct ct_stack *stack, uint64_t time_ns)
         uint64_t restart_ns = g_array_index(restarts, uint64_t, stack->next_restart);
         if (restart_ns > time_ns)
             break;
-        stack->now_ns = MAX(stack->now_ns, restart_ns);
+        age_until(stack, restart_ns);
         restart_frames(stack, restart_ns);
     }
-    stack->now_ns = MAX(stack->now_ns, time_ns);
+    age_until(stack, time_ns);
 }
 
 void ct_stack_skip(struct ct_stack *stack, uint64_t time_ns)
 {
-    stack->idle_ns += time_ns - stack->now_ns;
-    stack->now_ns = time_ns;
+    idle_until(stack, time_ns);
     ct_stack_advance(stack, time_ns);
 }
 
+/* Where the selection or a restart cuts the gap, each piece gets its share of the wait. */
+void ct_stack_wait(struct ct_stack *stack, uint64_t time_ns, uint64_t off_cpu_ns)
+{
+    const GArray *restarts = stack->ledger->image->restart_times_ns;
+    uint64_t gap_ns = time_ns - stack->now_ns;
+    while (stack->now_ns < time_ns) {
+        uint64_t until_ns = time_ns;
+        if (stack->next_restart < restarts->len)
+            until_ns = MIN(until_ns, g_array_index(restarts, uint64_t, stack->next_restart));
+        uint64_t before_ns = age_ns(stack);
+        age_until(stack, until_ns);
+        stack->off_cpu_ns += (unsigned __int128)(age_ns(stack) - before_ns) * MIN(off_cpu_ns, gap_ns) / gap_ns;
+        ct_stack_advance(stack, until_ns);
+    }
+}
+
+void ct_stack_outlast(struct ct_stack *stack, uint64_t end_ns)
+{
+    ct_ledger_turn_to(stack->ledger, stack->stream);
+    uint64_t before_ns = age_ns(stack);
+    ct_stack_wait(stack, end_ns, UINT64_MAX);
+    stack->ledger->summary.unsampled_ns += age_ns(stack) - before_ns;
+}
+
 /* Nearly every event of a trace goes through here. It does what push and pop do, for as long as nothing is unusual.
- * frames[0] and a function's first use both meet the tally of CT_NO_ROW, which belongs to no stack. */
-static uint32_t run_plain_calls(struct ct_stack *stack, const struct ct_events *events, uint32_t first)
+ * frames[0] and a function's first use both meet the account of CT_NO_ROW, which belongs to no stack. */
+__attribute__((always_inline)) static inline uint32_t
+run_plain_calls(struct ct_stack *stack, const struct ct_events *events, uint32_t first, bool with_durations)
 {
     const uint32_t *codes = events->codes;
     const uint64_t *times_ns = events->times_ns;
     const uint32_t *rows = stack->ledger->rows;
-    struct ct_tally *tallies = stack->ledger->totals->tallies;
+    struct ct_account *accounts = stack->ledger->accounts;
     struct ct_frame *top = stack->frames + stack->depth;
     const struct ct_frame *last = stack->frames + stack->room - 1;
     uint32_t row_room = stack->ledger->row_room;
+    uint64_t hook_ps = stack->ledger->image->hook_ps;
     uint64_t idle_ns = stack->idle_ns;
+    struct ct_clocks now = clocks_of(stack);
     size_t index = first;
     for (size_t end = events->count; index < end; index++) {
         uint32_t code = codes[index];
-        uint64_t now_ns = times_ns[index] - idle_ns;
+        now.wall_ns = times_ns[index] - idle_ns;
+        now.overhead_ps += hook_ps;
         if (code < CT_END_KINDS) {
-            struct ct_tally *tally = &tallies[top->row];
-            if (G_UNLIKELY(tally->stack != stack || top->origin != CT_ORIGIN_ENTERED))
+            struct ct_account *account = &accounts[top->row];
+            if (G_UNLIKELY(account->stack != stack || top->origin != CT_ORIGIN_ENTERED ||
+                           top->start.off_cpu_ns != now.off_cpu_ns))
                 break;
-            uint64_t total_ns = now_ns - top->start_ns;
-            tally->self_ns += total_ns - top->callees_ns;
-            tally->total_ns += total_ns & -(uint64_t)(--tally->open_frames == 0);
+            uint64_t total_ns = now.wall_ns - top->start.wall_ns;
+            uint64_t overhead_ps = now.overhead_ps - top->start.overhead_ps;
+            uint64_t if_outermost = -(uint64_t)(--account->open_frames == 0);
+            struct ct_tally *tally = &account->tally;
+            tally->self_ns += total_ns - top->callees.wall_ns;
+            tally->total_ns += total_ns & if_outermost;
+            tally->overhead_self_ps += overhead_ps - top->callees.overhead_ps;
+            tally->overhead_total_ps += overhead_ps & if_outermost;
             tally->ended[code]++;
-            (--top)->callees_ns += total_ns;
+            if (with_durations)
+                ct_histogram_add(&tally->durations, total_ns);
+            (--top)->callees.wall_ns += total_ns;
+            top->callees.overhead_ps += overhead_ps;
         } else {
             uint32_t function = code - CT_CODE_FIRST_FUNCTION;
-            if (G_UNLIKELY(function >= row_room || top == last || tallies[rows[function]].stack != stack))
+            if (G_UNLIKELY(function >= row_room || top == last || accounts[rows[function]].stack != stack))
                 break;
             uint32_t row = rows[function];
-            tallies[row].open_frames++;
-            *++top = (struct ct_frame){.row = row, .start_ns = now_ns}; /* only a restart asks for the function */
+            accounts[row].open_frames++;
+            *++top = (struct ct_frame){.row = row, .start = now}; /* only a restart asks for the function */
         }
     }
     if (index > first) {
         uint32_t depth = top - stack->frames;
         stack->visit_calls += (index - first + stack->depth - depth) / 2;
+        stack->overhead_ps += (index - first) * hook_ps;
         stack->depth = depth;
         stack->now_ns = times_ns[index - 1];
     }
@@ -248,9 +420,13 @@ static uint32_t run_plain_calls(struct ct_stack *stack, const struct ct_events *
 uint32_t ct_stack_run(struct ct_stack *stack, const struct ct_events *events, uint32_t index)
 {
     const struct ct_ledger *ledger = stack->ledger;
-    bool is_plain = !ledger->sinks_follow_frames && !ledger->image->restart_times_ns->len;
+    bool is_plain = !ledger->sinks_follow_frames && !ledger->cuts_stacks && !ledger->image->restart_times_ns->len;
     for (; index < events->count; index++) {
-        if (is_plain && (index = run_plain_calls(stack, events, index)) == events->count)
+        if (is_plain && ledger->selection->skips_durations)
+            index = run_plain_calls(stack, events, index, false);
+        else if (is_plain)
+            index = run_plain_calls(stack, events, index, true);
+        if (index == events->count)
             break;
         uint32_t code = events->codes[index];
         if (code > CT_END_DROPPED && (code < CT_CODE_FIRST_FUNCTION || code >= CT_CODE_OPERAND))
@@ -278,12 +454,17 @@ void ct_stack_match(struct ct_stack *stack, uint32_t depth, const uint32_t *list
             common = i;
     while (stack->depth > common)
         ct_stack_pop(stack, CT_END_UNFINISHED);
+    /* The recorder counts every entry in a chunk that it loses, and these are now calls after all. */
+    if (origin == CT_ORIGIN_EARLIER && (ledger->image->info.lost_calls || ledger->image->recording->lost_calls))
+        ledger->summary.found_calls += ledger->image->info.ring_bytes ? 0 : depth - common;
     for (uint32_t i = common; i < depth && !ledger->error; i++)
         ct_stack_push(stack, i < listed_count ? listed[i] - CT_CODE_OPERAND : CT_UNLISTED_FUNCTION, origin);
 }
 
-void ct_stack_announce(const struct ct_stack *stack, const struct ct_happening *happening)
+void ct_stack_announce(struct ct_stack *stack, const struct ct_happening *happening)
 {
+    if (!watch(stack) || (!stack->focus_depth && ct_selection_has_focus(stack->ledger->selection)))
+        return;
     struct ct_place place = place_of(stack);
     for (struct ct_sink *const *sink = stack->ledger->sinks; *sink; sink++)
         if ((*sink)->happen)
@@ -292,30 +473,40 @@ void ct_stack_announce(const struct ct_stack *stack, const struct ct_happening *
 
 void ct_stack_resume(struct ct_stack *stack, const struct ct_stream *stream, uint64_t time_ns)
 {
-    stack->stream = stream;
-    stack->visit_start_ns = time_ns;
+    struct ct_ledger *ledger = stack->ledger;
+    stack->is_on_selected_stream = ct_selection_has_stream(ledger->selection, stream);
+    if (stack->is_on_selected_stream || !stack->stream) {
+        stack->stream = stream;
+        stack->visit_start_ns = MAX(time_ns, ledger->from_ns);
+    }
+    ct_ledger_turn_to(ledger, stack->stream);
     ct_stack_skip(stack, time_ns);
 }
 
 void ct_stack_suspend(struct ct_stack *stack)
 {
-    uint64_t busy_ns = stack->frames[0].callees_ns + (stack->depth ? age_ns(stack) - stack->frames[1].start_ns : 0);
-    struct ct_visit visit = {stack->visit_start_ns, stack->visit_calls, (int64_t)(busy_ns - stack->reported_busy_ns)};
+    if (stack->ledger->cuts_stacks && !stack->was_watched)
+        return;
+    struct ct_clocks busy = minus(callees_so_far(stack, 0), stack->reported_busy);
+    struct ct_visit visit = {stack->visit_start_ns, stack->visit_calls, (int64_t)busy.wall_ns,
+                             (int64_t)(busy.wall_ns - busy.off_cpu_ns)};
     struct ct_place place = place_of(stack);
     for (struct ct_sink *const *sink = stack->ledger->sinks; *sink; sink++)
         if ((*sink)->visit)
             (*sink)->visit(*sink, &place, &visit);
     stack->visit_calls = 0;
-    stack->reported_busy_ns = busy_ns;
+    stack->reported_busy = plus(stack->reported_busy, busy);
 }
 
 void ct_stack_close(struct ct_stack *stack)
 {
+    ct_ledger_turn_to(stack->ledger, stack->stream);
     while (stack->depth)
         ct_stack_pop(stack, CT_END_UNFINISHED);
     ct_stack_suspend(stack);
     stack->ledger->frame_room -= stack->room;
     g_clear_pointer(&stack->open_frames, g_hash_table_unref);
+    g_clear_pointer(&stack->shown_rows, g_array_unref);
     g_free(stack->tokens);
     g_free(stack->frames);
     g_free(stack);

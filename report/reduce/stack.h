@@ -3,17 +3,26 @@
 
 #include "report/reduce/ledger.h"
 
-struct ct_frame {
-    uint32_t row;
-    uint32_t function : 30;
-    uint32_t origin : 2; /* enum ct_origin */
-    uint64_t start_ns;   /* on the stack's own clock */
-    uint64_t callees_ns; /* the totals of its kept callees; after a restart, less what they had before it */
+/* A stack's clocks, or a stretch on them. They count modulo 2^64. */
+struct ct_clocks {
+    uint64_t wall_ns;
+    uint64_t overhead_ps; /* goes on by the cost of a hook at each entry and exit */
+    uint64_t off_cpu_ns;
 };
 
+struct ct_frame {
+    uint32_t row;
+    uint32_t function : 29;
+    uint32_t is_hidden : 1; /* by the selection, for good or until the stack is next watched */
+    uint32_t origin : 2;    /* enum ct_origin */
+    struct ct_clocks start;
+    struct ct_clocks callees; /* the totals of its kept callees; after a restart, less what they had before it */
+};
+
+/* A stack is watched while it is on a selected thread at a selected time. Only then do its clocks run. */
 struct ct_stack {
     struct ct_ledger *ledger;
-    const struct ct_stream *stream; /* the last to have it */
+    const struct ct_stream *stream; /* the last to have it, of those that are selected if any was */
     uint64_t number;
     uint32_t fiber;
 
@@ -21,15 +30,25 @@ struct ct_stack {
     uint64_t *tokens;        /* for each frame, one for each sink; NULL unless a sink follows frames */
     uint32_t depth;
     uint32_t room;
-    GHashTable *open_frames; /* by row, the counts that other stacks have pushed out of the tallies; or NULL */
+    GHashTable *open_frames; /* by row, the counts that other stacks have pushed out of the accounts; or NULL */
 
     uint64_t now_ns;
     uint64_t idle_ns; /* now_ns less this, modulo 2^64, is the stack's own clock */
+    uint64_t overhead_ps;
+    uint64_t off_cpu_ns;
     guint next_restart;
+
+    bool is_on_selected_stream;
+    /* These are used only if the selection cuts stacks. */
+    bool was_watched;
+    uint64_t watched_until_ns;
+    uint32_t watched_depth; /* the frames above it were entered since the stack was last watched */
+    uint32_t focus_depth;   /* of the outermost frame that --function matches, or 0 */
+    GArray *shown_rows;     /* CT_NO_ROW, then those of the frames that are not hidden */
 
     uint64_t visit_start_ns;
     uint64_t visit_calls;
-    uint64_t reported_busy_ns;
+    struct ct_clocks reported_busy;
 };
 
 struct ct_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber);
@@ -45,10 +64,19 @@ void ct_stack_suspend(struct ct_stack *stack);
 void ct_stack_advance(struct ct_stack *stack, uint64_t time_ns);
 void ct_stack_skip(struct ct_stack *stack, uint64_t time_ns);
 
+/* Advances over a gap, for some of which the thread was not running. */
+void ct_stack_wait(struct ct_stack *stack, uint64_t time_ns, uint64_t off_cpu_ns);
+
+/* Advances past the thread's last event. Nothing tells whether it ran then, so that adds no CPU time. */
+void ct_stack_outlast(struct ct_stack *stack, uint64_t end_ns);
+
+/* Gives the count of open frames back to the stack that has the account, if one has. */
+void ct_stack_release_account(struct ct_account *account, uint32_t row);
+
 /* These happen at the stack's present time. ending is one of CT_END_*. */
 void ct_stack_push(struct ct_stack *stack, uint32_t function, enum ct_origin origin);
 void ct_stack_pop(struct ct_stack *stack, enum ct_code ending);
-void ct_stack_announce(const struct ct_stack *stack, const struct ct_happening *happening);
+void ct_stack_announce(struct ct_stack *stack, const struct ct_happening *happening);
 
 /* Takes entries and endings from index on, and returns the index of the first event that is neither. */
 uint32_t ct_stack_run(struct ct_stack *stack, const struct ct_events *events, uint32_t index);

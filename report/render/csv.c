@@ -1,4 +1,5 @@
 /* A line of column names, then a line for each row. What is not known is empty. */
+#include "report/render/cell.h"
 #include "report/render/escape.h"
 #include "report/render/format.h"
 
@@ -18,7 +19,7 @@ static bool write_row(const void *item, void *context)
         if (cell.text)
             ct_escape_for_csv(writer->line, cell.text);
         else if (cell.known)
-            ct_append_plain_value(writer->line, writer->table, column->type, cell.number);
+            ct_append_plain_cell(writer->line, writer->table, column->type, cell);
         g_string_append_c(writer->line, i + 1 < columns->len ? ',' : '\n');
     }
     return ct_write(writer->file, writer->line);

@@ -55,7 +55,9 @@ static void write_paths(FILE *file, const struct ct_path *nodes, const struct la
     for (uint32_t index = nodes[0].first_child; index && !ferror(file);) {
         const struct ct_path *node = &nodes[index];
         g_string_append(g_string_append_c(path, ';'), text_of(labels, node));
-        uint64_t amount = weight == CT_WEIGHT_CALLS ? node->calls : node->self_ns;
+        uint64_t amount = weight == CT_WEIGHT_CALLS ? node->calls
+                          : weight == CT_WEIGHT_CPU ? node->cpu_self_ns
+                                                    : node->self_ns;
         if (amount)
             fprintf(file, "%s %" PRIu64 "\n", path->str + 1, amount);
         for (index = node->first_child; !index && node != nodes; node = &nodes[node->parent]) {

@@ -1,4 +1,5 @@
 /* One object, with a line for each row. It is written as it goes, since the rows may not fit in memory. */
+#include "report/render/cell.h"
 #include "report/render/escape.h"
 #include "report/render/format.h"
 
@@ -56,7 +57,7 @@ static bool write_row(const void *item, void *context)
         if (cell.text)
             ct_escape_for_json(writer->text, cell.text);
         else if (cell.known)
-            ct_append_plain_value(writer->text, writer->table, column->type, cell.number);
+            ct_append_plain_cell(writer->text, writer->table, column->type, cell);
         else
             g_string_append(writer->text, "null");
     }

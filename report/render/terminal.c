@@ -5,6 +5,7 @@
 #include "report/words.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 enum {
     MEASURED_ROWS = 2000, /* the first rows set the widths; the rest are written as they come */
@@ -15,17 +16,23 @@ enum {
     FILE_WIDTH = 140,
 };
 
+#define BOLD "\x1b[1m"
+#define YELLOW "\x1b[33m"
+#define PLAIN "\x1b[0m"
+
 struct row {
     uint64_t depth;
-    const char *
-        *names; /* the text of each elastic cell that is lasting; such a cell is filled in only to be measured */
+    /* The text of each elastic cell that is lasting. Such a cell is filled in only to be measured. */
+    const char **names;
     GString *cells[];
 };
 
 struct printer {
     const struct ct_table *table;
     const struct ct_destination *destination;
-    guint count; /* of columns */
+    bool has_colour;
+    GPtrArray *columns; /* those that share a line, then those that have their own */
+    guint count;        /* of the former */
     size_t *widths;
     size_t line_width;
     size_t max_indent;
@@ -37,7 +44,7 @@ struct printer {
 
 static const struct ct_column *column_at(const struct printer *printer, guint index)
 {
-    return printer->table->columns->pdata[index];
+    return printer->columns->pdata[index];
 }
 
 static struct row *open_row(guint count)
@@ -57,11 +64,16 @@ static void close_row(void *row)
     g_free(row);
 }
 
-static void spell_number(GString *out, const struct ct_table *table, enum ct_type type, uint64_t number)
+static void spell_number(GString *out, const struct ct_table *table, enum ct_type type, struct ct_cell cell)
 {
+    uint64_t number = cell.number;
+    if ((type == CT_TYPE_CHANGE || type == CT_TYPE_PERCENT) && number)
+        g_string_append_c(out, cell.is_negative ? '-' : '+');
     if (type == CT_TYPE_COUNT) {
         g_string_append(out, ct_words_count(number).chars);
-    } else if (type == CT_TYPE_DURATION) {
+    } else if (type == CT_TYPE_PERCENT) {
+        g_string_append_printf(out, "%.1f%%", (double)number / 1000);
+    } else if (type == CT_TYPE_DURATION || type == CT_TYPE_CHANGE) {
         g_string_append(out, ct_words_duration(number).chars);
         g_string_append(out, g_str_has_suffix(out->str, " s") ? " " : "");
     } else if (type == CT_TYPE_INSTANT) {
@@ -77,7 +89,7 @@ static void spell_number(GString *out, const struct ct_table *table, enum ct_typ
 
 static struct row *spell_row(const struct printer *printer, struct row *row, const void *item)
 {
-    for (guint i = 0; i < printer->count; i++) {
+    for (guint i = 0; i < printer->columns->len; i++) {
         const struct ct_column *column = column_at(printer, i);
         struct ct_cell cell = ct_column_read(column, item);
         GString *text = g_string_truncate(row->cells[i], 0);
@@ -89,7 +101,7 @@ static struct row *spell_row(const struct printer *printer, struct row *row, con
         if (cell.text)
             ct_escape_for_terminal(text, cell.text);
         else if (cell.known)
-            spell_number(text, printer->table, column->type, cell.number);
+            spell_number(text, printer->table, column->type, cell);
         else if (column->type != CT_TYPE_TEXT || column->traits & CT_ELASTIC)
             g_string_append_c(text, '-');
     }
@@ -180,25 +192,26 @@ static void append_name(struct printer *printer, struct row *row, guint index, s
     }
 }
 
-static void append_remark(struct printer *printer, GString *remark)
+/* Colour has no width, so only a remark that ends its line can have it. */
+static void append_remark(struct printer *printer, GString *remark, bool is_last)
 {
     if (!remark->len)
         return;
     size_t room = room_after(printer, ct_width_of(printer->line->str) + strlen("[]"));
     fit(printer, remark, MAX(room, MIN_NAME_WIDTH / 2));
-    g_string_append_printf(printer->line, "[%s]", remark->str);
+    g_string_append_printf(printer->line, printer->has_colour && is_last ? YELLOW "[%s]" PLAIN : "[%s]", remark->str);
 }
 
 static void append_cell(struct printer *printer, struct row *row, guint index)
 {
     const struct ct_column *column = column_at(printer, index);
     GString *line = printer->line;
-    GString *next = row->cells[index + 1];
-    bool is_last = !next || (column_at(printer, index + 1)->traits & CT_REMARK && !row->cells[index + 2]);
+    GString *next = index + 1 < printer->count ? row->cells[index + 1] : NULL;
+    bool is_last = !next || (column_at(printer, index + 1)->traits & CT_REMARK && index + 2 == printer->count);
     size_t width = printer->widths[index];
     size_t first = line->len;
     if (column->traits & CT_REMARK) {
-        append_remark(printer, row->cells[index]);
+        append_remark(printer, row->cells[index], is_last);
     } else if (column->traits & CT_ELASTIC) {
         size_t room = room_after(printer, ct_width_of(line->str));
         size_t remark_width = next && next->len ? MIN(ct_width_of(next->str) + GAP + strlen("[]"), room / 2) : 0;
@@ -211,6 +224,16 @@ static void append_cell(struct printer *printer, struct row *row, guint index)
     pad(line, GAP + (is_last ? 0 : width - MIN(width, ct_width_of(line->str + first))));
 }
 
+static void append_details(struct printer *printer, struct row *row)
+{
+    for (guint i = printer->count; i < printer->columns->len; i++) {
+        if (!row->cells[i]->len)
+            continue;
+        ct_shorten_templates(row->cells[i], printer->line_width);
+        g_string_append_printf(printer->line, "\n    %s: %s", column_at(printer, i)->name, row->cells[i]->str);
+    }
+}
+
 static bool write_row(struct printer *printer, struct row *row)
 {
     GString *line = printer->line;
@@ -218,6 +241,9 @@ static bool write_row(struct printer *printer, struct row *row)
         append_cell(printer, row, i);
     while (line->len && line->str[line->len - 1] == ' ')
         g_string_truncate(line, line->len - 1);
+    append_details(printer, row);
+    if (printer->has_colour && printer->held && row == printer->held->pdata[0])
+        g_string_append(g_string_prepend(line, BOLD), PLAIN);
     return ct_write(printer->destination->file, g_string_append_c(line, '\n'));
 }
 
@@ -234,7 +260,7 @@ static bool take_item(const void *item, void *context)
     struct printer *printer = context;
     if (!printer->held)
         return write_row(printer, spell_row(printer, printer->spare, item));
-    g_ptr_array_add(printer->held, spell_row(printer, open_row(printer->count), item));
+    g_ptr_array_add(printer->held, spell_row(printer, open_row(printer->columns->len), item));
     if (printer->held->len > MEASURED_ROWS)
         write_held_rows(printer);
     return true;
@@ -251,6 +277,8 @@ static void append_summary(GString *line, const struct ct_analysis *analysis)
         g_string_append_printf(line, "%s processes, ", ct_words_count(trace->images->len).chars);
     g_string_append_printf(line, "%s, %s, ", ct_words_quantity(trace->stream_count, "thread", "threads").chars,
                            ct_words_quantity(ct_tally_calls(&analysis->totals.sum), "call", "calls").chars);
+    if (ct_selection_is_partial(trace->selection))
+        g_string_insert(line, (gssize)line->len - 2, " selected");
     if (trace->lost_calls)
         g_string_append_printf(line, "INCOMPLETE: %s more lost", ct_words_count(trace->lost_calls).chars);
     else
@@ -274,11 +302,23 @@ static void append_notes(GString *text, const struct ct_table *table)
 
 static struct row *headings(const struct printer *printer)
 {
-    struct row *row = open_row(printer->count);
+    struct row *row = open_row(printer->columns->len);
     for (guint i = 0; i < printer->count; i++)
         if (!(column_at(printer, i)->traits & CT_REMARK))
             g_string_assign(row->cells[i], column_at(printer, i)->heading ?: column_at(printer, i)->name);
     return row;
+}
+
+static bool wants_colour(FILE *file)
+{
+    return isatty(fileno(file)) && !*(g_getenv("NO_COLOR") ?: "") && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+static void add_columns(GPtrArray *columns, const struct ct_table *table, bool details)
+{
+    for (guint i = 0; i < table->columns->len; i++)
+        if (!(((const struct ct_column *)table->columns->pdata[i])->traits & CT_DETAIL) == !details)
+            g_ptr_array_add(columns, table->columns->pdata[i]);
 }
 
 static bool render(struct ct_table *table, const struct ct_destination *destination, GError **error)
@@ -286,11 +326,17 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
     g_autoptr(GString) line = g_string_new(NULL);
     g_autofree size_t *widths = g_new0(size_t, table->columns->len);
     g_autoptr(GHashTable) fitted_names = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    add_columns(columns, table, false);
+    guint count = columns->len;
+    add_columns(columns, table, true);
     size_t line_width = destination->width ?: FILE_WIDTH;
     struct printer printer = {
         .table = table,
         .destination = destination,
-        .count = table->columns->len,
+        .has_colour = wants_colour(destination->file),
+        .columns = columns,
+        .count = count,
         .widths = widths,
         .line_width = line_width,
         .max_indent = (line_width > 72 ? (line_width - 60) / 3 : 4) * INDENT,

@@ -191,6 +191,11 @@ void ct_catalog_assign_rows(struct ct_catalog *catalog)
 uint32_t ct_catalog_nameless_row(struct ct_catalog *catalog, uint32_t pid, uint32_t function_id)
 {
     g_autofree char *text = g_strdup_printf("(function %" PRIu32 " of process %" PRIu32 ")", function_id, pid);
+    return ct_catalog_label_row(catalog, text);
+}
+
+uint32_t ct_catalog_label_row(struct ct_catalog *catalog, const char *text)
+{
     const char *name = intern(catalog, text);
     uint32_t row = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->nameless_rows, name)) ?: add_row(catalog, NULL, name);
     g_hash_table_insert(catalog->nameless_rows, (void *)name, GUINT_TO_POINTER(row));

@@ -23,6 +23,12 @@ struct ct_function {
     uint32_t row;
 };
 
+enum ct_verdict {
+    CT_NOT_ASKED,
+    CT_MATCHED,
+    CT_UNMATCHED,
+};
+
 /* The functions that share a module file name, a symbol and a source file. */
 struct ct_row {
     struct ct_catalog *catalog;
@@ -30,6 +36,8 @@ struct ct_row {
     const char *name;             /* NULL until asked for */
     uint32_t id;
     bool throttled;
+    enum ct_verdict picked; /* these two are kept by the selection */
+    enum ct_verdict hidden;
 };
 
 enum {
@@ -50,6 +58,9 @@ void ct_catalog_assign_rows(struct ct_catalog *catalog);
 
 /* The row of a function that an image uses and does not name. */
 uint32_t ct_catalog_nameless_row(struct ct_catalog *catalog, uint32_t pid, uint32_t function_id);
+
+/* A row that is only a name. */
+uint32_t ct_catalog_label_row(struct ct_catalog *catalog, const char *text);
 
 uint32_t ct_catalog_row_count(const struct ct_catalog *catalog);
 struct ct_row *ct_catalog_row(const struct ct_catalog *catalog, uint32_t id); /* NULL for CT_NO_ROW */

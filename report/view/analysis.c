@@ -1,9 +1,28 @@
 #include "report/view/analysis.h"
 
+#include "report/progress.h"
+#include "report/words.h"
+
 bool ct_analysis_run(struct ct_analysis *analysis, struct ct_sink *sink, GError **error)
 {
-    if (!ct_replay(analysis->trace, (struct ct_sink *[]){sink, NULL}, &analysis->totals, error))
+    return ct_analysis_run_all(analysis, (struct ct_sink *[]){sink, NULL}, error);
+}
+
+bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *sinks, GError **error)
+{
+    if (analysis->findings.notes && !sinks[0])
+        return true;
+    ct_analysis_clear(analysis);
+    struct ct_trace *trace = analysis->trace;
+    struct ct_progress progress;
+    ct_progress_begin(&progress, analysis->progress_terminal, trace->stored_events);
+    trace->progress = analysis->progress_terminal ? &progress : NULL;
+    bool replayed = ct_replay(trace, sinks, &analysis->totals, error);
+    if (g_steal_pointer(&trace->progress))
+        ct_progress_end(&progress);
+    if (!replayed)
         return false;
+    trace->lost_calls = trace->unwritten_calls - MIN(analysis->totals.found_calls, trace->unwritten_calls);
     ct_findings_draw(&analysis->findings, analysis->trace, &analysis->totals);
     return true;
 }
@@ -12,4 +31,32 @@ void ct_analysis_clear(struct ct_analysis *analysis)
 {
     ct_totals_clear(&analysis->totals);
     ct_findings_clear(&analysis->findings);
+}
+
+static uint64_t matched_self_ns(const struct ct_analysis *analysis)
+{
+    uint64_t self_ns = 0;
+    for (uint32_t row = CT_UNKNOWN_ROW; row < analysis->totals.row_count; row++)
+        if (ct_selection_picks(analysis->trace, row))
+            self_ns += analysis->totals.tallies[row].self_ns;
+    return self_ns;
+}
+
+struct ct_change ct_analysis_change(const struct ct_analysis *analysis)
+{
+    uint64_t sum_ns = 0;
+    for (size_t i = 0; i < analysis->base_count; i++)
+        sum_ns += matched_self_ns(&analysis->bases[i]);
+    return (struct ct_change){sum_ns / MAX(analysis->base_count, 1), matched_self_ns(analysis)};
+}
+
+char *ct_analysis_describe_change(const struct ct_analysis *analysis)
+{
+    struct ct_change change = ct_analysis_change(analysis);
+    GString *text = g_string_new(analysis->trace->selection->functions ? "the matches' self time" : "all self time");
+    g_string_append_printf(text, " went from %s to %s", ct_words_duration(change.base_ns).chars,
+                           ct_words_duration(change.now_ns).chars);
+    if (change.base_ns)
+        g_string_append_printf(text, " (%+.1f%%)", 100 * ((double)change.now_ns / (double)change.base_ns - 1));
+    return g_string_free(text, false);
 }

@@ -3,20 +3,38 @@
 
 #include "report/reduce/findings.h"
 
+#include <stdio.h>
+
 enum ct_weight {
     CT_WEIGHT_SELF,
     CT_WEIGHT_CALLS,
+    CT_WEIGHT_CPU,
 };
 
 struct ct_analysis {
     struct ct_trace *trace;
     enum ct_weight weight;
+    FILE *progress_terminal;         /* or NULL */
+    const struct ct_analysis *bases; /* borrowed: one for each --diff, already run */
+    size_t base_count;
 
     /* Set by ct_analysis_run(). */
     struct ct_totals totals;
     struct ct_findings findings;
 };
 
-/* Replays the trace, once, to a sink or to none. Every view and export does this before it shows anything. */
+/* Replays the trace to a sink, or to none if it has not been run. Every view and export does this first. */
 bool ct_analysis_run(struct ct_analysis *analysis, struct ct_sink *sink, GError **error);
+/* The same, for a list that ends with NULL. */
+bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *sinks, GError **error);
 void ct_analysis_clear(struct ct_analysis *analysis);
+
+/* The self time of the functions that --function matches, or of all: here, and the mean of the bases. */
+struct ct_change {
+    uint64_t base_ns;
+    uint64_t now_ns;
+};
+
+/* Both are for an analysis that has bases, and has been run. The caller frees the sentence. */
+struct ct_change ct_analysis_change(const struct ct_analysis *analysis);
+char *ct_analysis_describe_change(const struct ct_analysis *analysis);

@@ -21,6 +21,8 @@ struct item {
     struct ct_row *row;
     uint64_t total_ns;
     uint64_t self_ns;
+    uint64_t cpu_total_ns;
+    uint64_t cpu_self_ns;
     const char *ended;
     bool began_earlier;
     char *text;
@@ -51,6 +53,8 @@ static const struct ct_column columns[] = {
     CT_TEXT("text", NULL, text, 0),
     CT_NUMBER("type", NULL, ID, type),
     CT_TEXT("data", NULL, data, 0),
+    CT_NUMBER("cpu_total_ns", "total cpu", DURATION, cpu_total_ns),
+    CT_NUMBER("cpu_self_ns", "self cpu", DURATION, cpu_self_ns),
     {"what", "call", CT_TYPE_TEXT, CT_ELASTIC | CT_INDENTED | CT_ON_REQUEST, read_what, 0},
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
     {0},
@@ -77,9 +81,15 @@ struct waiting {
     struct ct_happening happening; /* its code is 0 for a call; its bytes are owned */
 };
 
-static bool is_listed(const struct ct_happening *happening)
+static bool is_picked(const struct ct_sink *sink, const struct ct_place *place)
 {
-    return happening->code == CT_OP_MARK || happening->code == CT_OP_USER_EVENT;
+    const struct ct_trace *trace = ((const struct calls *)sink)->table->analysis->trace;
+    return !trace->selection->functions || ct_selection_picks(trace, place->row);
+}
+
+static bool is_listed(const struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening)
+{
+    return (happening->code == CT_OP_MARK || happening->code == CT_OP_USER_EVENT) && is_picked(sink, place);
 }
 
 static uint64_t number_call(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED,
@@ -88,17 +98,18 @@ static uint64_t number_call(struct ct_sink *sink, const struct ct_place *place G
     return ((struct calls *)sink)->begun++;
 }
 
-static void number_happening(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED,
-                             const struct ct_happening *happening)
+static void number_happening(struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening)
 {
-    ((struct calls *)sink)->begun += is_listed(happening);
-    ((struct calls *)sink)->table->left_out += is_listed(happening);
+    ((struct calls *)sink)->begun += is_listed(sink, place, happening);
+    ((struct calls *)sink)->table->left_out += is_listed(sink, place, happening);
 }
 
-static void note_if_long(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED, const struct ct_call *call,
+static void note_if_long(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call,
                          uint64_t number)
 {
     struct calls *calls = (struct calls *)sink;
+    if (!is_picked(sink, place))
+        return;
     calls->table->left_out += call->kept;
     if (calls->begun - number > WINDOW_ROWS)
         g_hash_table_insert(calls->long_calls, GSIZE_TO_POINTER(number), g_memdup2(call, sizeof *call));
@@ -128,6 +139,8 @@ static char *describe_call(struct item *item, const struct ct_trace *trace, cons
     item->row = ct_catalog_row(trace->catalog, waiting->place.row);
     item->total_ns = call->total_ns;
     item->self_ns = call->self_ns;
+    item->cpu_total_ns = call->cpu_total_ns;
+    item->cpu_self_ns = call->cpu_self_ns;
     item->ended = ct_ending_names[call->ending];
     item->began_earlier = call->origin == CT_ORIGIN_EARLIER;
     item->remark = call->ending == CT_END_RETURN ? NULL : item->ended;
@@ -168,6 +181,8 @@ static void list(struct calls *calls, const struct waiting *waiting)
         .start_ns = ct_trace_elapsed_ns(trace, place->time_ns),
         .total_ns = CT_UNKNOWN,
         .self_ns = CT_UNKNOWN,
+        .cpu_total_ns = CT_UNKNOWN,
+        .cpu_self_ns = CT_UNKNOWN,
         .type = CT_UNKNOWN,
     };
     char *owned =
@@ -200,17 +215,16 @@ static uint64_t begin_row(struct ct_sink *sink, const struct ct_place *place, ui
     return calls->begun++;
 }
 
-static void end_call(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED, const struct ct_call *call,
-                     uint64_t number)
+static void end_call(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call, uint64_t number)
 {
     struct calls *calls = (struct calls *)sink;
-    if (number >= calls->flushed)
+    if (number >= calls->flushed && is_picked(sink, place))
         calls->window[number % WINDOW_ROWS].call = *call;
 }
 
 static void add_happening(struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening)
 {
-    if (!is_listed(happening))
+    if (!is_listed(sink, place, happening))
         return;
     struct waiting *waiting = &((struct calls *)sink)->window[begin_row(sink, place, 0) % WINDOW_ROWS];
     waiting->happening = *happening;
@@ -243,6 +257,8 @@ const struct ct_view ct_calls_view = {
     .brief_columns = "start,total,tid,fiber,what,remark",
     .item_bytes = sizeof(struct item),
     .depth_offset = offsetof(struct item, depth),
+    .picks_functions = true,
+    .takes_by = true,
     .fill = fill,
     .stream = stream,
 };

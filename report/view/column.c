@@ -21,6 +21,14 @@ struct ct_cell ct_read_number(const void *field)
     return (struct ct_cell){.known = number != CT_UNKNOWN, .number = number};
 }
 
+struct ct_cell ct_read_signed(const void *field)
+{
+    int64_t number = *(const int64_t *)field;
+    return (struct ct_cell){.known = number != INT64_MIN,
+                            .number = number < 0 ? -(uint64_t)number : (uint64_t)number,
+                            .is_negative = number < 0};
+}
+
 struct ct_cell ct_read_text(const void *field)
 {
     return text_cell(*(const char *const *)field);
@@ -29,11 +37,6 @@ struct ct_cell ct_read_text(const void *field)
 struct ct_cell ct_read_flag(const void *field)
 {
     return (struct ct_cell){.known = true, .number = *(const bool *)field};
-}
-
-struct ct_cell ct_read_unknown(const void *field G_GNUC_UNUSED)
-{
-    return (struct ct_cell){0};
 }
 
 struct ct_cell ct_read_name(const void *field)

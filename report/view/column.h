@@ -13,6 +13,8 @@ enum ct_type {
     CT_TYPE_INSTANT, /* ns from the trace's start */
     CT_TYPE_SHARE,   /* ns, to be shown as a percentage of all self time */
     CT_TYPE_FLAG,
+    CT_TYPE_CHANGE,  /* ns, with a sign */
+    CT_TYPE_PERCENT, /* in thousandths, with a sign */
 };
 
 struct ct_cell {
@@ -20,16 +22,19 @@ struct ct_cell {
     bool is_lasting; /* the text outlives the table, so its address can stand for it */
     uint64_t number;
     const char *text; /* any bytes: whoever shows it escapes it */
+    bool is_negative;
 };
 
 /* In a uint64_t field. In a text or row field, NULL says the same. */
 #define CT_UNKNOWN UINT64_MAX
 
 enum ct_column_trait {
-    CT_ON_REQUEST = 1 << 0, /* not among the columns that programs get by default */
-    CT_ELASTIC = 1 << 1,    /* a name, which can be shortened to fit */
-    CT_INDENTED = 1 << 2,   /* by the item's depth */
-    CT_REMARK = 1 << 3,     /* mostly empty, and reads as an addition to the column before it */
+    CT_ON_REQUEST = 1 << 0,     /* not among the columns that programs get by default */
+    CT_ELASTIC = 1 << 1,        /* a name, which can be shortened to fit */
+    CT_INDENTED = 1 << 2,       /* by the item's depth */
+    CT_REMARK = 1 << 3,         /* mostly empty, and reads as an addition to the column before it */
+    CT_DETAIL = 1 << 4,         /* long: people get it on a line of its own */
+    CT_FROM_DURATIONS = 1 << 5, /* needs the histograms */
 };
 
 struct ct_column {
@@ -41,11 +46,11 @@ struct ct_column {
     size_t offset;
 };
 
-/* Readers of a uint64_t, a const char *, a bool, and of nothing. */
+/* Readers of a uint64_t, an int64_t (INT64_MIN if unknown), a const char * and a bool. */
 struct ct_cell ct_read_number(const void *field);
+struct ct_cell ct_read_signed(const void *field);
 struct ct_cell ct_read_text(const void *field);
 struct ct_cell ct_read_flag(const void *field);
-struct ct_cell ct_read_unknown(const void *field);
 
 /* Readers of a struct ct_row *. No name is demangled, and no debug info opened, until a cell is read. */
 struct ct_cell ct_read_name(const void *field);

@@ -1,18 +1,48 @@
-/* One row for each function. */
+/* One row for each function, or under --by for each function and thread or process. */
 #include "format/text.h"
+#include "report/reduce/parts.h"
 #include "report/view/table.h"
 #include "report/words.h"
 
+enum {
+    /* Less overhead than this misleads nobody, whatever its share. */
+    LEAST_MARKED_NS = 100000,
+};
+
+struct range {
+    uint64_t min_ns;
+    uint64_t mean_ns;
+    uint64_t max_ns;
+};
+
 struct item {
     struct ct_row *row;
-    struct ct_tally tally;
+    const char *host;
+    uint64_t pid;
+    const char *process;
+    uint64_t tid;
+    const char *thread;
+    struct ct_tally tally; /* without its durations */
     uint64_t calls;
     uint64_t timed_calls;
+    uint64_t cpu_total_ns;
+    uint64_t cpu_self_ns;
+    uint64_t overhead_ns;
+    uint64_t overhead_total_ns;
+    struct range call;
+    uint64_t p50_ns;
+    uint64_t p90_ns;
+    uint64_t p99_ns;
+    uint64_t processes;
+    struct range process_self;
+    struct range process_total;
+    bool distorted;
     bool throttled;
     const char *remark;
 };
 
-#define UNMEASURED(name) CT_COLUMN(name, NULL, DURATION, ct_read_unknown, row, 0)
+#define OF_CALLS(name, heading, member) CT_COLUMN(name, heading, DURATION, ct_read_number, member, CT_FROM_DURATIONS)
+#define ON_REQUEST(name, heading, type, member) CT_COLUMN(name, heading, type, ct_read_number, member, CT_ON_REQUEST)
 
 static const struct ct_column columns[] = {
     CT_FUNCTION_COLUMNS(row, 0, 0),
@@ -22,15 +52,15 @@ static const struct ct_column columns[] = {
     CT_NUMBER("self_ns", "self", DURATION, tally.self_ns),
     CT_SHARE("total_percent", "total%", tally.total_ns),
     CT_SHARE("self_percent", "self%", tally.self_ns),
-    UNMEASURED("cpu_total_ns"),
-    UNMEASURED("cpu_self_ns"),
-    UNMEASURED("overhead_ns"),
-    UNMEASURED("min_ns"),
-    UNMEASURED("mean_ns"),
-    UNMEASURED("p50_ns"),
-    UNMEASURED("p90_ns"),
-    UNMEASURED("p99_ns"),
-    UNMEASURED("max_ns"),
+    CT_NUMBER("cpu_total_ns", "total cpu", DURATION, cpu_total_ns),
+    CT_NUMBER("cpu_self_ns", "self cpu", DURATION, cpu_self_ns),
+    CT_NUMBER("overhead_ns", "overhead", DURATION, overhead_ns),
+    OF_CALLS("min_ns", "min", call.min_ns),
+    OF_CALLS("mean_ns", "mean", call.mean_ns),
+    OF_CALLS("p50_ns", "p50", p50_ns),
+    OF_CALLS("p90_ns", "p90", p90_ns),
+    OF_CALLS("p99_ns", "p99", p99_ns),
+    OF_CALLS("max_ns", "max", call.max_ns),
     CT_NUMBER("ended.return", "return", COUNT, tally.ended[CT_END_RETURN]),
     CT_NUMBER("ended.exception", "exception", COUNT, tally.ended[CT_END_EXCEPTION]),
     CT_NUMBER("ended.longjmp", "longjmp", COUNT, tally.ended[CT_END_LONGJMP]),
@@ -39,9 +69,28 @@ static const struct ct_column columns[] = {
     CT_NUMBER("ended.unfinished", "unfinished", COUNT, tally.ended[CT_END_UNFINISHED]),
     CT_NUMBER("began_earlier", NULL, COUNT, tally.earlier_calls),
     CT_COLUMN("throttled", NULL, FLAG, ct_read_flag, throttled, 0),
+    CT_NUMBER("overhead_total_ns", "total overhead", DURATION, overhead_total_ns),
+    CT_COLUMN("distorted", NULL, FLAG, ct_read_flag, distorted, 0),
+    ON_REQUEST("processes", NULL, COUNT, processes),
+    ON_REQUEST("process_self.min_ns", "min self", DURATION, process_self.min_ns),
+    ON_REQUEST("process_self.mean_ns", "mean self", DURATION, process_self.mean_ns),
+    ON_REQUEST("process_self.max_ns", "max self", DURATION, process_self.max_ns),
+    ON_REQUEST("process_total.min_ns", "min total", DURATION, process_total.min_ns),
+    ON_REQUEST("process_total.mean_ns", "mean total", DURATION, process_total.mean_ns),
+    ON_REQUEST("process_total.max_ns", "max total", DURATION, process_total.max_ns),
+    CT_TEXT("host", NULL, host, CT_ON_REQUEST),
+    ON_REQUEST("pid", NULL, ID, pid),
+    CT_TEXT("process", NULL, process, CT_ON_REQUEST),
+    ON_REQUEST("tid", NULL, ID, tid),
+    CT_TEXT("thread", NULL, thread, CT_ON_REQUEST),
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
     {0},
 };
+
+static bool is_mostly_overhead(uint64_t overhead_ns, uint64_t time_ns)
+{
+    return overhead_ns >= LEAST_MARKED_NS && overhead_ns > time_ns / 2;
+}
 
 static void add_remark(GString *remarks, uint64_t count, const char *what)
 {
@@ -71,6 +120,9 @@ static const char *remark_on(struct ct_table *table, const struct item *item, st
     g_autoptr(GString) remarks = g_string_new(NULL);
     if (namesake)
         add_distinction(remarks, item->row, namesake);
+    if (item->distorted)
+        g_string_append_printf(remarks, "%s%smostly overhead", remarks->len ? ", " : "",
+                               is_mostly_overhead(item->overhead_ns, item->tally.self_ns) ? "" : "total ");
     for (int ending = CT_END_RETURN + 1; ending < CT_END_KINDS; ending++)
         add_remark(remarks, item->tally.ended[ending], ct_ending_names[ending]);
     add_remark(remarks, item->tally.earlier_calls, "began earlier");
@@ -84,39 +136,147 @@ static void add_remarks(struct ct_table *table)
     for (guint i = 0; i < table->items->len; i++) {
         struct item *item = &g_array_index(table->items, struct item, i);
         struct item *first = g_hash_table_lookup(first_by_name, ct_row_name(item->row));
-        item->remark = remark_on(table, item, first ? first->row : NULL);
-        if (first)
+        bool has_namesake = first && first->row != item->row;
+        item->remark = remark_on(table, item, has_namesake ? first->row : NULL);
+        if (has_namesake)
             first->remark = remark_on(table, first, item->row);
-        else
+        else if (!first)
             g_hash_table_insert(first_by_name, (void *)ct_row_name(item->row), item);
     }
 }
 
+static void describe_durations(struct item *item, const struct ct_histogram *durations)
+{
+    uint64_t calls = ct_histogram_calls(durations);
+    if (!calls)
+        return;
+    item->call = (struct range){durations->min_ns, (durations->sum_ns + calls / 2) / calls, durations->max_ns};
+    item->p50_ns = ct_histogram_percentile_ns(durations, 50);
+    item->p90_ns = ct_histogram_percentile_ns(durations, 90);
+    item->p99_ns = ct_histogram_percentile_ns(durations, 99);
+}
+
+/* Returns NULL if the function has no row. */
+static struct item *add_item(struct ct_table *table, uint32_t id, const struct ct_tally *tally)
+{
+    static const struct range unknown = {CT_UNKNOWN, CT_UNKNOWN, CT_UNKNOWN};
+    const struct ct_trace *trace = table->analysis->trace;
+    struct ct_row *row = ct_catalog_row(trace->catalog, id);
+    bool is_picked = !trace->selection->view_picks_functions || ct_selection_picks(trace, id);
+    if ((!ct_tally_calls(tally) && !tally->total_ns) || !is_picked)
+        return NULL;
+    struct item item = {
+        .row = row,
+        .pid = CT_UNKNOWN,
+        .tid = CT_UNKNOWN,
+        .tally = *tally,
+        .calls = ct_tally_calls(tally),
+        .timed_calls = ct_tally_timed_calls(tally),
+        .cpu_total_ns = ct_tally_cpu_total_ns(tally),
+        .cpu_self_ns = ct_tally_cpu_self_ns(tally),
+        .overhead_ns = ct_tally_overhead_self_ns(tally),
+        .overhead_total_ns = ct_tally_overhead_total_ns(tally),
+        .call = unknown,
+        .p50_ns = CT_UNKNOWN,
+        .p90_ns = CT_UNKNOWN,
+        .p99_ns = CT_UNKNOWN,
+        .processes = CT_UNKNOWN,
+        .process_self = unknown,
+        .process_total = unknown,
+        .throttled = row->throttled,
+    };
+    item.tally.durations = (struct ct_histogram){0};
+    item.distorted = is_mostly_overhead(item.overhead_ns, tally->self_ns) ||
+                     is_mostly_overhead(item.overhead_total_ns, tally->total_ns);
+    describe_durations(&item, &tally->durations);
+    g_array_append_val(table->items, item);
+    return &g_array_index(table->items, struct item, table->items->len - 1);
+}
+
+static void add_functions(struct ct_table *table)
+{
+    const struct ct_totals *totals = &table->analysis->totals;
+    for (uint32_t id = CT_UNKNOWN_ROW; id < totals->row_count; id++) {
+        struct item *item = add_item(table, id, &totals->tallies[id]);
+        if (!item)
+            continue;
+        const struct ct_spread *spread = &totals->spreads[id];
+        item->processes = spread->processes;
+        item->process_self =
+            (struct range){spread->self.min_ns, item->tally.self_ns / totals->processes, spread->self.max_ns};
+        item->process_total =
+            (struct range){spread->total.min_ns, item->tally.total_ns / totals->processes, spread->total.max_ns};
+    }
+    if (totals->processes > 1 && table->brief)
+        ct_table_default_to(table, "self,self_percent,cpu_self,process_self,total,calls,name,remark");
+    else if (!table->brief)
+        ct_table_default_also(table, "processes,process_self,process_total");
+}
+
+static void add_parts(struct ct_table *table, const GPtrArray *parts, bool by_thread)
+{
+    for (guint i = 0; i < parts->len; i++) {
+        struct ct_part *part = parts->pdata[i];
+        ct_tally_finish(&part->tally);
+        struct item *item = add_item(table, part->row, &part->tally);
+        if (!item)
+            continue;
+        const struct ct_image *image = part->stream->image;
+        item->host = image->described ? image->info.host : NULL;
+        item->pid = image->info.pid ?: CT_UNKNOWN;
+        item->process = image->described ? image->info.program : NULL;
+        item->tid = by_thread && part->stream->info.tid ? part->stream->info.tid : CT_UNKNOWN;
+        item->thread = by_thread && *part->stream->name ? part->stream->name : NULL;
+    }
+    if (table->brief)
+        ct_table_default_to(table, by_thread ? "self,self_percent,cpu_self,total,calls,tid,thread,name,remark"
+                                             : "self,self_percent,cpu_self,total,calls,host,pid,name,remark");
+    else
+        ct_table_default_also(table, by_thread ? "host,pid,process,tid,thread" : "host,pid,process");
+}
+
+static void note_overhead(struct ct_table *table)
+{
+    const struct ct_totals *totals = &table->analysis->totals;
+    uint64_t overhead_ns = 0;
+    for (uint32_t id = CT_UNKNOWN_ROW; id < totals->row_count; id++)
+        overhead_ns += ct_tally_overhead_self_ns(&totals->tallies[id]);
+    if (overhead_ns >= LEAST_MARKED_NS && overhead_ns > totals->sum.self_ns / 10)
+        g_ptr_array_add(table->analysis->findings.notes,
+                        g_strdup_printf("about %s of these times is overhead; --suggest-filter tells how to avoid it",
+                                        ct_words_duration(overhead_ns).chars));
+}
+
 static bool fill(struct ct_table *table, GError **error)
 {
-    struct ct_analysis *analysis = table->analysis;
-    if (!ct_analysis_run(analysis, NULL, error))
-        return false;
-    for (uint32_t id = CT_UNKNOWN_ROW; id < analysis->totals.row_count; id++) {
-        const struct ct_tally *tally = &analysis->totals.tallies[id];
-        struct ct_row *row = ct_catalog_row(analysis->trace->catalog, id);
-        struct item item = {row, *tally, ct_tally_calls(tally), ct_tally_timed_calls(tally), row->throttled, NULL};
-        if (item.calls || tally->total_ns)
-            g_array_append_val(table->items, item);
-    }
+    /* As part of an export, the table has one row for each function of the export's paths. */
+    const struct ct_selection *selection = table->analysis->trace->selection;
+    enum ct_grouping by = selection->view_picks_functions ? selection->by : CT_BY_NOTHING;
+    struct ct_parts parts;
+    ct_parts_init(&parts, by);
+    bool replayed = ct_analysis_run(table->analysis, by ? &parts.sink : NULL, error);
+    if (replayed && by)
+        add_parts(table, parts.list, by == CT_BY_THREAD);
+    else if (replayed)
+        add_functions(table);
+    ct_parts_clear(&parts);
     ct_table_rank(table);
     if (ct_table_shows(table, "remark"))
         add_remarks(table);
-    return true;
+    if (replayed && table->brief)
+        note_overhead(table);
+    return replayed;
 }
 
 const struct ct_view ct_functions_view = {
     .name = "functions",
     .purpose = "calls and time of each function",
     .columns = columns,
-    .brief_columns = "self,self_percent,total,total_percent,calls,name,remark",
+    .brief_columns = "self,self_percent,cpu_self,total,total_percent,calls,name,remark",
     .brief_top = 30,
     .order = "self,total,calls,symbol",
     .item_bytes = sizeof(struct item),
+    .picks_functions = true,
+    .takes_by = true,
     .fill = fill,
 };

@@ -84,13 +84,14 @@ static bool add_sort_keys(struct ct_table *table, const char *list, GError **err
 
 bool ct_table_init(struct ct_table *table, const struct ct_view *view, const struct ct_layout *layout, GError **error)
 {
-    uint64_t default_top = layout->brief ? view->brief_top : 0;
+    uint64_t default_top = layout->brief ? view->brief_top : view->top;
     *table = (struct ct_table){
         .view = view,
         .columns = g_ptr_array_new(),
         .sort_keys = g_array_new(false, false, sizeof(struct sort_key)),
         .top = (layout->top == CT_UNKNOWN ? default_top : layout->top) ?: UINT64_MAX,
         .brief = layout->brief,
+        .has_default_columns = !layout->columns,
         .items = g_array_new(false, false, view->item_bytes),
         .strings = g_string_chunk_new(1 << 12),
     };
@@ -135,6 +136,8 @@ static int compare_by(const struct sort_key *key, const void *left, const void *
     if (!a.known || !b.known)
         return b.known - a.known;
     int order = a.text ? strcmp(a.text, b.text) : (a.number > b.number) - (a.number < b.number);
+    if (a.is_negative || b.is_negative)
+        order = (b.is_negative - a.is_negative) ?: -order;
     return key->falling ? -order : order;
 }
 
@@ -163,6 +166,29 @@ const char *ct_table_printf(struct ct_table *table, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     return g_string_chunk_insert(table->strings, text);
+}
+
+void ct_table_default_to(struct ct_table *table, const char *columns)
+{
+    if (table->has_default_columns)
+        g_ptr_array_set_size(table->columns, 0);
+    ct_table_default_also(table, columns);
+}
+
+void ct_table_default_also(struct ct_table *table, const char *columns)
+{
+    if (table->has_default_columns)
+        choose_columns(table, columns, NULL);
+}
+
+bool ct_table_uses(const struct ct_table *table, enum ct_column_trait trait)
+{
+    unsigned traits = 0;
+    for (guint i = 0; i < table->columns->len; i++)
+        traits |= ((const struct ct_column *)table->columns->pdata[i])->traits;
+    for (guint i = 0; i < table->sort_keys->len; i++)
+        traits |= g_array_index(table->sort_keys, struct sort_key, i).column->traits;
+    return traits & trait;
 }
 
 bool ct_table_shows(const struct ct_table *table, const char *column_name)

@@ -15,9 +15,12 @@ struct ct_view {
     const struct ct_column *columns; /* ends with a NULL name */
     const char *brief_columns;       /* those that people get by default */
     uint64_t brief_top;              /* how many rows people get by default; 0 for all */
+    uint64_t top;                    /* the same for programs */
     const char *order;               /* the default for --sort; NULL if the view cannot be sorted */
     size_t item_bytes;
-    size_t depth_offset; /* of a uint64_t in the item, if a column is indented */
+    size_t depth_offset;  /* of a uint64_t in the item, if a column is indented */
+    bool picks_functions; /* its rows are of single functions, and --function chooses among them */
+    bool takes_by;        /* --by splits its rows, or each is of one thread already */
 
     /* Runs the analysis, and puts the rows in table->items. */
     bool (*fill)(struct ct_table *table, GError **error);
@@ -27,6 +30,9 @@ struct ct_view {
 
 /* Every view, the default first. Ends with NULL. */
 extern const struct ct_view *const ct_views[];
+
+/* What --diff shows in place of the functions view. */
+extern const struct ct_view ct_diff_view;
 
 /* What the user asked of a table. Either list is NULL for the view's default. */
 struct ct_layout {
@@ -43,6 +49,7 @@ struct ct_table {
     GArray *sort_keys;
     uint64_t top;
     bool brief;
+    bool has_default_columns;
 
     GArray *items;
     GStringChunk *strings; /* for the texts that items point to */
@@ -67,4 +74,12 @@ void ct_table_rank(struct ct_table *table);
 /* For views. Returns text that lives as long as the table. */
 const char *ct_table_printf(struct ct_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* For views. Replaces the default columns, unless the user has chosen some. */
+void ct_table_default_to(struct ct_table *table, const char *columns);
+
+/* For views. Puts columns after the default ones, likewise. */
+void ct_table_default_also(struct ct_table *table, const char *columns);
+
+/* Whether a column that is shown or sorted by has this trait. */
+bool ct_table_uses(const struct ct_table *table, enum ct_column_trait trait);
 bool ct_table_shows(const struct ct_table *table, const char *column_name);

@@ -1,13 +1,8 @@
 /* One row for each thread, and one for each fiber that it ran. */
+#include "report/reduce/visits.h"
 #include "report/view/table.h"
 
-struct key {
-    const struct ct_stream *stream;
-    uint32_t fiber;
-};
-
 struct item {
-    struct key key;
     const char *host;
     const char *process;
     const char *thread;
@@ -16,7 +11,8 @@ struct item {
     uint64_t fiber;
     uint64_t start_ns;
     uint64_t calls;
-    uint64_t total_ns; /* signed until the replay is over */
+    uint64_t total_ns;
+    uint64_t cpu_total_ns;
 };
 
 static const struct ct_column columns[] = {
@@ -29,80 +25,51 @@ static const struct ct_column columns[] = {
     CT_NUMBER("start_ns", "start", INSTANT, start_ns),
     CT_NUMBER("calls", NULL, COUNT, calls),
     CT_NUMBER("total_ns", "total", DURATION, total_ns),
+    CT_NUMBER("cpu_total_ns", "cpu", DURATION, cpu_total_ns),
     CT_SHARE("total_percent", "total%", total_ns),
     {0},
 };
 
-struct threads {
-    struct ct_sink sink;
-    const struct ct_trace *trace;
-    GHashTable *by_key;
-    GPtrArray *items;
-};
-
-static guint hash_key(const void *key)
+static void add_item(struct ct_table *table, const struct ct_stream *stream, const struct ct_stored_visit *sum)
 {
-    return g_direct_hash(((const struct key *)key)->stream) * 31 + ((const struct key *)key)->fiber;
-}
-
-static gboolean is_same_key(const void *left, const void *right)
-{
-    const struct key *a = left;
-    const struct key *b = right;
-    return a->stream == b->stream && a->fiber == b->fiber;
-}
-
-static struct item *add_item(struct threads *threads, struct key key, uint64_t start_ns)
-{
-    const struct ct_image *image = key.stream->image;
-    struct item *item = g_new(struct item, 1);
-    *item = (struct item){
-        .key = key,
+    const struct ct_image *image = stream->image;
+    struct item item = {
         .host = image->described ? image->info.host : NULL,
         .process = image->described ? image->info.program : NULL,
-        .thread = *key.stream->name ? key.stream->name : NULL,
+        .thread = *stream->name ? stream->name : NULL,
         .pid = image->info.pid ?: CT_UNKNOWN,
-        .tid = key.stream->info.tid ?: CT_UNKNOWN,
-        .fiber = key.fiber,
-        .start_ns = ct_trace_elapsed_ns(threads->trace, start_ns),
+        .tid = stream->info.tid ?: CT_UNKNOWN,
+        .fiber = sum->fiber,
+        .start_ns = ct_trace_elapsed_ns(table->analysis->trace, sum->start_ns),
+        .calls = sum->calls,
+        .total_ns = MAX(sum->busy_ns, 0),
+        .cpu_total_ns = MAX(MIN(sum->cpu_ns, sum->busy_ns), 0),
     };
-    g_hash_table_add(threads->by_key, item);
-    g_ptr_array_add(threads->items, item);
-    return item;
-}
-
-static void take_visit(struct ct_sink *sink, const struct ct_place *place, const struct ct_visit *visit)
-{
-    struct threads *threads = (struct threads *)sink;
-    struct key key = {place->stream, place->fiber};
-    struct item *item = g_hash_table_lookup(threads->by_key, &key) ?: add_item(threads, key, visit->start_ns);
-    item->calls += visit->calls;
-    item->total_ns += visit->busy_ns;
+    g_array_append_val(table->items, item);
 }
 
 static bool fill(struct ct_table *table, GError **error)
 {
-    g_autoptr(GHashTable) by_key = g_hash_table_new(hash_key, is_same_key);
-    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
-    struct threads threads = {{.visit = take_visit}, table->analysis->trace, by_key, items};
-    if (!ct_analysis_run(table->analysis, &threads.sink, error))
-        return false;
-    for (guint i = 0; i < items->len; i++) {
-        struct item *item = items->pdata[i];
-        item->total_ns = MAX((int64_t)item->total_ns, 0);
-        g_array_append_vals(table->items, item, 1);
+    struct ct_visits visits;
+    ct_visits_init(&visits);
+    bool replayed = ct_analysis_run(table->analysis, &visits.sink, error);
+    for (guint i = 0; i < visits.list->len; i++) {
+        const struct ct_summed_visit *visit = visits.list->pdata[i];
+        add_item(table, visit->stream, &visit->sum);
     }
+    ct_visits_clear(&visits);
     ct_table_rank(table);
-    return true;
+    return replayed;
 }
 
 const struct ct_view ct_threads_view = {
     .name = "threads",
     .purpose = "calls and time of each thread and fiber",
     .columns = columns,
-    .brief_columns = "total,total_percent,calls,pid,tid,fiber,process,thread",
+    .brief_columns = "total,total_percent,cpu_total,calls,pid,tid,fiber,process,thread",
     .brief_top = 50,
     .order = "total,start",
     .item_bytes = sizeof(struct item),
+    .takes_by = true,
     .fill = fill,
 };

@@ -19,6 +19,8 @@ struct item {
     uint64_t calls;
     uint64_t total_ns;
     uint64_t self_ns;
+    uint64_t cpu_total_ns;
+    uint64_t cpu_self_ns;
     const char *remark;
     /* The nodes that it stands for, as a range of walk.members. They are several only in and beneath a recursion. */
     uint32_t first_member;
@@ -33,6 +35,8 @@ static const struct ct_column columns[] = {
     CT_NUMBER("calls", NULL, COUNT, calls),
     CT_NUMBER("total_ns", "total", DURATION, total_ns),
     CT_NUMBER("self_ns", "self", DURATION, self_ns),
+    CT_NUMBER("cpu_total_ns", "total cpu", DURATION, cpu_total_ns),
+    CT_NUMBER("cpu_self_ns", "self cpu", DURATION, cpu_self_ns),
     CT_SHARE("total_percent", "total%", total_ns),
     CT_SHARE("self_percent", "self%", self_ns),
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
@@ -120,10 +124,11 @@ static struct cycle sum_up_recursion(struct walk *walk, struct item *item)
     }
     item->first_member = first;
     item->end_member = walk->members->len;
-    item->calls = item->self_ns = 0;
+    item->calls = item->self_ns = item->cpu_self_ns = 0;
     for (uint32_t i = first; i < item->end_member; i++) {
         item->calls += member(walk, i)->calls;
         item->self_ns += member(walk, i)->self_ns;
+        item->cpu_self_ns += member(walk, i)->cpu_self_ns;
     }
     item->remark = describe_recursion(walk, cycle, levels);
     return cycle;
@@ -159,6 +164,8 @@ static void push_children(struct walk *walk, const struct item *parent, struct c
             item.calls += member(walk, i)->calls;
             item.total_ns += member(walk, i)->total_ns;
             item.self_ns += member(walk, i)->self_ns;
+            item.cpu_total_ns += member(walk, i)->cpu_total_ns;
+            item.cpu_self_ns += member(walk, i)->cpu_self_ns;
         }
         item.end_member = i;
         g_array_append_val(walk->pending, item);
@@ -234,10 +241,11 @@ const struct ct_view ct_tree_view = {
     .name = "tree",
     .purpose = "calls and time of each call path",
     .columns = columns,
-    .brief_columns = "total,total_percent,self,calls,name,remark",
+    .brief_columns = "total,total_percent,cpu_total,self,calls,name,remark",
     .brief_top = 200,
     .order = "total,calls,name",
     .item_bytes = sizeof(struct item),
     .depth_offset = offsetof(struct item, depth),
+    .takes_by = true,
     .fill = fill,
 };

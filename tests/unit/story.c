@@ -158,6 +158,10 @@ static void put_word(struct chunk *chunk, const char *word)
     } else if (g_str_has_prefix(word, "counted:")) {
         put_operand(chunk, story_function(word + strlen("counted:")));
         put(chunk, CT_OP_COUNTED);
+    } else if (g_str_has_prefix(word, "waited:")) {
+        put_operand(chunk, 0);
+        put_operand(chunk, strtoul(word + strlen("waited:"), NULL, 10));
+        put(chunk, CT_OP_OFF_CPU);
     } else if (g_str_has_prefix(word, "mark:")) {
         put_bytes(chunk, word + strlen("mark:"), CT_OP_MARK);
     } else if (g_str_has_prefix(word, "event:")) {
@@ -265,6 +269,7 @@ const char *story_report(const char *options)
     bool is_valid = ct_options_parse(&parsed, argc, argv, &error);
     parsed.limits = story.limits;
     story.status = is_valid ? ct_report(&parsed, out, err) : ct_report_error(err, error);
+    ct_options_clear(&parsed);
     fclose(out);
     fclose(err);
     return story.out;

@@ -31,7 +31,7 @@ void story_end(void);
  *     @2.1:main,parse    STACK: fiber 2, visit 1, and its frames; a chunk that starts without one gets @0.1:
  *     +parse             an entry
  *     return, dropped, throw, landed, pause and so on
- *     counted:parse  mark:text  event:bytes */
+ *     counted:parse  waited:30  mark:text  event:bytes */
 void story_chunk(uint32_t stream, const char *words);
 
 /* Moves the place of the stream's next chunk, as if events were lost or written again. */

@@ -26,10 +26,10 @@ Test(views, default_table)
 
     expect_text(story_report("--top 3"), "app: 2.50 ms, 1 thread, 4 calls, nothing lost\n"
                                          "\n"
-                                         "   self  self%    total  total%  calls  function\n"
-                                         "2.00 ms  80.0%  2.00 ms   80.0%      1  render\n"
-                                         " 496 us  19.9%  2.50 ms  100.0%      1  main\n"
-                                         "2.50 us   0.1%  2.50 us    0.1%      1  fail  [1 exception]\n"
+                                         "   self  self%  self cpu    total  total%  calls  function\n"
+                                         "2.00 ms  80.0%   2.00 ms  2.00 ms   80.0%      1  render\n"
+                                         " 496 us  19.9%    496 us  2.50 ms  100.0%      1  main\n"
+                                         "2.50 us   0.1%   2.50 us  2.50 us    0.1%      1  fail  [1 exception]\n"
                                          "\n"
                                          "1 more row left out; --top 0 shows all\n");
 }

@@ -1,0 +1,63 @@
+/* Which part of a trace a report is about. Every replay of the trace obeys it, so no sink needs to. */
+#pragma once
+
+#include "report/read/trace.h"
+
+enum ct_grouping {
+    CT_BY_NOTHING,
+    CT_BY_THREAD,
+    CT_BY_PROCESS,
+};
+
+/* Zeroes select everything. The lists are of borrowed strings, and NULL unless they have one. */
+struct ct_selection {
+    GPtrArray *functions; /* globs */
+    GPtrArray *hidden;    /* globs */
+    GPtrArray *threads;   /* globs, for a thread's id or its name */
+    GPtrArray *pids;      /* globs */
+    uint64_t from_ns;     /* both from the trace's start */
+    uint64_t to_ns;       /* 0 for its end */
+    uint64_t min_duration_ns;
+    enum ct_grouping by;
+
+    /* The view picks the matching functions itself. Otherwise their calls become the roots, and the rest is hidden. */
+    bool view_picks_functions;
+    bool skips_durations; /* no histogram is wanted, which saves time */
+};
+
+void ct_selection_clear(struct ct_selection *selection);
+
+/* Makes it the selection of a settled trace, which borrows it. Fails if it could not be followed truthfully. */
+bool ct_selection_apply(const struct ct_selection *selection, struct ct_trace *trace, GError **error);
+
+bool ct_selection_has_image(const struct ct_selection *selection, const struct ct_image *image);
+bool ct_selection_has_stream(const struct ct_selection *selection, const struct ct_stream *stream);
+
+/* Whether --function, if there is one, matches a row, and whether --hide does. Both remember their answers. */
+bool ct_selection_picks(const struct ct_trace *trace, uint32_t id);
+bool ct_selection_hides(const struct ct_trace *trace, uint32_t id);
+
+static inline bool ct_selection_has_focus(const struct ct_selection *selection)
+{
+    return selection->functions && !selection->view_picks_functions;
+}
+
+/* Whether it asks when a call was made, how long it took or what it was beneath. A mere count tells none of these. */
+static inline bool ct_selection_needs_times(const struct ct_selection *selection)
+{
+    return selection->from_ns || selection->to_ns || selection->min_duration_ns || ct_selection_has_focus(selection);
+}
+
+/* Whether a replay leaves out some calls of the processes that it plays. */
+static inline bool ct_selection_cuts_stacks(const struct ct_selection *selection)
+{
+    return ct_selection_needs_times(selection) || selection->hidden || selection->threads;
+}
+
+static inline bool ct_selection_is_partial(const struct ct_selection *selection)
+{
+    return ct_selection_cuts_stacks(selection) || selection->pids;
+}
+
+/* After the replay: adds a sentence for each glob that matched nothing. */
+void ct_selection_name_misses(const struct ct_trace *trace, GPtrArray *sentences);

@@ -1,0 +1,55 @@
+/* One function's calls, added up. */
+#pragma once
+
+#include "format/events.h"
+#include "report/reduce/histogram.h"
+
+/* Start with zeroes. */
+struct ct_tally {
+    uint64_t self_ns;
+    uint64_t total_ns;
+    uint64_t overhead_self_ps; /* what the hooks are estimated to have added to each */
+    uint64_t overhead_total_ps;
+    uint64_t ended[CT_END_KINDS]; /* the timed calls */
+    uint64_t counted_calls;       /* those that were not kept */
+    uint64_t earlier_calls;       /* timed calls of CT_ORIGIN_EARLIER */
+    uint64_t off_cpu_self_ns;     /* the part of each for which the thread was not running */
+    uint64_t off_cpu_total_ns;
+    struct ct_histogram durations; /* the totals of the timed calls, unless the selection skips them */
+};
+
+void ct_tally_add(struct ct_tally *into, const struct ct_tally *from);
+void ct_tally_clear(struct ct_tally *tally);
+
+/* Once all is added. A recursion's total comes from its outermost call, which may be one that was not kept. */
+void ct_tally_finish(struct ct_tally *tally);
+
+static inline uint64_t ct_tally_timed_calls(const struct ct_tally *tally)
+{
+    uint64_t calls = 0;
+    for (int i = 0; i < CT_END_KINDS; i++)
+        calls += tally->ended[i];
+    return calls;
+}
+
+static inline uint64_t ct_tally_calls(const struct ct_tally *tally)
+{
+    return ct_tally_timed_calls(tally) + tally->counted_calls;
+}
+
+static inline uint64_t ct_tally_cpu_self_ns(const struct ct_tally *tally)
+{
+    return tally->self_ns - tally->off_cpu_self_ns;
+}
+
+static inline uint64_t ct_tally_cpu_total_ns(const struct ct_tally *tally)
+{
+    return tally->total_ns - tally->off_cpu_total_ns;
+}
+
+/* Neither is more than the CPU time that it is part of. */
+uint64_t ct_tally_overhead_self_ns(const struct ct_tally *tally);
+uint64_t ct_tally_overhead_total_ns(const struct ct_tally *tally);
+
+/* "return", "exception" and so on. */
+extern const char *const ct_ending_names[CT_END_KINDS];

@@ -1,0 +1,52 @@
+/* What every replay adds up, whoever listens. */
+#pragma once
+
+#include "format/reduced.h"
+#include "report/read/trace.h"
+#include "report/reduce/tally.h"
+
+/* One of a function's times, over the processes. One that never ran the function has 0. */
+struct ct_range {
+    uint64_t min_ns;
+    uint64_t max_ns;
+    uint64_t latest_ns; /* private: of the process being added */
+};
+
+struct ct_spread {
+    struct ct_range self;
+    struct ct_range total;
+    uint64_t processes;           /* those that ran the function */
+    const struct ct_image *image; /* private: the process being added */
+};
+
+struct ct_totals {
+    struct ct_tally *tallies;  /* by row */
+    struct ct_spread *spreads; /* by row */
+    uint32_t row_count;
+    struct ct_tally sum;      /* of all rows; its totals and durations mean nothing */
+    uint64_t processes;       /* those with a call or some time */
+    uint64_t end_ns;          /* the latest time known */
+    uint64_t window_start_ns; /* the latest time at which a flight recorder's kept events start, or 0 */
+    uint64_t events;
+    uint64_t jumps;
+    uint64_t pauses;
+    uint64_t paused_ns;
+    uint64_t longest_pause_ns;
+    uint64_t damaged_chunks;
+    uint64_t gaps;       /* places where a stream lacks events */
+    uint64_t imbalances; /* events that contradict the stack, or lack their operands */
+    uint64_t found_calls;
+    uint64_t unsampled_ns;
+    uint64_t unplaced_calls; /* only counted, so that the selection cannot tell whether they belong */
+    uint64_t hooks_ps;       /* the cost of the timed calls' two hooks */
+
+    const struct ct_image *image; /* private: the process being added */
+};
+
+void ct_totals_clear(struct ct_totals *totals);
+
+/* For reduce/. All of an image's tallies are added before the next image's. */
+void ct_totals_add_tally(struct ct_totals *totals, const struct ct_image *image, uint32_t row,
+                         const struct ct_tally *tally);
+void ct_totals_add_summary(struct ct_totals *totals, const struct ct_summary *summary);
+void ct_totals_finish(struct ct_totals *totals);

@@ -1,0 +1,244 @@
+/* Each recording becomes a trace of its own. Concatenated traces read as one. */
+#include "report/render/reduced.h"
+
+#include "format/pack.h"
+#include "report/error.h"
+#include "report/reduce/parts.h"
+#include "report/reduce/paths.h"
+#include "report/reduce/visits.h"
+
+enum {
+    /* A body that has reached this size is written. It leaves room for the largest item, and for zstd's worst case. */
+    FULL_BODY_BYTES = CT_MAX_BODY_BYTES / 2,
+};
+
+struct writer {
+    struct ct_sink sink;
+    const struct ct_trace *trace;
+    struct ct_packer *packer;
+    struct ct_parts parts;
+    struct ct_paths paths;
+    struct ct_visits visits;
+    bool has_told_damage;
+
+    GHashTable *records;     /* a GString for each recording, since its header must tell its length */
+    GString *output;         /* that of the current image */
+    struct ct_record record; /* the one being filled */
+    GString *body;
+};
+
+static void end_record(struct writer *writer)
+{
+    if (!writer->body->len)
+        return;
+    struct ct_packed packed = ct_pack_body(writer->packer, writer->record, writer->body->str, writer->body->len);
+    if (packed.bytes)
+        g_string_append_len(writer->output, packed.bytes, (gssize)packed.size_bytes);
+    else if (!writer->sink.error)
+        g_set_error_literal(&writer->sink.error, CT_ERROR, CT_ERROR_INPUT, "cannot compress the reduced trace");
+    g_string_truncate(writer->body, 0);
+}
+
+/* Comes before each item. Returns true if it is the first of its record. */
+static bool begin_item(struct writer *writer, enum ct_record_kind kind, uint32_t stream)
+{
+    if (kind != writer->record.kind || stream != writer->record.stream || writer->body->len >= FULL_BODY_BYTES)
+        end_record(writer);
+    writer->record.kind = kind;
+    writer->record.stream = stream;
+    return !writer->body->len;
+}
+
+static void put(struct writer *writer, const void *bytes, size_t size_bytes)
+{
+    g_string_append_len(writer->body, bytes, (gssize)size_bytes);
+}
+
+static void put_note(const struct ct_note *note, const void *payload, void *writer)
+{
+    begin_item(writer, CT_RECORD_NOTES, 0);
+    put(writer, note, sizeof *note);
+    put(writer, payload, note->payload_bytes);
+}
+
+static void put_summary(struct writer *writer, struct ct_summary summary)
+{
+    if (!writer->has_told_damage) {
+        summary.damaged_chunks += writer->trace->damage.records;
+        summary.cut_files = writer->trace->damage.cut_files;
+        summary.unreadable_spools = writer->trace->damage.unreadable_spools;
+    }
+    writer->has_told_damage = true;
+    begin_item(writer, CT_RECORD_SUMMARY, 0);
+    put(writer, &summary, sizeof summary);
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_visits(const void *left, const void *right)
+{
+    return COMPARE((*(struct ct_summed_visit *const *)left)->stream->number,
+                   (*(struct ct_summed_visit *const *)right)->stream->number);
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+    return COMPARE((*(struct ct_part *const *)left)->stream->number, (*(struct ct_part *const *)right)->stream->number);
+}
+
+static void put_threads(struct writer *writer, const struct ct_image *image)
+{
+    GPtrArray *visits = writer->visits.list;
+    g_ptr_array_sort(visits, compare_visits);
+    for (guint i = 0, next = 0; i < image->streams->len; i++) {
+        const struct ct_stream *stream = image->streams->pdata[i];
+        begin_item(writer, CT_RECORD_THREAD, stream->number);
+        put(writer, &stream->info, sizeof stream->info);
+        for (const struct ct_summed_visit *visit; next < visits->len && (visit = visits->pdata[next])->stream == stream;
+             next++) {
+            if (begin_item(writer, CT_RECORD_THREAD, stream->number))
+                put(writer, &stream->info, sizeof stream->info);
+            put(writer, &visit->sum, sizeof visit->sum);
+        }
+    }
+}
+
+static void put_tally(struct writer *writer, const struct ct_part *part)
+{
+    const struct ct_tally *tally = &part->tally;
+    const struct ct_histogram *durations = &tally->durations;
+    struct ct_stored_tally stored = {
+        .function = part->function,
+        .self_ns = tally->self_ns,
+        .total_ns = tally->total_ns,
+        .off_cpu_self_ns = tally->off_cpu_self_ns,
+        .off_cpu_total_ns = tally->off_cpu_total_ns,
+        .overhead_self_ps = tally->overhead_self_ps,
+        .overhead_total_ps = tally->overhead_total_ps,
+        .counted_calls = tally->counted_calls,
+        .earlier_calls = tally->earlier_calls,
+        .min_ns = durations->min_ns,
+        .max_ns = durations->max_ns,
+        .sum_ns = durations->sum_ns,
+    };
+    memcpy(stored.ended, tally->ended, sizeof stored.ended);
+    for (uint32_t i = 0; i < durations->length; i++)
+        stored.bucket_count += durations->counts[i] != 0;
+    begin_item(writer, CT_RECORD_TALLIES, part->stream->number);
+    put(writer, &stored, sizeof stored);
+    for (uint32_t i = 0; i < durations->length; i++)
+        if (durations->counts[i])
+            put(writer, &(struct ct_stored_bucket){durations->first + i, durations->counts[i]},
+                sizeof(struct ct_stored_bucket));
+}
+
+static void put_calls(struct writer *writer)
+{
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL); /* by row */
+    g_ptr_array_sort(writer->parts.list, compare_parts);
+    for (guint i = 0; i < writer->parts.list->len; i++) {
+        const struct ct_part *part = writer->parts.list->pdata[i];
+        put_tally(writer, part);
+        g_hash_table_insert(functions, GUINT_TO_POINTER(part->row), GUINT_TO_POINTER(part->function));
+    }
+    for (uint32_t index = 1; index < writer->paths.count; index++) {
+        const struct ct_path *node = &writer->paths.nodes[index];
+        void *function = GUINT_TO_POINTER(CT_MAX_FUNCTIONS);
+        g_hash_table_lookup_extended(functions, GUINT_TO_POINTER(node->row), NULL, &function);
+        if (begin_item(writer, CT_RECORD_PATHS, 0))
+            writer->record.first_event = index - 1;
+        struct ct_stored_path stored = {node->parent, GPOINTER_TO_UINT(function), node->calls, node->self_ns,
+                                        node->cpu_self_ns};
+        put(writer, &stored, sizeof stored);
+    }
+}
+
+static void init_sums(struct writer *writer)
+{
+    ct_parts_init(&writer->parts, CT_BY_THREAD);
+    ct_paths_init(&writer->paths, writer->trace);
+    ct_visits_init(&writer->visits);
+}
+
+static void clear_sums(struct writer *writer)
+{
+    ct_visits_clear(&writer->visits);
+    ct_paths_clear(&writer->paths);
+    ct_parts_clear(&writer->parts);
+}
+
+static void add_image(struct ct_sink *sink, const struct ct_image *image, const struct ct_summary *summary)
+{
+    struct writer *writer = (struct writer *)sink;
+    if (writer->paths.sink.error)
+        return;
+    writer->output = g_hash_table_lookup(writer->records, image->recording);
+    if (!writer->output)
+        g_hash_table_insert(writer->records, image->recording, writer->output = g_string_new(NULL));
+    writer->record = (struct ct_record){.image = image->id, .clock = image->latest_clock};
+    begin_item(writer, CT_RECORD_IMAGE, 0);
+    put(writer, &image->info, image->described ? sizeof image->info : 0);
+    ct_image_each_note(image, put_note, writer);
+    put_summary(writer, *summary);
+    put_threads(writer, image);
+    put_calls(writer);
+    end_record(writer);
+    clear_sums(writer);
+    init_sums(writer);
+}
+
+static void write_recording(FILE *file, const struct ct_recording *recording, GString *records)
+{
+    struct ct_file_header header = {
+        .magic = CT_FILE_MAGIC,
+        .frame_bytes = sizeof header - CT_SKIPPABLE_PREFIX_BYTES,
+        .signature = CT_SIGNATURE,
+        .version = CT_FORMAT_VERSION,
+        .flags = recording->flags,
+        .recording = recording->id,
+        .committed_bytes = sizeof header + (records ? records->len : 0),
+        .lost_calls = recording->lost_calls,
+    };
+    header.check = ct_file_header_check(&header);
+    fwrite(&header, sizeof header, 1, file);
+    if (records)
+        ct_write(file, records);
+}
+
+static void free_string(void *string)
+{
+    g_string_free(string, true);
+}
+
+static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
+{
+    if (!ct_takes_binary(destination, error))
+        return false;
+    g_autoptr(GHashTable) records = g_hash_table_new_full(NULL, NULL, NULL, free_string);
+    g_autoptr(GString) body = g_string_new(NULL);
+    struct writer writer = {
+        .sink = {.end_image = add_image},
+        .trace = analysis->trace,
+        .packer = ct_packer_open(),
+        .records = records,
+        .body = body,
+    };
+    if (!writer.packer)
+        g_error("out of memory");
+    init_sums(&writer);
+    struct ct_sink *sinks[] = {&writer.paths.sink, &writer.parts.sink, &writer.visits.sink, &writer.sink, NULL};
+    bool replayed = ct_analysis_run_all(analysis, sinks, error);
+    clear_sums(&writer);
+    ct_packer_close(writer.packer);
+    GHashTableIter recordings;
+    g_hash_table_iter_init(&recordings, analysis->trace->recordings);
+    for (void *recording; replayed && g_hash_table_iter_next(&recordings, NULL, &recording);)
+        write_recording(destination->file, recording, g_hash_table_lookup(records, recording));
+    return replayed;
+}
+
+const struct ct_format ct_reduced_format = {
+    .name = "reduced",
+    .purpose = "a small trace of totals, paths and histograms, to merge with others",
+    .export = export,
+};

@@ -1,0 +1,245 @@
+/* The longest single calls. A first replay finds them, and a second tells where they were and what they called. */
+#include "report/view/table.h"
+#include "report/words.h"
+
+enum {
+    MAX_PATH_NAMES = 256,
+    MAX_CALLEES_NAMED = 5,
+};
+
+struct item {
+    struct ct_row *row;
+    uint64_t pid;
+    uint64_t tid;
+    const char *thread;
+    uint64_t fiber;
+    uint64_t start_ns;
+    struct ct_call call;
+    const char *ended;
+    bool began_earlier;
+    const char *path;
+    const char *spent;
+    const char *remark;
+
+    uint64_t number;     /* calls are numbered as they begin, alike in both replays */
+    GHashTable *callees; /* struct callee, by row, while the call is open */
+};
+
+static const struct ct_column columns[] = {
+    CT_FUNCTION_COLUMNS(row, 0, 0),
+    CT_NUMBER("pid", NULL, ID, pid),
+    CT_NUMBER("tid", NULL, ID, tid),
+    CT_TEXT("thread", NULL, thread, 0),
+    CT_NUMBER("fiber", NULL, ID, fiber),
+    CT_NUMBER("start_ns", "start", INSTANT, start_ns),
+    CT_NUMBER("total_ns", "total", DURATION, call.total_ns),
+    CT_NUMBER("self_ns", "self", DURATION, call.self_ns),
+    CT_NUMBER("cpu_total_ns", "total cpu", DURATION, call.cpu_total_ns),
+    CT_NUMBER("cpu_self_ns", "self cpu", DURATION, call.cpu_self_ns),
+    CT_TEXT("ended", NULL, ended, 0),
+    CT_COLUMN("began_earlier", NULL, FLAG, ct_read_flag, began_earlier, 0),
+    CT_TEXT("path", NULL, path, CT_DETAIL),
+    CT_TEXT("spent", NULL, spent, CT_DETAIL),
+    CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
+    {0},
+};
+
+struct callee {
+    uint32_t row;
+    uint64_t calls;
+    uint64_t total_ns;
+};
+
+struct frame {
+    uint32_t row;
+    struct item *item; /* NULL unless it is one of the slowest */
+};
+
+struct slowest {
+    struct ct_sink sink;
+    struct ct_table *table;
+    uint64_t begun;
+
+    /* The first replay's. */
+    uint64_t candidates;
+    uint64_t least_ns; /* that a call must have to stand a chance */
+
+    /* The second's, with the items by number. */
+    guint next_item;
+};
+
+static uint64_t number_call(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED,
+                            uint64_t caller G_GNUC_UNUSED)
+{
+    return ((struct slowest *)sink)->begun++;
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+    const struct item *a = left;
+    const struct item *b = right;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+    const struct item *a = left;
+    const struct item *b = right;
+    return (a->call.total_ns < b->call.total_ns) - (a->call.total_ns > b->call.total_ns) ?: compare_numbers(a, b);
+}
+
+static void keep_slowest(struct slowest *slowest)
+{
+    GArray *items = slowest->table->items;
+    g_array_sort(items, compare_totals);
+    if (items->len <= slowest->table->top)
+        return;
+    g_array_set_size(items, slowest->table->top);
+    slowest->least_ns = g_array_index(items, struct item, items->len - 1).call.total_ns + 1;
+}
+
+static void consider(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call, uint64_t number)
+{
+    struct slowest *slowest = (struct slowest *)sink;
+    struct ct_table *table = slowest->table;
+    if (!call->kept || call->origin == CT_ORIGIN_INHERITED || !ct_selection_picks(table->analysis->trace, place->row))
+        return;
+    slowest->candidates++;
+    if (call->total_ns < slowest->least_ns)
+        return;
+    struct item item = {
+        .row = ct_catalog_row(table->analysis->trace->catalog, place->row),
+        .call = *call,
+        .ended = ct_ending_names[call->ending],
+        .began_earlier = call->origin == CT_ORIGIN_EARLIER,
+        .number = number,
+    };
+    item.remark = call->ending != CT_END_RETURN ? item.ended : item.began_earlier ? "began earlier" : NULL;
+    if (g_array_append_val(table->items, item)->len / 2 > table->top)
+        keep_slowest(slowest);
+}
+
+static const char *name_of(const struct ct_table *table, uint32_t row)
+{
+    return ct_row_name(ct_catalog_row(table->analysis->trace->catalog, row));
+}
+
+static void describe_start(struct ct_table *table, struct item *item, const struct ct_place *place,
+                           const GArray *frames)
+{
+    guint first = frames->len - MIN(frames->len, MAX_PATH_NAMES);
+    g_autoptr(GString) path = g_string_new(first ? "..." : "");
+    for (guint i = first; i < frames->len; i++)
+        g_string_append_printf(path, "%s%s",
+                               !i             ? ""
+                               : table->brief ? " > "
+                                              : ";",
+                               name_of(table, g_array_index(frames, struct frame, i).row));
+    item->path = g_string_chunk_insert_const(table->strings, path->str);
+    item->pid = place->stream->image->info.pid ?: CT_UNKNOWN;
+    item->tid = place->stream->info.tid ?: CT_UNKNOWN;
+    item->thread = *place->stream->name ? place->stream->name : NULL;
+    item->fiber = place->fiber;
+    item->start_ns = ct_trace_elapsed_ns(table->analysis->trace, MAX(place->time_ns, item->call.restart_ns));
+    item->callees = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
+
+static int compare_callees(const void *left, const void *right)
+{
+    const struct callee *a = left;
+    const struct callee *b = right;
+    return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns) ?: (a->row > b->row) - (a->row < b->row);
+}
+
+static void describe_spending(struct ct_table *table, struct item *item)
+{
+    g_autoptr(GString) spent = g_string_new(NULL);
+    g_autoptr(GList) callees = g_list_sort(g_hash_table_get_values(item->callees), compare_callees);
+    uint64_t others_ns = 0;
+    guint count = 0;
+    for (const GList *link = callees; link; link = link->next) {
+        const struct callee *callee = link->data;
+        if (++count > MAX_CALLEES_NAMED)
+            others_ns += callee->total_ns;
+        else
+            g_string_append_printf(spent, "%s in %s (%s), ", ct_words_duration(callee->total_ns).chars,
+                                   name_of(table, callee->row),
+                                   ct_words_quantity(callee->calls, "call", "calls").chars);
+    }
+    if (count > MAX_CALLEES_NAMED)
+        g_string_append_printf(spent, "%s in %s, ", ct_words_duration(others_ns).chars,
+                               ct_words_quantity(count - MAX_CALLEES_NAMED, "other", "others").chars);
+    item->spent = ct_table_printf(table, "%s%s in itself", spent->str, ct_words_duration(item->call.self_ns).chars);
+    g_clear_pointer(&item->callees, g_hash_table_unref);
+}
+
+/* The token is the array of open frames, which a root makes and frees. */
+static uint64_t push_frame(struct ct_sink *sink, const struct ct_place *place, uint64_t caller)
+{
+    struct slowest *slowest = (struct slowest *)sink;
+    GArray *items = slowest->table->items;
+    GArray *frames = GSIZE_TO_POINTER(caller) ?: g_array_new(false, false, sizeof(struct frame));
+    struct frame frame = {place->row, NULL};
+    if (slowest->next_item < items->len &&
+        g_array_index(items, struct item, slowest->next_item).number == slowest->begun)
+        frame.item = &g_array_index(items, struct item, slowest->next_item++);
+    slowest->begun++;
+    g_array_append_val(frames, frame);
+    if (frame.item)
+        describe_start(slowest->table, frame.item, place, frames);
+    return GPOINTER_TO_SIZE(frames);
+}
+
+static void add_callee(struct item *caller, const struct ct_place *place, const struct ct_call *call)
+{
+    struct callee *callee = g_hash_table_lookup(caller->callees, GUINT_TO_POINTER(place->row));
+    if (!callee)
+        g_hash_table_insert(caller->callees, GUINT_TO_POINTER(place->row), callee = g_new0(struct callee, 1));
+    callee->row = place->row;
+    callee->calls++;
+    callee->total_ns += MIN(call->total_ns, place->time_ns - caller->call.restart_ns);
+}
+
+static void pop_frame(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call, uint64_t token)
+{
+    GArray *frames = GSIZE_TO_POINTER(token);
+    struct frame *frame = &g_array_index(frames, struct frame, frames->len - 1);
+    if (frame->item)
+        describe_spending(((struct slowest *)sink)->table, frame->item);
+    struct item *caller = frames->len > 1 ? frame[-1].item : NULL;
+    if (caller && call->kept && place->time_ns >= caller->call.restart_ns)
+        add_callee(caller, place, call);
+    if (!g_array_set_size(frames, frames->len - 1)->len)
+        g_array_unref(frames);
+}
+
+static bool fill(struct ct_table *table, GError **error)
+{
+    struct slowest slowest = {{.enter = number_call, .leave = consider}, .table = table};
+    if (!ct_analysis_run(table->analysis, &slowest.sink, error))
+        return false;
+    keep_slowest(&slowest);
+    table->left_out = slowest.candidates - table->items->len;
+
+    g_array_sort(table->items, compare_numbers);
+    slowest = (struct slowest){{.enter = push_frame, .leave = pop_frame}, .table = table};
+    struct ct_totals totals;
+    bool replayed = ct_replay(table->analysis->trace, (struct ct_sink *[]){&slowest.sink, NULL}, &totals, error);
+    ct_totals_clear(&totals);
+    g_array_sort_with_data(table->items, ct_table_compare, table);
+    return replayed;
+}
+
+const struct ct_view ct_slowest_view = {
+    .name = "slowest",
+    .purpose = "the longest single calls: where, when, and what they did",
+    .columns = columns,
+    .brief_columns = "total,cpu_total,start,tid,thread,name,remark,path,spent",
+    .brief_top = 10,
+    .top = 1000,
+    .order = "total,start",
+    .item_bytes = sizeof(struct item),
+    .picks_functions = true,
+    .takes_by = true,
+    .fill = fill,
+};
