@@ -101,6 +101,12 @@ static uint32_t depth_within_group(struct ct_thread *thread, const struct ct_wal
     return is_cleaning || lost_its_callee ? ct_frames_after_jump(frames, depth) : depth;
 }
 
+static void end_frames_left(struct ct_thread *thread, const struct ct_subject *subject)
+{
+    struct ct_walk walk = ct_balance_locate(thread, subject, false).walk;
+    end_unseen(thread, depth_within_group(thread, &walk, walk.depth));
+}
+
 static void note_handler_stack(struct ct_thread *thread, const struct ct_walk *walk)
 {
     const struct ct_frame *top = &thread->frames->at[thread->depth];
@@ -178,7 +184,10 @@ void ct_balance_enter(struct ct_thread *thread, void *argument)
         return;
     }
     /* Time is about to be recorded, so frames that have been left must end first. */
-    ct_balance_settle(thread, call->position);
+    if (site && thread->depth) {
+        struct ct_subject subject = ct_hook_entry_subject(call);
+        end_frames_left(thread, &subject);
+    }
     if (!site)
         ct_image_count_lost_call();
     if (level == CT_LEVEL_COUNT) {
@@ -229,9 +238,7 @@ void ct_balance_exit(struct ct_thread *thread, void *argument)
 
 void ct_balance_settle(struct ct_thread *thread, struct ct_position position)
 {
-    struct ct_subject subject = {.position = position, .site_key = CT_SITE_RETURN_ADDRESS};
-    struct ct_walk walk = ct_balance_locate(thread, &subject, false).walk;
-    end_unseen(thread, depth_within_group(thread, &walk, walk.depth));
+    end_frames_left(thread, &(struct ct_subject){.position = position, .site_key = CT_SITE_RETURN_ADDRESS});
     ct_log_catch_up(thread);
 }
 

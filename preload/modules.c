@@ -67,6 +67,16 @@ static const Elf64_Phdr *next_segment(const struct ct_module *module, const Elf6
     return NULL;
 }
 
+struct ct_range ct_module_code_at(const struct ct_module *module, uintptr_t address)
+{
+    for (const Elf64_Phdr *segment = NULL; module && (segment = next_segment(module, segment, PT_LOAD));) {
+        uintptr_t start = module->loaded.dlpi_addr + segment->p_vaddr;
+        if (segment->p_flags & PF_R && address - start < segment->p_memsz)
+            return (struct ct_range){start, start + segment->p_memsz - 1};
+    }
+    return (struct ct_range){1, 0};
+}
+
 static struct ct_span find_build_id(const struct ct_module *module)
 {
     for (const Elf64_Phdr *segment = NULL; (segment = next_segment(module, segment, PT_NOTE));) {

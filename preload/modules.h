@@ -25,6 +25,9 @@ struct ct_module {
 /* Returns NULL for an address in no module. Reads no file. */
 struct ct_module *ct_module_at(uintptr_t address);
 
+/* The readable code that holds an address, or an empty range. Accepts NULL. */
+struct ct_range ct_module_code_at(const struct ct_module *module, uintptr_t address);
+
 /* Reads the module's symbols and names it in the trace, the first time. Returns false when out of memory. */
 bool ct_module_read(struct ct_module *module);
 

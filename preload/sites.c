@@ -16,7 +16,8 @@ static struct ct_site describe(uintptr_t address, uintptr_t key, struct ct_modul
     static struct dl_phdr_info no_module = {.dlpi_name = ""};
     struct ct_site site = {.address = address, .function = key};
     ct_sites_asking_about = module ? &module->loaded : &no_module;
-    site.rule = ct_rule_find(address, key == CT_SITE_NEXT_INSTRUCTION, &site.container);
+    site.rule =
+        ct_rule_find(address, key == CT_SITE_NEXT_INSTRUCTION, ct_module_code_at(module, address), &site.container);
     ct_sites_asking_about = NULL;
     return site;
 }

@@ -129,7 +129,7 @@ CT_EXPORT int dlclose(void *handle)
     return result;
 }
 
-/* The last two act only on libunwind, and only while it works for us. */
+/* The next three act only on libunwind, and only while it works for us. */
 
 /* The real one takes a loader lock, which a signal or a fork could find held. */
 static int iterate_one_module(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
@@ -154,6 +154,18 @@ OBSERVER(pipe2)
 {
     (void)call;
     return ct_sites_asking_about ? (uintptr_t)refuse_pipe : CT_REAL("pipe2");
+}
+
+/* It blocks signals that are blocked already, and through glibc, which unblocks the one that cancels a thread. */
+static int keep_mask(void)
+{
+    return 0;
+}
+
+OBSERVER(sigprocmask)
+{
+    (void)call;
+    return ct_sites_asking_about ? (uintptr_t)keep_mask : CT_REAL("sigprocmask");
 }
 
 /* gcc's AddressSanitizer refuses to run behind another preloaded library. A program's own definition wins over this. */

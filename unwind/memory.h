@@ -9,6 +9,16 @@
  * reading. Returns NULL when there is none. One caller at a time. */
 void *ct_memory_take(size_t size_bytes);
 
+struct ct_range {
+    uintptr_t low;
+    uintptr_t high;
+};
+
+static inline bool ct_range_holds(struct ct_range range, uintptr_t address)
+{
+    return range.low <= address && address <= range.high;
+}
+
 /* Whether the word at address can be read. Asks the kernel; keeps errno. */
 bool ct_memory_is_readable(uintptr_t address);
 

@@ -1,7 +1,5 @@
 #include "unwind/rule.h"
 
-#include "unwind/memory.h"
-
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
 #include <string.h>
@@ -67,18 +65,22 @@ static struct ct_rule rule_of(const struct row *row)
     return (struct ct_rule){(int32_t)row->value[CFA_OFFSET], (int16_t)fp_offset, base == CT_DWARF_FP, CT_RULE_FRAME};
 }
 
-struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct ct_container *container)
+struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct ct_range mapped,
+                            struct ct_container *container)
 {
     *container = (struct ct_container){0};
-    if (!ct_memory_is_readable(address))
+    bool is_mapped = ct_range_holds(mapped, address - CT_MAX_INSTRUCTION_BYTES) &&
+                     ct_range_holds(mapped, address + 2 * (uintptr_t)CT_MAX_INSTRUCTION_BYTES);
+    if (!is_mapped && !ct_memory_is_readable(address))
         return ct_rule_without_frame(CT_RULE_NOT_CALLED);
     if (ct_arch_is_signal_return(address))
         return ct_rule_without_frame(CT_RULE_SIGNAL);
-    if (!is_next_instruction && !(ct_memory_is_readable(address - sizeof address) && ct_arch_follows_call(address)))
+    if (!is_next_instruction &&
+        !((is_mapped || ct_memory_is_readable(address - sizeof address)) && ct_arch_follows_call(address)))
         return ct_rule_without_frame(CT_RULE_NOT_CALLED);
 
     /* A signal can land in a linkage stub, which has no frame yet and is described by an expression. */
-    if (is_next_instruction && ct_memory_is_readable(address + CT_MAX_INSTRUCTION_BYTES) && ct_arch_stub_slot(address))
+    if (is_next_instruction && is_mapped && ct_arch_stub_slot(address))
         return (struct ct_rule){.cfa_offset = (int32_t)-ct_arch_return_slot(0), .kind = CT_RULE_FRAME};
 
     struct row_search search = {.address = address - !is_next_instruction};

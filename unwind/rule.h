@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwind/arch.h"
+#include "unwind/memory.h"
 
 enum ct_rule_kind {
     CT_RULE_FRAME,      /* an ordinary frame */
@@ -27,8 +28,10 @@ struct ct_container {
 };
 
 /* Asks libunwind, which takes microseconds and some KiB of stack. address is a return address, or with
- * is_next_instruction the address of the instruction about to run. Context: signal. */
-struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct ct_container *container);
+ * is_next_instruction the address of the instruction about to run. mapped is code that is known to be readable.
+ * Context: signal. */
+struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct ct_range mapped,
+                            struct ct_container *container);
 
 /* The rule of a function that keeps a frame pointer, and that of a place whose frame cannot be found. */
 struct ct_rule ct_rule_by_frame_pointer(void);

@@ -29,16 +29,6 @@ struct ct_frames {
     _Alignas(64) struct ct_frame at[];
 };
 
-struct ct_range {
-    uintptr_t low;
-    uintptr_t high;
-};
-
-static inline bool ct_range_holds(struct ct_range range, uintptr_t address)
-{
-    return range.low <= address && address <= range.high;
-}
-
 /* Frames from depth up run on an alternate signal stack, for as long as the one at depth has this cfa. */
 struct ct_handler_frames {
     struct ct_range range;
