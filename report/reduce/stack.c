@@ -11,11 +11,6 @@ static inline uint64_t age_ns(const struct ct_stack *stack)
     return stack->now_ns - stack->idle_ns;
 }
 
-static inline struct ct_clocks clocks_of(const struct ct_stack *stack)
-{
-    return (struct ct_clocks){age_ns(stack), stack->overhead_ps, stack->off_cpu_ns};
-}
-
 static inline struct ct_clocks plus(struct ct_clocks a, struct ct_clocks b)
 {
     return (struct ct_clocks){a.wall_ns + b.wall_ns, a.overhead_ps + b.overhead_ps, a.off_cpu_ns + b.off_cpu_ns};
@@ -176,8 +171,8 @@ void ct_stack_push(struct ct_stack *stack, uint32_t function, enum ct_origin ori
     bool is_watched = watch(stack);
     stack->overhead_ps += is_watched ? ledger->image->hook_ps : 0;
     uint32_t row = ct_ledger_row(ledger, function);
-    stack->frames[++stack->depth] =
-        (struct ct_frame){row, MIN(function, CT_UNLISTED_FUNCTION), !is_watched, origin, .start = clocks_of(stack)};
+    stack->frames[++stack->depth] = (struct ct_frame){row, MIN(function, CT_UNLISTED_FUNCTION), !is_watched, origin,
+                                                      .start = ct_stack_clocks(stack)};
     if (!ledger->cuts_stacks)
         begin_call(stack, stack->depth);
     else if (is_watched)
@@ -192,7 +187,7 @@ static inline uint64_t less_callees(uint64_t total, uint64_t callees)
 static struct ct_call call_of(const struct ct_stack *stack, const struct ct_frame *frame, enum ct_code ending)
 {
     const struct ct_image *image = stack->ledger->image;
-    struct ct_clocks total = minus(clocks_of(stack), frame->start);
+    struct ct_clocks total = minus(ct_stack_clocks(stack), frame->start);
     struct ct_call call = {
         .origin = frame->origin,
         .ending = ending,
@@ -219,7 +214,7 @@ static void book_call(struct ct_stack *stack, struct ct_frame *frame, const stru
         frame[-1].callees = plus(frame[-1].callees, frame->callees);
         return;
     }
-    struct ct_clocks total = minus(clocks_of(stack), frame->start);
+    struct ct_clocks total = minus(ct_stack_clocks(stack), frame->start);
     tally->self_ns += call->self_ns;
     tally->off_cpu_self_ns += call->self_ns - call->cpu_self_ns;
     tally->overhead_self_ps += less_callees(total.overhead_ps, frame->callees.overhead_ps);
@@ -276,7 +271,7 @@ static struct ct_clocks callees_so_far(const struct ct_stack *stack, uint32_t de
     struct ct_clocks sum = stack->frames[depth].callees;
     for (depth++; depth <= stack->depth && stack->frames[depth].is_hidden; depth++)
         sum = plus(sum, stack->frames[depth].callees);
-    return depth <= stack->depth ? plus(sum, minus(clocks_of(stack), stack->frames[depth].start)) : sum;
+    return depth <= stack->depth ? plus(sum, minus(ct_stack_clocks(stack), stack->frames[depth].start)) : sum;
 }
 
 /* Makes the open frames of the functions that restart at this time start now. What their callees have had so far
@@ -288,7 +283,7 @@ static void restart_frames(struct ct_stack *stack, uint64_t restart_ns)
         if (frame->is_hidden || ct_image_restart_ns(stack->ledger->image, frame->function) != restart_ns)
             continue;
         struct ct_clocks so_far = callees_so_far(stack, depth);
-        frame->start = clocks_of(stack);
+        frame->start = ct_stack_clocks(stack);
         frame->callees = minus(frame->callees, so_far);
         frame[-1].callees = plus(frame[-1].callees, so_far);
     }
@@ -358,86 +353,6 @@ void ct_stack_outlast(struct ct_stack *stack, uint64_t end_ns)
     uint64_t before_ns = age_ns(stack);
     ct_stack_wait(stack, end_ns, UINT64_MAX);
     stack->ledger->summary.unsampled_ns += age_ns(stack) - before_ns;
-}
-
-/* Nearly every event of a trace goes through here. It does what push and pop do, for as long as nothing is unusual.
- * frames[0] and a function's first use both meet the account of CT_NO_ROW, which belongs to no stack. */
-__attribute__((always_inline)) static inline uint32_t
-run_plain_calls(struct ct_stack *stack, const struct ct_events *events, uint32_t first, bool with_durations)
-{
-    const uint32_t *codes = events->codes;
-    const uint64_t *times_ns = events->times_ns;
-    const uint32_t *rows = stack->ledger->rows;
-    struct ct_account *accounts = stack->ledger->accounts;
-    struct ct_frame *top = stack->frames + stack->depth;
-    const struct ct_frame *last = stack->frames + stack->room - 1;
-    uint32_t row_room = stack->ledger->row_room;
-    uint64_t hook_ps = stack->ledger->image->hook_ps;
-    uint64_t idle_ns = stack->idle_ns;
-    struct ct_clocks now = clocks_of(stack);
-    size_t index = first;
-    for (size_t end = events->count; index < end; index++) {
-        uint32_t code = codes[index];
-        now.wall_ns = times_ns[index] - idle_ns;
-        now.overhead_ps += hook_ps;
-        if (code < CT_END_KINDS) {
-            struct ct_account *account = &accounts[top->row];
-            if (G_UNLIKELY(account->stack != stack || top->origin != CT_ORIGIN_ENTERED ||
-                           top->start.off_cpu_ns != now.off_cpu_ns))
-                break;
-            uint64_t total_ns = now.wall_ns - top->start.wall_ns;
-            uint64_t overhead_ps = now.overhead_ps - top->start.overhead_ps;
-            uint64_t if_outermost = -(uint64_t)(--account->open_frames == 0);
-            struct ct_tally *tally = &account->tally;
-            tally->self_ns += total_ns - top->callees.wall_ns;
-            tally->total_ns += total_ns & if_outermost;
-            tally->overhead_self_ps += overhead_ps - top->callees.overhead_ps;
-            tally->overhead_total_ps += overhead_ps & if_outermost;
-            tally->ended[code]++;
-            if (with_durations)
-                ct_histogram_add(&tally->durations, total_ns);
-            (--top)->callees.wall_ns += total_ns;
-            top->callees.overhead_ps += overhead_ps;
-        } else {
-            uint32_t function = code - CT_CODE_FIRST_FUNCTION;
-            if (G_UNLIKELY(function >= row_room || top == last || accounts[rows[function]].stack != stack))
-                break;
-            uint32_t row = rows[function];
-            accounts[row].open_frames++;
-            *++top = (struct ct_frame){.row = row, .start = now}; /* only a restart asks for the function */
-        }
-    }
-    if (index > first) {
-        uint32_t depth = top - stack->frames;
-        stack->visit_calls += (index - first + stack->depth - depth) / 2;
-        stack->overhead_ps += (index - first) * hook_ps;
-        stack->depth = depth;
-        stack->now_ns = times_ns[index - 1];
-    }
-    return index;
-}
-
-uint32_t ct_stack_run(struct ct_stack *stack, const struct ct_events *events, uint32_t index)
-{
-    const struct ct_ledger *ledger = stack->ledger;
-    bool is_plain = !ledger->sinks_follow_frames && !ledger->cuts_stacks && !ledger->image->restart_times_ns->len;
-    for (; index < events->count; index++) {
-        if (is_plain && ledger->selection->skips_durations)
-            index = run_plain_calls(stack, events, index, false);
-        else if (is_plain)
-            index = run_plain_calls(stack, events, index, true);
-        if (index == events->count)
-            break;
-        uint32_t code = events->codes[index];
-        if (code > CT_END_DROPPED && (code < CT_CODE_FIRST_FUNCTION || code >= CT_CODE_OPERAND))
-            break;
-        ct_stack_advance(stack, events->times_ns[index]);
-        if (code <= CT_END_DROPPED)
-            ct_stack_pop(stack, code);
-        else
-            ct_stack_push(stack, code - CT_CODE_FIRST_FUNCTION, CT_ORIGIN_ENTERED);
-    }
-    return index;
 }
 
 void ct_stack_match(struct ct_stack *stack, uint32_t depth, const uint32_t *listed, uint32_t listed_count,

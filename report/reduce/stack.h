@@ -51,6 +51,11 @@ struct ct_stack {
     struct ct_clocks reported_busy;
 };
 
+static inline struct ct_clocks ct_stack_clocks(const struct ct_stack *stack)
+{
+    return (struct ct_clocks){stack->now_ns - stack->idle_ns, stack->overhead_ps, stack->off_cpu_ns};
+}
+
 struct ct_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber);
 
 /* Ends the frames that are left as unfinished, and frees the stack. */

@@ -6,18 +6,18 @@
 enum {
     /* A function is worth a rule if its hooks add this much to its own time... */
     LEAST_ADDED_PERCENT = 20,
-    /* ...and are no trifle, by themselves or among all hooks. */
+    /* ...and are no trifle. Rules stop once they cover this share of all timed calls. */
     LEAST_COST_NS = 100000,
-    LEAST_COST_PER_MILLE = 1,
+    ENOUGH_PERCENT = 95,
     /* What a counted call still costs, as a share of a timed one. */
-    COUNTED_COST_PERCENT = 15,
+    COUNTED_COST_PERCENT = 20,
 };
 
 /* A glob matches every overload, so they stand or fall together. */
 struct candidate {
     const char *name;
     uint64_t calls;
-    uint64_t work_ns; /* self time, less overhead */
+    uint64_t work_ns; /* CPU self time, less overhead */
 };
 
 static int compare_candidates(const void *left, const void *right)
@@ -40,7 +40,7 @@ static GHashTable *list_candidates(const struct ct_analysis *analysis)
             g_hash_table_insert(by_name, (void *)ct_row_name(row), candidate = g_new0(struct candidate, 1));
         candidate->name = ct_row_name(row);
         candidate->calls += ct_tally_timed_calls(tally);
-        candidate->work_ns += tally->self_ns - ct_tally_overhead_self_ns(tally);
+        candidate->work_ns += ct_tally_cpu_self_ns(tally) - ct_tally_overhead_self_ns(tally);
     }
     return by_name;
 }
@@ -71,11 +71,11 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
     g_autoptr(GList) candidates = g_list_sort(g_hash_table_get_values(by_name), compare_candidates);
     g_autoptr(GString) rules = g_string_new(NULL);
     uint64_t calls = 0;
-    for (const GList *link = candidates; link; link = link->next) {
+    for (const GList *link = candidates; link && call_ns * (double)calls < hooks_ns * ENOUGH_PERCENT / 100;
+         link = link->next) {
         const struct candidate *candidate = link->data;
         double cost_ns = call_ns * (double)candidate->calls;
-        if (cost_ns < MAX(LEAST_COST_NS, hooks_ns * LEAST_COST_PER_MILLE / 1000) ||
-            cost_ns * 100 < (double)candidate->work_ns * LEAST_ADDED_PERCENT)
+        if (cost_ns < LEAST_COST_NS || cost_ns * 100 < (double)candidate->work_ns * LEAST_ADDED_PERCENT)
             continue;
         append_glob(g_string_append(rules, "count="), candidate->name);
         g_string_append_c(rules, '\n');

@@ -132,7 +132,7 @@ static void describe_start(struct ct_table *table, struct item *item, const stru
     for (guint i = first; i < frames->len; i++)
         g_string_append_printf(path, "%s%s",
                                !i             ? ""
-                               : table->brief ? " > "
+                               : table->brief ? " / "
                                               : ";",
                                name_of(table, g_array_index(frames, struct frame, i).row));
     item->path = g_string_chunk_insert_const(table->strings, path->str);

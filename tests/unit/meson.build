@@ -4,11 +4,14 @@ story = declare_dependency(
 
 # Each test is NAME.c, with what it needs.
 unit_tests = {
+  'analysis': story,
   'damage': story,
   'decode': unwind_dep,
+  'reduced': story,
   'replay': story,
   'round_trip': report_dep,
   'rules': rules_dep,
+  'selection': story,
   'views': story,
   'walk': unwind_dep,
 }
