@@ -1,6 +1,19 @@
 /* Takes a run of entries and endings, fast. */
 #include "report/reduce/stack.h"
 
+/* A time and its overhead lie side by side, and are worked out together. */
+typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+
+#define ARE_PAIR(type, time, overhead) (offsetof(struct type, overhead) == offsetof(struct type, time) + 8)
+_Static_assert(ARE_PAIR(ct_clocks, wall_ns, overhead_ps) && ARE_PAIR(ct_tally, self_ns, overhead_self_ps) &&
+                   ARE_PAIR(ct_tally, total_ns, overhead_total_ps),
+               "pair_at() relies on it");
+
+static inline pair *pair_at(uint64_t *time_ns)
+{
+    return (pair *)time_ns;
+}
+
 /* Nearly every event of a trace goes through here. It does what push and pop do, for as long as nothing is unusual.
  * frames[0] and a function's first use both meet the account of CT_NO_ROW, which belongs to no stack. */
 __attribute__((always_inline)) static inline uint32_t
@@ -14,38 +27,36 @@ run_plain_calls(struct ct_stack *stack, const struct ct_events *events, uint32_t
     const struct ct_frame *last = stack->frames + stack->room - 1;
     uint32_t row_room = stack->ledger->row_room;
     uint64_t hook_ps = stack->ledger->image->hook_ps;
-    uint64_t idle_ns = stack->idle_ns;
-    struct ct_clocks now = ct_stack_clocks(stack);
+    uint64_t off_cpu_ns = stack->off_cpu_ns;
+    pair offset = {-stack->idle_ns, stack->overhead_ps};
     size_t index = first;
     for (size_t end = events->count; index < end; index++) {
         uint32_t code = codes[index];
-        now.wall_ns = times_ns[index] - idle_ns;
-        now.overhead_ps += hook_ps;
+        offset += (pair){0, hook_ps};
+        pair now = offset + (pair){times_ns[index], 0};
         if (code < CT_END_KINDS) {
             struct ct_account *account = &accounts[top->row];
             if (G_UNLIKELY(account->stack != stack || top->origin != CT_ORIGIN_ENTERED ||
-                           top->start.off_cpu_ns != now.off_cpu_ns))
+                           top->start.off_cpu_ns != off_cpu_ns))
                 break;
-            uint64_t total_ns = now.wall_ns - top->start.wall_ns;
-            uint64_t overhead_ps = now.overhead_ps - top->start.overhead_ps;
-            uint64_t if_outermost = -(uint64_t)(--account->open_frames == 0);
             struct ct_tally *tally = &account->tally;
-            tally->self_ns += total_ns - top->callees.wall_ns;
-            tally->total_ns += total_ns & if_outermost;
-            tally->overhead_self_ps += overhead_ps - top->callees.overhead_ps;
-            tally->overhead_total_ps += overhead_ps & if_outermost;
+            pair total = now - *pair_at(&top->start.wall_ns);
+            *pair_at(&tally->self_ns) += total - *pair_at(&top->callees.wall_ns);
+            *pair_at(&tally->total_ns) += total & -(uint64_t)(--account->open_frames == 0);
+            *pair_at(&(--top)->callees.wall_ns) += total;
             tally->ended[code]++;
             if (with_durations)
-                ct_histogram_add(&tally->durations, total_ns);
-            (--top)->callees.wall_ns += total_ns;
-            top->callees.overhead_ps += overhead_ps;
+                ct_histogram_add(&tally->durations, total[0]);
         } else {
             uint32_t function = code - CT_CODE_FIRST_FUNCTION;
             if (G_UNLIKELY(function >= row_room || top == last || accounts[rows[function]].stack != stack))
                 break;
             uint32_t row = rows[function];
             accounts[row].open_frames++;
-            *++top = (struct ct_frame){.row = row, .start = now}; /* only a restart asks for the function */
+            /* Only a restart asks for the function. */
+            *++top = (struct ct_frame){.row = row, .start.off_cpu_ns = off_cpu_ns};
+            *pair_at(&top->start.wall_ns) = now;
+            *pair_at(&top->callees.wall_ns) = (pair){0};
         }
     }
     if (index > first) {

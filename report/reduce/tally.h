@@ -7,8 +7,8 @@
 /* Start with zeroes. */
 struct ct_tally {
     uint64_t self_ns;
+    uint64_t overhead_self_ps; /* an estimate of what the hooks added to it */
     uint64_t total_ns;
-    uint64_t overhead_self_ps; /* what the hooks are estimated to have added to each */
     uint64_t overhead_total_ps;
     uint64_t ended[CT_END_KINDS]; /* the timed calls */
     uint64_t counted_calls;       /* those that were not kept */
