@@ -45,9 +45,11 @@ struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_su
     struct ct_located located = {
         is_stolen ? walk_to_root(thread, subject) : walk_current(thread, subject, thread->depth), false};
     struct ct_walk *walk = &located.walk;
-    if (walk->end == CT_WALK_ROOT && (is_stolen || !ct_fibers_is_current(thread, thread->depth, walk))) {
-        if (!is_stolen && walk->root_kind == CT_RULE_UNKNOWN && ends_in_handler(thread, walk))
-            return located;
+    bool is_elsewhere = walk->end == CT_WALK_ROOT && (is_stolen || !ct_fibers_is_current(thread, thread->depth, walk));
+    if (walk->end == CT_WALK_ROOT && walk->root_kind == CT_RULE_UNKNOWN && !is_stolen &&
+        (is_elsewhere || walk->depth < thread->depth) && ends_in_handler(thread, walk))
+        return located;
+    if (is_elsewhere) {
         struct ct_fiber *fiber = ct_fibers_identify(thread, walk, is_resuming);
         if (fiber && (is_stolen || fiber != thread->fiber)) {
             /* When the switch happened is not known. Work mostly comes before one, and an exit hook right after. */

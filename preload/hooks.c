@@ -185,8 +185,8 @@ OUT_OF_LINE bool walk_finds_all_alive(struct view view, const struct ct_subject 
 static bool enter_by_walking(struct view view, const struct ct_site *site, const struct ct_hook_call *call)
 {
     uintptr_t cfa = ct_rule_cfa(site->rule, call->position);
-    if (!view.depth)
-        return cfa == view.thread->outermost_cfa && push(view, site, cfa, call, CT_OUTCOME_TABLE);
+    if (!view.depth && cfa == view.thread->outermost_cfa)
+        return push(view, site, cfa, call, CT_OUTCOME_TABLE);
     struct ct_subject subject = ct_hook_entry_subject(call);
     struct ct_walk walk;
     return walk_finds_all_alive(view, &subject, &walk) &&

@@ -6,7 +6,6 @@
 #include "preload/environment.h"
 #include "preload/image.h"
 #include "preload/levels.h"
-#include "preload/log.h"
 #include "preload/lookup.h"
 #include "preload/slow.h"
 
@@ -112,10 +111,9 @@ static bool is_vfork_child(void)
     return ct_live.pid != ct_arch_syscall(SYS_getpid, 0, 0, 0, 0);
 }
 
-static void note_time(struct ct_thread *thread, void *unused)
+static void settle(struct ct_thread *thread, void *position)
 {
-    (void)unused;
-    ct_log_catch_up(thread);
+    ct_balance_settle(thread, *(struct ct_position *)position);
 }
 
 static void finish(struct ct_thread *thread, void *unused)
@@ -140,14 +138,14 @@ void ct_process_exit(void)
     if (state != ENABLED)
         return;
     if (ct_live.recording)
-        ct_slow_run_if_known(note_time, NULL);
+        ct_slow_run_if_known(settle, &CT_CALLER_POSITION());
     if (!is_vfork_child())
         ct_slow_run_bare(finish, NULL);
 }
 
-static void note_exec(struct ct_thread *thread, void *unused)
+static void note_exec(struct ct_thread *thread, void *position)
 {
-    note_time(thread, unused);
+    settle(thread, position);
     struct ct_image_info *info = &ct_image.spool.header->info;
     if (is_vfork_child() || info->flags & CT_IMAGE_UNSPOOLED)
         return;
@@ -158,7 +156,7 @@ static void note_exec(struct ct_thread *thread, void *unused)
 void ct_process_before_exec(void)
 {
     if (ct_live.recording)
-        ct_slow_run_if_known(note_exec, NULL);
+        ct_slow_run_if_known(note_exec, &CT_CALLER_POSITION());
 }
 
 __attribute__((constructor)) static void on_load(void)

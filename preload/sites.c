@@ -62,6 +62,14 @@ static bool names_differ(const char *left, const char *right)
            (left_stem.length != right_stem.length || memcmp(left, right, left_stem.length) != 0);
 }
 
+static bool is_inlined(const struct ct_site *site, const struct ct_function *function, const struct ct_module *module)
+{
+    if (site->container.start)
+        return names_differ(function->symbol, ct_module_symbol(module, site->container.start).name);
+    size_t size_bytes = ct_module_symbol(module, site->function).size_bytes;
+    return size_bytes && site->address - site->function > size_bytes;
+}
+
 static const struct ct_site *add_entry(struct ct_position position, uintptr_t address, uintptr_t return_address)
 {
     struct ct_function *function = ct_function_at(address);
@@ -74,8 +82,8 @@ static const struct ct_site *add_entry(struct ct_position position, uintptr_t ad
     site.level = ct_level_of(function);
     site.details = function;
     site.sibling = function->sites;
-    if (module && site.container.start) {
-        site.is_known_inlined = names_differ(function->symbol, ct_module_symbol(module, site.container.start).name);
+    if (module) {
+        site.is_known_inlined = is_inlined(&site, function, module);
         site.skips_exit_hooks = module->symbols.is_from_clang;
     }
     struct ct_site *added = ct_site_add(&site);

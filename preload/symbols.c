@@ -117,7 +117,7 @@ struct ct_symbol ct_symbols_at(const struct ct_symbols *symbols, uint64_t addres
         const Elf64_Shdr *table = symbols->tables[i];
         if (table && (uint64_t)((const uint8_t *)symbol - symbols->file) - table->sh_offset < table->sh_size)
             return (struct ct_symbol){string_at(symbols, table->sh_link, symbol->st_name),
-                                      symbol->st_shndx == SHN_UNDEF};
+                                      symbol->st_shndx == SHN_UNDEF, symbol->st_size};
     }
-    return (struct ct_symbol){"", false};
+    return (struct ct_symbol){.name = ""};
 }

@@ -16,6 +16,7 @@ struct ct_symbols {
 struct ct_symbol {
     const char *name; /* lasts until close; "" if there is none */
     bool is_stand_in; /* the address is the linkage stub that a non-PIE program uses as that of a library function */
+    size_t size_bytes;
 };
 
 /* Fails unless the file starts with the same bytes as the loaded object, which include its build id. */

@@ -6,7 +6,7 @@ enum {
     PAGE_BYTES = 4096, /* no page is smaller */
     /* Within the known range of a stack, a walk stops after this many frames. Otherwise a deep recursion that is not
      * timed would make every timed call beneath it cost as much as its depth. */
-    PATIENT_STEPS = 48,
+    PATIENT_STEPS = 24,
     MAX_SIGNAL_FRAMES = 1 << 16,
     MAX_SCAN_BYTES = 1 << 20,
     ANCESTORS_CHECKED = 8,
@@ -103,6 +103,21 @@ static void end_at_root(struct state *state, enum ct_rule_kind kind)
         result->depth--;
 }
 
+/* With no rule and no return address, a machine frame is still known by the stack or frame pointer of its entry. */
+static void meet_without_rule(struct state *state, bool is_subject)
+{
+    struct ct_walk *result = &state->result;
+    const struct ct_frame *frame = &state->frames->at[result->depth];
+    if (!result->depth || !frame->site || frame->site->rule.kind == CT_RULE_FRAME)
+        return;
+    if (frame->sp == state->position.sp ||
+        (frame->site->rule.from_fp && frame->cfa == ct_rule_cfa(frame->site->rule, state->position))) {
+        result->end = CT_WALK_MET;
+        result->met_subject = is_subject;
+        result->met_pc = state->position.pc;
+    }
+}
+
 static bool cross_signal_frame(struct state *state)
 {
     const ucontext_t *context = ct_arch_signal_context(state->position.sp);
@@ -133,6 +148,7 @@ static bool step(struct state *state, struct ct_rule rule, uintptr_t known_retur
                         (!known_return || return_address == known_return);
     if (!follows_rule && !known_return) {
         end_at_root(state, ct_rule_has_frame(rule) ? CT_RULE_UNKNOWN : rule.kind);
+        meet_without_rule(state, is_subject);
         return false;
     }
     if (!follows_rule)
@@ -148,6 +164,7 @@ static bool step(struct state *state, struct ct_rule rule, uintptr_t known_retur
         (!rule.fp_offset || read_word(state, cfa + rule.fp_offset, &position->fp)))
         return true;
     end_at_root(state, CT_RULE_UNKNOWN);
+    meet_without_rule(state, false);
     return false;
 }
 

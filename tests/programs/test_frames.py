@@ -111,3 +111,28 @@ def test_backtrace_is_the_same_under_the_profiler(work):
 
     assert run.stdout == work.run(app).stdout
     assert run.trace.calls == {"main": 1, "outer": 1, "inner": 1}
+
+
+@every_build
+def test_frames_left_by_an_unseen_jump_just_before_exit_are_inferred(work):
+    trace = work.profile(work.c("""
+        static void *back[5];
+        NOINLINE void escape(void) { __builtin_longjmp(back, 1); }
+        int main(void) { if (!__builtin_setjmp(back)) escape(); exit(0); }
+    """))
+
+    assert (trace.ended("escape"), trace.ended("main")) == ({"inferred": 1}, {"unfinished": 1})
+
+
+@every_build
+def test_longjmp_leaves_inlined_frames_in_code_without_unwind_tables(work):
+    trace = work.profile(work.c("""
+        static jmp_buf back;
+        NOINLINE void note(void) { __asm__ volatile(""); }
+        NOINLINE void escape(void) { longjmp(back, 1); }
+        INLINED void attempt(void) { escape(); }
+        int main(void) { if (!setjmp(back)) attempt(); note(); }
+    """, "-g0", "-fno-asynchronous-unwind-tables"))
+
+    assert trace.paths == {"main": 1, "main;attempt": 1, "main;attempt;escape": 1, "main;note": 1}
+    assert trace.ended("attempt") == {"longjmp": 1}

@@ -143,3 +143,22 @@ def test_handler_without_unwind_tables_on_an_alternate_stack_hangs_beneath_what_
 
     assert trace.paths == {"main": 1, "main;interrupted": 3, "main;interrupted;on_signal": 3,
                            "main;interrupted;on_signal;note": 3, "main;interrupted;note": 3}
+
+
+def test_counts_stay_exact_in_a_storm_without_restartable_sequences(work):
+    run = work.record(work.c("""
+        static volatile long alarms;
+        NOINLINE void step(void) { __asm__ volatile(""); }
+        static void on_alarm(int number) { alarms++; step(); }
+        int main(void)
+        {
+            signal(SIGALRM, on_alarm);
+            ualarm(50, 50);
+            REPEAT(2000000) step();
+            ualarm(0, 0);
+            printf("alarms=%ld\\n", alarms);
+        }
+    """), env={"GLIBC_TUNABLES": "glibc.pthread.rseq=0"})
+
+    run.trace.assert_sound()
+    assert run.trace.calls == {"main": 1, "on_alarm": run.printed["alarms"], "step": 2000000 + run.printed["alarms"]}
