@@ -3,13 +3,15 @@
 # shellcheck disable=SC2034 # each script picks the lists that it needs
 
 build_packages=(gcc g++ libc6-dev meson ninja-build pkg-config
-    libdwarf-dev libelf-dev libglib2.0-dev libiberty-dev libunwind-dev libzstd-dev)
+    libdwarf-dev libelf-dev libglib2.0-dev libiberty-dev libunwind-dev libzstd-dev zlib1g-dev)
 workload_packages=(duktape-dev libstb-dev nlohmann-json3-dev)
-test_packages=("${build_packages[@]}" "${workload_packages[@]}"
-    binutils clang libboost-context-dev libclang-rt-dev libcriterion-dev make ocaml-nox
+# The tools that the exports are for. flamegraph.pl is in libdevel-nytprof-perl.
+viewer_packages=(chromium golang-go libdevel-nytprof-perl protobuf-compiler valgrind)
+test_packages=("${build_packages[@]}" "${workload_packages[@]}" "${viewer_packages[@]}"
+    binutils clang libboost-context-dev libclang-rt-dev libcriterion-dev libopenmpi-dev make ocaml-nox openmpi-bin
     python3 python3-pytest python3-pytest-xdist zstd)
 bench_packages=("${build_packages[@]}" "${workload_packages[@]}" make python3 time uftrace)
-lint_packages=(clang-format clang-tidy flake8 git mypy shellcheck)
+lint_packages=(clang-format clang-tidy eslint flake8 git mypy shellcheck)
 
 # Debian's Python packages are for this interpreter, which need not be the first on PATH.
 python=${PYTHON:-/usr/bin/python3}

@@ -19,7 +19,7 @@ struct writer {
     GHashTable *function_numbers;
 };
 
-static void write_name(FILE *file, const char *key, GHashTable *numbers, const char *name)
+static void write_name(FILE *file, const char *key, GHashTable *numbers, const char *name, bool is_path)
 {
     unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, name));
     if (number) {
@@ -29,7 +29,9 @@ static void write_name(FILE *file, const char *key, GHashTable *numbers, const c
     number = g_hash_table_size(numbers) + 1;
     g_hash_table_insert(numbers, (void *)name, GUINT_TO_POINTER(number));
     g_autofree char *printable = ct_printable(name);
-    fprintf(file, "%s=(%u) %s\n", key, number, printable);
+    /* callgrind_annotate strips its working folder from fl= and not from cfi=, and so splits functions in two. It does
+     * not recognise a path that starts with "/./". */
+    fprintf(file, "%s=(%u) %s%s\n", key, number, is_path && *name == '/' ? "/." : "", printable);
 }
 
 /* Returns the function's line, or 0. */
@@ -38,9 +40,9 @@ static uint32_t write_function(const struct writer *writer, uint32_t id, bool is
     struct ct_row *row = ct_catalog_row(writer->analysis->trace->catalog, id);
     const char *module = row ? ct_row_module(row) : NULL;
     const char *source = row ? ct_row_file(row) : NULL;
-    write_name(writer->file, is_callee ? "cob" : "ob", writer->module_numbers, module ?: "???");
-    write_name(writer->file, is_callee ? "cfi" : "fl", writer->file_numbers, source ?: "???");
-    write_name(writer->file, is_callee ? "cfn" : "fn", writer->function_numbers, writer->labels->pdata[id]);
+    write_name(writer->file, is_callee ? "cob" : "ob", writer->module_numbers, module ?: "???", false);
+    write_name(writer->file, is_callee ? "cfi" : "fl", writer->file_numbers, source ?: "???", true);
+    write_name(writer->file, is_callee ? "cfn" : "fn", writer->function_numbers, writer->labels->pdata[id], false);
     return row ? ct_row_line(row) : 0;
 }
 

@@ -6,6 +6,7 @@
 #include "report/export/labels.h"
 #include "report/render/escape.h"
 #include "report/render/format.h"
+#include "report/render/shorten.h"
 #include "report/words.h"
 
 #include <inttypes.h>
@@ -13,6 +14,7 @@
 enum {
     MAX_PATHS = 500000,
     MAX_EDGES = 1000000,
+    SHORT_NAME_WIDTH = 48,
     BUCKETS_PER_BIN = 8, /* four bars for each doubling */
 };
 
@@ -76,6 +78,17 @@ static void end_list(struct page *page)
     fputs(page->has_rows ? "]]},\n" : "]},\n", page->file);
 }
 
+/* The start of a C++ name says least, and is all that a cell would have room for. */
+static void write_names(FILE *file, struct ct_row *row, const char *label)
+{
+    g_autoptr(GString) short_name = g_string_new(NULL);
+    ct_escape_for_terminal(short_name, row ? ct_row_name(row) : label);
+    ct_shorten(short_name, SHORT_NAME_WIDTH);
+    write_text(file, short_name->str);
+    fputc(',', file);
+    write_text(file, label);
+}
+
 static void write_histogram(FILE *file, const struct ct_histogram *histogram)
 {
     fprintf(file, ",[%u", histogram->first / BUCKETS_PER_BIN);
@@ -107,13 +120,14 @@ static void write_functions(struct page *page)
 {
     const struct ct_totals *totals = &page->analysis->totals;
     const GPtrArray *columns = page->functions.columns;
-    g_autoptr(GPtrArray) labels = ct_labels_make(page->analysis->trace->catalog);
+    const struct ct_catalog *catalog = page->analysis->trace->catalog;
+    g_autoptr(GPtrArray) labels = ct_labels_make(catalog);
     g_autofree const void **items = items_by_row(&page->functions, labels->len);
-    g_autofree char *names = g_strconcat(function_columns, ",histogram", NULL);
+    g_autofree char *names = g_strconcat("short_name,", function_columns, ",histogram", NULL);
     begin_list(page, "functions", names);
     for (uint32_t id = 0; id < labels->len && !ferror(page->file); id++) {
         begin_row(page);
-        write_text(page->file, labels->pdata[id]);
+        write_names(page->file, ct_catalog_row(catalog, id), labels->pdata[id]);
         for (guint i = 1; items[id] && i < columns->len; i++) {
             fputc(',', page->file);
             write_cell(page->file, ct_column_read(columns->pdata[i], items[id]));

@@ -8,6 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness import chromium  # noqa: E402
 from harness.builds import USUAL_BUILD  # noqa: E402
 from harness.product import Product  # noqa: E402
 from harness.workspace import Workspace  # noqa: E402
@@ -54,6 +55,12 @@ def build():
 @pytest.fixture
 def work(product, build, tmp_path):
     return Workspace(product, build, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with chromium.start(tmp_path_factory.mktemp("chromium")) as started:
+        yield started
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 // Numbers as people read them, and elements. Text from the trace only ever enters the page as text nodes.
-/* exported formatCount, formatQuantity, formatDuration, formatPercent, byId, element, shareCell, clickableRow */
+/* exported byId, clickableRow, element, fileName, formatCount, formatDuration, formatPercent, formatQuantity,
+   shareCell */
 
 const formatCount = new Intl.NumberFormat("en-US").format;
 
@@ -17,6 +18,10 @@ function formatDuration(ns) {
 
 function formatPercent(part, whole) {
     return `${(whole ? 100 * part / whole : 0).toFixed(1)}%`;
+}
+
+function fileName(path) {
+    return path.slice(path.lastIndexOf("/") + 1);
 }
 
 function byId(id) {

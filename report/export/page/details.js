@@ -1,5 +1,5 @@
 // One function: its numbers, how long its calls took, and its callers and callees.
-/* global byId, clickableRow, element, formatCount, formatDuration, formatQuantity, shareCell */
+/* global byId, clickableRow, element, fileName, formatCount, formatDuration, formatQuantity, shareCell */
 /* exported showDetails */
 
 const NEIGHBOURS_SHOWN = 200;
@@ -47,7 +47,7 @@ function makeNeighbours(profile, fn, end, onSelect) {
             element("td", {className: "faint", title: "This time is in the outer call"}, "recursive") :
             shareCell(formatDuration(edge.total_ns), edge.total_ns, fn.total_ns);
         const cells = [
-            element("td", {className: "name", title: neighbour.name}, neighbour.name),
+            element("td", {className: "name", title: neighbour.name}, neighbour.short_name),
             element("td", {}, formatQuantity(edge.calls, "call")),
             time,
         ];
@@ -63,10 +63,11 @@ function makeNeighbours(profile, fn, end, onSelect) {
 }
 
 function showDetails(profile, fn, onSelect) {
-    const source = fn.file && `${fn.file}:${fn.line}`;
+    const place = [fn.module, fn.file && `${fileName(fn.file)}:${fn.line}`];
     byId("details").replaceChildren(
-        element("h2", {}, fn.name),
-        element("p", {className: "faint"}, [fn.module, source].filter(Boolean).join(" \u00b7 ")),
+        element("h2", {}, fn.short_name),
+        element("p", {id: "full-name", className: "faint"}, fn.name === fn.short_name ? "" : fn.name),
+        element("p", {className: "faint", title: fn.file || ""}, place.filter(Boolean).join(" \u00b7 ")),
         element("p", {}, fn.remark || ""),
         makeFacts(fn),
         ...fn.histogram ? makeHistogram(fn.histogram, profile.bin_edges_ns) : [],

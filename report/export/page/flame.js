@@ -15,6 +15,13 @@ function warmColour(name) {
     return `hsl(${14 + hash % 34}, 90%, ${68 + (hash >>> 8) % 12}%)`;
 }
 
+// Leaves out leading scopes until it fits, or none are left.
+function fittingName(context, name, width) {
+    while (name.includes("::") && context.measureText(name).width > width)
+        name = name.slice(name.indexOf("::") + 2);
+    return name;
+}
+
 class FlameGraph {
     constructor(root, onSelect) {
         this.root = root;
@@ -74,7 +81,7 @@ class FlameGraph {
             this.levels.push(level);
             level = level.flatMap(({path, x}) => {
                 const boxes = [];
-                for (const child of path.children) {
+                for (const child of path.children.sort((a, b) => b.total_ns - a.total_ns)) {
                     const box = {path: child, x, width: child.total_ns * pxPerNs};
                     if (box.width < NARROWEST_PX)
                         break;
@@ -119,7 +126,7 @@ class FlameGraph {
         context.rect(box.x, y, box.width - 4, LEVEL_PX);
         context.clip();
         context.fillStyle = "#1c2330";
-        context.fillText(box.path.fn.name.slice(0, box.width / 3), box.x + 4, y + LEVEL_PX / 2);
+        context.fillText(fittingName(context, box.path.fn.short_name, box.width - 8), box.x + 4, y + LEVEL_PX / 2);
         context.restore();
     }
 
@@ -134,7 +141,10 @@ class FlameGraph {
             parts.push(`matches and their callees: ${this.describe(this.matchedNs)}`);
         if (!isWhole)
             parts.push(`showing ${LEVELS_AT_A_TIME} levels: click a deep frame for more`);
-        parts.push(focus.parent ? `${this.describe(focus.total_ns)} in ${focus.fn.name}` : "click a frame to zoom");
+        if (focus.parent)
+            parts.push(`${this.describe(focus.total_ns)} in ${focus.fn.short_name}`);
+        else
+            parts.push("click a frame to zoom");
         byId("flame-status").textContent = parts.join(" \u00b7 ");
     }
 

@@ -1,6 +1,6 @@
 // Fills in the page, and ties its parts together.
-/* global FlameGraph, FunctionTable, byId, element, formatCount, formatDuration, formatQuantity, readProfile,
-   showDetails */
+/* global FlameGraph, FunctionTable, byId, element, fileName, formatCount, formatDuration, formatQuantity,
+   readProfile, showDetails */
 
 function showSummary(profile) {
     document.title = `${profile.program} \u2013 calltime`;
@@ -35,10 +35,8 @@ function search(functions, query) {
     if (!words.length)
         return null;
     return new Set(functions.filter(fn => {
-        const fileName = fn.file ? fn.file.slice(fn.file.lastIndexOf("/") + 1) : "";
-        const name = fn.name.toLowerCase();
-        return words.every(word => name.includes(word) || word === fileName.toLowerCase() ||
-                                   word === (fn.module || "").toLowerCase());
+        const [name, module, source] = [fn.name, fn.module, fn.file].map(text => (text || "").toLowerCase());
+        return words.every(word => name.includes(word) || word === module || word === fileName(source));
     }));
 }
 

@@ -1,13 +1,22 @@
 // Unpacks what report/export/html.c wrote, and links functions, edges and paths to each other.
 /* exported readProfile */
 
+// Lets the cells of each row be reached by name. Copying them into objects is several times slower.
 function unpack({columns, rows}) {
-    return rows.map(row => {
-        const record = {};
-        for (let i = 0; i < columns.length; i++)
-            record[columns[i]] = row[i];
-        return record;
-    });
+    class Row {
+        constructor(cells) {
+            this.cells = cells;
+        }
+    }
+    columns.forEach((name, i) => Object.defineProperty(Row.prototype, name, {
+        get() {
+            return this.cells[i];
+        },
+        set(value) {
+            this.cells[i] = value;
+        },
+    }));
+    return rows.map(cells => new Row(cells));
 }
 
 // Returns the root. Paths come after their parents.
@@ -19,8 +28,6 @@ function linkPaths(paths, functions) {
         if (path.parent)
             path.parent.children.push(path);
     }
-    for (const path of paths)
-        path.children.sort((a, b) => b.total_ns - a.total_ns);
     return paths[0];
 }
 

@@ -1,11 +1,11 @@
 // The table of functions. Rows are made as they are scrolled to, so its speed does not depend on their number.
-/* global byId, clickableRow, element, formatCount, formatDuration, formatQuantity, shareCell */
+/* global byId, clickableRow, element, formatCount, formatDuration, shareCell */
 /* exported FunctionTable */
 
 const ROWS_AT_A_TIME = 100;
 
 const TABLE_COLUMNS = [
-    {key: "name", heading: "function", help: "The function's name"},
+    {key: "short_name", heading: "function", help: "The function's name"},
     {key: "self_ns", heading: "self", help: "Total, less the time of timed callees", hasBar: true},
     {key: "total_ns", heading: "total", help: "From entry to exit, with recursion counted once", hasBar: true},
     {key: "cpu_self_ns", heading: "self CPU", help: "The part of self for which the thread was running"},
@@ -20,7 +20,7 @@ class FunctionTable {
         this.profile = profile;
         this.onSelect = onSelect;
         this.columns = TABLE_COLUMNS.filter(({key}) => profile.functions.some(fn => fn[key] !== null));
-        this.sorted = profile.functions.slice();
+        this.sorted = profile.functions;
         this.matches = null;
         this.selected = null;
         this.body = byId("functions").tBodies[0];
@@ -34,14 +34,13 @@ class FunctionTable {
 
     // Names rise and amounts fall, until the same column is chosen again.
     sortBy(key) {
-        this.rises = key === this.sortKey ? !this.rises : key === "name";
+        this.rises = key === this.sortKey ? !this.rises : key === "short_name";
         this.sortKey = key;
         const sign = this.rises ? 1 : -1;
-        this.sorted.sort((a, b) => {
-            if (a[key] === null || b[key] === null)
-                return (a[key] === null) - (b[key] === null);
-            return sign * ((a[key] > b[key]) - (a[key] < b[key]));
-        });
+        const keyed = this.sorted.map(fn => ({fn, value: fn[key]}));
+        keyed.sort(({value: a}, {value: b}) =>
+            a === null || b === null ? (a === null) - (b === null) : sign * ((a > b) - (a < b)));
+        this.sorted = keyed.map(({fn}) => fn);
         byId("functions").tHead.rows[0].replaceChildren(...this.columns.map(column => this.makeHeading(column)));
         this.restart();
     }
@@ -59,7 +58,7 @@ class FunctionTable {
 
     restart() {
         this.shown = this.matches ? this.sorted.filter(fn => this.matches.has(fn)) : this.sorted;
-        const all = formatQuantity(this.sorted.length, "function");
+        const all = formatCount(this.sorted.length);
         byId("table-status").textContent = this.matches ? `${formatCount(this.shown.length)} of ${all}` : all;
         this.body.replaceChildren();
         this.scroller.scrollTop = 0;
@@ -76,8 +75,9 @@ class FunctionTable {
     }
 
     makeHeading({key, heading, help}) {
-        const properties = {className: key === "name" ? "name" : "", title: help, onclick: () => this.sortBy(key)};
-        const cell = element("th", properties, element("button", {}, heading));
+        const className = key === "short_name" ? "name" : "";
+        const onclick = () => this.sortBy(key);
+        const cell = element("th", {className, title: help, onclick}, element("button", {}, heading));
         if (key === this.sortKey)
             cell.setAttribute("aria-sort", this.rises ? "ascending" : "descending");
         return cell;
@@ -85,9 +85,9 @@ class FunctionTable {
 
     makeCell({key, hasBar}, fn) {
         const value = fn[key];
-        if (key === "name") {
+        if (key === "short_name") {
             const remark = element("span", {className: "faint"}, fn.remark || "");
-            return element("td", {className: "name", title: value}, value, remark);
+            return element("td", {className: "name", title: `${fn.name}\n${remark.textContent}`}, value, remark);
         }
         if (value === null)
             return element("td", {});
