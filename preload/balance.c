@@ -69,17 +69,24 @@ struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_su
     return located;
 }
 
-static enum ct_code unwound(const struct ct_thread *thread)
+void ct_balance_end_unwound(struct ct_thread *thread, uint32_t depth)
 {
-    return thread->is_exiting ? CT_END_THREAD_EXIT : CT_END_EXCEPTION;
+    if (thread->doomed_depth > depth) {
+        ct_log_end_frames(thread, thread->doomed_depth, CT_END_EXCEPTION);
+        ct_log_end_frames(thread, depth, CT_END_THREAD_EXIT);
+        thread->doomed_depth = depth;
+    }
+    ct_log_end_frames(thread, depth, CT_END_EXCEPTION);
 }
 
 static void end_unseen(struct ct_thread *thread, uint32_t depth)
 {
     while (thread->depth > depth) {
-        bool was_seen =
-            thread->is_exiting || thread->has_caught_unseen || ct_frame_is_marked(&thread->frames->at[thread->depth]);
-        ct_log_end_frames(thread, thread->depth - 1, was_seen ? unwound(thread) : CT_END_INFERRED);
+        if (thread->depth <= thread->doomed_depth || thread->has_caught_unseen ||
+            ct_frame_is_marked(&thread->frames->at[thread->depth]))
+            ct_balance_end_unwound(thread, thread->depth - 1);
+        else
+            ct_log_end_frames(thread, thread->depth - 1, CT_END_INFERRED);
     }
     thread->has_caught_unseen = false;
 }
@@ -235,7 +242,10 @@ void ct_balance_exit(struct ct_thread *thread, void *argument)
         ct_levels_throttle(ct_function_of(frame));
         ct_unlock();
     }
-    ct_log_end_frames(thread, depth - 1, ct_frame_is_marked(frame) ? unwound(thread) : CT_END_RETURN);
+    if (ct_frame_is_marked(frame))
+        ct_balance_end_unwound(thread, depth - 1);
+    else
+        ct_log_end_frames(thread, depth - 1, CT_END_RETURN);
 }
 
 void ct_balance_settle(struct ct_thread *thread, struct ct_position position)
@@ -259,11 +269,12 @@ void ct_balance_end_thread(struct ct_thread *thread)
     bool is_stolen = thread->lane->gate & CT_GATE_STOLEN;
     if (thread->fiber != &thread->own) {
         /* A thread whose own stack is empty may simply have returned, leaving a suspended fiber for another. */
-        if (thread->is_exiting && !is_stolen)
+        if (thread->doomed_depth && !is_stolen)
             ct_log_end_frames(thread, 0, CT_END_THREAD_EXIT);
         ct_fibers_switch(thread, &thread->own);
+        thread->doomed_depth = thread->depth;
     }
     end_unseen(thread, 0);
     ct_thread_lower_gate(thread, CT_GATE_UNWOUND | CT_GATE_CLEANING);
-    thread->is_exiting = false;
+    thread->doomed_depth = 0;
 }

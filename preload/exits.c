@@ -89,11 +89,6 @@ static void end_throw(struct ct_thread *thread)
     }
 }
 
-static enum ct_code unwound(const struct ct_thread *thread)
-{
-    return thread->is_exiting && !thread->fiber->throws ? CT_END_THREAD_EXIT : CT_END_EXCEPTION;
-}
-
 /* A C++ runtime that is linked into the program, or into the catching library, calls its own __cxa_begin_catch. */
 static bool hides_its_catches(uintptr_t personality, uintptr_t landing)
 {
@@ -122,7 +117,7 @@ static void land(struct ct_thread *thread, void *argument)
     ct_thread_lower_gate(thread, CT_GATE_UNWOUND | CT_GATE_CLEANING);
     struct ct_walk walk = ct_balance_locate(thread, &subject, true).walk;
     ct_log_catch_up(thread);
-    ct_log_end_frames(thread, walk.depth, unwound(thread));
+    ct_balance_end_unwound(thread, walk.depth);
     bool is_catch = (int)_Unwind_GetGR(context, CT_DWARF_SELECTOR) != 0;
     if (is_catch && hides_its_catches(landing->personality, subject.position.pc)) {
         ct_thread_raise_gate(thread, CT_GATE_UNWOUND);
@@ -148,7 +143,7 @@ static void begin_catch(struct ct_thread *thread, void *argument)
         depth = ct_sites_landing_depth(thread->frames, depth, transfer->to.pc, CT_ARRIVAL_UNWINDING);
     ct_thread_lower_gate(thread, CT_GATE_UNWOUND);
     ct_log_catch_up(thread);
-    ct_log_end_frames(thread, depth, unwound(thread));
+    ct_balance_end_unwound(thread, depth);
     if (depth)
         ct_frames_unmark(thread->frames, depth, transfer->exception);
     end_throw(thread);
@@ -162,7 +157,7 @@ void ct_exits_begin_catch(struct ct_position catcher, uintptr_t exception)
 static void force_unwind(struct ct_thread *thread, void *from)
 {
     ct_balance_settle(thread, *(struct ct_position *)from);
-    thread->is_exiting = true;
+    thread->doomed_depth = thread->depth;
     ct_thread_raise_gate(thread, CT_GATE_CLEANING);
 }
 

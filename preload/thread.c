@@ -147,7 +147,7 @@ static bool prepare(struct ct_thread *thread, bool is_new)
         thread->own = (struct ct_fiber){.stack = {.frames = thread->own.stack.frames, .range = find_stack()}};
         thread->fiber = &thread->own;
         thread->depth = 0;
-        thread->is_exiting = false;
+        thread->doomed_depth = 0;
         thread->outermost_cfa = 0;
     }
     if (!thread->block)

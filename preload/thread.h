@@ -76,7 +76,7 @@ struct ct_thread {
 
     uint32_t tid;
     uint32_t vfork_depth;
-    bool is_exiting;
+    uint32_t doomed_depth;  /* so many frames were open when it began to exit, and still are */
     bool has_caught_unseen; /* an exception has landed since its last event, and no wrapper will see it caught */
     bool is_in_runtime;     /* the process's exit waits for this to clear */
     struct ct_fiber own;

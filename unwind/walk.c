@@ -197,6 +197,9 @@ struct ct_walk ct_walk(const struct ct_walker *walker, const struct ct_subject *
 {
     struct state state = {.walker = walker, .stack = stack, .frames = frames, .full_depth = depth};
     start_at(&state, subject->position);
+    /* A hook's caller is running, so its own page is there. That is all that most walks on a fiber read. */
+    if (subject->return_address && !subject->is_gone && !ct_range_holds(state.readable, subject->position.sp))
+        state.readable = page_of(subject->position.sp);
     if (!subject->is_gone) {
         walk_up(&state, subject->site_key, subject->return_address, true);
         return state.result;

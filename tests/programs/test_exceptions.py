@@ -157,3 +157,19 @@ def test_plugins_with_their_own_cxx_runtimes_throw_in_turn(work):
 
     assert trace.paths == {"main": 1, "main;serve": 4, "main;serve;fail": 4}
     assert [row["ended"]["exception"] for row in trace.rows if row["name"] == "fail"] == [2, 2]
+
+
+def test_exits_within_a_destructor_keep_their_own_kind_while_the_thread_ends(work):
+    trace = work.profile(work.cxx("""
+        static void *back[5];
+        NOINLINE void escape() { __builtin_longjmp(back, 1); }
+        NOINLINE void thrower() { throw 1; }
+        NOINLINE void jump() { if (!__builtin_setjmp(back)) escape(); }
+        NOINLINE void tidy() { jump(); try { thrower(); } catch (int) {} }
+        struct Guard { UNTRACED ~Guard() { tidy(); } };
+        void *quit(void *) { Guard guard; pthread_exit(nullptr); }
+        int main() { run_thread(quit, nullptr); }
+    """))
+
+    assert [trace.ended(name) for name in ("escape", "thrower", "tidy", "quit")] == [
+        {"inferred": 1}, {"exception": 1}, {"return": 1}, {"thread_exit": 1}]
