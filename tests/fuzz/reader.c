@@ -1,7 +1,8 @@
 /* A libFuzzer target for everything from a file's bytes to the report's text.
  *
- * The first byte of an input picks the view and format. Most inputs are then read as recipes for records, which get
- * good checksums, so that mutations reach the code behind them. The others are the file itself. */
+ * The first byte of an input picks the view and format, and the second the selection. Most inputs are then read as
+ * recipes for records, which get good checksums, so that mutations reach the code behind them. The others are the file
+ * itself. */
 #include "format/notes.h"
 #include "format/output.h"
 #include "report/report.h"
@@ -172,12 +173,36 @@ static void write_recipes(int fd, struct input *input)
         abort();
 }
 
+static GPtrArray *glob_if(bool wanted, const char *glob)
+{
+    GPtrArray *list = wanted ? g_ptr_array_new() : NULL;
+    if (list)
+        g_ptr_array_add(list, (void *)glob);
+    return list;
+}
+
+static struct ct_selection take_selection(struct input *input)
+{
+    uint64_t bits = take(input, 1);
+    bits = bits < 128 ? 0 : bits;
+    return (struct ct_selection){
+        .functions = glob_if(bits & 1, "*[0-3]*"),
+        .hidden = glob_if(bits & 2, "*[24]*"),
+        .threads = glob_if(bits & 4, "[0-3]"),
+        .from_ns = bits & 8 ? 50 : 0,
+        .to_ns = bits & 16 ? 300 : 0,
+        .min_duration_ns = bits & 32 ? 3 : 0,
+        .by = bits & 64 ? CT_BY_THREAD : CT_BY_NOTHING,
+    };
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
 {
     static FILE *nowhere;
     nowhere = nowhere ?: fopen("/dev/null", "w");
     struct input input = {bytes, size_bytes};
     uint64_t choice = take(&input, 1);
+    struct ct_selection selection = take_selection(&input);
     int fd = memfd_create("trace", 0);
     if (choice < 224)
         write_recipes(fd, &input);
@@ -191,12 +216,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
         .view = ct_views[choice % views],
         .format = ct_formats[choice / views % formats],
         .layout.top = choice / views / formats % 4,
+        .selection = selection,
         .inputs = (const char *[]){path, NULL},
         .limits = {.images = 8, .streams = 7, .depth = 512, .paths = 2048, .functions = 64, .note_bytes = 4096},
     };
     options.layout.brief = options.format->is_for_people;
     g_setenv("COLUMNS", choice < 112 ? "50" : "", true);
     ct_report(&options, nowhere, nowhere);
+    ct_options_clear(&options);
     close(fd);
     return 0;
 }

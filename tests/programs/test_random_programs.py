@@ -1,6 +1,7 @@
 """Generated programs mix every way of leaving a frame, and the report must match their own record."""
 
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,32 @@ def test_report_matches_the_true_tree(work, model, seed):
         pytest.fail("\n".join([f"{where}: {len(wrong)} differences", *wrong[:SHOWN_DIFFERENCES]]), pytrace=False)
     run.trace.assert_sound()
     shutil.rmtree(work.folder)  # a thousand seeds would fill the disk
+
+
+def test_selections_share_out_the_time_and_reducing_keeps_it(work, model, seed):
+    source = work.write(f"seed{seed}.cc", write_program(seed))
+    trace = work.profile(work.compile(source, "-std=c++17", "-w", *QUICK, f"-I{GENERATOR}", model))
+    whole = Counter(trace.folded())
+
+    def summed(*selections):
+        return sum((Counter(trace.folded(*selection)) for selection in selections), Counter())
+
+    calls = trace.view("calls", "--columns", "start,tid,name")
+    middle = calls[len(calls) // 2]
+    assert summed(["--to", f"{middle['start_ns']}ns"], ["--from", f"{middle['start_ns']}ns"]) == whole
+    assert summed(*(["--thread", tid] for tid in {row["tid"] for row in trace.view("threads")})) == whole
+
+    without = Counter()
+    for path, ns in whole.items():
+        without[";".join(name for name in path.split(";") if name != middle["name"])] += ns
+    del without[""]
+    assert summed(["--hide", middle["name"]]) == without
+
+    trace.report("--format", "reduced", "-o", "reduced.zst")
+    assert work.trace("reduced.zst").summary == trace.summary
+    assert Counter(work.trace("reduced.zst").folded()) == whole
+    # A selection of everything takes the replay's general route, and the default report its fast one.
+    assert trace.json("--thread", "*")["rows"] == trace.rows
 
 
 def test_comparison_notices_a_misplaced_call_and_a_wrong_ending():
