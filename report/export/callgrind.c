@@ -95,7 +95,7 @@ static void note_uncalled_edges(struct ct_findings *findings, const GArray *edge
     if (count)
         g_ptr_array_add(findings->notes,
                         g_strdup_printf("the format needs a call wherever there is time, so the counts include %s "
-                                        "for frames that are no calls, such as inherited ones",
+                                        "for frames that have none, such as inherited ones",
                                         ct_words_quantity(count, "call", "calls").chars));
 }
 

@@ -1,6 +1,7 @@
 """The tools that each export is meant for find the numbers that calltime-report shows."""
 
 import gzip
+import json
 import os
 import re
 from collections import Counter
@@ -230,3 +231,21 @@ def test_export_carries_the_warning_of_an_incomplete_trace(work, ticks, format_n
     exported = export(work.trace(), format_name).read_bytes()
 
     assert b"the trace is incomplete" in (gzip.decompress(exported) if format_name == "pprof" else exported)
+
+
+def test_page_of_a_million_paths_keeps_the_longest_and_counts_the_rest(work):
+    trace = work.profile(work.c("""
+        static void right(int n);
+        static void left(int n) { if (n) left(n - 1), right(n - 1); }
+        static void right(int n) { if (n) left(n - 1), right(n - 1); }
+        int main(void) { left(19); }
+    """))
+
+    page = export(trace, "html").read_text()
+    profile = json.loads(re.search(r'<script id="profile"[^>]*>([^<]*)<', page)[1])
+    _, *paths = profile["paths"]["rows"]
+    [note] = profile["notes"]
+    left_out, cut_ns = (int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", note))
+    assert len(paths) <= 500_000 < len(paths) + left_out <= 2**20
+    assert min(total_ns for *_, total_ns in paths) >= cut_ns
+    assert all(parent <= place for place, (parent, *_) in enumerate(paths))
