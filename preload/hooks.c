@@ -238,10 +238,8 @@ void ct_hook_enter(uintptr_t function, uintptr_t return_address, uintptr_t pc, u
             (level == CT_LEVEL_TIME && (enter_quickly(view, site, &call) || enter_by_walking(view, site, &call))))
             return;
     }
-    if (is_foreign_task())
+    if (is_foreign_task() || (!ct_slow_run(ct_balance_enter, &call) && ct_image.is_locked_out))
         ct_image_count_lost_call();
-    else
-        ct_slow_run(ct_balance_enter, &call);
 }
 
 void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp)

@@ -154,13 +154,18 @@ bool ct_image_start(struct ct_heritage *heritage)
     bool held = drain.packer && (shares_trace ? ct_output_reopen(&output, drain.trace_path, ct_environment.recording)
                                               : ct_claim_trace(&output, &ct_image.trace_path, drain.packer));
     if (!held && shares_trace)
-        ct_warn_failure("cannot write", drain.trace_path, errno, "a forked process is not recorded");
+        ct_warn_failure("cannot write", drain.trace_path, errno, "a forked process's calls count as lost");
     bool started = held && start_in(&drain, info);
     if (started && shares_trace && parent.header)
         ct_mail_inherit(&ct_image.spool, &parent);
     if (held)
         ct_output_close(&output);
-    ct_spool_close(&parent);
+    /* A child that has lost its way to the trace still has its parent's spool mapped, and counts its calls there. */
+    ct_image.is_locked_out = !started && shares_trace && parent.header;
+    if (ct_image.is_locked_out)
+        ct_image.spool = parent;
+    else
+        ct_spool_close(&parent);
     ct_image_return_drain(&drain);
     return started;
 }

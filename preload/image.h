@@ -8,6 +8,7 @@
 struct ct_image {
     uint64_t id; /* 0 until one starts; in a forked child it is the parent's until then */
     struct ct_spool spool;
+    bool is_locked_out; /* it could not start, and can only count lost calls */
     struct ct_text trace_path;
 };
 CT_SHARED struct ct_image ct_image;

@@ -168,3 +168,22 @@ def test_reports_on_a_busy_program_never_go_back_or_see_damage(work):
         process.finish(running)
 
     assert counts == sorted(counts)
+
+
+def test_child_that_cannot_reach_the_trace_counts_its_calls_as_lost(work):
+    run = work.record(work.c("""
+        NOINLINE void job(void) { __asm__ volatile(""); }
+        int main(void)
+        {
+            pid_t child = fork();
+            if (!child) {
+                setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0});
+                REPEAT(100) job();
+                _exit(0);
+            }
+            reap(child);
+        }
+    """))
+
+    assert run.status == 0 and "forked process" in run.warning
+    assert (run.trace.summary["complete"], run.trace.summary["lost_calls"]) == (False, 100)
