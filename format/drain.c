@@ -193,9 +193,9 @@ static bool drain_buffer(const struct ct_drain *drain, const struct ct_mapped_bl
 bool ct_drain_full_buffers(const struct ct_drain *drain, const struct ct_mapped_block *lane)
 {
     struct extent extent = extent_of(lane);
-    /* A full buffer can still shrink until its owner has moved on; only the owner knows when it is about to. */
+    /* The newest buffer can still shrink, so it is left until its owner has moved on, or has nowhere to move to. */
     uint64_t end_buffer = ACQUIRE(((struct ct_lane *)lane->memory)->begun);
-    if (end_buffer && !drain->spool->is_own)
+    if (end_buffer && lane->buffer_count > 1)
         end_buffer--;
     for (uint64_t buffer = extent.first_buffer; buffer < end_buffer; buffer++) {
         if (events_in(lane, extent, buffer) < lane->buffer_events)

@@ -83,7 +83,6 @@ bool ct_spool_create(struct ct_spool *spool, const char *path)
     else if ((spool->life = create_locked(path)))
         spool->header = map_new_range(path, 0, CT_SPOOL_ALIGN_BYTES);
     if (spool->header && spool->blocks) {
-        spool->is_own = true;
         spool->header->size_bytes = spool->file_bytes;
         return true;
     }

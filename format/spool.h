@@ -106,7 +106,6 @@ struct ct_spool {
     struct ct_mapped_block *blocks;
     uint32_t block_count; /* stored with release: other threads of the owner read while one adds */
     uint64_t file_bytes;  /* how much of the file is mapped */
-    bool is_own;
     uint64_t mail_position; /* the owner's copy of mailbox_taken, which a fork freezes */
     void *life;             /* the owner's mapping that holds the file's lock */
 };

@@ -35,6 +35,8 @@ static void jump(struct ct_thread *thread, void *argument)
     ct_balance_settle(thread, transfer->from);
     struct ct_walk walk = locate_target(thread, transfer->to).walk;
     land_jump(thread, &walk);
+    /* A jump often ends work that ran against a timer. A pause here is not taken out of the next piece's time. */
+    ct_log_drain_early(thread);
 }
 
 void ct_exits_longjmp(struct ct_position from, struct ct_position to)

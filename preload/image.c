@@ -180,6 +180,14 @@ static bool is_size_limit(int error)
     return error == EDQUOT && ct_environment.settings.max_size_bytes;
 }
 
+void ct_image_drain_early(const struct ct_mapped_block *lane)
+{
+    struct ct_drain drain = ct_image_take_drain();
+    if (drain.packer)
+        ct_drain_full_buffers(&drain, lane);
+    ct_image_return_drain(&drain);
+}
+
 void ct_image_free_buffer(const struct ct_mapped_block *block)
 {
     const struct ct_lane *lane = block->memory;

@@ -36,6 +36,9 @@ void ct_image_note(struct ct_note note, struct ct_span first, struct ct_span sec
 /* With the lock held. Returns NULL when out of memory. */
 const struct ct_mapped_block *ct_image_add_lane(uint32_t buffer_events, uint32_t buffer_count);
 
+/* A failure is left for ct_image_free_buffer() to meet again. */
+void ct_image_drain_early(const struct ct_mapped_block *lane);
+
 /* Each leaves room in the lane, at the cost of counting calls as lost if the trace cannot take them. */
 void ct_image_free_buffer(const struct ct_mapped_block *lane);
 void ct_image_end_stream(const struct ct_mapped_block *lane);

@@ -2,6 +2,7 @@
 
 #include "format/system.h"
 #include "preload/clock.h"
+#include "preload/environment.h"
 #include "preload/image.h"
 #include "preload/measure.h"
 
@@ -146,6 +147,16 @@ void ct_log_arrive(struct ct_thread *thread, uint64_t arrived_ticks)
     thread->depth = ct_cursor_depth(cursor);
     thread->arrived_ticks = arrived_ticks > thread->stamp_ticks ? arrived_ticks : thread->stamp_ticks;
     thread->has_caught_up = thread->has_resumed = false;
+}
+
+void ct_log_drain_early(struct ct_thread *thread)
+{
+    const struct ct_lane *lane = thread->lane;
+    if (lane->begun > lane->drained + 1 && thread->drained_early_in != lane->begun && !ct_environment.is_launched &&
+        !ct_environment.settings.ring_bytes) {
+        thread->drained_early_in = lane->begun;
+        ct_image_drain_early(thread->block);
+    }
 }
 
 void ct_log_operation(struct ct_thread *thread, enum ct_code operation)

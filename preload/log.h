@@ -22,6 +22,9 @@ void ct_log_arrive(struct ct_thread *thread, uint64_t arrived_ticks);
 void ct_log_catch_up(struct ct_thread *thread);
 void ct_log_resume(struct ct_thread *thread);
 
+/* Compresses a full buffer now, instead of when its room is needed. For a thread that is being held up anyway. */
+void ct_log_drain_early(struct ct_thread *thread);
+
 void ct_log_operation(struct ct_thread *thread, enum ct_code operation);
 void ct_log_counted(struct ct_thread *thread, uint32_t function);
 

@@ -15,6 +15,7 @@
 enum {
     RECORD_BYTES = 128 << 10, /* nearly all of it private stack, which costs only what is touched */
     BUFFER_EVENTS = 1 << 15,
+    ROOMY_THREADS = 64,   /* only so many get a spare buffer, which bounds what a thousand threads need */
     LAUNCHED_BUFFERS = 4, /* room for the launcher to lag behind */
     RING_BUFFERS = 8,
     MIN_BUFFER_EVENTS = 1 << 10,
@@ -32,6 +33,7 @@ static struct ct_thread *oldest_retired;
 static struct ct_thread **retired_end = &oldest_retired;
 static unsigned retired_count;
 static uint32_t stream_count;
+static uint32_t lane_count;
 
 static struct ct_thread *take_retired(void)
 {
@@ -117,7 +119,9 @@ static const struct ct_mapped_block *add_lane(void)
 {
     uint64_t ring_events = ct_environment.settings.ring_bytes / sizeof(uint64_t);
     uint32_t events = BUFFER_EVENTS;
-    uint32_t count = ct_environment.is_launched ? LAUNCHED_BUFFERS : 1;
+    uint32_t count = ct_environment.is_launched ? LAUNCHED_BUFFERS : 2;
+    if (lane_count++ >= ROOMY_THREADS)
+        count = 1;
     if (ct_environment.settings.ring_bytes) {
         while (events > MIN_BUFFER_EVENTS && (uint64_t)events * RING_BUFFERS > ring_events)
             events /= 2;
@@ -203,7 +207,7 @@ void ct_threads_forget_lanes(void)
     }
     oldest_retired = NULL;
     retired_end = &oldest_retired;
-    retired_count = stream_count = 0;
+    retired_count = stream_count = lane_count = 0;
 }
 
 static void read_name_of_other(struct ct_stream_info *info)

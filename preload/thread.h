@@ -68,7 +68,8 @@ struct ct_thread {
     bool has_resumed;
 
     const struct ct_mapped_block *block;
-    uint64_t image; /* in which its stream started, or 0 */
+    uint64_t image;            /* in which its stream started, or 0 */
+    uint64_t drained_early_in; /* the buffer during which it last did */
     uint32_t fiber_id;
     uint32_t fiber_visit;
     uint64_t sampled_wall_ns;
