@@ -116,6 +116,16 @@ void ct_names_free(struct ct_names *names)
     g_free(names);
 }
 
+GArray *ct_names_images(const struct ct_names *names)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    GHashTableIter images;
+    g_hash_table_iter_init(&images, names->images);
+    for (void *id; g_hash_table_iter_next(&images, &id, NULL);)
+        g_array_append_vals(ids, id, 1);
+    return ids;
+}
+
 /* An image and its ancestors, nearest first. */
 static GPtrArray *line_of(const struct ct_names *names, uint64_t id)
 {

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static void close_process(void *item)
@@ -61,6 +62,7 @@ void ct_recording_close(struct ct_recording *recording)
 struct look {
     struct ct_recording *recording;
     GHashTable *known; /* file names */
+    int error;
 };
 
 static void add_if_living(const struct ct_spool_file *file, void *context)
@@ -74,6 +76,7 @@ static void add_if_living(const struct ct_spool_file *file, void *context)
         recording->dead_count++;
     } else if (ct_spool_open(&process.spool, file->fd, recording->header.recording, true)) {
         process.fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+        look->error = process.fd < 0 ? errno : look->error;
         process.file_name = g_strdup(file->name);
         g_ptr_array_add(recording->processes, g_memdup2(&process, sizeof process));
     }
@@ -90,7 +93,11 @@ bool ct_recording_look(struct ct_recording *recording)
             g_ptr_array_remove_index(recording->processes, i);
     }
     recording->dead_count = 0;
-    return ct_spool_visit(recording->spool_folder.chars, true, add_if_living, &(struct look){recording, known});
+    struct look look = {recording, known, 0};
+    if (!ct_spool_visit(recording->spool_folder.chars, true, add_if_living, &look))
+        return false;
+    errno = look.error;
+    return !look.error;
 }
 
 bool ct_recording_hold(const struct ct_recording *recording, struct ct_output *output)
@@ -117,6 +124,10 @@ struct ct_drain ct_recording_drain(const struct ct_recording *recording, struct 
 
 struct ct_recording *ct_recording_open_or_say(const char *trace_path)
 {
+    /* Each process takes a descriptor. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     g_autofree char *fault = NULL;
     g_autoptr(CtRecording) recording = ct_recording_open(trace_path, &fault);
     if (recording && !ct_recording_look(recording))

@@ -4,6 +4,7 @@
 #include "control/run_options.h"
 #include "control/say.h"
 #include "control/tender.h"
+#include "format/leader.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -86,6 +87,15 @@ static sigset_t signals_to_pass_on(void)
     return set;
 }
 
+/* The terminal signals the whole process group, so the program has had those already. A hang-up is the exception: it
+ * goes to the leader of the session alone. */
+static bool is_for_program(const siginfo_t *info, pid_t program)
+{
+    if (info->si_code > SI_USER)
+        return info->si_signo == SIGHUP && getsid(0) == getpid();
+    return info->si_signo != SIGCHLD && info->si_pid != program && info->si_pid != getpid();
+}
+
 /* Returns the program's wait status. */
 static int tend(struct ct_tender *tender, pid_t pid, const sigset_t *signals)
 {
@@ -94,8 +104,7 @@ static int tend(struct ct_tender *tender, pid_t pid, const sigset_t *signals)
         wait_ns = ct_tender_work(tender) ? SHORTEST_WAIT_NS : MIN(wait_ns + wait_ns / 8, LONGEST_WAIT_NS);
         siginfo_t info;
         int number = sigtimedwait(signals, &info, &(struct timespec){.tv_nsec = wait_ns});
-        /* The terminal signals the whole process group, so the program has had those already. */
-        if (number > 0 && number != SIGCHLD && info.si_code <= SI_USER && info.si_pid != pid && info.si_pid != getpid())
+        if (number > 0 && is_for_program(&info, pid))
             kill(pid, number);
     }
     return status;
@@ -141,7 +150,7 @@ int ct_command_run(int count, char **arguments)
     g_autofree char *library = find_beside("../preload/libcalltime.so", CT_LIBRARY_FROM_BINDIR "/libcalltime.so");
     if (!library)
         return CT_EXIT_FAILED;
-    uint64_t recording_id = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+    uint64_t recording_id = ct_leader_recording_id((uint64_t)g_random_int() << 32 | g_random_int());
     g_auto(GStrv) environment = program_environment(library, recording_id);
 
     sigset_t signals = signals_to_pass_on();

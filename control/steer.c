@@ -32,10 +32,40 @@ static const char *send_to(struct ct_process *process, struct ct_drain drain, co
     return NULL;
 }
 
-static int send_to_all(const struct ct_recording *recording, const struct order *order)
+static bool is_living(const struct ct_recording *recording, uint64_t image)
+{
+    for (guint i = 0; i < recording->processes->len; i++)
+        if (((const struct ct_process *)recording->processes->pdata[i])->spool.header->image == image)
+            return true;
+    return false;
+}
+
+/* A process that has ended is like one whose spool holds no lanes. */
+static bool restart_ended(const struct ct_recording *recording, const struct ct_names *names, const struct order *order)
+{
+    g_autoptr(GArray) images = ct_names_images(names);
+    g_autofree struct ct_spool_header *header = g_new0(struct ct_spool_header, 1);
+    struct ct_process ended = {.spool.header = header};
+    struct ct_drain drain = ct_recording_drain(recording, &ended);
+    header->recording = recording->header.recording;
+    for (guint i = 0; i < images->len; i++) {
+        header->image = g_array_index(images, uint64_t, i);
+        if (is_living(recording, header->image))
+            continue;
+        g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        ct_names_match(names, header->image, order->selectors, ids, order->distinct);
+        if (!ct_drain_restart(&drain, (const uint32_t *)ids->data, ids->len))
+            return false;
+    }
+    return true;
+}
+
+static int send_to_all(struct ct_recording *recording, const struct order *order)
 {
     int status = CT_EXIT_DONE;
     struct ct_names *names = ct_names_read(recording);
+    if (order->restarts && !(ct_recording_seal(recording) && restart_ended(recording, names, order)))
+        status = ct_fail(CT_EXIT_FAILED, "cannot restart the processes that have ended: %s", g_strerror(errno));
     for (guint i = 0; i < recording->processes->len; i++) {
         struct ct_process *process = recording->processes->pdata[i];
         g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));

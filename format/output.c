@@ -10,6 +10,7 @@ static const uint64_t LOCK_PATIENCE_NS = 5000000000;
 
 static bool lock(int fd)
 {
+    static bool holder_is_stuck; /* then it is not waited for again, until it has let go once */
     uint64_t deadline_ns = 0;
     for (unsigned attempt = 0; syscall(SYS_flock, fd, LOCK_EX | LOCK_NB) != 0; attempt++) {
         if (errno != EWOULDBLOCK)
@@ -17,10 +18,13 @@ static bool lock(int fd)
         uint64_t now_ns = ct_sys_clock_ns(CLOCK_MONOTONIC);
         if (!deadline_ns)
             deadline_ns = now_ns + LOCK_PATIENCE_NS;
-        if (now_ns > deadline_ns)
+        if (now_ns > deadline_ns || __atomic_load_n(&holder_is_stuck, __ATOMIC_RELAXED)) {
+            __atomic_store_n(&holder_is_stuck, true, __ATOMIC_RELAXED);
             return false;
+        }
         ct_sys_back_off(attempt);
     }
+    __atomic_store_n(&holder_is_stuck, false, __ATOMIC_RELAXED);
     return true;
 }
 

@@ -14,10 +14,7 @@
 #include <unistd.h>
 
 /* Files are private to their owner, and never reached through a symbolic link unless the caller says so. */
-static inline int ct_sys_open_at(int folder, const char *path, int flags)
-{
-    return (int)syscall(SYS_openat, folder, path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
-}
+int ct_sys_open_at(int folder, const char *path, int flags);
 
 static inline int ct_sys_open(const char *path, int flags)
 {

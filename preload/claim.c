@@ -1,5 +1,6 @@
 #include "preload/claim.h"
 
+#include "format/leader.h"
 #include "format/system.h"
 #include "preload/environment.h"
 
@@ -61,7 +62,7 @@ static bool is_being_written(struct ct_output *output, const char *path, struct 
         ct_seal_find_spool(&spool_folder, path, output->fd, &output->header);
         ct_seal_dead_images(packer, output, spool_folder.chars, &living);
     }
-    return living > 0;
+    return living > 0 || ct_leader_lives(output->header.recording);
 }
 
 static enum claim set_aside(const char *path)

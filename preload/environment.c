@@ -1,5 +1,6 @@
 #include "preload/environment.h"
 
+#include "format/leader.h"
 #include "format/system.h"
 #include "rules/filter.h"
 #include "rules/pattern.h"
@@ -102,7 +103,7 @@ static bool join_recording(void)
         if (parse_hex(passed + CT_RECORDING_HASH_AT) == hash)
             return false;
     } else {
-        ct_environment.recording = ct_random_id();
+        ct_environment.recording = ct_leader_recording_id(ct_random_id());
         bool has_folder = syscall(SYS_getcwd, text.chars, sizeof text.chars) > 0 && text.chars[0] == '/';
         ct_environment.folder = has_folder ? keep(ct_span_of(text.chars)).chars : ".";
     }

@@ -26,13 +26,17 @@ struct view {
     uint64_t cursor;
     struct ct_frames *frames;
     uint32_t depth;
+    bool is_nested; /* in a signal handler that interrupted one of these hooks */
 };
 
 INLINE struct view view_of(struct ct_thread *thread, struct ct_lane *lane, uint32_t variant)
 {
+    bool is_nested = thread->is_in_hook;
+    thread->is_in_hook = true;
+    FENCE();
     uint64_t cursor = __atomic_load_n(&lane->cursor, __ATOMIC_RELAXED);
     FENCE();
-    return (struct view){thread, lane, variant, cursor, thread->frames, ct_cursor_depth(cursor)};
+    return (struct view){thread, lane, variant, cursor, thread->frames, ct_cursor_depth(cursor), is_nested};
 }
 
 INLINE uint64_t read_clock(struct view view)
@@ -97,9 +101,11 @@ INLINE bool retract(struct view view, const struct ct_frame *top, uint64_t now)
         return false;
     uint32_t id = top->site->id;
     uint64_t *counter = ct_measure_counter(view.lane, id);
-    if (!counter || ct_event_code(view.thread->buffer[next_index(view) - 1]) != CT_CODE_FIRST_FUNCTION + id)
-        return append(view, CT_END_DROPPED, now, -1);
     uint64_t retractions = (view.cursor + CT_CURSOR_RETRACTION) & (CT_CURSOR_EVENT - CT_CURSOR_RETRACTION);
+    /* If their count wrapped within a handler, the interrupted hook could find its cursor unchanged. */
+    if (!counter || (!retractions && view.is_nested) ||
+        ct_event_code(view.thread->buffer[next_index(view) - 1]) != CT_CODE_FIRST_FUNCTION + id)
+        return append(view, CT_END_DROPPED, now, -1);
     if (!commit(view,
                 ((view.cursor & -CT_CURSOR_EVENT) - CT_CURSOR_EVENT) | retractions | (view.depth - 1) * CT_CURSOR_FRAME,
                 now))
@@ -218,6 +224,30 @@ INLINE bool open_view(struct view *view)
     return ct_frames_have_room(view->frames, view->depth);
 }
 
+/* A hook that fails goes on to the slow path, which moves the cursor for good. */
+INLINE bool close_view(struct view view, bool succeeded)
+{
+    FENCE();
+    view.thread->is_in_hook = succeeded && view.is_nested;
+    return succeeded;
+}
+
+INLINE bool enter_in(struct view view, const struct ct_hook_call *call)
+{
+    const struct ct_site *site = ct_site_find(call->position.pc, call->function);
+    if (!site)
+        return false;
+    uint8_t level = __atomic_load_n(&site->level, __ATOMIC_ACQUIRE);
+    if (level == CT_LEVEL_TIME)
+        return enter_quickly(view, site, call) || enter_by_walking(view, site, call);
+    return level == CT_LEVEL_OFF || count(view, site->id);
+}
+
+INLINE bool exit_in(struct view view, const struct ct_hook_call *call)
+{
+    return is_leaving_top(view, call) ? pop(view) : is_untimed_exit(view, call) || exit_by_walking(view, call);
+}
+
 /* A task that shares a thread's storage and runs beside it can have no lane. */
 static bool is_foreign_task(void)
 {
@@ -231,13 +261,8 @@ void ct_hook_enter(uintptr_t function, uintptr_t return_address, uintptr_t pc, u
 {
     struct ct_hook_call call = {{pc, sp, fp}, function, return_address};
     struct view view;
-    const struct ct_site *site = open_view(&view) ? ct_site_find(pc, function) : NULL;
-    if (site) {
-        uint8_t level = __atomic_load_n(&site->level, __ATOMIC_ACQUIRE);
-        if (level == CT_LEVEL_OFF || (level == CT_LEVEL_COUNT && count(view, site->id)) ||
-            (level == CT_LEVEL_TIME && (enter_quickly(view, site, &call) || enter_by_walking(view, site, &call))))
-            return;
-    }
+    if (open_view(&view) && close_view(view, enter_in(view, &call)))
+        return;
     if (is_foreign_task() || (!ct_slow_run(ct_balance_enter, &call) && ct_image.is_locked_out))
         ct_image_count_lost_call();
 }
@@ -246,8 +271,7 @@ void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, ui
 {
     struct ct_hook_call call = {{pc, sp, fp}, function, return_address};
     struct view view;
-    if (open_view(&view) &&
-        (is_leaving_top(view, &call) ? pop(view) : is_untimed_exit(view, &call) || exit_by_walking(view, &call)))
+    if (open_view(&view) && close_view(view, exit_in(view, &call)))
         return;
     if (!is_foreign_task())
         ct_slow_run(ct_balance_exit, &call);

@@ -11,6 +11,7 @@ enum {
 };
 
 static struct ct_module *modules;
+static struct ct_module *named;
 static struct ct_map loaded_by_object;
 static uint32_t id_count;
 
@@ -40,6 +41,11 @@ static struct dl_phdr_info find_segments(const struct dl_find_object *found)
     return loaded;
 }
 
+static uint64_t name_hash_of(const struct link_map *object)
+{
+    return ct_hash_bytes(object->l_name, strlen(object->l_name));
+}
+
 struct ct_module *ct_module_at(uintptr_t address)
 {
     struct dl_find_object found;
@@ -50,6 +56,7 @@ struct ct_module *ct_module_at(uintptr_t address)
         return module;
     *module = (struct ct_module){
         .next = modules,
+        .name_hash = name_hash_of(found.dlfo_link_map),
         .object = found.dlfo_link_map,
         .loaded = find_segments(&found),
         .range = {(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end},
@@ -176,6 +183,8 @@ bool ct_module_read(struct ct_module *module)
     module->path = memcpy(copies + build_id.length, path.chars, path.length);
     publish(module);
     id_count++;
+    module->next_named = named;
+    __atomic_store_n(&named, module, __ATOMIC_RELEASE);
     return true;
 }
 
@@ -191,9 +200,8 @@ uint32_t ct_modules_count(void)
 
 void ct_modules_publish(uint32_t first_id)
 {
-    for (const struct ct_module *module = modules; module; module = module->next)
-        if (module->path && module->id >= first_id)
-            publish(module);
+    for (const struct ct_module *module = named; module && module->id >= first_id; module = module->next_named)
+        publish(module);
 }
 
 bool ct_modules_exist(void)
@@ -201,15 +209,26 @@ bool ct_modules_exist(void)
     return __atomic_load_n(&modules, __ATOMIC_RELAXED);
 }
 
+static bool is_still_loaded(const struct ct_module *module)
+{
+    struct dl_find_object found;
+    return ct_lookup_object(module->range.low, &found) && found.dlfo_link_map == module->object &&
+           name_hash_of(module->object) == module->name_hash;
+}
+
 void ct_modules_forget_unloaded(void)
 {
-    for (struct ct_module *module = modules; module; module = module->next) {
-        struct dl_find_object found;
-        if (!module->object || (ct_lookup_object(module->range.low, &found) && found.dlfo_link_map == module->object))
+    for (struct ct_module **link = &modules; *link;) {
+        struct ct_module *module = *link;
+        if (is_still_loaded(module)) {
+            link = &module->next;
             continue;
+        }
+        *link = module->next;
         ct_site_forget(module->range.low, module->range.high);
         ct_map_put(&loaded_by_object, (uintptr_t)module->object, NULL);
         ct_symbols_close(&module->symbols);
+        ct_map_clear(&module->functions);
         module->object = NULL;
     }
 }

@@ -9,7 +9,9 @@
 
 /* Never freed. */
 struct ct_module {
-    struct ct_module *next;
+    struct ct_module *next; /* among those that are loaded */
+    struct ct_module *next_named;
+    uint64_t name_hash;            /* tells it from a library that comes to have its place and its link map */
     const struct link_map *object; /* NULL once it is unloaded */
     struct dl_phdr_info loaded;
     struct ct_range range;

@@ -7,6 +7,7 @@
 #include "preload/image.h"
 #include "preload/levels.h"
 #include "preload/lookup.h"
+#include "preload/sites.h"
 #include "preload/slow.h"
 
 #include <pthread.h>
@@ -44,7 +45,9 @@ void ct_process_watch_thread(struct ct_thread *thread)
 static void in_forked_child(void)
 {
     ct_live.recording = ct_live.has_started = false;
-    ct_live.lock = 0;
+    ct_live.lock = ct_live.forks_pending = 0;
+    ct_live.is_asking_libunwind = false;
+    ct_sites_after_fork();
     ct_live.pid = forked_pid = ct_arch_syscall(SYS_getpid, 0, 0, 0, 0);
     if (ct_image.id)
         forked_at = ct_clock_pair();
@@ -169,7 +172,7 @@ __attribute__((constructor)) static void on_load(void)
     set_up();
     ct_unlock();
     ct_self = self;
-    pthread_atfork(NULL, NULL, in_forked_child);
+    pthread_atfork(ct_sites_before_fork, ct_sites_after_fork, in_forked_child);
     errno = kept_errno;
 }
 

@@ -23,6 +23,8 @@ struct ct_live {
     bool has_started;                       /* this process has tried to start an image */
     uint32_t pid;                           /* a vfork child shares the page, and has another */
     uint32_t lock;
+    uint32_t forks_pending; /* these two keep a fork and a question to libunwind apart */
+    bool is_asking_libunwind;
 };
 CT_SHARED struct ct_live ct_live;
 

@@ -1,5 +1,6 @@
 #include "preload/sites.h"
 
+#include "format/system.h"
 #include "preload/functions.h"
 #include "preload/levels.h"
 #include "preload/lookup.h"
@@ -11,14 +12,59 @@ enum {
 
 CT_THREAD_LOCAL struct dl_phdr_info *ct_sites_asking_about;
 
+static CT_THREAD_LOCAL uint32_t own_forks;
+static volatile bool is_inside_libunwind; /* unlike ct_live, a child inherits this */
+
+/* Neither side waits for long: the other may need a lock of the program's that this one holds. */
+enum {
+    MOST_FORK_WAITS = 500
+};
+
+void ct_sites_before_fork(void)
+{
+    int kept_errno = errno;
+    own_forks = 1;
+    __atomic_add_fetch(&ct_live.forks_pending, 1, __ATOMIC_SEQ_CST);
+    for (unsigned waits = 0; waits < MOST_FORK_WAITS && __atomic_load_n(&ct_live.is_asking_libunwind, __ATOMIC_SEQ_CST);
+         waits++)
+        ct_sys_back_off(waits);
+    errno = kept_errno;
+}
+
+void ct_sites_after_fork(void)
+{
+    if (__atomic_load_n(&ct_live.forks_pending, __ATOMIC_RELAXED))
+        __atomic_sub_fetch(&ct_live.forks_pending, 1, __ATOMIC_SEQ_CST);
+    own_forks = 0;
+}
+
+/* Returns false in a child that was forked in the middle of a question all the same. It does without libunwind. */
+static bool begin_asking(void)
+{
+    if (is_inside_libunwind)
+        return false;
+    for (unsigned waits = 0;; waits++) {
+        __atomic_store_n(&ct_live.is_asking_libunwind, true, __ATOMIC_SEQ_CST);
+        if (waits == MOST_FORK_WAITS || __atomic_load_n(&ct_live.forks_pending, __ATOMIC_SEQ_CST) <= own_forks)
+            return true;
+        __atomic_store_n(&ct_live.is_asking_libunwind, false, __ATOMIC_SEQ_CST);
+        ct_sys_back_off(waits);
+    }
+}
+
 static struct ct_site describe(uintptr_t address, uintptr_t key, struct ct_module *module)
 {
     static struct dl_phdr_info no_module = {.dlpi_name = ""};
-    struct ct_site site = {.address = address, .function = key};
+    struct ct_site site = {.address = address, .function = key, .rule = ct_rule_without_frame(CT_RULE_UNKNOWN)};
+    if (!begin_asking())
+        return site;
+    is_inside_libunwind = true;
     ct_sites_asking_about = module ? &module->loaded : &no_module;
     site.rule =
         ct_rule_find(address, key == CT_SITE_NEXT_INSTRUCTION, ct_module_code_at(module, address), &site.container);
     ct_sites_asking_about = NULL;
+    is_inside_libunwind = false;
+    __atomic_store_n(&ct_live.is_asking_libunwind, false, __ATOMIC_SEQ_CST);
     return site;
 }
 

@@ -15,5 +15,9 @@ const struct ct_site *ct_sites_learn_entry(struct ct_position position, uintptr_
 /* ct_landing_depth() for the code of this process. */
 uint32_t ct_sites_landing_depth(const struct ct_frames *frames, uint32_t depth, uintptr_t pc, enum ct_arrival arrival);
 
+/* Around fork(): libunwind has locks of its own, which a child must not inherit held. Context: signal, anywhere. */
+void ct_sites_before_fork(void);
+void ct_sites_after_fork(void);
+
 /* While this thread is asking libunwind: the module in question. Otherwise NULL. */
 CT_SHARED CT_THREAD_LOCAL struct dl_phdr_info *ct_sites_asking_about;

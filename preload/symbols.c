@@ -107,6 +107,7 @@ void ct_symbols_close(struct ct_symbols *symbols)
 {
     if (symbols->file)
         ct_sys_unmap(symbols->file, symbols->file_bytes);
+    ct_map_clear(&symbols->by_address);
     *symbols = (struct ct_symbols){0};
 }
 

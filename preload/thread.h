@@ -58,6 +58,7 @@ struct ct_thread {
     void *sequence; /* where the kernel looks for the thread's restartable sequence */
     uint64_t anchor_ticks; /* a recent event's time, from which the high bits of later ones follow */
     struct ct_fiber *fiber;
+    bool is_in_hook;         /* one in C; a hook that was abandoned leaves it set until one next fails */
     uintptr_t outermost_cfa; /* of the latest call that was found to have no open caller */
 
     /* For the log, during one ct_slow_run(). */

@@ -10,6 +10,7 @@
 enum {
     ALIGN_BYTES = 64,
     SLAB_BYTES = 256 << 10,
+    MOST_SHARING_BYTES = 16 << 10, /* anything larger gets pages of its own */
     FIRST_MAP_SLOTS = 64
 };
 
@@ -27,7 +28,7 @@ void *ct_memory_take(size_t size_bytes)
         size_t used_bytes;
     } * slab;
     size_bytes = (size_bytes + ALIGN_BYTES - 1) & -(size_t)ALIGN_BYTES;
-    if (size_bytes > SLAB_BYTES / 4)
+    if (size_bytes > MOST_SHARING_BYTES)
         return map_pages(size_bytes);
     if (!slab || slab->used_bytes + size_bytes > SLAB_BYTES) {
         struct slab *fresh = (struct slab *)map_pages(SLAB_BYTES);
@@ -71,11 +72,29 @@ void *ct_map_find(const struct ct_map *map, uintptr_t key)
     return map->table ? entry_for(map->table, key)->value : NULL;
 }
 
+static size_t bytes_for(size_t slots)
+{
+    return sizeof(struct ct_map_table) + slots * sizeof(struct entry);
+}
+
+/* No hook reads a map, so a table that has pages of its own can go. */
+static void replace_table(struct ct_map *map, struct ct_map_table *table)
+{
+    struct ct_map_table *old = __atomic_exchange_n(&map->table, table, __ATOMIC_SEQ_CST);
+    if (old && bytes_for(old->slots) > MOST_SHARING_BYTES)
+        syscall(SYS_munmap, old, bytes_for(old->slots));
+}
+
+void ct_map_clear(struct ct_map *map)
+{
+    replace_table(map, NULL);
+}
+
 static bool grow(struct ct_map *map)
 {
     struct ct_map_table *old = map->table;
     size_t slots = old ? 4 * old->slots : FIRST_MAP_SLOTS;
-    struct ct_map_table *table = ct_memory_take(sizeof *table + slots * sizeof *table->entries);
+    struct ct_map_table *table = ct_memory_take(bytes_for(slots));
     if (!table)
         return false;
     table->slots = slots;
@@ -83,7 +102,7 @@ static bool grow(struct ct_map *map)
     for (size_t i = 0; old && i < old->slots; i++)
         if (old->entries[i].key)
             *entry_for(table, old->entries[i].key) = old->entries[i];
-    __atomic_store_n(&map->table, table, __ATOMIC_RELEASE);
+    replace_table(map, table);
     return true;
 }
 

@@ -44,3 +44,4 @@ struct ct_map {
 
 void *ct_map_find(const struct ct_map *map, uintptr_t key);
 bool ct_map_put(struct ct_map *map, uintptr_t key, void *value);
+void ct_map_clear(struct ct_map *map);

@@ -154,3 +154,22 @@ def test_size_limit_stops_the_file_and_counts_the_rest(work):
     assert not run.trace.summary["complete"] and "CALLTIME_MAX_SIZE" in " ".join(run.trace.summary["warnings"])
     assert sum(run.trace.calls.values()) + run.trace.summary["lost_calls"] == 6000001
     assert work.files("*.spool") == []
+
+
+def test_handler_that_makes_256_short_calls_does_not_take_the_place_of_what_it_interrupted(work):
+    run = work.record(work.c(HOT + """
+        static volatile long alarms;
+        NOINLINE void other(void) { __asm__ volatile(""); }
+        static void on_alarm(int number) { alarms++; REPEAT(255) other(); }
+        int main(void)
+        {
+            signal(SIGALRM, on_alarm);
+            ualarm(200, 200);
+            REPEAT(2000000) tiny();
+            ualarm(0, 0);
+            printf("alarms=%ld\\n", alarms);
+        }
+    """), MIN_DURATION="1s")
+
+    alarms = run.printed["alarms"]
+    assert run.trace.calls == {"main": 1, "tiny": 2000000, "on_alarm": alarms, "other": 255 * alarms}

@@ -177,3 +177,38 @@ def test_flags_build_a_program_that_records(work, calltime):
     work.run(work.build.cxx, "-O2", *calltime("flags", work.build.cxx).stdout.split(), source, "-o", "app")
 
     assert work.profile("./app").paths["main;size_of"] == 1
+
+
+def test_restart_also_zeroes_processes_that_have_ended(work, calltime):
+    app = work.c("""
+        NOINLINE void job(void) { __asm__ volatile(""); }
+        int main(void)
+        {
+            pid_t child = fork();
+            REPEAT(1000) job();
+            if (!child)
+                return 0;
+            reap(child);
+            wait_for_test();
+            job();
+        }
+    """)
+
+    with work.start(app) as child:
+        process.wait_until_waiting(child)
+        assert calltime("restart", "out.zst", "job").returncode == 0
+        process.finish(child)
+
+    assert work.trace().calls == {"main": 1, "job": 1}
+
+
+def test_run_passes_on_the_hang_up_of_its_terminal(work, product):
+    terminal, line = os.openpty()
+    command = ["setsid", "--ctty", "--wait", product.control, "run", "--quiet", "--", "sh", "-c",
+               "trap 'exit 9' HUP; echo waiting; while sleep 0.05; do :; done"]
+
+    with process.start(command, work.folder, stdin=line) as launcher:
+        process.wait_until_waiting(launcher)
+        os.close(line)
+        os.close(terminal)
+        assert launcher.wait(process.TIME_LIMIT_S) == 9

@@ -171,3 +171,25 @@ def test_address_sanitizer_still_finds_the_hosts_bug(work):
 
     assert "heap-buffer-overflow" in run.stderr
     assert run.trace.ended("read_past") == {"unfinished": 1}
+
+
+def test_file_that_another_thread_keeps_putting_on_a_low_descriptor_is_never_written(work):
+    work.write("user.dat", "precious")
+
+    run = work.record(work.c("""
+        static volatile int stop;
+        NOINLINE void step(void) { __asm__ volatile(""); }
+        static void *spin(void *unused) { while (!stop) step(); return unused; }
+        int main(void)
+        {
+            int file = fcntl(open("user.dat", O_RDWR), F_DUPFD, 100);
+            pthread_t thread;
+            close(3);
+            pthread_create(&thread, NULL, spin, NULL);
+            REPEAT(2000) { dup2(file, 3); usleep(50); close(3); usleep(50); }
+            stop = 1;
+            pthread_join(thread, NULL);
+        }
+    """))
+
+    assert (run.status, (work / "user.dat").read_bytes()) == (0, b"precious")

@@ -161,3 +161,13 @@ def test_linking_with_the_library_records_without_a_preload(work, product):
     work.run(work.compile("ticks.c", f"-L{folder}", "-lcalltime", f"-Wl,-rpath,{folder}"), 5)
 
     assert work.trace().paths == {"main": 1, "main;tick": 5}
+
+
+def test_recording_between_two_commands_of_a_script_is_left_alone(work, ticks):
+    with work.start("sh", "-c", "./ticks 111 >/dev/null; echo waiting; read line; ./ticks 222") as script:
+        process.wait_until_waiting(script)
+        newcomer = work.record(ticks, 5)
+        process.finish(script)
+
+    assert "still being written" in newcomer.warning
+    assert work.trace().calls["tick"] == 333

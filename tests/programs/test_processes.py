@@ -187,3 +187,38 @@ def test_child_that_cannot_reach_the_trace_counts_its_calls_as_lost(work):
 
     assert run.status == 0 and "forked process" in run.warning
     assert (run.trace.summary["complete"], run.trace.summary["lost_calls"]) == (False, 100)
+
+
+def test_fork_while_another_thread_meets_new_code_never_hangs_the_child(work):
+    names = [f"f{number}" for number in range(2000)]
+    work.c("".join(f"NOINLINE void {name}(void) {{}}\n" for name in names)
+           + "void all(void) {" + "".join(f"{name}();" for name in names) + "}", "-O0", name="libmany.so")
+
+    trace = work.profile(work.c("""
+        static volatile int stop;
+        NOINLINE void fresh(void) { __asm__ volatile(""); }
+        static void *reload(void *unused)
+        {
+            while (!stop) {
+                void *library = dlopen("./libmany.so", RTLD_NOW);
+                ((void (*)(void))dlsym(library, "all"))();
+                dlclose(library);
+            }
+            return unused;
+        }
+        int main(void)
+        {
+            pthread_t thread;
+            pthread_create(&thread, NULL, reload, NULL);
+            REPEAT(200) {
+                pid_t child = fork();
+                if (!child)
+                    fresh(), _exit(0);
+                reap(child);
+            }
+            stop = 1;
+            pthread_join(thread, NULL);
+        }
+    """))
+
+    assert trace.paths["main;fresh"] == 200

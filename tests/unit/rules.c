@@ -7,8 +7,7 @@
 
 #include <criterion/criterion.h>
 
-#define EACH(item, array)                                                                                              \
-    for (__typeof__(&*(array)) item = (array); item < (array) + sizeof(array) / sizeof *(array); item++)
+#define EACH(array) for (__typeof__(&*(array)) one = (array); one < (array) + sizeof(array) / sizeof *(array); one++)
 
 Test(rules, globs_are_shell_patterns_that_know_cxx_operators)
 {
@@ -29,7 +28,7 @@ Test(rules, globs_are_shell_patterns_that_know_cxx_operators)
         {"operator\\*", "operator+", false},
         {"*a*a*a*a*a*a*a*a*a*b", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", false},
     };
-    EACH (one, cases)
+    EACH (cases)
         cr_expect_eq(ct_glob_matches(ct_span_of(one->glob), one->text), one->matches, "%s, %s", one->glob, one->text);
 }
 
@@ -54,7 +53,7 @@ Test(rules, units_forgive_case_spaces_and_suffixes)
         {ct_parse_size_bytes, "1kb", 1024},       {ct_parse_size_bytes, "M", -1},
         {ct_parse_size_bytes, "1MM", -1},         {ct_parse_count, "1.5", -1},
     };
-    EACH (one, cases) {
+    EACH (cases) {
         uint64_t value = -1;
         cr_expect_eq(one->parse(ct_span_of(one->text), &value), one->value >= 0, "%s", one->text);
         cr_expect_eq((int64_t)value, one->value, "%s", one->text);
@@ -101,7 +100,7 @@ Test(rules, qualified_names_have_no_return_type_or_parameters)
         {"_Znonsense", "_Znonsense"},
     };
     char name[64];
-    EACH (one, cases) {
+    EACH (cases) {
         ct_demangle((*one)[0], CT_NAME_QUALIFIED, name, sizeof name);
         cr_expect_str_eq(name, (*one)[1]);
     }
