@@ -104,8 +104,8 @@ struct ct_mapped_block {
 struct ct_spool {
     struct ct_spool_header *header;
     struct ct_mapped_block *blocks;
-    uint32_t block_count; /* stored with release: other threads of the owner read while one adds */
-    uint64_t file_bytes;  /* how much of the file is mapped */
+    uint32_t block_count;   /* stored with release: other threads of the owner read while one adds */
+    uint64_t file_bytes;    /* how much of the file is mapped */
     uint64_t mail_position; /* the owner's copy of mailbox_taken, which a fork freezes */
     void *life;             /* the owner's mapping that holds the file's lock */
 };

@@ -204,8 +204,9 @@ def test_restart_also_zeroes_processes_that_have_ended(work, calltime):
 
 def test_run_passes_on_the_hang_up_of_its_terminal(work, product):
     terminal, line = os.openpty()
-    command = ["setsid", "--ctty", "--wait", product.control, "run", "--quiet", "--", "sh", "-c",
-               "trap 'exit 9' HUP; echo waiting; while sleep 0.05; do :; done"]
+    script = "trap 'exit 9' HUP; echo waiting; for turn in $(seq 200); do sleep 0.05; done"
+    command = ["env", "--default-signal=HUP", "setsid", "--ctty", "--wait", product.control, "run", "--quiet", "--",
+               "sh", "-c", script]
 
     with process.start(command, work.folder, stdin=line) as launcher:
         process.wait_until_waiting(launcher)
