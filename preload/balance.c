@@ -9,18 +9,14 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
-static struct ct_walk walk_current(const struct ct_thread *thread, const struct ct_subject *subject, uint32_t depth)
+/* A stolen fiber's frames are another thread's now, so that walk has none to meet. */
+static struct ct_walk walk_current(const struct ct_thread *thread, const struct ct_subject *subject, bool is_stolen)
 {
     struct ct_walker walker = ct_thread_walker(thread);
     walker.learn = ct_sites_learn;
-    return ct_walk(&walker, subject, &thread->fiber->stack, thread->frames, depth);
-}
-
-static struct ct_walk walk_to_root(const struct ct_thread *thread, const struct ct_subject *subject)
-{
-    struct ct_walker walker = ct_thread_walker(thread);
-    walker.learn = ct_sites_learn;
-    return ct_walk(&walker, subject, &(struct ct_stack){0}, thread->own.stack.frames, 0);
+    if (is_stolen)
+        return ct_walk(&walker, subject, &(struct ct_stack){0}, thread->own.stack.frames, 0);
+    return ct_walk(&walker, subject, &thread->fiber->stack, thread->frames, thread->depth);
 }
 
 /* Code without unwind tables can end a walk inside a handler's alternate stack, which is no fiber. */
@@ -42,8 +38,7 @@ static bool ends_in_handler(const struct ct_thread *thread, struct ct_walk *walk
 struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_subject *subject, bool is_resuming)
 {
     bool is_stolen = thread->lane->gate & CT_GATE_STOLEN;
-    struct ct_located located = {
-        is_stolen ? walk_to_root(thread, subject) : walk_current(thread, subject, thread->depth), false};
+    struct ct_located located = {walk_current(thread, subject, is_stolen), false};
     struct ct_walk *walk = &located.walk;
     bool is_elsewhere = walk->end == CT_WALK_ROOT && (is_stolen || !ct_fibers_is_current(thread, thread->depth, walk));
     if (walk->end == CT_WALK_ROOT && walk->root_kind == CT_RULE_UNKNOWN && !is_stolen &&
@@ -57,7 +52,7 @@ struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_su
                 ct_log_catch_up(thread);
             ct_fibers_switch(thread, fiber);
             located.has_switched = true;
-            *walk = walk_current(thread, subject, thread->depth);
+            *walk = walk_current(thread, subject, false);
         }
     }
     if (walk->end == CT_WALK_UNLEARNED) /* out of memory */

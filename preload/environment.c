@@ -86,7 +86,7 @@ static uint64_t parse_hex(const char *digits)
 {
     uint64_t value = 0;
     for (int i = 0; i < 16; i++)
-        value = value << 4 | ((digits[i] & 0xF) + (digits[i] > '9' ? 9 : 0));
+        value = value << 4 | ct_hex_digit(digits[i]);
     return value;
 }
 

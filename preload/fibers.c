@@ -125,7 +125,7 @@ static void take(struct ct_thread *thread, struct ct_fiber *fiber)
     thread->outermost_cfa = 0;
 }
 
-void ct_fibers_resume_after_fork(struct ct_thread *thread)
+void ct_fibers_start_stream(struct ct_thread *thread)
 {
     struct ct_fiber *fiber = thread->fiber;
     if (fiber != &thread->own && fiber->runner != thread) {

@@ -22,4 +22,4 @@ void ct_fibers_renew(struct ct_thread *thread);
 
 /* With the lock held. */
 void ct_fibers_leave(struct ct_thread *thread);
-void ct_fibers_resume_after_fork(struct ct_thread *thread);
+void ct_fibers_start_stream(struct ct_thread *thread);

@@ -3,7 +3,7 @@
  *
  * A signal can land anywhere in here, and its handler may record calls of its own, or never return. So a hook only
  * writes beyond what is committed, and commits by one compare-and-swap of the cursor. If a handler got in between, the
- * swap fails and the hook starts again; if the hook is abandoned, it has left nothing half done. */
+ * swap fails and the slow path takes over; if the hook is abandoned, it has left nothing half done. */
 #include "preload/balance.h"
 #include "preload/clock.h"
 #include "preload/fibers.h"
@@ -87,11 +87,10 @@ INLINE bool push(struct view view, const struct ct_site *site, uintptr_t cfa, co
     uint64_t now = read_clock(view);
     if (view.variant & CT_GATE_MEASURING)
         top[1].entered_ticks = ct_measure_clock(view.thread, now);
+    if (!append(view, CT_CODE_FIRST_FUNCTION + site->id, now, +1))
+        return false;
     ct_arch_add(&view.lane->info.outcomes[outcome], 1);
-    if (append(view, CT_CODE_FIRST_FUNCTION + site->id, now, +1))
-        return true;
-    ct_arch_add(&view.lane->info.outcomes[outcome], -1);
-    return false;
+    return true;
 }
 
 /* Takes a short call back out of the buffer, if nothing was kept since its entry. */
@@ -143,13 +142,12 @@ static bool append_counted(struct view view, uint32_t id)
 static bool count(struct view view, uint32_t id)
 {
     uint64_t *counter = ct_measure_counter(view.lane, id);
-    ct_arch_add(&view.lane->info.outcomes[CT_OUTCOME_TABLE], 1);
     if (counter)
         ct_arch_add(counter, CT_COUNTER_CALL);
-    if (counter || append_counted(view, id))
-        return true;
-    ct_arch_add(&view.lane->info.outcomes[CT_OUTCOME_TABLE], -1);
-    return false;
+    else if (!append_counted(view, id))
+        return false;
+    ct_arch_add(&view.lane->info.outcomes[CT_OUTCOME_TABLE], 1);
+    return true;
 }
 
 INLINE bool enter_quickly(struct view view, const struct ct_site *site, const struct ct_hook_call *call)

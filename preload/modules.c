@@ -124,7 +124,7 @@ static void find_mapped_path(struct ct_text *path, uintptr_t address)
             } else if (state == IN_START && *c == '-') {
                 state = start == (address & -(uintptr_t)CT_PAGE_BYTES) ? BEFORE_PATH : SKIPPING;
             } else if (state == IN_START) {
-                start = start << 4 | ((*c & 0xF) + (*c > '9' ? 9 : 0));
+                start = start << 4 | ct_hex_digit(*c);
             } else if (state == IN_PATH || (state == BEFORE_PATH && *c == '/')) {
                 state = IN_PATH;
                 ct_text_add_bytes(path, c, 1);

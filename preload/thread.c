@@ -159,7 +159,7 @@ static bool prepare(struct ct_thread *thread, bool is_new)
     if (!thread->block || (!thread->own.stack.frames && !ct_stack_grow(&thread->own.stack, 0)))
         return false;
     reset_lane(thread->block->memory);
-    ct_fibers_resume_after_fork(thread);
+    ct_fibers_start_stream(thread);
     return true;
 }
 

@@ -64,14 +64,9 @@ bool ct_notes_add(struct ct_trace *trace, struct ct_image *image, const uint8_t 
 {
     bool well_formed = true;
     struct ct_note note;
-    while (size_bytes >= sizeof note) {
-        memcpy(&note, body, sizeof note);
-        if (note.payload_bytes > size_bytes - sizeof note)
-            return false;
-        well_formed &= add_note(trace, image, &note, body + sizeof note);
-        body += sizeof note + note.payload_bytes;
-        size_bytes -= sizeof note + note.payload_bytes;
-    }
+    const char *rest = (const char *)body;
+    for (const char *payload; (payload = ct_note_take(&rest, &size_bytes, &note));)
+        well_formed &= add_note(trace, image, &note, (const uint8_t *)payload);
     return well_formed && !size_bytes;
 }
 
