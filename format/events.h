@@ -27,6 +27,10 @@ enum ct_code {
     CT_OP_COUNTED = 16,    /* function: one call, counted and not kept */
     CT_OP_MARK = 17,       /* length, then the text, three bytes an operand, lowest first */
     CT_OP_USER_EVENT = 18, /* wide type, length, then the bytes, as in a mark */
+    CT_OP_ARGUMENTS = 19,  /* length, then bytes (format/values.h), as in a mark: those of the top frame */
+    CT_OP_RESULT = 20,     /* likewise: what the call that ended last on this stack returned; no entry comes between */
+    CT_OP_RAISED = 21,     /* length, then a type's mangled name, as in a mark: what the next CT_OP_THROW throws */
+    CT_OP_JUMP_VALUE = 22, /* wide 32-bit value: what the next CT_OP_JUMP makes setjmp return */
 
     CT_CODE_FIRST_FUNCTION = 64, /* plus a function's id: that function is entered */
 };

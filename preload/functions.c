@@ -4,6 +4,7 @@
 #include "preload/image.h"
 #include "preload/levels.h"
 #include "preload/lookup.h"
+#include "preload/values.h"
 #include "rules/demangle.h"
 #include "rules/glob.h"
 
@@ -29,6 +30,7 @@ static void publish(const struct ct_function *function)
         .value = function->address,
     };
     ct_image_note(note, ct_span_of(function->symbol), ct_span_of(""));
+    ct_values_publish(function);
 }
 
 void ct_functions_publish(uint32_t first_id)
@@ -108,4 +110,12 @@ bool ct_function_matches(struct ct_function *function, struct ct_span selector)
 {
     return ct_selector_matches(selector, qualified_name_of(function),
                                function->module ? ct_path_file_name(function->module->path) : "");
+}
+
+bool ct_function_matches_any(struct ct_function *function, struct ct_span selectors)
+{
+    while (selectors.length)
+        if (ct_function_matches(function, ct_span_trim(ct_span_split(&selectors, ';'))))
+            return true;
+    return false;
 }

@@ -17,9 +17,10 @@ struct ct_function {
     bool was_ever_untimed;
     struct ct_site *sites;
     struct ct_function *next;
-    const struct ct_module *module; /* or NULL */
-    uint64_t address;               /* at link time */
-    const char *qualified_name;     /* NULL until a glob needs it */
+    const struct ct_module *module;    /* or NULL */
+    uint64_t address;                  /* at link time */
+    const char *qualified_name;        /* NULL until a glob needs it */
+    struct ct_function_values *values; /* preload/values.c; NULL unless CALLTIME_VALUES chose it */
     char symbol[];
 };
 
@@ -28,6 +29,7 @@ struct ct_function {
 struct ct_function *ct_function_at(uintptr_t address);
 
 bool ct_function_matches(struct ct_function *function, struct ct_span selector);
+bool ct_function_matches_any(struct ct_function *function, struct ct_span selectors); /* separated by ; */
 
 /* The newest; the others follow it. */
 struct ct_function *ct_functions_first(void);

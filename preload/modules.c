@@ -3,6 +3,7 @@
 #include "format/system.h"
 #include "preload/image.h"
 #include "preload/lookup.h"
+#include "preload/values.h"
 
 #include <sys/auxv.h>
 
@@ -227,6 +228,7 @@ void ct_modules_forget_unloaded(void)
         *link = module->next;
         ct_site_forget(module->range.low, module->range.high);
         ct_map_put(&loaded_by_object, (uintptr_t)module->object, NULL);
+        ct_values_forget(module);
         ct_symbols_close(&module->symbols);
         ct_map_clear(&module->functions);
         module->object = NULL;

@@ -9,6 +9,7 @@
 #include "preload/lookup.h"
 #include "preload/sites.h"
 #include "preload/slow.h"
+#include "preload/values.h"
 
 #include <pthread.h>
 
@@ -171,6 +172,7 @@ __attribute__((constructor)) static void on_load(void)
     ct_lock();
     set_up();
     ct_unlock();
+    ct_values_load();
     ct_self = self;
     pthread_atfork(ct_sites_before_fork, ct_sites_after_fork, in_forked_child);
     errno = kept_errno;

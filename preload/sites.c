@@ -4,6 +4,7 @@
 #include "preload/functions.h"
 #include "preload/levels.h"
 #include "preload/lookup.h"
+#include "preload/values.h"
 #include "rules/glob.h"
 
 enum {
@@ -132,6 +133,7 @@ static const struct ct_site *add_entry(struct ct_position position, uintptr_t ad
         site.is_known_inlined = is_inlined(&site, function, module);
         site.skips_exit_hooks = module->symbols.is_from_clang;
     }
+    ct_values_plan_site(&site, function, module);
     struct ct_site *added = ct_site_add(&site);
     if (added)
         function->sites = added;

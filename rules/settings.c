@@ -31,6 +31,18 @@ static bool parse_filter(struct ct_span value, struct ct_settings *settings)
     return true;
 }
 
+static bool parse_libcalls(struct ct_span value, struct ct_settings *settings)
+{
+    settings->libcalls = ct_span_trim(value);
+    return true;
+}
+
+static bool parse_values(struct ct_span value, struct ct_settings *settings)
+{
+    settings->values = ct_span_trim(value);
+    return true;
+}
+
 static bool parse_choice(struct ct_span value, const char *no, const char *yes, bool *out)
 {
     value = ct_span_trim(value);
@@ -96,6 +108,9 @@ const struct ct_setting ct_setting_table[] = {
     {"RING", "ring", "SIZE", "keep only the last SIZE of events per thread", "a size such as 4M, at most 1G",
      parse_ring},
     {"MAX_SIZE", "max-size", "SIZE", "stop keeping calls at this file size", "a size such as 100M", parse_max_size},
+    {"LIBCALLS", "libcalls", "GLOBS", "GLOB;...: imported functions to time although they are not instrumented",
+     "globs", parse_libcalls},
+    {"VALUES", "values", "GLOBS", "GLOB;...: functions whose arguments and result are recorded", "globs", parse_values},
     {0},
 };
 

@@ -12,6 +12,8 @@ struct ct_settings {
     struct ct_span output;
     struct ct_span spool;
     struct ct_span filter;
+    struct ct_span libcalls; /* selectors, separated by ; */
+    struct ct_span values;
     bool monotonic_clock;
     bool start_paused;
     uint64_t min_duration_ns;
