@@ -12,15 +12,7 @@ report_sources = files(
   'view/views.c')
 
 subdir('export')
-report_sources += export_sources
-
-libdwarf = dependency('libdwarf', required: false, include_type: 'system')
-if not libdwarf.found()
-  # Debian 12's has no pkg-config file.
-  libdwarf = declare_dependency(
-    dependencies: cc.find_library('dwarf', has_headers: 'libdwarf/libdwarf.h'),
-    compile_args: '-isystem/usr/include/libdwarf')
-endif
+report_sources += export_sources + debuginfo_sources
 
 report_needs = [
   format_dep, rules_dep, libdwarf,

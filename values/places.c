@@ -1,0 +1,238 @@
+/* DWARF says where a variable is, and a parameter is a variable: it may not hold the argument yet, or no longer. Each
+ * compiler's locations can be believed in different cases, and the code around the hook proves the rest. */
+#include "values/places.h"
+
+#include "values/location.h"
+#include "values/types.h"
+
+#include <string.h>
+
+struct site {
+    const struct ct_file *file;
+    const struct ct_copy *copy;
+    const struct ct_declaration *declaration;
+    uint64_t hook_return;
+    bool is_inlined;
+    bool is_optimised;
+    bool is_followed; /* moves has what the function did between its entry and the hook's return */
+    struct ct_moves moves;
+};
+
+static struct ct_location locate(const struct site *site, const struct ct_parameter *parameter, uint64_t address)
+{
+    return ct_location_at(parameter->instance, site->copy->container, address, parameter->type.size_bytes);
+}
+
+static bool is_constant(struct ct_place place)
+{
+    return place.kind == CT_PLACE_VALUE && (place.base == CT_BASE_ZERO || place.base == CT_BASE_LOAD_BIAS);
+}
+
+static bool is_immutable(const struct ct_parameter *parameter)
+{
+    return ct_entry_holder(parameter->declared, DW_AT_artificial) ||
+           ct_type_is_immutable(ct_entry_type(parameter->declared));
+}
+
+/* Whether a caller can have put an argument there. */
+static bool is_incoming(struct ct_place origin)
+{
+    if (origin.kind == CT_PLACE_MEMORY)
+        return origin.base == CT_BASE_CFA && origin.offset >= 0;
+    return origin.kind == CT_PLACE_VALUE && ct_arch_is_argument(origin.base) && origin.offset == 0;
+}
+
+static bool holds_incoming(const struct site *site, const struct ct_parameter *parameter, struct ct_place place)
+{
+    struct ct_place value = ct_moves_read(&site->moves, place);
+    return is_incoming(value) && ct_moves_is_whole(value, parameter->type.kind, parameter->type.size_bytes);
+}
+
+static struct ct_place copy_of(const struct site *site, const struct ct_parameter *parameter, struct ct_place origin)
+{
+    origin.value_kind = parameter->type.kind;
+    origin.size_bytes = parameter->type.size_bytes;
+    /* Without a prototype, a float arrives as a double. */
+    Dwarf_Die function = site->declaration->die;
+    bool is_promoted = origin.value_kind == CT_VALUE_FLOAT && origin.size_bytes == sizeof(float) &&
+                       !ct_entry_holder(function, DW_AT_prototyped) && ct_entry_is_c(function);
+    return site->is_followed && is_incoming(origin) && !is_promoted ? ct_moves_find_copy(&site->moves, origin)
+                                                                    : CT_NOWHERE;
+}
+
+/* The address in a library's DWARF is not the program's if the symbol is preempted. A literal's text is the same. */
+static struct ct_place unless_preemptible(const struct site *site, const struct ct_parameter *parameter,
+                                          struct ct_place place)
+{
+    if (place.base != CT_BASE_LOAD_BIAS)
+        return place;
+    bool is_literal = place.kind == CT_PLACE_VALUE && parameter->type.kind == CT_VALUE_STRING &&
+                      ct_file_constant_at(site->file, place.offset, 0).size_bytes;
+    return is_literal ? place : CT_NOWHERE;
+}
+
+/* gcc stores parameters before the hook, and its lists are exact within the call. At the return address they already
+ * show the first statement's assignments. */
+static struct ct_place place_for_gcc(const struct site *site, const struct ct_parameter *parameter)
+{
+    struct ct_location location = locate(site, parameter, site->hook_return - 1);
+    struct ct_place place = unless_preemptible(site, parameter, location.place);
+    if (location.is_listed) {
+        struct ct_place copy = copy_of(site, parameter, locate(site, parameter, site->copy->entry).place);
+        return copy.kind ? copy : place;
+    }
+    if (is_constant(place))
+        return !site->is_inlined || is_immutable(parameter) ? place : CT_NOWHERE;
+    if (site->is_followed)
+        return holds_incoming(site, parameter, place) ? place : CT_NOWHERE;
+    return !site->is_optimised || (!site->is_inlined && place.kind == CT_PLACE_MEMORY && is_incoming(place))
+               ? place
+               : CT_NOWHERE;
+}
+
+/* clang calls the hook first. Unoptimised, it then fills each parameter's slot, unless the caller's slot serves. */
+static struct ct_place place_for_plain_clang(const struct site *site, const struct ct_parameter *parameter)
+{
+    struct ct_location location = locate(site, parameter, site->hook_return);
+    struct ct_place slot = location.place;
+    if (location.is_listed || slot.kind != CT_PLACE_MEMORY)
+        return CT_NOWHERE;
+    if (!site->is_inlined && (site->is_followed ? holds_incoming(site, parameter, slot) : ct_arch_is_above_frame(slot)))
+        return slot;
+    struct ct_place source = ct_arch_first_stored(site->file, site->hook_return, slot);
+    /* Clearing all but one bit changes nothing only if the value is a bool already, as an incoming one is. */
+    unsigned kind = site->is_inlined ? CT_VALUE_OTHER : parameter->type.kind;
+    if (!ct_moves_is_whole(source, kind, parameter->type.size_bytes))
+        return CT_NOWHERE;
+    return site->is_followed && !holds_incoming(site, parameter, source) ? CT_NOWHERE : source;
+}
+
+/* An inlined copy's locations begin after the hook, where the first statement's assignments replace them without a
+ * trace. One that began earlier belongs to the previous turn of an unrolled loop. */
+static struct ct_place place_for_inlined_clang(const struct site *site, const struct ct_parameter *parameter)
+{
+    struct ct_location location = locate(site, parameter, site->hook_return);
+    bool is_fresh = location.is_listed ? location.start == site->hook_return : is_constant(location.place);
+    return is_fresh && is_immutable(parameter) ? unless_preemptible(site, parameter, location.place) : CT_NOWHERE;
+}
+
+/* Whether DWARF derives the parameter from what came in at origin. */
+static bool is_confirmed(const struct site *site, const struct ct_parameter *parameter, struct ct_place origin)
+{
+    if (origin.kind == CT_PLACE_VALUE && ct_place_same_origin(locate(site, parameter, site->copy->entry).input, origin))
+        return true;
+    for (uint64_t address = site->hook_return - 1; address <= site->hook_return; address++) {
+        if (ct_place_same_origin(ct_moves_read(&site->moves, locate(site, parameter, address).input), origin))
+            return true;
+    }
+    return false;
+}
+
+/* Returns how many parameters, from the first on, the calling convention is known for. */
+static unsigned assign_origins(const struct ct_declaration *declaration, struct ct_place *origins)
+{
+    struct ct_shape shape;
+    if (ct_entry_number(declaration->die, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal ||
+        !ct_type_shape(ct_entry_type(declaration->die), &shape))
+        return 0;
+    struct ct_convention convention = ct_arch_convention_start(&shape);
+    unsigned count = 0;
+    while (count < declaration->count && ct_type_shape(ct_entry_type(declaration->parameters[count].declared), &shape))
+        origins[count++] = ct_arch_convention_next(&convention, &shape);
+    return count;
+}
+
+/* Optimising, clang can describe a parameter by what is first assigned to it, even at the function's entry. So the
+ * calling convention says where an argument came in, and the code says where it went.
+ *
+ * A function that is instrumented after inlining may have lost parameters, or take what a pointer pointed to. Nothing
+ * marks that, so an origin needs evidence: DWARF confirms it, or the last register of its kind is in use. */
+static void place_for_optimised_clang(const struct site *site, struct ct_place *places)
+{
+    const struct ct_declaration *declaration = site->declaration;
+    struct ct_place origins[CT_MAX_PARAMETERS];
+    unsigned count = site->is_followed ? assign_origins(declaration, origins) : 0;
+    bool is_complete = count == declaration->count;
+    for (unsigned i = 0; i < count; i++) {
+        const struct ct_parameter *parameter = &declaration->parameters[i];
+        bool is_number = parameter->type.kind >= CT_VALUE_SIGNED && parameter->type.kind <= CT_VALUE_FLOAT;
+        is_complete &= is_number || ct_entry_has(parameter->instance, DW_AT_location);
+    }
+    struct {
+        bool is_past_last;
+        bool is_intact;
+    } kinds[2] = {0};
+    for (unsigned i = count; i--;) {
+        const struct ct_parameter *parameter = &declaration->parameters[i];
+        if (!parameter->type.size_bytes)
+            continue;
+        struct ct_place origin = origins[i];
+        origin.size_bytes = parameter->type.size_bytes;
+        struct ct_place place = copy_of(site, parameter, origin);
+        bool confirmed = is_confirmed(site, parameter, origin);
+        /* Callers leave the slot of an unused parameter unwritten. */
+        if (!place.kind && confirmed && origin.kind == CT_PLACE_MEMORY && holds_incoming(site, parameter, origin))
+            place = origin;
+        __auto_type kind = &kinds[parameter->type.kind == CT_VALUE_FLOAT];
+        kind->is_intact |= is_complete && (confirmed || (place.kind && !kind->is_past_last));
+        kind->is_past_last = true;
+        if (confirmed || kind->is_intact)
+            places[i] = place;
+    }
+}
+
+static bool is_optimised_by_gcc(const char *producer)
+{
+    const char *level = NULL;
+    for (const char *next = producer; (next = strstr(next, " -O")); next++)
+        level = next + strlen(" -O");
+    bool has_flags = strstr(producer, " -g");
+    return level ? *level != '0' : !has_flags;
+}
+
+/* A function's address goes to its hooks, so the code at that address serves any caller. gcc's clones lie elsewhere.
+ * clang, instrumenting after inlining, may already have dropped a result that no caller needs. */
+static bool returns_by_convention(const struct site *site, uint64_t function, bool is_gcc)
+{
+    const struct ct_copy *copy = site->copy;
+    if (site->is_inlined || function != copy->entry ||
+        ct_entry_number(copy->container, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
+        return false;
+    struct ct_value_type result = ct_type_classify(ct_entry_type(site->declaration->die));
+    return is_gcc || !site->is_optimised || !result.size_bytes ||
+           ct_arch_sets_result(site->file, copy->entry, copy->entry_end, result.kind == CT_VALUE_FLOAT);
+}
+
+bool ct_places_find(struct ct_place *places, const struct ct_file *file, const struct ct_plan_request *request,
+                    const struct ct_copy *copy, const struct ct_declaration *declaration)
+{
+    const char *producer = ct_entry_text(ct_entry_unit(copy->container), DW_AT_producer) ?: "";
+    bool is_gcc = strncmp(producer, "GNU ", strlen("GNU ")) == 0;
+    struct site site = {.file = file,
+                        .copy = copy,
+                        .declaration = declaration,
+                        .hook_return = request->hook_return,
+                        .is_inlined = copy->scope != copy->container};
+    /* clang describes calls only when it optimises, and only from DWARF 4 on. */
+    site.is_optimised = is_gcc ? is_optimised_by_gcc(producer)
+                               : ct_entry_has(copy->container, DW_AT_call_all_calls) ||
+                                     ct_entry_has(copy->container, DW_AT_GNU_all_call_sites) ||
+                                     ct_die_version(copy->container) < 4;
+    site.is_followed = !site.is_inlined && ct_arch_follow_entry(&site.moves, file, copy->entry, site.hook_return);
+
+    __auto_type place_one = is_gcc               ? place_for_gcc
+                            : !site.is_optimised ? place_for_plain_clang
+                            : site.is_inlined    ? place_for_inlined_clang
+                                                 : NULL;
+    for (unsigned i = 0; i < declaration->count; i++) {
+        const struct ct_parameter *parameter = &declaration->parameters[i];
+        places[i] = place_one && parameter->type.size_bytes ? place_one(&site, parameter) : CT_NOWHERE;
+    }
+    if (!place_one)
+        place_for_optimised_clang(&site, places);
+    for (unsigned i = 0; i < declaration->count; i++) {
+        if (places[i].base < CT_BASE_ZERO && !ct_arch_is_preserved(places[i].base))
+            places[i] = CT_NOWHERE;
+    }
+    return returns_by_convention(&site, request->function, is_gcc);
+}

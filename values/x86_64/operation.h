@@ -1,0 +1,30 @@
+/* What one instruction does to data, for the instructions that compilers put around an entry hook. */
+#pragma once
+
+#include "unwind/arch.h"
+#include "values/file.h"
+#include "values/moves.h"
+
+enum ct_effect {
+    CT_EFFECT_UNKNOWN,
+    CT_EFFECT_NONE,
+    CT_EFFECT_COPY, /* from nowhere, if it computes something */
+    CT_EFFECT_ADD,  /* this and the next are with a constant */
+    CT_EFFECT_AND,
+    CT_EFFECT_PUSH,
+    CT_EFFECT_CALL,
+    CT_EFFECT_BRANCH,
+    CT_EFFECT_JUMP,
+    CT_EFFECT_RETURN,
+};
+
+struct ct_operation {
+    enum ct_effect effect;
+    unsigned length; /* 0 if not even that is known */
+    struct ct_place to;
+    struct ct_place from;
+    uint64_t target;      /* of a call or branch, or the slot that holds it; 0 if it is computed */
+    bool is_thread_local; /* its memory operand */
+};
+
+struct ct_operation ct_operation_at(const struct ct_file *file, uint64_t address);
