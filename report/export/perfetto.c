@@ -5,6 +5,7 @@
 #include "report/export/timeline.h"
 #include "report/render/format.h"
 #include "report/symbols/build_id.h"
+#include "report/view/wording.h"
 
 #include <inttypes.h>
 
@@ -59,6 +60,7 @@ static const struct ct_timeline_limits limits = {
     .instants = 100000,
     .depth = 250, /* Perfetto draws the levels past 255 in wrong places */
     .instant_bytes = 256,
+    .value_bytes = 256 << 20,
 };
 
 struct writer {
@@ -152,10 +154,21 @@ static void intern_name(struct writer *writer, uint32_t row)
     ct_proto_nest(writer->packet, PACKET_INTERNED, writer->message);
 }
 
+/* Not in the slice's name, by which Perfetto colours and sums. */
+static void annotate_with_values(struct writer *writer, const struct ct_slice *call)
+{
+    g_autofree char *name = ct_printable(ct_row_name(ct_catalog_row(writer->trace->catalog, call->row)));
+    struct ct_wording wording = ct_wording_of(name, call->values, call->ending);
+    annotate_with_text(writer, "call", wording.call);
+    ct_wording_clear(&wording);
+}
+
 static void begin_call(struct writer *writer, const struct ct_slice *call)
 {
     intern_name(writer, call->row);
     ct_proto_number(writer->message, EVENT_NAME_ID, call->row);
+    if (call->values)
+        annotate_with_values(writer, call);
     if (call->ending != CT_END_RETURN)
         annotate_with_text(writer, "ended", ct_ending_names[call->ending]);
     if (call->origin != CT_ORIGIN_ENTERED)

@@ -28,10 +28,9 @@ static int compare_longest_first(const void *left, const void *right)
 }
 
 /* Calls of one length go together, so no call outlives its caller and the cut can be told as one duration. */
-static void drop_shortest(struct ct_timeline *timeline)
+static void drop_shortest(struct ct_timeline *timeline, guint count)
 {
     GArray *slices = timeline->slices;
-    guint count = timeline->limits.calls;
     if (slices->len <= count)
         return;
     g_array_sort(slices, compare_longest_first);
@@ -39,6 +38,8 @@ static void drop_shortest(struct ct_timeline *timeline)
     while (count && span_ns(&g_array_index(slices, struct ct_slice, count - 1)) < timeline->shortest_ns)
         count--;
     timeline->short_calls += slices->len - count;
+    for (guint i = count; i < slices->len; i++)
+        timeline->value_bytes -= ct_values_size_bytes(g_array_index(slices, struct ct_slice, i).values);
     g_array_set_size(slices, count);
 }
 
@@ -55,6 +56,22 @@ static uint64_t enter(struct ct_sink *sink, const struct ct_place *place, uint64
     return token;
 }
 
+static void clear_slice(void *pointer)
+{
+    struct ct_slice *slice = pointer;
+    if (slice->row != CT_NO_ROW)
+        ct_values_unref(slice->values);
+}
+
+static void keep_call(struct ct_timeline *timeline, const struct ct_slice *slice)
+{
+    timeline->value_bytes += ct_values_size_bytes(ct_values_ref(slice->values));
+    if (g_array_append_vals(timeline->slices, slice, 1)->len == 2 * timeline->limits.calls)
+        drop_shortest(timeline, timeline->limits.calls);
+    while (timeline->value_bytes > timeline->limits.value_bytes)
+        drop_shortest(timeline, timeline->slices->len / 2);
+}
+
 static void add_call(struct ct_timeline *timeline, const struct ct_place *place, const struct ct_call *call,
                      const struct frame *frame)
 {
@@ -69,13 +86,14 @@ static void add_call(struct ct_timeline *timeline, const struct ct_place *place,
         .total_ns = call->total_ns,
         .origin = call->origin,
         .ending = call->ending,
+        .values = call->values,
     };
     if (frame->depth > timeline->limits.depth)
         timeline->deep_calls++;
     else if (span_ns(&slice) < timeline->shortest_ns)
         timeline->short_calls++;
-    else if (g_array_append_val(timeline->slices, slice)->len == 2 * timeline->limits.calls)
-        drop_shortest(timeline);
+    else
+        keep_call(timeline, &slice);
 }
 
 static void leave(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call, uint64_t token)
@@ -120,13 +138,14 @@ static void happen(struct ct_sink *sink, const struct ct_place *place, const str
 void ct_timeline_init(struct ct_timeline *timeline, struct ct_timeline_limits limits)
 {
     *timeline = (struct ct_timeline){
-        .sink = {.enter = enter, .leave = leave, .happen = happen},
+        .sink = {.enter = enter, .leave = leave, .happen = happen, .wants_values = true},
         .limits = limits,
         .slices = g_array_new(false, false, sizeof(struct ct_slice)),
         .instants = g_array_new(false, false, sizeof(struct ct_slice)),
         .happenings = g_ptr_array_new_with_free_func(g_free),
         .frames = g_array_set_size(g_array_new(false, true, sizeof(struct frame)), 1),
     };
+    g_array_set_clear_func(timeline->slices, clear_slice);
 }
 
 void ct_timeline_clear(struct ct_timeline *timeline)
@@ -172,7 +191,7 @@ static void add_notes(const struct ct_timeline *timeline, GPtrArray *notes)
 
 void ct_timeline_finish(struct ct_timeline *timeline, struct ct_findings *findings)
 {
-    drop_shortest(timeline);
+    drop_shortest(timeline, timeline->limits.calls);
     g_array_append_vals(timeline->slices, timeline->instants->data, timeline->instants->len);
     g_array_sort(timeline->slices, compare_by_track);
     add_notes(timeline, findings->notes);

@@ -8,6 +8,7 @@ struct ct_timeline_limits {
     uint32_t instants;
     uint32_t depth;
     uint32_t instant_bytes;
+    uint64_t value_bytes; /* past this, half of the calls go */
 };
 
 /* A call, or an instant: a mark or user event. */
@@ -27,6 +28,7 @@ struct ct_slice {
             uint64_t total_ns; /* less than from start to end if the stack was suspended or paused */
             enum ct_origin origin;
             enum ct_code ending;
+            struct ct_values *values; /* held; or NULL */
         };
         const struct ct_happening *happening; /* has all its size_bytes, but holds only instant_bytes of them */
     };
@@ -43,6 +45,7 @@ struct ct_timeline {
     GArray *frames;
     uint32_t free_frame;
     uint64_t begun;
+    uint64_t value_bytes;
     uint64_t shortest_ns;
     uint64_t short_calls;
     uint64_t deep_calls;

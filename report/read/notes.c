@@ -2,30 +2,46 @@
 
 #include "format/notes.h"
 #include "report/symbols/build_id.h"
+#include "rules/demangle.h"
 
 /* Notes come in any order, so they are kept as they are until all have been seen. */
 struct ct_kept_note {
     struct ct_note note;
-    struct ct_function *function; /* of a function note, once settled */
-    char payload[];               /* terminated */
+    struct ct_function *function;   /* of a function note, once settled */
+    struct ct_signature *signature; /* of a signature note */
+    char payload[];                 /* terminated */
 };
+
+/* A skipped import has no id. Its key is always a whole kept note. */
+static const char *import_of(const struct ct_note *key)
+{
+    return key->kind == CT_NOTE_SKIPPED_IMPORT ? ((const struct ct_kept_note *)key)->payload : NULL;
+}
 
 static guint hash_note(const void *key)
 {
     const struct ct_note *note = key;
-    return note->id * 8 + note->kind;
+    return import_of(note) ? g_str_hash(import_of(note)) + (guint)note->value : note->id * 8 + note->kind;
 }
 
 static gboolean is_same_note(const void *left, const void *right)
 {
     const struct ct_note *a = left;
     const struct ct_note *b = right;
+    if (import_of(a) && import_of(b))
+        return a->value == b->value && strcmp(import_of(a), import_of(b)) == 0;
     return a->kind == b->kind && a->id == b->id;
+}
+
+static void free_note(void *kept)
+{
+    g_free(((struct ct_kept_note *)kept)->signature);
+    g_free(kept);
 }
 
 GHashTable *ct_notes_table_new(void)
 {
-    return g_hash_table_new_full(hash_note, is_same_note, g_free, NULL);
+    return g_hash_table_new_full(hash_note, is_same_note, free_note, NULL);
 }
 
 static void add_restart(struct ct_trace *trace, struct ct_image *image, const struct ct_note *note, const uint8_t *ids)
@@ -47,15 +63,23 @@ static bool add_note(struct ct_trace *trace, struct ct_image *image, const struc
         add_restart(trace, image, note, payload);
         return true;
     }
-    if (note->kind < CT_NOTE_MODULE || note->kind > CT_NOTE_THROTTLED || g_hash_table_contains(image->notes, note))
+    if (note->kind < CT_NOTE_MODULE || note->kind > CT_NOTE_SKIPPED_IMPORT)
         return true;
     if (note->payload_bytes > CT_MAX_NAME_BYTES || (note->kind == CT_NOTE_MODULE && note->value > note->payload_bytes))
         return false;
     size_t size_bytes = sizeof(struct ct_kept_note) + note->payload_bytes + 1;
-    struct ct_kept_note *kept = g_malloc0(size_bytes);
+    g_autofree struct ct_kept_note *kept = g_malloc0(size_bytes);
     kept->note = *note;
     memcpy(kept->payload, payload, note->payload_bytes);
-    g_hash_table_add(image->notes, kept);
+    if (g_hash_table_contains(image->notes, kept))
+        return true;
+    if (note->kind == CT_NOTE_SIGNATURE) {
+        if (!(kept->signature = ct_signature_parse(kept->payload, note->payload_bytes)))
+            return false;
+        size_bytes += sizeof *kept->signature + kept->signature->count * sizeof(struct ct_parameter);
+        trace->has_values = true;
+    }
+    g_hash_table_add(image->notes, g_steal_pointer(&kept));
     trace->note_bytes += size_bytes;
     return true;
 }
@@ -72,14 +96,14 @@ bool ct_notes_add(struct ct_trace *trace, struct ct_image *image, const uint8_t 
 
 static bool is_inherited(const struct ct_image *image, enum ct_note_kind kind, uint32_t id)
 {
-    if (kind == CT_NOTE_FUNCTION)
+    if (kind == CT_NOTE_FUNCTION || kind == CT_NOTE_SIGNATURE)
         return id < image->info.inherited_functions;
     return kind != CT_NOTE_MODULE || id < image->info.inherited_modules;
 }
 
 static const struct ct_kept_note *find_note(const struct ct_image *image, enum ct_note_kind kind, uint32_t id)
 {
-    struct ct_note key = {.kind = kind, .id = id};
+    struct ct_kept_note key = {.note = {.kind = kind, .id = id}};
     for (; image; image = is_inherited(image, kind, id) ? image->parent : NULL) {
         const struct ct_kept_note *kept = g_hash_table_lookup(image->notes, &key);
         if (kept)
@@ -92,6 +116,12 @@ const struct ct_function *ct_image_function(const struct ct_image *image, uint32
 {
     const struct ct_kept_note *kept = find_note(image, CT_NOTE_FUNCTION, id);
     return kept ? kept->function : NULL;
+}
+
+const struct ct_signature *ct_image_signature(const struct ct_image *image, uint32_t id)
+{
+    const struct ct_kept_note *kept = find_note(image, CT_NOTE_SIGNATURE, id);
+    return kept ? kept->signature : NULL;
 }
 
 uint64_t ct_image_restart_ns(const struct ct_image *image, uint32_t id)
@@ -164,6 +194,36 @@ static int compare_text(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
+static void add_reason(const struct ct_note *note, const void *symbol, void *reasons_by_symbol)
+{
+    if (note->kind != CT_NOTE_SKIPPED_IMPORT)
+        return;
+    unsigned reasons = GPOINTER_TO_UINT(g_hash_table_lookup(reasons_by_symbol, symbol));
+    reasons |= 1U << (note->value <= CT_SKIP_NOT_WRITABLE ? note->value : 0);
+    g_hash_table_insert(reasons_by_symbol, (void *)symbol, GUINT_TO_POINTER(reasons));
+}
+
+static int compare_imports(const void *left, const void *right)
+{
+    return strcmp(((const struct ct_skipped_import *)left)->name, ((const struct ct_skipped_import *)right)->name);
+}
+
+static void list_skipped_imports(struct ct_trace *trace)
+{
+    g_autoptr(GHashTable) reasons_by_symbol = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < trace->images->len; i++)
+        ct_image_each_note(trace->images->pdata[i], add_reason, reasons_by_symbol);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, reasons_by_symbol);
+    for (void *symbol, *reasons; g_hash_table_iter_next(&iterator, &symbol, &reasons);) {
+        char name[CT_MAX_NAME_BYTES + 1];
+        ct_demangle(symbol, CT_NAME_SIGNATURE, name, sizeof name);
+        struct ct_skipped_import import = {g_strdup(name), GPOINTER_TO_UINT(reasons)};
+        g_array_append_val(trace->skipped_imports, import);
+    }
+    g_array_sort(trace->skipped_imports, compare_imports);
+}
+
 bool ct_notes_settle(struct ct_trace *trace, GError **error)
 {
     for (guint i = 0; i < trace->images->len; i++)
@@ -181,5 +241,6 @@ bool ct_notes_settle(struct ct_trace *trace, GError **error)
         if (!matched)
             g_ptr_array_add(trace->unmatched_rules, rule);
     g_ptr_array_sort(trace->unmatched_rules, compare_text);
+    list_skipped_imports(trace);
     return true;
 }

@@ -13,6 +13,7 @@ const struct ct_limits ct_default_limits = {
     .paths = 1 << 25,
     .functions = 1 << 23,
     .note_bytes = 1 << 30,
+    .value_bytes = 1 << 30,
 };
 
 bool ct_refuse_past_limit(GError **error, uint64_t limit, const char *what)
@@ -68,6 +69,7 @@ struct ct_trace *ct_trace_open(const struct ct_limits *limits)
         .catalog = ct_catalog_open(),
         .images = g_ptr_array_new_with_free_func(free_image),
         .unmatched_rules = g_ptr_array_new(),
+        .skipped_imports = g_array_new(false, false, sizeof(struct ct_skipped_import)),
         .inputs = g_ptr_array_new_with_free_func(close_input),
         .recordings = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_recording),
         .images_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
@@ -88,6 +90,9 @@ void ct_trace_close(struct ct_trace *trace)
     ct_unpacker_close(trace->unpacker);
     g_hash_table_unref(trace->images_by_id);
     g_hash_table_unref(trace->recordings);
+    for (guint i = 0; i < trace->skipped_imports->len; i++)
+        g_free(g_array_index(trace->skipped_imports, struct ct_skipped_import, i).name);
+    g_array_unref(trace->skipped_imports);
     g_ptr_array_unref(trace->unmatched_rules);
     g_ptr_array_unref(trace->images);
     ct_catalog_close(trace->catalog);

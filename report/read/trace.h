@@ -5,16 +5,18 @@
 #include "format/notes.h"
 #include "format/reduced.h"
 #include "format/unpack.h"
+#include "report/read/signature.h"
 #include "report/symbols/catalog.h"
 
 /* What the reader refuses to go past, so that no file can make it take all memory. */
 struct ct_limits {
     uint32_t images;
     uint32_t streams;
-    uint32_t depth;      /* of one stack; all stacks together have room for twice as many frames */
-    uint32_t paths;      /* in the call tree */
-    uint32_t functions;  /* distinct ones, over all images */
-    uint64_t note_bytes; /* names and other notes, decompressed */
+    uint32_t depth;       /* of one stack; all stacks together have room for twice as many frames */
+    uint32_t paths;       /* in the call tree */
+    uint32_t functions;   /* distinct ones, over all images */
+    uint64_t note_bytes;  /* names and other notes, decompressed */
+    uint64_t value_bytes; /* the values of all open calls */
 };
 
 extern const struct ct_limits ct_default_limits;
@@ -101,6 +103,12 @@ struct ct_image {
     struct ct_image *walked_from;
 };
 
+/* An imported function that CALLTIME_LIBCALLS chose, and whose calls were not all timed. */
+struct ct_skipped_import {
+    char *name;       /* demangled */
+    unsigned reasons; /* a bit for each enum ct_skip_reason; bit 0 for those that this reader does not know */
+};
+
 /* Harm to the files themselves. */
 struct ct_damage {
     uint64_t cut_files;
@@ -116,6 +124,7 @@ struct ct_trace {
     GPtrArray *inputs;
     GPtrArray *images;          /* by start time */
     GPtrArray *unmatched_rules; /* their text */
+    GArray *skipped_imports;    /* by name, each once */
     struct ct_damage damage;
     uint64_t start_ns;        /* CLOCK_MONOTONIC when the first image started */
     uint64_t unwritten_calls; /* those whose entries the recorder could not keep */
@@ -124,6 +133,7 @@ struct ct_trace {
     uint32_t stream_count;
     uint64_t stored_events;
     bool has_several_hosts;
+    bool has_values;        /* some function has a signature */
     GHashTable *recordings; /* by id */
 
     const struct ct_selection *selection; /* borrowed; ct_selection_apply() sets it before any replay */
@@ -156,6 +166,9 @@ static inline uint64_t ct_trace_elapsed_ns(const struct ct_trace *trace, uint64_
 
 /* Returns NULL if the trace does not name this function. */
 const struct ct_function *ct_image_function(const struct ct_image *image, uint32_t id);
+
+/* Returns NULL if the function's values were not recorded. */
+const struct ct_signature *ct_image_signature(const struct ct_image *image, uint32_t id);
 
 /* Gives the image's own notes, each once and in no order. */
 typedef void ct_note_taker(const struct ct_note *note, const void *payload, void *context);

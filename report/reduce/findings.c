@@ -112,6 +112,23 @@ static void note_throttled(struct ct_findings *findings, const struct ct_trace *
         SAY(findings->notes, "throttled, so that their later calls were counted and not timed: %s", names->str);
 }
 
+/* An import that is unsafe to wrap has no row, so no number is wrong for it. */
+static void note_skipped_imports(struct ct_findings *findings, const GArray *imports)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    uint64_t count = 0;
+    for (guint i = 0; i < imports->len; i++) {
+        const struct ct_skipped_import *import = &g_array_index(imports, struct ct_skipped_import, i);
+        if (import->reasons != 1U << CT_SKIP_UNSAFE && ++count <= MAX_NAMES_IN_A_NOTE)
+            g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", import->name);
+    }
+    if (count > MAX_NAMES_IN_A_NOTE)
+        g_string_append_printf(names, " and %s more", ct_words_count(count - MAX_NAMES_IN_A_NOTE).chars);
+    if (count)
+        SAY(findings->notes, "some library calls were not seen, so counts may be too low (--view health says why): %s",
+            names->str);
+}
+
 static void add_notes(struct ct_findings *findings, const struct ct_trace *trace, const struct ct_totals *totals)
 {
     if (findings->running_images)
@@ -137,6 +154,7 @@ static void add_notes(struct ct_findings *findings, const struct ct_trace *trace
         SAY(findings->notes, "the selection leaves out %s only counted",
             ct_words_quantity(totals->unplaced_calls, "call that was", "calls that were").chars);
     note_throttled(findings, trace);
+    note_skipped_imports(findings, trace->skipped_imports);
     for (guint i = 0; i < trace->unmatched_rules->len; i++)
         SAY(findings->notes, "the rule %s never matched a function", (char *)trace->unmatched_rules->pdata[i]);
     if (findings->refused_events)

@@ -39,8 +39,10 @@ void ct_ledger_open(struct ct_ledger *ledger, struct ct_trace *trace, struct ct_
         .used_functions = g_array_new(false, false, sizeof(uint32_t)),
         .used_rows = g_array_new(false, false, sizeof(uint32_t)),
     };
-    for (; sinks[ledger->sink_count]; ledger->sink_count++)
-        ledger->sinks_follow_frames |= sinks[ledger->sink_count]->enter || sinks[ledger->sink_count]->leave;
+    for (const struct ct_sink *sink; (sink = sinks[ledger->sink_count]); ledger->sink_count++) {
+        ledger->sinks_follow_frames |= sink->enter || sink->leave;
+        ledger->follows_values |= sink->leave && sink->wants_values && trace->has_values;
+    }
     tally_every_row(ledger);
     ledger->accounts[CT_UNKNOWN_ROW].function = CT_UNLISTED_FUNCTION;
 }

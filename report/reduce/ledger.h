@@ -24,7 +24,8 @@ struct ct_ledger {
     struct ct_sink *const *sinks;
     size_t sink_count;
     bool sinks_follow_frames;
-    GError *error; /* once set, the replay winds down */
+    bool follows_values; /* the trace has some, and a sink wants them */
+    GError *error;       /* once set, the replay winds down */
 
     const struct ct_selection *selection;
     bool cuts_stacks;
@@ -42,7 +43,8 @@ struct ct_ledger {
     uint32_t account_room;
     GArray *used_rows; /* those whose accounts are in use */
 
-    uint64_t frame_room; /* of all stacks together */
+    uint64_t frame_room;       /* of all stacks together */
+    uint64_t open_value_bytes; /* likewise */
     uint64_t stacks_opened;
 };
 

@@ -94,12 +94,19 @@ static void take_pause(struct ct_player *player)
     ct_stack_skip(player->current, player->now_ns);
 }
 
-static bool announce_bytes(struct ct_player *player, enum ct_code code, struct ct_operands operands)
+static bool pair(struct ct_player *player, const struct ct_happening *happening)
+{
+    struct ct_stack *stack = player->current;
+    return !stack->pairing || ct_pairing_take(stack->pairing, stack->depth, happening);
+}
+
+static bool take_bytes(struct ct_player *player, enum ct_code code, struct ct_operands operands)
 {
     uint32_t first = code == CT_OP_USER_EVENT ? 3 : 1;
     if (operands.count < first || ct_operand(operands, first - 1) > (operands.count - first) * CT_BYTES_PER_OPERAND)
         return false;
-    if (!player->ledger->sink_count)
+    bool is_announced = code == CT_OP_MARK || code == CT_OP_USER_EVENT;
+    if (is_announced ? !player->ledger->sink_count : !player->current->pairing)
         return true;
     size_t size_bytes = ct_operand(operands, first - 1);
     g_autofree uint8_t *bytes = g_malloc(size_bytes + 1);
@@ -108,8 +115,9 @@ static bool announce_bytes(struct ct_player *player, enum ct_code code, struct c
     struct ct_happening happening = {.code = code, .bytes = bytes, .size_bytes = size_bytes};
     if (code == CT_OP_USER_EVENT)
         happening.type = ct_wide_operand(operands, 0);
-    ct_stack_announce(player->current, &happening);
-    return true;
+    if (is_announced)
+        ct_stack_announce(player->current, &happening);
+    return pair(player, &happening);
 }
 
 /* Returns false if the operation is malformed. Unknown ones only let time pass. */
@@ -122,14 +130,21 @@ static bool take_operation(struct ct_player *player, enum ct_code code, struct c
     case CT_OP_CATCH:
         player->ledger->summary.jumps += code == CT_OP_JUMP;
         ct_stack_announce(player->current, &(struct ct_happening){.code = code});
-        return true;
+        return pair(player, &(struct ct_happening){.code = code});
     case CT_OP_COUNTED:
         if (operands.count && player->current->is_on_selected_stream)
             ct_ledger_count_call(player->ledger, ct_operand(operands, operands.count - 1), player->now_ns);
-        return operands.count;
+        return pair(player, &(struct ct_happening){.code = code}) && operands.count;
+    case CT_OP_JUMP_VALUE:
+        return operands.count >= 2 &&
+               pair(player,
+                    &(struct ct_happening){.code = code, .type = ct_wide_operand(operands, operands.count - 2)});
     case CT_OP_MARK:
     case CT_OP_USER_EVENT:
-        return announce_bytes(player, code, operands);
+    case CT_OP_ARGUMENTS:
+    case CT_OP_RESULT:
+    case CT_OP_RAISED:
+        return take_bytes(player, code, operands);
     default:
         return code != CT_OP_STACK;
     }

@@ -6,6 +6,7 @@
 #include "format/reduced.h"
 #include "report/read/trace.h"
 #include "report/reduce/tally.h"
+#include "report/reduce/values.h"
 
 /* Where and when something happened. */
 struct ct_place {
@@ -33,12 +34,13 @@ struct ct_call {
     uint64_t self_ns;
     uint64_t cpu_total_ns;
     uint64_t cpu_self_ns;
+    struct ct_values *values; /* borrowed; NULL unless the function has a signature and a sink wants values */
 };
 
-/* A THROW, CATCH, JUMP, LANDED, MARK or USER_EVENT. */
+/* A THROW, CATCH, JUMP, LANDED, MARK or USER_EVENT. Within reduce/, also an operation that carries values. */
 struct ct_happening {
     enum ct_code code;
-    uint64_t type;        /* of a user event */
+    uint64_t type;        /* of a user event; or the number in a JUMP_VALUE */
     const uint8_t *bytes; /* of a mark or user event; borrowed for the call */
     size_t size_bytes;
 };
@@ -83,6 +85,8 @@ struct ct_sink {
     /* Stands in for enter, leave and happen where an image is reduced; a sink that has one of those and not this
      * makes the replay of such an image fail. Parents come first, and tokens are as for enter. */
     uint64_t (*add_path)(struct ct_sink *sink, const struct ct_summed_path *path, uint64_t caller_token);
+
+    bool wants_values; /* in the calls that leave is given */
 
     /* The sink sets either to stop the replay soon. The replay takes the error. */
     bool satisfied;

@@ -45,6 +45,7 @@ struct ct_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber)
         .frames = g_new0(struct ct_frame, FIRST_ROOM),
         .tokens = ledger->sinks_follow_frames ? g_new0(uint64_t, FIRST_ROOM * ledger->sink_count) : NULL,
         .room = FIRST_ROOM,
+        .pairing = ledger->follows_values ? ct_pairing_open(ledger) : NULL,
     };
     if (ledger->cuts_stacks)
         stack->shown_rows = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1);
@@ -173,6 +174,8 @@ void ct_stack_push(struct ct_stack *stack, uint32_t function, enum ct_origin ori
     uint32_t row = ct_ledger_row(ledger, function);
     stack->frames[++stack->depth] = (struct ct_frame){row, MIN(function, CT_UNLISTED_FUNCTION), !is_watched, origin,
                                                       .start = ct_stack_clocks(stack)};
+    if (stack->pairing)
+        ct_pairing_enter(stack->pairing, stack->depth, function);
     if (!ledger->cuts_stacks)
         begin_call(stack, stack->depth);
     else if (is_watched)
@@ -231,10 +234,11 @@ static void book_call(struct ct_stack *stack, struct ct_frame *frame, const stru
     frame[-1].callees = plus(frame[-1].callees, total);
 }
 
-static void end_call(struct ct_stack *stack, struct ct_frame *frame, enum ct_code ending)
+static void end_call(struct ct_stack *stack, struct ct_frame *frame, enum ct_code ending, struct ct_values *values)
 {
     struct ct_ledger *ledger = stack->ledger;
     struct ct_call call = call_of(stack, frame, ending);
+    call.values = values;
     book_call(stack, frame, &call);
 
     size_t count = stack->tokens ? ledger->sink_count : 0;
@@ -251,15 +255,18 @@ void ct_stack_pop(struct ct_stack *stack, enum ct_code ending)
     struct ct_ledger *ledger = stack->ledger;
     if (!stack->depth) {
         ledger->summary.imbalances++;
+        if (stack->pairing)
+            ct_pairing_interrupt(stack->pairing);
         return;
     }
     struct ct_frame *frame = &stack->frames[stack->depth];
     if (!ledger->cuts_stacks || (stack->watched_depth == stack->depth && watch(stack)))
         stack->overhead_ps += ledger->image->hook_ps;
+    struct ct_values *values = stack->pairing ? ct_pairing_end(stack->pairing, stack->depth, ending) : NULL;
     if (frame->is_hidden)
         frame[-1].callees = plus(frame[-1].callees, frame->callees);
     else
-        end_call(stack, frame, ending);
+        end_call(stack, frame, ending, values);
     stack->depth--;
     stack->watched_depth = MIN(stack->watched_depth, stack->depth);
     stack->focus_depth = stack->focus_depth > stack->depth ? 0 : stack->focus_depth;
@@ -363,6 +370,8 @@ void ct_stack_match(struct ct_stack *stack, uint32_t depth, const uint32_t *list
         ct_refuse_past_limit(&ledger->error, ledger->trace->limits.depth, "calls open at once");
         return;
     }
+    if (stack->pairing)
+        ct_pairing_doubt(stack->pairing, stack->depth);
     uint32_t common = MIN(stack->depth, depth);
     for (uint32_t i = 0; i < MIN(common, listed_count); i++)
         if (stack->frames[i + 1].row != ct_ledger_row(ledger, listed[i] - CT_CODE_OPERAND))
@@ -400,6 +409,8 @@ void ct_stack_resume(struct ct_stack *stack, const struct ct_stream *stream, uin
 
 void ct_stack_suspend(struct ct_stack *stack)
 {
+    if (stack->pairing)
+        ct_pairing_interrupt(stack->pairing);
     if (stack->ledger->cuts_stacks && !stack->was_watched)
         return;
     struct ct_clocks busy = minus(callees_so_far(stack, 0), stack->reported_busy);
@@ -421,6 +432,7 @@ void ct_stack_close(struct ct_stack *stack)
     ct_stack_suspend(stack);
     stack->ledger->frame_room -= stack->room;
     g_clear_pointer(&stack->open_frames, g_hash_table_unref);
+    g_clear_pointer(&stack->pairing, ct_pairing_close);
     g_clear_pointer(&stack->shown_rows, g_array_unref);
     g_free(stack->tokens);
     g_free(stack->frames);

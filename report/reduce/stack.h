@@ -1,7 +1,7 @@
 /* One thread's or fiber's open frames, and the arithmetic of calls. Private to reduce/. */
 #pragma once
 
-#include "report/reduce/ledger.h"
+#include "report/reduce/pairing.h"
 
 /* A stack's clocks, or a stretch on them. They count modulo 2^64. */
 struct ct_clocks {
@@ -30,7 +30,8 @@ struct ct_stack {
     uint64_t *tokens;        /* for each frame, one for each sink; NULL unless a sink follows frames */
     uint32_t depth;
     uint32_t room;
-    GHashTable *open_frames; /* by row, the counts that other stacks have pushed out of the accounts; or NULL */
+    GHashTable *open_frames;    /* by row, the counts that other stacks have pushed out of the accounts; or NULL */
+    struct ct_pairing *pairing; /* NULL unless the ledger follows values */
 
     uint64_t now_ns;
     uint64_t idle_ns; /* now_ns less this, modulo 2^64, is the stack's own clock */

@@ -2,6 +2,7 @@
 #include "report/render/cell.h"
 #include "report/render/escape.h"
 #include "report/render/format.h"
+#include "report/render/json_values.h"
 
 #include <inttypes.h>
 
@@ -54,7 +55,11 @@ static bool write_row(const void *item, void *context)
         const struct ct_column *column = columns->pdata[i];
         struct ct_cell cell = ct_column_read(column, item);
         g_string_append(writer->text, writer->joints->pdata[i]);
-        if (cell.text)
+        if (cell.arguments_of)
+            ct_json_append_arguments(writer->text, cell.arguments_of);
+        else if (cell.result_of)
+            ct_json_append_result(writer->text, cell.result_of);
+        else if (cell.text)
             ct_escape_for_json(writer->text, cell.text);
         else if (cell.known)
             ct_append_plain_cell(writer->text, writer->table, column->type, cell);
@@ -95,6 +100,8 @@ static void append_head(GString *text, const struct ct_table *table)
 
 static bool render(struct ct_table *table, const struct ct_destination *destination, GError **error)
 {
+    if (table->view->nested_columns)
+        ct_table_default_also(table, table->view->nested_columns);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GPtrArray) joints = make_joints(table->columns);
     append_head(text, table);

@@ -56,6 +56,8 @@ static void put(struct writer *writer, const void *bytes, size_t size_bytes)
 
 static void put_note(const struct ct_note *note, const void *payload, void *writer)
 {
+    if (note->kind == CT_NOTE_SIGNATURE)
+        return;
     begin_item(writer, CT_RECORD_NOTES, 0);
     put(writer, note, sizeof *note);
     put(writer, payload, note->payload_bytes);

@@ -24,6 +24,7 @@ struct row {
     uint64_t depth;
     /* The text of each elastic cell that is lasting. Such a cell is filled in only to be measured. */
     const char **names;
+    size_t *whole_tails_bytes;
     GString *cells[];
 };
 
@@ -51,6 +52,7 @@ static struct row *open_row(guint count)
 {
     struct row *row = g_malloc0(sizeof *row + (count + 1) * sizeof(GString *));
     row->names = g_new0(const char *, count);
+    row->whole_tails_bytes = g_new0(size_t, count);
     for (guint i = 0; i < count; i++)
         row->cells[i] = g_string_new(NULL);
     return row;
@@ -61,6 +63,7 @@ static void close_row(void *row)
     for (GString **cell = ((struct row *)row)->cells; *cell; cell++)
         g_string_free(*cell, true);
     g_free(((struct row *)row)->names);
+    g_free(((struct row *)row)->whole_tails_bytes);
     g_free(row);
 }
 
@@ -69,6 +72,8 @@ static void spell_number(GString *out, const struct ct_table *table, enum ct_typ
     uint64_t number = cell.number;
     if ((type == CT_TYPE_CHANGE || type == CT_TYPE_PERCENT) && number)
         g_string_append_c(out, cell.is_negative ? '-' : '+');
+    else if (cell.is_negative)
+        g_string_append_c(out, '-');
     if (type == CT_TYPE_COUNT) {
         g_string_append(out, ct_words_count(number).chars);
     } else if (type == CT_TYPE_PERCENT) {
@@ -96,6 +101,7 @@ static struct row *spell_row(const struct printer *printer, struct row *row, con
         if (column->traits & CT_INDENTED)
             row->depth = *(const uint64_t *)((const char *)item + printer->table->view->depth_offset);
         row->names[i] = cell.is_lasting && column->traits & CT_ELASTIC ? cell.text : NULL;
+        row->whole_tails_bytes[i] = cell.whole_tail_bytes;
         if (row->names[i] && !printer->held)
             continue;
         if (cell.text)
@@ -187,8 +193,11 @@ static void append_name(struct printer *printer, struct row *row, guint index, s
     if (row->names[index]) {
         g_string_append(printer->line, fit_name(printer, row->names[index], room));
     } else {
-        fit(printer, row->cells[index], room);
-        g_string_append(printer->line, row->cells[index]->str);
+        const GString *text = row->cells[index];
+        size_t head_bytes = text->len - row->whole_tails_bytes[index];
+        g_autoptr(GString) head = g_string_new_len(text->str, (gssize)head_bytes);
+        fit(printer, head, room);
+        g_string_append(g_string_append(printer->line, head->str), text->str + head_bytes);
     }
 }
 

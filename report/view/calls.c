@@ -4,6 +4,7 @@
  * replay notes the ends of the few calls that outlast it. */
 #include "report/symbols/build_id.h"
 #include "report/view/table.h"
+#include "report/view/wording.h"
 
 #include <inttypes.h>
 
@@ -30,11 +31,14 @@ struct item {
     char *data;
     const char *what; /* a mark or event, in words */
     const char *remark;
+    struct ct_wording wording;
 };
 
 static struct ct_cell read_what(const void *item)
 {
     const struct item *it = item;
+    if (it->wording.call)
+        return ct_read_call(&it->wording);
     return it->row ? ct_read_name(&it->row) : ct_read_text(&it->what);
 }
 
@@ -57,6 +61,7 @@ static const struct ct_column columns[] = {
     CT_NUMBER("cpu_self_ns", "self cpu", DURATION, cpu_self_ns),
     {"what", "call", CT_TYPE_TEXT, CT_ELASTIC | CT_INDENTED | CT_ON_REQUEST, read_what, 0},
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
+    CT_VALUE_COLUMNS,
     {0},
 };
 
@@ -77,7 +82,7 @@ struct calls {
 
 struct waiting {
     struct ct_place place;
-    struct ct_call call;
+    struct ct_call call;           /* holds its values */
     struct ct_happening happening; /* its code is 0 for a call; its bytes are owned */
 };
 
@@ -104,6 +109,18 @@ static void number_happening(struct ct_sink *sink, const struct ct_place *place,
     ((struct calls *)sink)->table->left_out += is_listed(sink, place, happening);
 }
 
+static struct ct_call hold_call(const struct ct_call *call)
+{
+    ct_values_ref(call->values);
+    return *call;
+}
+
+static void free_call(void *call)
+{
+    ct_values_unref(((struct ct_call *)call)->values);
+    g_free(call);
+}
+
 static void note_if_long(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call,
                          uint64_t number)
 {
@@ -111,16 +128,20 @@ static void note_if_long(struct ct_sink *sink, const struct ct_place *place, con
     if (!is_picked(sink, place))
         return;
     calls->table->left_out += call->kept;
-    if (calls->begun - number > WINDOW_ROWS)
-        g_hash_table_insert(calls->long_calls, GSIZE_TO_POINTER(number), g_memdup2(call, sizeof *call));
+    if (call->kept && calls->begun - number > WINDOW_ROWS) {
+        struct ct_call held = hold_call(call);
+        g_hash_table_insert(calls->long_calls, GSIZE_TO_POINTER(number), g_memdup2(&held, sizeof held));
+    }
 }
 
 static bool fill(struct ct_table *table, GError **error)
 {
-    table->state = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    if (table->analysis->trace->has_values && !table->brief)
+        ct_table_default_also(table, CT_VALUE_COLUMN_NAMES);
+    table->state = g_hash_table_new_full(NULL, NULL, NULL, free_call);
     table->free_state = (GDestroyNotify)g_hash_table_unref;
     struct calls calls = {
-        .sink = {.enter = number_call, .leave = note_if_long, .happen = number_happening},
+        .sink = {.enter = number_call, .leave = note_if_long, .happen = number_happening, .wants_values = true},
         .table = table,
         .long_calls = table->state,
     };
@@ -143,7 +164,9 @@ static char *describe_call(struct item *item, const struct ct_trace *trace, cons
     item->cpu_self_ns = call->cpu_self_ns;
     item->ended = ct_ending_names[call->ending];
     item->began_earlier = call->origin == CT_ORIGIN_EARLIER;
-    item->remark = call->ending == CT_END_RETURN ? NULL : item->ended;
+    if (call->values)
+        item->wording = ct_wording_of(ct_row_name(item->row), call->values, call->ending);
+    item->remark = call->ending == CT_END_RETURN || item->wording.tells_ending ? NULL : item->ended;
     if (call->origin == CT_ORIGIN_ENTERED)
         return NULL;
     const char *origin = item->began_earlier ? "began earlier" : "inherited";
@@ -184,6 +207,7 @@ static void list(struct calls *calls, const struct waiting *waiting)
         .cpu_total_ns = CT_UNKNOWN,
         .cpu_self_ns = CT_UNKNOWN,
         .type = CT_UNKNOWN,
+        .wording.jump_value = CT_NO_JUMP_VALUE,
     };
     char *owned =
         waiting->happening.code ? describe_happening(&item, &waiting->happening) : describe_call(&item, trace, waiting);
@@ -191,6 +215,7 @@ static void list(struct calls *calls, const struct waiting *waiting)
     g_free(owned);
     g_free(item.text);
     g_free(item.data);
+    ct_wording_clear(&item.wording);
 }
 
 static void flush_oldest(struct calls *calls)
@@ -200,10 +225,11 @@ static void flush_oldest(struct calls *calls)
     const struct ct_call *call =
         waiting->call.kept ? NULL : g_hash_table_lookup(calls->long_calls, GSIZE_TO_POINTER(number));
     if (call)
-        waiting->call = *call;
+        waiting->call = hold_call(call);
     if (!calls->sink.satisfied && (waiting->call.kept || waiting->happening.code))
         list(calls, waiting);
     g_free((void *)waiting->happening.bytes);
+    ct_values_unref(waiting->call.values);
 }
 
 static uint64_t begin_row(struct ct_sink *sink, const struct ct_place *place, uint64_t caller G_GNUC_UNUSED)
@@ -218,8 +244,8 @@ static uint64_t begin_row(struct ct_sink *sink, const struct ct_place *place, ui
 static void end_call(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call, uint64_t number)
 {
     struct calls *calls = (struct calls *)sink;
-    if (number >= calls->flushed && is_picked(sink, place))
-        calls->window[number % WINDOW_ROWS].call = *call;
+    if (call->kept && number >= calls->flushed && is_picked(sink, place))
+        calls->window[number % WINDOW_ROWS].call = hold_call(call);
 }
 
 static void add_happening(struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening)
@@ -235,7 +261,7 @@ static bool stream(struct ct_table *table, ct_item_taker *take, void *context, G
 {
     g_autofree struct waiting *window = g_new(struct waiting, WINDOW_ROWS);
     struct calls calls = {
-        .sink = {.enter = begin_row, .leave = end_call, .happen = add_happening},
+        .sink = {.enter = begin_row, .leave = end_call, .happen = add_happening, .wants_values = true},
         .table = table,
         .long_calls = table->state,
         .window = window,
@@ -255,6 +281,7 @@ const struct ct_view ct_calls_view = {
     .purpose = "every call, mark and event, in order",
     .columns = columns,
     .brief_columns = "start,total,tid,fiber,what,remark",
+    .nested_columns = CT_VALUE_COLUMN_NAMES,
     .item_bytes = sizeof(struct item),
     .depth_offset = offsetof(struct item, depth),
     .picks_functions = true,

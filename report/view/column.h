@@ -8,7 +8,8 @@
 enum ct_type {
     CT_TYPE_TEXT,
     CT_TYPE_COUNT,
-    CT_TYPE_ID, /* a number that is no amount */
+    CT_TYPE_ID,      /* a number that is no amount */
+    CT_TYPE_INTEGER, /* likewise, with a sign */
     CT_TYPE_DURATION,
     CT_TYPE_INSTANT, /* ns from the trace's start */
     CT_TYPE_SHARE,   /* ns, to be shown as a percentage of all self time */
@@ -17,12 +18,19 @@ enum ct_type {
     CT_TYPE_PERCENT, /* in thousandths, with a sign */
 };
 
+struct ct_values;
+
 struct ct_cell {
     bool known;
     bool is_lasting; /* the text outlives the table, so its address can stand for it */
     uint64_t number;
     const char *text; /* any bytes: whoever shows it escapes it */
     bool is_negative;
+    size_t whole_tail_bytes; /* so much of the text's end is printable, and never shortened */
+
+    /* What the text spells, for a format that can nest. */
+    const struct ct_values *arguments_of;
+    const struct ct_values *result_of;
 };
 
 /* In a uint64_t field. In a text or row field, NULL says the same. */

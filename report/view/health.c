@@ -104,6 +104,25 @@ static void add_settings(struct ct_table *table, const struct ct_analysis *analy
     }
 }
 
+static void add_skipped_imports(struct ct_table *table, const GArray *imports)
+{
+    static const char *const reasons[] = {
+        [0] = "some calls may be missing, for a reason that only a newer calltime knows",
+        [CT_SKIP_UNSAFE] = "never timed, since it cannot be wrapped safely",
+        [CT_SKIP_ADDRESS_TAKEN] = "its address is taken, and calls through that pointer are not timed",
+        [CT_SKIP_NO_ROOM] = "some calls are missing, since there were too many imports or call sites",
+        [CT_SKIP_NOT_WRITABLE] = "some calls are missing, since a table of imports could not be changed",
+    };
+    for (guint i = 0; i < imports->len; i++) {
+        const struct ct_skipped_import *import = &g_array_index(imports, struct ct_skipped_import, i);
+        const char *detail = NULL;
+        for (size_t reason = 0; reason < G_N_ELEMENTS(reasons); reason++)
+            if (import->reasons >> reason & 1)
+                detail = ct_table_printf(table, "%s%s %s", detail ?: import->name, detail ? ";" : ":", reasons[reason]);
+        add(table, "skipped_import", CT_UNKNOWN, detail);
+    }
+}
+
 static bool fill(struct ct_table *table, GError **error)
 {
     const struct ct_analysis *analysis = table->analysis;
@@ -122,6 +141,7 @@ static bool fill(struct ct_table *table, GError **error)
     add_duration(table, "paused_ns", analysis->totals.paused_ns, "their sum, which is in no function's time");
     add_duration(table, "longest_pause_ns", analysis->totals.longest_pause_ns, "the longest of them");
     add_settings(table, analysis);
+    add_skipped_imports(table, analysis->trace->skipped_imports);
     ct_table_rank(table);
     return true;
 }

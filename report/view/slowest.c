@@ -1,5 +1,6 @@
 /* The longest single calls. A first replay finds them, and a second tells where they were and what they called. */
 #include "report/view/table.h"
+#include "report/view/wording.h"
 #include "report/words.h"
 
 enum {
@@ -14,16 +15,29 @@ struct item {
     const char *thread;
     uint64_t fiber;
     uint64_t start_ns;
-    struct ct_call call;
+    struct ct_call call; /* holds its values */
     const char *ended;
     bool began_earlier;
     const char *path;
     const char *spent;
     const char *remark;
+    struct ct_wording wording;
 
     uint64_t number;     /* calls are numbered as they begin, alike in both replays */
     GHashTable *callees; /* struct callee, by row, while the call is open */
 };
+
+static struct ct_cell read_what(const void *item)
+{
+    const struct item *it = item;
+    return it->wording.call ? ct_read_call(&it->wording) : ct_read_name(&it->row);
+}
+
+static void clear_item(void *item)
+{
+    ct_wording_clear(&((struct item *)item)->wording);
+    ct_values_unref(((struct item *)item)->call.values);
+}
 
 static const struct ct_column columns[] = {
     CT_FUNCTION_COLUMNS(row, 0, 0),
@@ -41,6 +55,8 @@ static const struct ct_column columns[] = {
     CT_TEXT("path", NULL, path, CT_DETAIL),
     CT_TEXT("spent", NULL, spent, CT_DETAIL),
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
+    {"what", "call", CT_TYPE_TEXT, CT_ELASTIC | CT_ON_REQUEST, read_what, 0},
+    CT_VALUE_COLUMNS,
     {0},
 };
 
@@ -114,7 +130,7 @@ static void consider(struct ct_sink *sink, const struct ct_place *place, const s
         .began_earlier = call->origin == CT_ORIGIN_EARLIER,
         .number = number,
     };
-    item.remark = call->ending != CT_END_RETURN ? item.ended : item.began_earlier ? "began earlier" : NULL;
+    ct_values_ref(call->values);
     if (g_array_append_val(table->items, item)->len / 2 > table->top)
         keep_slowest(slowest);
 }
@@ -122,6 +138,15 @@ static void consider(struct ct_sink *sink, const struct ct_place *place, const s
 static const char *name_of(const struct ct_table *table, uint32_t row)
 {
     return ct_row_name(ct_catalog_row(table->analysis->trace->catalog, row));
+}
+
+static void describe_call(struct item *item)
+{
+    item->wording = ct_wording_of(ct_row_name(item->row), item->call.values, item->call.ending);
+    if (item->call.ending != CT_END_RETURN && !item->wording.tells_ending)
+        item->remark = item->ended;
+    else if (item->began_earlier)
+        item->remark = "began earlier";
 }
 
 static void describe_start(struct ct_table *table, struct item *item, const struct ct_place *place,
@@ -215,11 +240,18 @@ static void pop_frame(struct ct_sink *sink, const struct ct_place *place, const 
 
 static bool fill(struct ct_table *table, GError **error)
 {
-    struct slowest slowest = {{.enter = number_call, .leave = consider}, .table = table};
+    if (table->analysis->trace->has_values && table->brief)
+        ct_table_default_to(table, "total,cpu_total,start,tid,thread,what,remark,path,spent");
+    else if (table->analysis->trace->has_values)
+        ct_table_default_also(table, CT_VALUE_COLUMN_NAMES);
+    g_array_set_clear_func(table->items, clear_item);
+    struct slowest slowest = {{.enter = number_call, .leave = consider, .wants_values = true}, .table = table};
     if (!ct_analysis_run(table->analysis, &slowest.sink, error))
         return false;
     keep_slowest(&slowest);
     table->left_out = slowest.candidates - table->items->len;
+    for (guint i = 0; i < table->items->len; i++)
+        describe_call(&g_array_index(table->items, struct item, i));
 
     g_array_sort(table->items, compare_numbers);
     slowest = (struct slowest){{.enter = push_frame, .leave = pop_frame}, .table = table};
@@ -235,6 +267,7 @@ const struct ct_view ct_slowest_view = {
     .purpose = "the longest single calls: where, when, and what they did",
     .columns = columns,
     .brief_columns = "total,cpu_total,start,tid,thread,name,remark,path,spent",
+    .nested_columns = CT_VALUE_COLUMN_NAMES,
     .brief_top = 10,
     .top = 1000,
     .order = "total,start",

@@ -14,6 +14,7 @@ struct ct_view {
     const char *purpose;
     const struct ct_column *columns; /* ends with a NULL name */
     const char *brief_columns;       /* those that people get by default */
+    const char *nested_columns;      /* those that a format that can nest adds to the default; or NULL */
     uint64_t brief_top;              /* how many rows people get by default; 0 for all */
     uint64_t top;                    /* the same for programs */
     const char *order;               /* the default for --sort; NULL if the view cannot be sorted */

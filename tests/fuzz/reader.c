@@ -218,7 +218,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
         .layout.top = choice / views / formats % 4,
         .selection = selection,
         .inputs = (const char *[]){path, NULL},
-        .limits = {.images = 8, .streams = 7, .depth = 512, .paths = 2048, .functions = 64, .note_bytes = 4096},
+        .limits = {.images = 8,
+                   .streams = 7,
+                   .depth = 512,
+                   .paths = 2048,
+                   .functions = 64,
+                   .note_bytes = 4096,
+                   .value_bytes = 4096},
     };
     options.layout.brief = options.format->is_for_people;
     g_setenv("COLUMNS", choice < 112 ? "50" : "", true);

@@ -12,6 +12,7 @@ unit_tests = {
   'round_trip': report_dep,
   'rules': rules_dep,
   'selection': story,
+  'value_views': story,
   'views': story,
   'walk': unwind_dep,
 }

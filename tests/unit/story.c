@@ -88,6 +88,32 @@ uint32_t story_function(const char *symbol)
     return story_function_at(symbol, 0x1000 + symbols->len);
 }
 
+static void append_type(GString *payload, const char *word)
+{
+    static const char kinds[] = "voiubcfps.";
+    const char *colon = strchr(word, ':');
+    g_auto(GStrv) parts = g_strsplit(colon ? colon + 1 : word, ",", -1);
+    struct ct_value_type form = {strchr(kinds, *parts[0]) - kinds, strtoul(parts[0] + 1, NULL, 10),
+                                 g_strv_length(parts) - 1};
+    g_string_append_len(payload, (const char *)&form, sizeof form);
+    g_string_append_printf(payload, "%.*s%c%s%c", colon ? (int)(colon - word) : 0, word, 0, parts[0], 0);
+    for (char **enumerator = parts + 1; *enumerator; enumerator++) {
+        const char *equals = strchr(*enumerator, '=');
+        int64_t value = strtoll(equals + 1, NULL, 10);
+        g_string_append_len(payload, (const char *)&value, sizeof value);
+        g_string_append_c(g_string_append_len(payload, *enumerator, equals - *enumerator), '\0');
+    }
+}
+
+void story_signature(const char *symbol, const char *types)
+{
+    g_autoptr(GString) payload = g_string_new(NULL);
+    g_auto(GStrv) words = g_strsplit(types, " ", -1);
+    for (char **word = words; *word; word++)
+        append_type(payload, *word);
+    story_note((struct ct_note){CT_NOTE_SIGNATURE, payload->len, .id = story_function(symbol)}, payload->str);
+}
+
 struct chunk {
     GArray *events;
     uint64_t ticks;
@@ -119,9 +145,8 @@ static void put_stack(struct chunk *chunk, const char *word)
     put(chunk, CT_OP_STACK);
 }
 
-static void put_bytes(struct chunk *chunk, const char *text, enum ct_code code)
+static void put_bytes(struct chunk *chunk, const char *text, size_t length, enum ct_code code)
 {
-    size_t length = strlen(text);
     put_operand(chunk, length);
     for (size_t i = 0; i < length; i += CT_BYTES_PER_OPERAND) {
         uint32_t operand = 0;
@@ -129,6 +154,19 @@ static void put_bytes(struct chunk *chunk, const char *text, enum ct_code code)
         put_operand(chunk, operand);
     }
     put(chunk, code);
+}
+
+static void put_text(struct chunk *chunk, const char *text, enum ct_code code)
+{
+    put_bytes(chunk, text, strlen(text), code);
+}
+
+static void put_hex(struct chunk *chunk, const char *hex, enum ct_code code)
+{
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    for (; *(hex += strspn(hex, ".")); hex += 2)
+        g_string_append_c(bytes, (char)(g_ascii_xdigit_value(hex[0]) << 4 | g_ascii_xdigit_value(hex[1])));
+    put_bytes(chunk, bytes->str, bytes->len, code);
 }
 
 static enum ct_code code_named(const char *word)
@@ -163,11 +201,22 @@ static void put_word(struct chunk *chunk, const char *word)
         put_operand(chunk, strtoul(word + strlen("waited:"), NULL, 10));
         put(chunk, CT_OP_OFF_CPU);
     } else if (g_str_has_prefix(word, "mark:")) {
-        put_bytes(chunk, word + strlen("mark:"), CT_OP_MARK);
+        put_text(chunk, word + strlen("mark:"), CT_OP_MARK);
     } else if (g_str_has_prefix(word, "event:")) {
         put_operand(chunk, 0);
         put_operand(chunk, 7);
-        put_bytes(chunk, word + strlen("event:"), CT_OP_USER_EVENT);
+        put_text(chunk, word + strlen("event:"), CT_OP_USER_EVENT);
+    } else if (g_str_has_prefix(word, "arguments:")) {
+        put_hex(chunk, word + strlen("arguments:"), CT_OP_ARGUMENTS);
+    } else if (g_str_has_prefix(word, "result:")) {
+        put_hex(chunk, word + strlen("result:"), CT_OP_RESULT);
+    } else if (g_str_has_prefix(word, "raised:")) {
+        put_text(chunk, word + strlen("raised:"), CT_OP_RAISED);
+    } else if (g_str_has_prefix(word, "jumping:")) {
+        uint32_t value = strtol(word + strlen("jumping:"), NULL, 10);
+        put_operand(chunk, value >> CT_OPERAND_BITS);
+        put_operand(chunk, value);
+        put(chunk, CT_OP_JUMP_VALUE);
     } else {
         put(chunk, code_named(word));
     }

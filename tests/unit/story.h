@@ -31,7 +31,9 @@ void story_end(void);
  *     @2.1:main,parse    STACK: fiber 2, visit 1, and its frames; a chunk that starts without one gets @0.1:
  *     +parse             an entry
  *     return, dropped, throw, landed, pause and so on
- *     counted:parse  waited:30  mark:text  event:bytes */
+ *     counted:parse  waited:30  mark:text  event:bytes
+ *     arguments:0107  result:00    in hexadecimal, where dots are ignored
+ *     raised:St9bad_alloc  jumping:-1 */
 void story_chunk(uint32_t stream, const char *words);
 
 /* Moves the place of the stream's next chunk, as if events were lost or written again. */
@@ -39,6 +41,12 @@ void story_skip(uint32_t stream, int64_t events);
 
 uint32_t story_function(const char *symbol);
 uint32_t story_function_at(const char *symbol, uint64_t address); /* a new one, whatever its symbol */
+
+/* Gives a function a signature: the result's type, then the parameters, as in "i4 count:i4 unit:s8". A type is a letter
+ * of "voiubcfps." for its kind, a size, and any enumerators, as in "u4,RED=0,BLUE=2". Its name is the letter and size.
+ */
+void story_signature(const char *symbol, const char *types);
+
 void story_note(struct ct_note note, const void *payload);
 void story_restart(uint64_t time, const char *symbol);
 void story_counter(uint32_t stream, uint64_t time, const char *symbol, uint64_t calls); /* a STREAM record */
