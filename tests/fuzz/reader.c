@@ -5,6 +5,7 @@
  * itself. */
 #include "format/notes.h"
 #include "format/output.h"
+#include "format/values.h"
 #include "report/report.h"
 
 #include <sys/mman.h>
@@ -52,6 +53,23 @@ static size_t take_bytes(struct input *input, uint8_t *bytes)
     return size_bytes;
 }
 
+enum {
+    MAX_VALUE_OPERANDS = 4,
+};
+
+/* Puts one of the four operations that carry values, and returns how many events that took. */
+static uint32_t take_value_operation(struct input *input, uint64_t *events, uint64_t ticks)
+{
+    uint32_t choice = take(input, 1);
+    uint32_t size_bytes = choice / 4 % (MAX_VALUE_OPERANDS * CT_BYTES_PER_OPERAND + 1);
+    uint32_t count = 0;
+    events[count++] = ct_event_make(CT_CODE_OPERAND | size_bytes, ticks);
+    for (uint32_t i = 0; i < size_bytes; i += CT_BYTES_PER_OPERAND)
+        events[count++] = ct_event_make(CT_CODE_OPERAND | (uint32_t)take(input, CT_BYTES_PER_OPERAND), ticks);
+    events[count++] = ct_event_make(CT_OP_ARGUMENTS + choice % 4, ticks);
+    return count;
+}
+
 static uint32_t take_events(struct input *input, uint64_t *events)
 {
     uint64_t ticks = take_time(input);
@@ -62,6 +80,10 @@ static uint32_t take_events(struct input *input, uint64_t *events)
     for (size_t left = take(input, 1); left && input->left; left--) {
         uint32_t choice = take(input, 1);
         uint32_t code = choice % 32;
+        if (code == 23 || code == 31) {
+            count += take_value_operation(input, events + count, ticks);
+            continue;
+        }
         if (code == 19)
             code = CT_OP_STACK;
         if (code == CT_OP_STACK && choice < 224)
@@ -92,13 +114,31 @@ static size_t take_image(struct input *input, struct ct_image_info *info)
     return sizeof *info;
 }
 
+/* Well formed, unless a size does not suit its kind or there are too many parameters. */
+static size_t take_signature(struct input *input, uint8_t *bytes)
+{
+    uint8_t *next = bytes;
+    for (size_t left = 1 + take_number(input) % (CT_MAX_PARAMETERS + 2); left; left--) {
+        uint32_t choice = take(input, 1);
+        struct ct_value_type form = {choice % 16, 1 << (choice / 16 % 4), choice / 64};
+        next = mempcpy(next, &form, sizeof form);
+        next = mempcpy(next, (uint8_t[]){take(input, 1) | 1, 0, 't', 0}, 4);
+        for (uint32_t i = 0; i < form.enumerators; i++) {
+            next = mempcpy(next, &(uint64_t){take_number(input)}, sizeof(uint64_t));
+            next = mempcpy(next, "e", sizeof "e");
+        }
+    }
+    return next - bytes;
+}
+
 static size_t take_note(struct input *input, struct ct_note *note)
 {
-    note->kind = take_number(input);
+    note->kind = take(input, 1) % (CT_NOTE_SKIPPED_IMPORT + 2);
     note->id = take_number(input);
     note->module = take_number(input);
     note->value = note->kind == CT_NOTE_RESTART ? take_time(input) : take_number(input);
-    note->payload_bytes = take_bytes(input, (uint8_t *)(note + 1));
+    bool is_made_up = note->kind == CT_NOTE_SIGNATURE && !note->value;
+    note->payload_bytes = (is_made_up ? take_signature : take_bytes)(input, (uint8_t *)(note + 1));
     return sizeof *note + note->payload_bytes;
 }
 

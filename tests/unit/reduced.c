@@ -165,3 +165,18 @@ Test(reduced, bucket_outside_its_extremes_is_damage)
     expect_text(story_rows("functions", "name"), "");
     expect_part(story.err, "1 part is damaged");
 }
+
+Test(reduced, keeps_skipped_imports_and_no_values)
+{
+    story_signature("f", "v0 u1");
+    story_note((struct ct_note){CT_NOTE_SKIPPED_IMPORT, 4, .value = CT_SKIP_NO_ROOM}, "free");
+    story_note((struct ct_note){CT_NOTE_SKIPPED_IMPORT, 4, .value = CT_SKIP_NO_ROOM}, "read");
+    story_chunk(1, "0 +f arguments:0101 return");
+    story_finish(CT_IMAGE_EXITED, 10);
+    reduce();
+
+    expect_part(report_on(reduced_path, ""), "says why): free, read\n");
+    struct ct_trace *trace = ct_trace_open(&story.limits);
+    cr_expect(ct_trace_add_file(trace, reduced_path, NULL) && !trace->has_values && !trace->stored_events);
+    ct_trace_close(trace);
+}
