@@ -14,6 +14,7 @@ struct ct_shape {
     uint32_t integer_bytes; /* a bit for each offset at which such a part starts */
     uint32_t float_bytes;
     bool is_indirect; /* C++ passes it by address */
+    bool is_long_double;
 };
 
 /* How much of each the parameters so far have taken. */

@@ -13,6 +13,7 @@ struct site {
     const struct ct_declaration *declaration;
     uint64_t hook_return;
     bool is_inlined;
+    bool is_original; /* it is at the function's own address, as neither a clone nor an inlined copy is */
     bool is_optimised;
     bool is_followed; /* moves has what the function did between its entry and the hook's return */
     struct ct_moves moves;
@@ -32,6 +33,11 @@ static bool is_immutable(const struct ct_parameter *parameter)
 {
     return ct_entry_holder(parameter->declared, DW_AT_artificial) ||
            ct_type_is_immutable(ct_entry_type(parameter->declared));
+}
+
+static bool has_usual_convention(Dwarf_Die function)
+{
+    return ct_entry_number(function, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
 }
 
 /* Whether a caller can have put an argument there. */
@@ -81,8 +87,9 @@ static struct ct_place place_for_gcc(const struct site *site, const struct ct_pa
         struct ct_place copy = copy_of(site, parameter, locate(site, parameter, site->copy->entry).place);
         return copy.kind ? copy : place;
     }
+    /* A lone constant may be what was assigned later, except in a clone that was made for it. */
     if (is_constant(place))
-        return !site->is_inlined || is_immutable(parameter) ? place : CT_NOWHERE;
+        return is_immutable(parameter) || (!site->is_inlined && !site->is_original) ? place : CT_NOWHERE;
     if (site->is_followed)
         return holds_incoming(site, parameter, place) ? place : CT_NOWHERE;
     return !site->is_optimised || (!site->is_inlined && place.kind == CT_PLACE_MEMORY && is_incoming(place))
@@ -128,57 +135,98 @@ static bool is_confirmed(const struct site *site, const struct ct_parameter *par
     return false;
 }
 
-/* Returns how many parameters, from the first on, the calling convention is known for. */
-static unsigned assign_origins(const struct ct_declaration *declaration, struct ct_place *origins)
+/* Each origin is nowhere from the first parameter whose type does not say how it is passed. */
+static void assign_origins(const struct ct_declaration *declaration, const struct ct_shape *result,
+                           struct ct_place *origins)
 {
-    struct ct_shape shape;
-    if (ct_entry_number(declaration->die, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal ||
-        !ct_type_shape(ct_entry_type(declaration->die), &shape))
-        return 0;
-    struct ct_convention convention = ct_arch_convention_start(&shape);
-    unsigned count = 0;
-    while (count < declaration->count && ct_type_shape(ct_entry_type(declaration->parameters[count].declared), &shape))
-        origins[count++] = ct_arch_convention_next(&convention, &shape);
-    return count;
+    struct ct_convention convention = ct_arch_convention_start(result);
+    bool is_known = true;
+    for (unsigned i = 0; i < declaration->count; i++) {
+        struct ct_shape shape;
+        is_known = is_known && ct_type_shape(ct_entry_type(declaration->parameters[i].declared), &shape);
+        origins[i] = is_known ? ct_arch_convention_next(&convention, &shape) : CT_NOWHERE;
+        origins[i].size_bytes = declaration->parameters[i].type.size_bytes;
+    }
+}
+
+static bool are_all_confirmed(const struct site *site, const struct ct_place *origins)
+{
+    for (unsigned i = 0; i < site->declaration->count; i++) {
+        if (origins[i].size_bytes && !is_confirmed(site, &site->declaration->parameters[i], origins[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool find_origins(const struct site *site, struct ct_place *origins)
+{
+    const struct ct_declaration *declaration = site->declaration;
+    struct ct_shape result;
+    if (!site->is_followed || !has_usual_convention(declaration->die))
+        return false;
+    if (ct_type_shape(ct_entry_type(declaration->die), &result)) {
+        assign_origins(declaration, &result, origins);
+        return true;
+    }
+    /* The result is `auto`, or a class that another unit describes. Its address may or may not come first. */
+    for (int is_indirect = false; is_indirect <= true; is_indirect++) {
+        assign_origins(declaration, &(struct ct_shape){.is_indirect = is_indirect}, origins);
+        if (are_all_confirmed(site, origins))
+            return true;
+    }
+    return false;
+}
+
+/* A pointer without a location may have been replaced by any number of the things that it pointed to. */
+static bool takes_one_register_each(const struct ct_declaration *declaration)
+{
+    for (unsigned i = 0; i < declaration->count; i++) {
+        const struct ct_parameter *parameter = &declaration->parameters[i];
+        bool is_pointer = parameter->type.kind == CT_VALUE_POINTER || parameter->type.kind == CT_VALUE_STRING;
+        if (!parameter->type.size_bytes || (is_pointer && !ct_entry_has(parameter->instance, DW_AT_location)))
+            return false;
+    }
+    return true;
 }
 
 /* Optimising, clang can describe a parameter by what is first assigned to it, even at the function's entry. So the
  * calling convention says where an argument came in, and the code says where it went.
  *
- * A function that is instrumented after inlining may have lost parameters, or take what a pointer pointed to. Nothing
- * marks that, so an origin needs evidence: DWARF confirms it, or the last register of its kind is in use. */
-static void place_for_optimised_clang(const struct site *site, struct ct_place *places)
+ * A function that is instrumented after inlining may have lost parameters, and nothing marks that. So an origin needs
+ * evidence: DWARF confirms it or a later one of its kind, or the last register of its kind is in use. */
+static void place_by_convention(const struct site *site, struct ct_place *places)
 {
-    const struct ct_declaration *declaration = site->declaration;
     struct ct_place origins[CT_MAX_PARAMETERS];
-    unsigned count = site->is_followed ? assign_origins(declaration, origins) : 0;
-    bool is_complete = count == declaration->count;
-    for (unsigned i = 0; i < count; i++) {
-        const struct ct_parameter *parameter = &declaration->parameters[i];
-        bool is_number = parameter->type.kind >= CT_VALUE_SIGNED && parameter->type.kind <= CT_VALUE_FLOAT;
-        is_complete &= is_number || ct_entry_has(parameter->instance, DW_AT_location);
-    }
-    struct {
-        bool is_past_last;
+    if (!find_origins(site, origins))
+        return;
+    bool can_count = takes_one_register_each(site->declaration);
+    struct evidence {
+        bool has_later;
         bool is_intact;
-    } kinds[2] = {0};
-    for (unsigned i = count; i--;) {
-        const struct ct_parameter *parameter = &declaration->parameters[i];
+    } integers = {0}, floats = {0};
+    for (unsigned i = site->declaration->count; i--;) {
+        const struct ct_parameter *parameter = &site->declaration->parameters[i];
         if (!parameter->type.size_bytes)
             continue;
-        struct ct_place origin = origins[i];
-        origin.size_bytes = parameter->type.size_bytes;
-        struct ct_place place = copy_of(site, parameter, origin);
-        bool confirmed = is_confirmed(site, parameter, origin);
-        /* Callers leave the slot of an unused parameter unwritten. */
-        if (!place.kind && confirmed && origin.kind == CT_PLACE_MEMORY && holds_incoming(site, parameter, origin))
-            place = origin;
-        __auto_type kind = &kinds[parameter->type.kind == CT_VALUE_FLOAT];
-        kind->is_intact |= is_complete && (confirmed || (place.kind && !kind->is_past_last));
-        kind->is_past_last = true;
-        if (confirmed || kind->is_intact)
-            places[i] = place;
+        struct evidence *kind = parameter->type.kind == CT_VALUE_FLOAT ? &floats : &integers;
+        bool is_on_stack = origins[i].kind == CT_PLACE_MEMORY;
+        bool confirmed = is_confirmed(site, parameter, origins[i]);
+        struct ct_place copy = copy_of(site, parameter, origins[i]);
+        kind->is_intact |= can_count && (confirmed || (copy.kind && !is_on_stack && !kind->has_later));
+        kind->has_later = true;
+        /* Callers leave the slot of an unused parameter unwritten, and DWARF then gives it no location. */
+        if (is_on_stack && confirmed)
+            places[i] = holds_incoming(site, parameter, origins[i]) ? origins[i] : copy;
+        else if (!is_on_stack && copy.kind && (confirmed || kind->is_intact))
+            places[i] = copy;
     }
+}
+
+/* Nothing is assigned to an immutable parameter, so its location at the entry is the argument's. */
+static struct ct_place place_for_optimised_clang(const struct site *site, const struct ct_parameter *parameter)
+{
+    return is_immutable(parameter) ? copy_of(site, parameter, locate(site, parameter, site->copy->entry).place)
+                                   : CT_NOWHERE;
 }
 
 static bool is_optimised_by_gcc(const char *producer)
@@ -195,8 +243,7 @@ static bool is_optimised_by_gcc(const char *producer)
 static bool returns_by_convention(const struct site *site, uint64_t function, bool is_gcc)
 {
     const struct ct_copy *copy = site->copy;
-    if (site->is_inlined || function != copy->entry ||
-        ct_entry_number(copy->container, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
+    if (site->is_inlined || function != copy->entry || !has_usual_convention(copy->container))
         return false;
     struct ct_value_type result = ct_type_classify(ct_entry_type(site->declaration->die));
     return is_gcc || !site->is_optimised || !result.size_bytes ||
@@ -218,18 +265,19 @@ bool ct_places_find(struct ct_place *places, const struct ct_file *file, const s
                                : ct_entry_has(copy->container, DW_AT_call_all_calls) ||
                                      ct_entry_has(copy->container, DW_AT_GNU_all_call_sites) ||
                                      ct_die_version(copy->container) < 4;
+    site.is_original = !site.is_inlined && (request->function == copy->entry || !request->function);
     site.is_followed = !site.is_inlined && ct_arch_follow_entry(&site.moves, file, copy->entry, site.hook_return);
 
     __auto_type place_one = is_gcc               ? place_for_gcc
                             : !site.is_optimised ? place_for_plain_clang
                             : site.is_inlined    ? place_for_inlined_clang
-                                                 : NULL;
+                                                 : place_for_optimised_clang;
     for (unsigned i = 0; i < declaration->count; i++) {
         const struct ct_parameter *parameter = &declaration->parameters[i];
-        places[i] = place_one && parameter->type.size_bytes ? place_one(&site, parameter) : CT_NOWHERE;
+        places[i] = parameter->type.size_bytes ? place_one(&site, parameter) : CT_NOWHERE;
     }
-    if (!place_one)
-        place_for_optimised_clang(&site, places);
+    if (place_one == place_for_optimised_clang)
+        place_by_convention(&site, places);
     for (unsigned i = 0; i < declaration->count; i++) {
         if (places[i].base < CT_BASE_ZERO && !ct_arch_is_preserved(places[i].base))
             places[i] = CT_NOWHERE;

@@ -155,6 +155,16 @@ bool ct_type_shape(Dwarf_Die type, struct ct_shape *shape)
     shape->is_indirect = ct_entry_number(type, DW_AT_calling_convention, 0) == DW_CC_pass_by_reference;
     if (!type || shape->is_indirect)
         return true;
+    shape->is_long_double = ct_die_tag(type) == DW_TAG_base_type && is_named(type, "long double");
+    if (shape->is_long_double)
+        return true;
+    if (ct_die_tag(type) == DW_TAG_ptr_to_member_type) {
+        /* One to a function is a pointer and an adjustment to `this`. */
+        bool is_pair = ct_die_tag(ct_type_plain(ct_entry_type(type))) == DW_TAG_subroutine_type;
+        *shape =
+            (struct ct_shape){.size_bytes = sizeof(void *) << is_pair, .integer_bytes = 1U | is_pair << sizeof(void *)};
+        return true;
+    }
     if (shape->size_bytes > CT_MAX_SHAPE_BYTES)
         return is_record(ct_die_tag(type));
     return add_parts(shape, type, 0, 0);

@@ -22,6 +22,8 @@ struct ct_place ct_arch_convention_next(struct ct_convention *convention, const 
     static const struct ct_shape ADDRESS = {.size_bytes = WORD_BYTES, .integer_bytes = 1};
     if (parameter->is_indirect)
         parameter = &ADDRESS;
+    if (parameter->is_long_double)
+        convention->stack_bytes += convention->stack_bytes % (2 * WORD_BYTES);
     struct ct_convention before = *convention;
     for (unsigned offset = 0; offset < CT_MAX_SHAPE_BYTES; offset += WORD_BYTES) {
         if (parameter->integer_bytes >> offset & 0xFF)
@@ -29,8 +31,8 @@ struct ct_place ct_arch_convention_next(struct ct_convention *convention, const 
         else if (parameter->float_bytes >> offset & 0xFF)
             convention->floats++;
     }
-    if (parameter->size_bytes > CT_MAX_SHAPE_BYTES || convention->integers > INTEGER_ARGUMENTS ||
-        convention->floats > FLOAT_ARGUMENTS) {
+    if (parameter->is_long_double || parameter->size_bytes > CT_MAX_SHAPE_BYTES ||
+        convention->integers > INTEGER_ARGUMENTS || convention->floats > FLOAT_ARGUMENTS) {
         *convention = before;
         convention->stack_bytes += (parameter->size_bytes + WORD_BYTES - 1) / WORD_BYTES * WORD_BYTES;
         return ct_place_pointee(ct_place_value(CT_BASE_CFA, before.stack_bytes));
