@@ -47,7 +47,7 @@ static void in_forked_child(void)
 {
     ct_live.recording = ct_live.has_started = false;
     ct_live.lock = ct_live.forks_pending = 0;
-    ct_live.is_asking_libunwind = false;
+    ct_live.is_asking_libunwind = ct_live.is_planning = false;
     ct_sites_after_fork();
     ct_live.pid = forked_pid = ct_arch_syscall(SYS_getpid, 0, 0, 0, 0);
     if (ct_image.id)
@@ -172,8 +172,8 @@ __attribute__((constructor)) static void on_load(void)
     ct_lock();
     set_up();
     ct_unlock();
-    ct_values_load();
     ct_self = self;
+    ct_values_load();
     pthread_atfork(ct_sites_before_fork, ct_sites_after_fork, in_forked_child);
     errno = kept_errno;
 }

@@ -25,6 +25,7 @@ struct ct_live {
     uint32_t lock;
     uint32_t forks_pending; /* these two keep a fork and a question to libunwind apart */
     bool is_asking_libunwind;
+    bool is_planning; /* keeps a fork and the values plug-in apart in the same way */
 };
 CT_SHARED struct ct_live ct_live;
 

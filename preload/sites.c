@@ -39,18 +39,24 @@ void ct_sites_after_fork(void)
     own_forks = 0;
 }
 
+void ct_sites_keep_forks_away(bool *is_busy) // NOLINT(*non-const-parameter)
+{
+    for (unsigned waits = 0;; waits++) {
+        __atomic_store_n(is_busy, true, __ATOMIC_SEQ_CST);
+        if (waits == MOST_FORK_WAITS || __atomic_load_n(&ct_live.forks_pending, __ATOMIC_SEQ_CST) <= own_forks)
+            return;
+        __atomic_store_n(is_busy, false, __ATOMIC_SEQ_CST);
+        ct_sys_back_off(waits);
+    }
+}
+
 /* Returns false in a child that was forked in the middle of a question all the same. It does without libunwind. */
 static bool begin_asking(void)
 {
     if (is_inside_libunwind)
         return false;
-    for (unsigned waits = 0;; waits++) {
-        __atomic_store_n(&ct_live.is_asking_libunwind, true, __ATOMIC_SEQ_CST);
-        if (waits == MOST_FORK_WAITS || __atomic_load_n(&ct_live.forks_pending, __ATOMIC_SEQ_CST) <= own_forks)
-            return true;
-        __atomic_store_n(&ct_live.is_asking_libunwind, false, __ATOMIC_SEQ_CST);
-        ct_sys_back_off(waits);
-    }
+    ct_sites_keep_forks_away(&ct_live.is_asking_libunwind);
+    return true;
 }
 
 static struct ct_site describe(uintptr_t address, uintptr_t key, struct ct_module *module)
@@ -150,7 +156,7 @@ const struct ct_site *ct_sites_learn_entry(struct ct_position position, uintptr_
     return site;
 }
 
-static const char *callee_name(const struct ct_instruction *call)
+const char *ct_sites_callee_name(const struct ct_instruction *call)
 {
     struct ct_module *module = ct_module_at(call->target ? call->target : call->target_slot);
     if (!module)
@@ -182,7 +188,7 @@ static enum ct_callee classify(const struct ct_instruction *call)
         "__longjmp_chk",
         "pthread_exit",
     };
-    const char *name = callee_name(call);
+    const char *name = ct_sites_callee_name(call);
     for (size_t i = 0; i < sizeof NEVER_RETURN / sizeof *NEVER_RETURN; i++)
         if (ct_glob_matches(ct_span_of(NEVER_RETURN[i]), name))
             return CT_CALLEE_NEVER_RETURNS;

@@ -19,5 +19,11 @@ uint32_t ct_sites_landing_depth(const struct ct_frames *frames, uint32_t depth, 
 void ct_sites_before_fork(void);
 void ct_sites_after_fork(void);
 
+/* Sets a flag that fork() waits for, at a moment when no other thread is already forking. */
+void ct_sites_keep_forks_away(bool *is_busy);
+
+/* The symbol that a call leads to, or "". With the lock held. */
+const char *ct_sites_callee_name(const struct ct_instruction *call);
+
 /* While this thread is asking libunwind: the module in question. Otherwise NULL. */
 CT_SHARED CT_THREAD_LOCAL struct dl_phdr_info *ct_sites_asking_about;

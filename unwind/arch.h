@@ -20,6 +20,9 @@ struct ct_instruction {
     uintptr_t target_slot; /* the word that holds the target of an indirect one, if its address is fixed, or 0 */
     uintptr_t constant;    /* an address that it computes or stores without going there, or 0 */
     bool jumps_anywhere;   /* as a switch does, through a table */
+    bool returns;          /* to the address in its frame's return slot, and does nothing else */
+    uint8_t frame_base;    /* CT_DWARF_SP or CT_DWARF_FP if a memory operand may count from there, or 0 */
+    int32_t frame_offset;
 };
 
 /* Reads at most CT_MAX_INSTRUCTION_BYTES, and no byte past the instruction's end. */

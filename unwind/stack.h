@@ -18,6 +18,9 @@ struct ct_frame {
 /* Set in function and return_address while an exception is unwinding a frame, which fails both quick checks. */
 #define CT_FRAME_MARK ((uintptr_t)1 << 63)
 
+/* Set in function alone, by a user who wants to see the frame's exit: it fails that quick check. */
+#define CT_FRAME_WATCHED ((uintptr_t)1 << 62)
+
 enum {
     CT_MAX_DEPTH = (1 << 26) - 3
 };
@@ -60,7 +63,7 @@ static inline bool ct_frame_is_marked(const struct ct_frame *frame)
 
 static inline uintptr_t ct_frame_function(const struct ct_frame *frame)
 {
-    return frame->function & ~CT_FRAME_MARK;
+    return frame->function & ~(CT_FRAME_MARK | CT_FRAME_WATCHED);
 }
 
 static inline uintptr_t ct_frame_return_address(const struct ct_frame *frame)

@@ -58,6 +58,8 @@ struct decoder {
     bool narrow_address;
     bool wide_operand;
     const uint8_t *pc_relative; /* the displacement of a memory operand that counts from the next instruction */
+    uint8_t frame_base;
+    int32_t frame_offset;
 };
 
 static void read_opcode(struct decoder *decoder)
@@ -101,7 +103,13 @@ static void read_modrm(struct decoder *decoder)
         decoder->pc_relative = decoder->next;
     if (base == 4)
         base = *decoder->next++ & 7;
-    decoder->next += mode == 1 ? 1 : mode == 2 || base == 5 ? 4 : 0;
+    decoder->frame_base = base == 4 ? CT_DWARF_SP : base == 5 && mode ? CT_DWARF_FP : 0;
+    if (mode == 1) {
+        decoder->frame_offset = (*decoder->next++ ^ 0x80) - 0x80;
+    } else if (mode == 2 || base == 5) {
+        memcpy(&decoder->frame_offset, decoder->next, sizeof decoder->frame_offset);
+        decoder->next += sizeof decoder->frame_offset;
+    }
 }
 
 static unsigned operation_of(uint8_t modrm)
@@ -167,6 +175,7 @@ static void read_flow(const struct decoder *decoder, struct ct_instruction *inst
         instruction->constant = add_displacement(NULL, end - 4);
     } else if (opcode == 0xC2 || opcode == 0xC3 || opcode == 0xCC || opcode == 0xF4) { /* ret, int3, hlt */
         instruction->falls_through = false;
+        instruction->returns = opcode == 0xC3;
     }
 }
 
@@ -180,7 +189,12 @@ struct ct_instruction ct_arch_decode(uintptr_t address)
     if (shape == 'm' || shape == 'B' || shape == 'Z' || shape == 't')
         read_modrm(&decoder);
     decoder.next += immediate_bytes(&decoder, shape);
-    struct ct_instruction instruction = {.length = (uintptr_t)decoder.next - address, .falls_through = true};
+    struct ct_instruction instruction = {
+        .length = (uintptr_t)decoder.next - address,
+        .falls_through = true,
+        .frame_base = decoder.frame_base,
+        .frame_offset = decoder.frame_offset,
+    };
     read_flow(&decoder, &instruction);
     return instruction;
 }
