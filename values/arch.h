@@ -39,6 +39,9 @@ bool ct_arch_is_above_frame(struct ct_place slot);
 /* Follows a function from its entry until its entry hook has returned. Fails at anything it does not understand. */
 bool ct_arch_follow_entry(struct ct_moves *moves, const struct ct_file *file, uint64_t entry, uint64_t hook_return);
 
+/* False only if the function that starts at entry is sure to have none. */
+bool ct_arch_may_have_frame_pointer(const struct ct_file *file, uint64_t entry);
+
 /* What the code from address on first stores in slot. Both places are in terms of the registers at address. */
 struct ct_place ct_arch_first_stored(const struct ct_file *file, uint64_t address, struct ct_place slot);
 

@@ -1,6 +1,6 @@
 planner_sources = files(
-  'debug_file.c', 'entries.c', 'file.c', 'function.c', 'index.c', 'list.c', 'location.c', 'module.c', 'moves.c',
-  'places.c', 'planner.c', 'signature.c', 'spelling.c', 'types.c',
+  'compiler.c', 'debug_file.c', 'entries.c', 'file.c', 'function.c', 'index.c', 'list.c', 'location.c', 'module.c',
+  'moves.c', 'places.c', 'planner.c', 'signature.c', 'spelling.c', 'types.c',
   'x86_64/convention.c', 'x86_64/follow.c', 'x86_64/operation.c')
 
 # It runs inside other people's programs, so it is never built with a sanitizer.

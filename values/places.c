@@ -2,19 +2,19 @@
  * compiler's locations can be believed in different cases, and the code around the hook proves the rest. */
 #include "values/places.h"
 
+#include "values/compiler.h"
 #include "values/location.h"
 #include "values/types.h"
-
-#include <string.h>
 
 struct site {
     const struct ct_file *file;
     const struct ct_copy *copy;
     const struct ct_declaration *declaration;
     uint64_t hook_return;
+    struct ct_compiler compiler;
     bool is_inlined;
     bool is_original; /* it is at the function's own address, as neither a clone nor an inlined copy is */
-    bool is_optimised;
+    bool has_doubtful_slots;
     bool is_followed; /* moves has what the function did between its entry and the hook's return */
     struct ct_moves moves;
 };
@@ -35,6 +35,12 @@ static bool is_immutable(const struct ct_parameter *parameter)
            ct_type_is_immutable(ct_entry_type(parameter->declared));
 }
 
+static bool is_number(const struct ct_parameter *parameter)
+{
+    return parameter->type.size_bytes && parameter->type.kind != CT_VALUE_POINTER &&
+           parameter->type.kind != CT_VALUE_STRING;
+}
+
 static bool has_usual_convention(Dwarf_Die function)
 {
     return ct_entry_number(function, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
@@ -52,6 +58,12 @@ static bool holds_incoming(const struct site *site, const struct ct_parameter *p
 {
     struct ct_place value = ct_moves_read(&site->moves, place);
     return is_incoming(value) && ct_moves_is_whole(value, parameter->type.kind, parameter->type.size_bytes);
+}
+
+static bool is_untouched(const struct site *site, struct ct_place slot)
+{
+    struct ct_place value = ct_moves_read(&site->moves, slot);
+    return is_incoming(slot) && ct_place_same_origin(value, slot) && value.size_bytes == slot.size_bytes;
 }
 
 static struct ct_place copy_of(const struct site *site, const struct ct_parameter *parameter, struct ct_place origin)
@@ -77,22 +89,48 @@ static struct ct_place unless_preemptible(const struct site *site, const struct 
     return is_literal ? place : CT_NOWHERE;
 }
 
+/* gcc 12 can give a parameter that a clone lacks the location of another, or of a part of another. */
+static bool may_be_confused(const struct site *site, const struct ct_parameter *parameter)
+{
+    struct ct_place origin = locate(site, parameter, site->copy->entry).place;
+    for (unsigned i = 0; i < site->declaration->count; i++) {
+        const struct ct_parameter *other = &site->declaration->parameters[i];
+        if (other == parameter)
+            continue;
+        struct ct_place rival = other->type.size_bytes ? locate(site, other, site->copy->entry).place : CT_NOWHERE;
+        if (rival.kind ? ct_place_same_origin(rival, origin) && rival.offset == origin.offset : !is_number(other))
+            return true;
+    }
+    return false;
+}
+
 /* gcc stores parameters before the hook, and its lists are exact within the call. At the return address they already
  * show the first statement's assignments. */
 static struct ct_place place_for_gcc(const struct site *site, const struct ct_parameter *parameter)
 {
+    /* Two copies with the same code become one, which is described as if it always had the arguments of one of them. */
+    if (site->is_inlined && site->compiler.merges_tails)
+        return CT_NOWHERE;
+    bool is_clone = !site->is_inlined && !site->is_original;
+    if (is_clone && may_be_confused(site, parameter))
+        return CT_NOWHERE;
     struct ct_location location = locate(site, parameter, site->hook_return - 1);
     struct ct_place place = unless_preemptible(site, parameter, location.place);
+    if (site->has_doubtful_slots && place.base == CT_BASE_CFA)
+        place = CT_NOWHERE;
     if (location.is_listed) {
-        struct ct_place copy = copy_of(site, parameter, locate(site, parameter, site->copy->entry).place);
+        struct ct_place origin = locate(site, parameter, site->copy->entry).place;
+        if (site->is_followed && origin.kind == CT_PLACE_MEMORY && is_untouched(site, origin))
+            return origin;
+        struct ct_place copy = copy_of(site, parameter, origin);
         return copy.kind ? copy : place;
     }
     /* A lone constant may be what was assigned later, except in a clone that was made for it. */
     if (is_constant(place))
-        return is_immutable(parameter) || (!site->is_inlined && !site->is_original) ? place : CT_NOWHERE;
+        return is_immutable(parameter) || is_clone ? place : CT_NOWHERE;
     if (site->is_followed)
         return holds_incoming(site, parameter, place) ? place : CT_NOWHERE;
-    return !site->is_optimised || (!site->is_inlined && place.kind == CT_PLACE_MEMORY && is_incoming(place))
+    return !site->compiler.is_optimised || (!site->is_inlined && place.kind == CT_PLACE_MEMORY && is_incoming(place))
                ? place
                : CT_NOWHERE;
 }
@@ -182,8 +220,8 @@ static bool takes_one_register_each(const struct ct_declaration *declaration)
 {
     for (unsigned i = 0; i < declaration->count; i++) {
         const struct ct_parameter *parameter = &declaration->parameters[i];
-        bool is_pointer = parameter->type.kind == CT_VALUE_POINTER || parameter->type.kind == CT_VALUE_STRING;
-        if (!parameter->type.size_bytes || (is_pointer && !ct_entry_has(parameter->instance, DW_AT_location)))
+        if (!parameter->type.size_bytes ||
+            (!is_number(parameter) && !ct_entry_has(parameter->instance, DW_AT_location)))
             return false;
     }
     return true;
@@ -216,7 +254,7 @@ static void place_by_convention(const struct site *site, struct ct_place *places
         kind->has_later = true;
         /* Callers leave the slot of an unused parameter unwritten, and DWARF then gives it no location. */
         if (is_on_stack && confirmed)
-            places[i] = holds_incoming(site, parameter, origins[i]) ? origins[i] : copy;
+            places[i] = is_untouched(site, origins[i]) ? origins[i] : copy;
         else if (!is_on_stack && copy.kind && (confirmed || kind->is_intact))
             places[i] = copy;
     }
@@ -229,49 +267,38 @@ static struct ct_place place_for_optimised_clang(const struct site *site, const 
                                    : CT_NOWHERE;
 }
 
-static bool is_optimised_by_gcc(const char *producer)
-{
-    const char *level = NULL;
-    for (const char *next = producer; (next = strstr(next, " -O")); next++)
-        level = next + strlen(" -O");
-    bool has_flags = strstr(producer, " -g");
-    return level ? *level != '0' : !has_flags;
-}
-
 /* A function's address goes to its hooks, so the code at that address serves any caller. gcc's clones lie elsewhere.
  * clang, instrumenting after inlining, may already have dropped a result that no caller needs. */
-static bool returns_by_convention(const struct site *site, uint64_t function, bool is_gcc)
+static bool returns_by_convention(const struct site *site, uint64_t function)
 {
     const struct ct_copy *copy = site->copy;
     if (site->is_inlined || function != copy->entry || !has_usual_convention(copy->container))
         return false;
     struct ct_value_type result = ct_type_classify(ct_entry_type(site->declaration->die));
-    return is_gcc || !site->is_optimised || !result.size_bytes ||
+    return site->compiler.is_gcc || !site->compiler.is_optimised || !result.size_bytes ||
            ct_arch_sets_result(site->file, copy->entry, copy->entry_end, result.kind == CT_VALUE_FLOAT);
 }
 
 bool ct_places_find(struct ct_place *places, const struct ct_file *file, const struct ct_plan_request *request,
                     const struct ct_copy *copy, const struct ct_declaration *declaration)
 {
-    const char *producer = ct_entry_text(ct_entry_unit(copy->container), DW_AT_producer) ?: "";
-    bool is_gcc = strncmp(producer, "GNU ", strlen("GNU ")) == 0;
+    struct ct_compiler compiler = ct_compiler_of(copy->container);
     struct site site = {.file = file,
                         .copy = copy,
                         .declaration = declaration,
                         .hook_return = request->hook_return,
+                        .compiler = compiler,
                         .is_inlined = copy->scope != copy->container};
-    /* clang describes calls only when it optimises, and only from DWARF 4 on. */
-    site.is_optimised = is_gcc ? is_optimised_by_gcc(producer)
-                               : ct_entry_has(copy->container, DW_AT_call_all_calls) ||
-                                     ct_entry_has(copy->container, DW_AT_GNU_all_call_sites) ||
-                                     ct_die_version(copy->container) < 4;
     site.is_original = !site.is_inlined && (request->function == copy->entry || !request->function);
+    /* Where gcc 12 took a frame pointer of its own accord, every slot has been seen described one word too high. */
+    site.has_doubtful_slots = compiler.is_gcc && compiler.is_optimised && !compiler.keeps_frame_pointer &&
+                              ct_arch_may_have_frame_pointer(file, copy->entry);
     site.is_followed = !site.is_inlined && ct_arch_follow_entry(&site.moves, file, copy->entry, site.hook_return);
 
-    __auto_type place_one = is_gcc               ? place_for_gcc
-                            : !site.is_optimised ? place_for_plain_clang
-                            : site.is_inlined    ? place_for_inlined_clang
-                                                 : place_for_optimised_clang;
+    __auto_type place_one = compiler.is_gcc          ? place_for_gcc
+                            : !compiler.is_optimised ? place_for_plain_clang
+                            : site.is_inlined        ? place_for_inlined_clang
+                                                     : place_for_optimised_clang;
     for (unsigned i = 0; i < declaration->count; i++) {
         const struct ct_parameter *parameter = &declaration->parameters[i];
         places[i] = parameter->type.size_bytes ? place_one(&site, parameter) : CT_NOWHERE;
@@ -282,5 +309,5 @@ bool ct_places_find(struct ct_place *places, const struct ct_file *file, const s
         if (places[i].base < CT_BASE_ZERO && !ct_arch_is_preserved(places[i].base))
             places[i] = CT_NOWHERE;
     }
-    return returns_by_convention(&site, request->function, is_gcc);
+    return returns_by_convention(&site, request->function);
 }

@@ -71,11 +71,32 @@ static bool step(struct run *run, const struct ct_operation *operation)
     return ct_moves_write(moves, to, is_optional ? CT_NOWHERE : value);
 }
 
-bool ct_arch_follow_entry(struct ct_moves *moves, const struct ct_file *file, uint64_t entry, uint64_t hook_return)
+static struct run enter(struct ct_moves *moves, uint64_t entry)
 {
     ct_moves_start(moves);
     moves->registers[CT_RSP] = ct_place_value(CT_BASE_CFA, -WORD_BYTES);
-    struct run run = {.moves = moves, .address = entry};
+    return (struct run){.moves = moves, .address = entry};
+}
+
+bool ct_arch_may_have_frame_pointer(const struct ct_file *file, uint64_t entry)
+{
+    struct ct_moves moves;
+    struct run run = enter(&moves, entry);
+    /* It is set before the frame grows any further than its saved value. */
+    for (int steps = 0; steps < MAX_STEPS && moves.registers[CT_RSP].base == CT_BASE_CFA; steps++) {
+        struct ct_operation operation = ct_operation_at(file, run.address);
+        if (!step(&run, &operation) || moves.registers[CT_RBP].base == CT_BASE_CFA)
+            break;
+        int64_t frame_bytes = -moves.registers[CT_RSP].offset;
+        if (frame_bytes > CT_FRAME_RECORD_BYTES || (frame_bytes > WORD_BYTES && operation.effect == CT_EFFECT_CALL))
+            return false;
+    }
+    return true;
+}
+
+bool ct_arch_follow_entry(struct ct_moves *moves, const struct ct_file *file, uint64_t entry, uint64_t hook_return)
+{
+    struct run run = enter(moves, entry);
     for (int steps = 0; steps < MAX_STEPS && run.address < hook_return; steps++) {
         struct ct_operation operation = ct_operation_at(file, run.address);
         if (!step(&run, &operation))
