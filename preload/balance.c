@@ -4,6 +4,7 @@
 #include "preload/image.h"
 #include "preload/log.h"
 #include "preload/measure.h"
+#include "preload/results.h"
 #include "preload/sites.h"
 
 #include <signal.h>
@@ -138,6 +139,20 @@ static void count_call(struct ct_thread *thread, uint32_t function)
         ct_log_counted(thread, function);
 }
 
+static void log_entry_with_arguments(struct ct_thread *thread, const struct ct_hook_call *call, struct ct_frame *frame)
+{
+    const struct ct_site_plan *plan = ct_values_plan_of(frame->site);
+    uint8_t bytes[CT_MAX_PARAMETERS * CT_MOST_VALUE_BYTES];
+    _Static_assert(sizeof bytes <= CT_LOG_MOST_VALUES_BYTES, "any arguments can be logged");
+    struct ct_capture capture = {.thread = thread, .bytes = bytes};
+    ct_capture_arguments(&capture, plan, call, frame->cfa);
+    if (plan->result_kind != CT_VALUE_VOID)
+        frame->function |= CT_FRAME_WATCHED;
+    ct_log_resume_with_room(thread, 1 + CT_LOG_EVENTS_FOR(capture.size_bytes));
+    ct_log_enter(thread, frame->site->id);
+    ct_log_values(thread, CT_OP_ARGUMENTS, bytes, capture.size_bytes);
+}
+
 static void enter_timed(struct ct_thread *thread, const struct ct_hook_call *call, const struct ct_site *site,
                         bool is_new)
 {
@@ -172,6 +187,10 @@ static void enter_timed(struct ct_thread *thread, const struct ct_hook_call *cal
         outcome = site->rule.kind == CT_RULE_FRAME ? CT_OUTCOME_DWARF : CT_OUTCOME_HEURISTIC;
     thread->lane->info.outcomes[outcome]++;
     ct_frame_fill(&thread->frames->at[depth], site, walk->cfa, call->position.sp, call->return_address);
+    if (call->registers && ct_values_plan_of(site)) {
+        log_entry_with_arguments(thread, call, &thread->frames->at[depth + 1]);
+        return;
+    }
     ct_log_resume(thread);
     ct_log_enter(thread, site->id);
 }
@@ -183,7 +202,7 @@ void ct_balance_enter(struct ct_thread *thread, void *argument)
     const struct ct_site *site =
         known ? known : ct_sites_learn_entry(call->position, call->function, call->return_address);
     uint8_t level = site ? __atomic_load_n(&site->level, __ATOMIC_ACQUIRE) : CT_LEVEL_OFF;
-    if (level == CT_LEVEL_TIME) {
+    if (ct_level_is_timed(level)) {
         enter_timed(thread, call, site, !known);
         return;
     }
@@ -216,6 +235,17 @@ uint32_t ct_balance_exiting_depth(const struct ct_frames *frames, const struct c
     return ct_frame_function(top) == function && !ct_function_of(top)->was_ever_untimed ? depth : 0;
 }
 
+static void log_return(struct ct_thread *thread, const struct ct_hook_call *call, const struct ct_frame *frame)
+{
+    bool has_result = frame->function & CT_FRAME_WATCHED && ct_results_learn_way_out(frame, call) == CT_WAY_OUT_CLEAR &&
+                      !ct_measure_is_short(ct_measure_age(thread, frame, thread->stamp_ticks));
+    ct_log_end_frames(thread, thread->depth - 1, CT_END_RETURN);
+    if (has_result) {
+        ct_log_resume_with_room(thread, CT_RESULT_EVENTS);
+        ct_results_await(thread, frame, thread->lane->cursor);
+    }
+}
+
 void ct_balance_exit(struct ct_thread *thread, void *argument)
 {
     const struct ct_hook_call *call = argument;
@@ -240,7 +270,7 @@ void ct_balance_exit(struct ct_thread *thread, void *argument)
     if (ct_frame_is_marked(frame))
         ct_balance_end_unwound(thread, depth - 1);
     else
-        ct_log_end_frames(thread, depth - 1, CT_END_RETURN);
+        log_return(thread, call, frame);
 }
 
 void ct_balance_settle(struct ct_thread *thread, struct ct_position position)

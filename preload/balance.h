@@ -9,6 +9,7 @@ struct ct_hook_call {
     struct ct_position position;
     uintptr_t function;
     uintptr_t return_address;
+    const uintptr_t *registers; /* those that ct_arch_saves_register(), by DWARF number; NULL if none were saved */
 };
 
 static inline struct ct_subject ct_hook_entry_subject(const struct ct_hook_call *call)

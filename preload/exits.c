@@ -1,9 +1,11 @@
 #include "preload/exits.h"
 
 #include "preload/balance.h"
+#include "preload/environment.h"
 #include "preload/fibers.h"
 #include "preload/log.h"
 #include "preload/lookup.h"
+#include "preload/raised.h"
 #include "preload/sites.h"
 #include "preload/slow.h"
 
@@ -11,6 +13,7 @@ struct transfer {
     struct ct_position from;
     struct ct_position to;
     uintptr_t exception;
+    int jump_value;
 };
 
 static struct ct_located locate_target(struct ct_thread *thread, struct ct_position to)
@@ -34,14 +37,16 @@ static void jump(struct ct_thread *thread, void *argument)
     const struct transfer *transfer = argument;
     ct_balance_settle(thread, transfer->from);
     struct ct_walk walk = locate_target(thread, transfer->to).walk;
+    if (ct_environment.settings.values.length)
+        ct_log_jump_value(thread, transfer->jump_value);
     land_jump(thread, &walk);
     /* A jump often ends work that ran against a timer. A pause here is not taken out of the next piece's time. */
     ct_log_drain_early(thread);
 }
 
-void ct_exits_longjmp(struct ct_position from, struct ct_position to)
+void ct_exits_longjmp(struct ct_position from, struct ct_position to, int value)
 {
-    ct_slow_run_if_known(jump, &(struct transfer){.from = from, .to = to});
+    ct_slow_run_if_known(jump, &(struct transfer){.from = from, .to = to, .jump_value = value ? value : 1});
 }
 
 static bool is_function_start(uintptr_t address)
@@ -71,16 +76,26 @@ void ct_exits_switch_context(struct ct_position from, struct ct_position to)
     ct_slow_run_if_known(switch_context, &(struct transfer){.from = from, .to = to});
 }
 
-static void start_throw(struct ct_thread *thread, void *from)
+static void log_raised_type(struct ct_thread *thread, const struct _Unwind_Exception *exception)
 {
-    ct_balance_settle(thread, *(struct ct_position *)from);
+    const char *name = ct_raised_type(exception);
+    if (name && strlen(name) <= CT_LOG_MOST_VALUES_BYTES)
+        ct_log_values(thread, CT_OP_RAISED, (const uint8_t *)name, strlen(name));
+}
+
+static void start_throw(struct ct_thread *thread, void *argument)
+{
+    const struct transfer *transfer = argument;
+    ct_balance_settle(thread, transfer->from);
+    if (ct_environment.settings.values.length)
+        log_raised_type(thread, (const struct _Unwind_Exception *)transfer->exception);
     ct_log_operation(thread, CT_OP_THROW);
     thread->fiber->throws++;
 }
 
-void ct_exits_throw(struct ct_position from)
+void ct_exits_throw(struct ct_position from, uintptr_t exception)
 {
-    ct_slow_run_if_known(start_throw, &from);
+    ct_slow_run_if_known(start_throw, &(struct transfer){.from = from, .exception = exception});
 }
 
 static void end_throw(struct ct_thread *thread)

@@ -5,12 +5,12 @@
 
 #include <unwind.h>
 
-void ct_exits_longjmp(struct ct_position from, struct ct_position to);
+void ct_exits_longjmp(struct ct_position from, struct ct_position to, int value);
 
 /* setcontext or swapcontext. */
 void ct_exits_switch_context(struct ct_position from, struct ct_position to);
 
-void ct_exits_throw(struct ct_position from);
+void ct_exits_throw(struct ct_position from, uintptr_t exception);
 
 /* The unwinder is about to enter a landing pad. personality is where the routine that asked for it is running. */
 void ct_exits_land(struct _Unwind_Context *context, uintptr_t personality);

@@ -1,121 +1,104 @@
 /* The two hooks, behind their entry points in assembly. Context: hook: the fast path takes no lock, allocates nothing
- * and makes no system call.
- *
- * A signal can land anywhere in here, and its handler may record calls of its own, or never return. So a hook only
- * writes beyond what is committed, and commits by one compare-and-swap of the cursor. If a handler got in between, the
- * swap fails and the slow path takes over; if the hook is abandoned, it has left nothing half done. */
+ * and makes no system call. */
 #include "preload/balance.h"
-#include "preload/clock.h"
 #include "preload/fibers.h"
 #include "preload/image.h"
-#include "preload/log.h"
 #include "preload/measure.h"
+#include "preload/results.h"
 #include "preload/slow.h"
+#include "preload/view.h"
 
 #include <sys/syscall.h>
 
-#define INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
-#define FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-/* A thread as one hook found it. */
-struct view {
-    struct ct_thread *thread;
-    struct ct_lane *lane;
-    uint32_t variant;
-    uint64_t cursor;
-    struct ct_frames *frames;
-    uint32_t depth;
-    bool is_nested; /* in a signal handler that interrupted one of these hooks */
-};
-
-INLINE struct view view_of(struct ct_thread *thread, struct ct_lane *lane, uint32_t variant)
+CT_INLINE bool append(struct ct_view view, uint32_t code, uint64_t now, int depth_change)
 {
-    bool is_nested = thread->is_in_hook;
-    thread->is_in_hook = true;
-    FENCE();
-    uint64_t cursor = __atomic_load_n(&lane->cursor, __ATOMIC_RELAXED);
-    FENCE();
-    return (struct view){thread, lane, variant, cursor, thread->frames, ct_cursor_depth(cursor), is_nested};
+    return !CT_UNLIKELY(!ct_view_is_routine(view, now) ||
+                        !ct_view_write(view, ct_view_next_index(view), ct_event_make(code, now))) &&
+           ct_view_commit(view, view.cursor + CT_CURSOR_EVENT + depth_change * CT_CURSOR_FRAME, now);
 }
 
-INLINE uint64_t read_clock(struct view view)
+/* The arguments are read before the clock, and committed with the entry. */
+OUT_OF_LINE bool append_with_arguments(struct ct_view view, const struct ct_site *site, uintptr_t cfa,
+                                       const struct ct_hook_call *call, struct ct_frame *frame)
 {
-    return ct_clock_ticks_of(view.variant & CT_GATE_MONOTONIC ? CT_CLOCK_MONOTONIC : CT_CLOCK_CYCLES);
-}
-
-INLINE uint32_t next_index(struct view view)
-{
-    return ct_cursor_count(view.cursor) & view.thread->index_mask;
-}
-
-/* The slot is swapped too: a plain store could land on an event that a handler has committed there meanwhile. */
-INLINE bool write_event(struct view view, uint32_t index, uint64_t event)
-{
-    uint64_t *slot = &view.thread->buffer[index];
-    uint64_t old = __atomic_load_n(slot, __ATOMIC_RELAXED);
-    FENCE();
-    return __atomic_load_n(&view.lane->cursor, __ATOMIC_RELAXED) == view.cursor && ct_arch_swap_if(slot, old, event);
-}
-
-INLINE bool is_routine(struct view view, uint64_t now)
-{
-    return next_index(view) && now - view.thread->last_ticks <= CT_LONG_GAP_TICKS &&
-           !(view.variant & CT_GATE_MEASURING && now - view.thread->anchor_ticks > CT_MAX_STEP_TICKS);
-}
-
-INLINE bool commit(struct view view, uint64_t cursor, uint64_t now)
-{
-    if (CT_UNLIKELY(!ct_arch_swap_if(&view.lane->cursor, view.cursor, cursor)))
+    const struct ct_site_plan *plan = ct_values_plan_of(site);
+    uint8_t bytes[320]; /* of the program's stack: four strings, or any number of scalars */
+    struct ct_capture capture = {.thread = view.thread, .bytes = bytes};
+    if (plan->most_bytes > sizeof bytes)
         return false;
-    view.thread->last_ticks = now;
-    view.thread->top = (uint32_t)cursor;
-    return true;
+    ct_capture_arguments(&capture, plan, call, cfa);
+    if (capture.paused_ticks && !ct_view_pause(&view, capture.paused_ticks))
+        return false;
+    if (plan->result_kind != CT_VALUE_VOID)
+        frame->function |= CT_FRAME_WATCHED;
+    uint32_t index = ct_view_next_index(view);
+    uint32_t events = 1 + CT_LOG_EVENTS_FOR(capture.size_bytes);
+    uint64_t now = ct_view_clock(view);
+    frame->entered_ticks = ct_measure_clock(view.thread, now);
+    return ct_view_is_routine(view, now) && ct_view_has_room(view, events) &&
+           ct_view_write(view, index, ct_event_make(CT_CODE_FIRST_FUNCTION + site->id, now)) &&
+           ct_view_write_bytes(view, index + 1, CT_OP_ARGUMENTS, bytes, capture.size_bytes, now) &&
+           ct_view_commit(view, view.cursor + events * CT_CURSOR_EVENT + CT_CURSOR_FRAME, now);
 }
 
-INLINE bool append(struct view view, uint32_t code, uint64_t now, int depth_change)
+CT_INLINE bool append_entry(struct ct_view view, const struct ct_site *site, struct ct_frame *frame)
 {
-    return !CT_UNLIKELY(!is_routine(view, now) || !write_event(view, next_index(view), ct_event_make(code, now))) &&
-           commit(view, view.cursor + CT_CURSOR_EVENT + depth_change * CT_CURSOR_FRAME, now);
+    uint64_t now = ct_view_clock(view);
+    if (view.variant & CT_GATE_MEASURING)
+        frame->entered_ticks = ct_measure_clock(view.thread, now);
+    return append(view, CT_CODE_FIRST_FUNCTION + site->id, now, +1);
 }
 
-INLINE bool push(struct view view, const struct ct_site *site, uintptr_t cfa, const struct ct_hook_call *call,
-                 enum ct_outcome outcome)
+CT_INLINE bool push(struct ct_view view, const struct ct_site *site, uintptr_t cfa, const struct ct_hook_call *call,
+                    enum ct_outcome outcome)
 {
     struct ct_frame *top = &view.frames->at[view.depth];
     ct_frame_fill(top, site, cfa, call->position.sp, call->return_address);
-    uint64_t now = read_clock(view);
-    if (view.variant & CT_GATE_MEASURING)
-        top[1].entered_ticks = ct_measure_clock(view.thread, now);
-    if (!append(view, CT_CODE_FIRST_FUNCTION + site->id, now, +1))
+    bool has_arguments = call->registers && ct_values_plan_of(site);
+    if (!(has_arguments ? append_with_arguments(view, site, cfa, call, top + 1) : append_entry(view, site, top + 1)))
         return false;
     ct_arch_add(&view.lane->info.outcomes[outcome], 1);
     return true;
 }
 
-/* Takes a short call back out of the buffer, if nothing was kept since its entry. */
-INLINE bool retract(struct view view, const struct ct_frame *top, uint64_t now)
+/* How many events the buffer ends with that are this function's entry and its arguments; 0 if it ends otherwise. */
+CT_INLINE uint32_t events_of_entry(struct ct_view view, uint32_t id)
 {
-    if (!is_routine(view, now))
+    const uint64_t *buffer = view.thread->buffer;
+    uint32_t index = ct_view_next_index(view) - 1;
+    if (ct_event_code(buffer[index]) == CT_CODE_FIRST_FUNCTION + id)
+        return 1;
+    if (ct_event_code(buffer[index]) != CT_OP_ARGUMENTS)
+        return 0;
+    while (index && ct_event_code(buffer[--index]) & CT_CODE_OPERAND)
+        continue;
+    return ct_event_code(buffer[index]) == CT_CODE_FIRST_FUNCTION + id ? ct_view_next_index(view) - index : 0;
+}
+
+/* Takes a short call back out of the buffer, if nothing was kept since its entry. */
+CT_INLINE bool retract(struct ct_view view, const struct ct_frame *top, uint64_t now)
+{
+    if (!ct_view_is_routine(view, now))
         return false;
     uint32_t id = top->site->id;
     uint64_t *counter = ct_measure_counter(view.lane, id);
     uint64_t retractions = (view.cursor + CT_CURSOR_RETRACTION) & (CT_CURSOR_EVENT - CT_CURSOR_RETRACTION);
+    uint32_t events = events_of_entry(view, id);
     /* If their count wrapped within a handler, the interrupted hook could find its cursor unchanged. */
-    if (!counter || (!retractions && view.is_nested) ||
-        ct_event_code(view.thread->buffer[next_index(view) - 1]) != CT_CODE_FIRST_FUNCTION + id)
+    if (!counter || (!retractions && view.is_nested) || !events)
         return append(view, CT_END_DROPPED, now, -1);
-    if (!commit(view,
-                ((view.cursor & -CT_CURSOR_EVENT) - CT_CURSOR_EVENT) | retractions | (view.depth - 1) * CT_CURSOR_FRAME,
-                now))
+    uint64_t count = (view.cursor & -CT_CURSOR_EVENT) - events * CT_CURSOR_EVENT;
+    if (!ct_view_commit(view, count | retractions | (view.depth - 1) * CT_CURSOR_FRAME, now))
         return false;
     ct_arch_add(counter, CT_COUNTER_CALL);
     return true;
 }
 
-INLINE bool pop(struct view view)
+CT_INLINE bool pop(struct ct_view view)
 {
-    uint64_t now = read_clock(view);
+    uint64_t now = ct_view_clock(view);
     if (!(view.variant & CT_GATE_MEASURING))
         return append(view, CT_END_RETURN, now, -1);
     struct ct_frame top = view.frames->at[view.depth];
@@ -127,19 +110,36 @@ INLINE bool pop(struct view view)
     return true;
 }
 
-/* For a function without a counter: two events at the time of the last. */
-static bool append_counted(struct view view, uint32_t id)
+OUT_OF_LINE bool pop_watched(struct ct_view view, const struct ct_hook_call *call)
 {
-    uint32_t index = next_index(view);
+    struct ct_frame frame = view.frames->at[view.depth];
+    CT_FENCE();
+    if (__atomic_load_n(&view.lane->cursor, __ATOMIC_RELAXED) != view.cursor)
+        return false;
+    enum ct_way_out way_out = ct_results_way_out(&frame, call);
+    if (way_out == CT_WAY_OUT_UNKNOWN || !ct_view_has_room(view, 1 + CT_RESULT_EVENTS) || !pop(view))
+        return false;
+    /* A call that was taken back leaves another cursor, whatever is in the buffer beyond it. */
+    uint64_t cursor = view.cursor + CT_CURSOR_EVENT - CT_CURSOR_FRAME;
+    if (way_out == CT_WAY_OUT_CLEAR && __atomic_load_n(&view.lane->cursor, __ATOMIC_RELAXED) == cursor &&
+        ct_event_code(view.thread->buffer[ct_view_next_index(view)]) == CT_END_RETURN)
+        ct_results_await(view.thread, &frame, cursor);
+    return true;
+}
+
+/* For a function without a counter: two events at the time of the last. */
+static bool append_counted(struct ct_view view, uint32_t id)
+{
+    uint32_t index = ct_view_next_index(view);
     if (!index || index == view.thread->index_mask)
         return false;
     uint32_t stamp = ct_event_stamp(view.thread->buffer[index - 1]);
-    return write_event(view, index, ct_event_make(CT_CODE_OPERAND | id, stamp)) &&
-           write_event(view, index + 1, ct_event_make(CT_OP_COUNTED, stamp)) &&
+    return ct_view_write(view, index, ct_event_make(CT_CODE_OPERAND | id, stamp)) &&
+           ct_view_write(view, index + 1, ct_event_make(CT_OP_COUNTED, stamp)) &&
            ct_arch_swap_if(&view.lane->cursor, view.cursor, view.cursor + 2 * CT_CURSOR_EVENT);
 }
 
-static bool count(struct view view, uint32_t id)
+static bool count(struct ct_view view, uint32_t id)
 {
     uint64_t *counter = ct_measure_counter(view.lane, id);
     if (counter)
@@ -150,7 +150,7 @@ static bool count(struct view view, uint32_t id)
     return true;
 }
 
-INLINE bool enter_quickly(struct view view, const struct ct_site *site, const struct ct_hook_call *call)
+CT_INLINE bool enter_quickly(struct ct_view view, const struct ct_site *site, const struct ct_hook_call *call)
 {
     uintptr_t cfa = ct_rule_cfa(site->rule, call->position);
     return !CT_UNLIKELY(!ct_frame_is_parent(&view.frames->at[view.depth], site, cfa)) &&
@@ -158,21 +158,21 @@ INLINE bool enter_quickly(struct view view, const struct ct_site *site, const st
 }
 
 /* An untimed call has no frame. Its exit is known by lying within the top frame's calls, and being none of its own. */
-INLINE bool is_untimed_exit(struct view view, const struct ct_hook_call *call)
+CT_INLINE bool is_untimed_exit(struct ct_view view, const struct ct_hook_call *call)
 {
     const struct ct_frame *top = &view.frames->at[view.depth];
     return ct_levels.any_untimed && ct_frame_function(top) != call->function && call->position.sp <= top->sp &&
            (!ct_fibers_exist || ct_range_holds(view.thread->fiber->stack.range, call->position.sp));
 }
 
-INLINE bool is_leaving_top(struct view view, const struct ct_hook_call *call)
+CT_INLINE bool is_leaving_top(struct ct_view view, const struct ct_hook_call *call)
 {
     return ct_frame_is_leaving(&view.frames->at[view.depth], call->function, call->return_address, call->position);
 }
 
 /* Between the quick checks and the slow path: the caller is not instrumented, or has moved its stack pointer, and a
  * walk through known sites shows that nothing is amiss. */
-OUT_OF_LINE bool walk_finds_all_alive(struct view view, const struct ct_subject *subject, struct ct_walk *walk)
+OUT_OF_LINE bool walk_finds_all_alive(struct ct_view view, const struct ct_subject *subject, struct ct_walk *walk)
 {
     struct ct_walker walker = ct_thread_walker(view.thread);
     struct ct_stack *stack = &view.thread->fiber->stack;
@@ -186,7 +186,7 @@ OUT_OF_LINE bool walk_finds_all_alive(struct view view, const struct ct_subject 
     return walk->low >= stack->range.low; /* or else the slow path has to extend it */
 }
 
-static bool enter_by_walking(struct view view, const struct ct_site *site, const struct ct_hook_call *call)
+static bool enter_by_walking(struct ct_view view, const struct ct_site *site, const struct ct_hook_call *call)
 {
     uintptr_t cfa = ct_rule_cfa(site->rule, call->position);
     if (!view.depth && cfa == view.thread->outermost_cfa)
@@ -198,18 +198,23 @@ static bool enter_by_walking(struct view view, const struct ct_site *site, const
            push(view, site, walk.cfa, call, ct_balance_outcome(site, &walk));
 }
 
-static bool exit_by_walking(struct view view, const struct ct_hook_call *call)
+static bool exit_by_walking(struct ct_view view, const struct ct_hook_call *call)
 {
+    const struct ct_frame *top = &view.frames->at[view.depth];
+    if (ct_frame_is_leaving(top, call->function | CT_FRAME_WATCHED, call->return_address, call->position))
+        return pop_watched(view, call);
     struct ct_subject subject = ct_hook_exit_subject(call);
     struct ct_walk walk;
     if (!walk_finds_all_alive(view, &subject, &walk))
         return false;
     uint32_t depth = ct_balance_exiting_depth(view.frames, &walk, call->function);
-    return depth ? depth == view.depth && pop(view) : ct_levels.any_untimed;
+    if (!depth)
+        return ct_levels.any_untimed;
+    return depth == view.depth && (top->function & CT_FRAME_WATCHED ? pop_watched(view, call) : pop(view));
 }
 
 /* Returns false if only the slow path will do. */
-INLINE bool open_view(struct view *view)
+CT_INLINE bool open_view(struct ct_view *view)
 {
     if (!ct_live.recording)
         return false;
@@ -218,30 +223,22 @@ INLINE bool open_view(struct view *view)
     uint32_t gate = __atomic_load_n(&lane->gate, __ATOMIC_RELAXED);
     if (gate & ~CT_GATE_VARIANTS)
         return false;
-    *view = view_of(thread, lane, gate);
+    *view = ct_view_of(thread, lane, gate);
     return ct_frames_have_room(view->frames, view->depth);
 }
 
-/* A hook that fails goes on to the slow path, which moves the cursor for good. */
-INLINE bool close_view(struct view view, bool succeeded)
-{
-    FENCE();
-    view.thread->is_in_hook = succeeded && view.is_nested;
-    return succeeded;
-}
-
-INLINE bool enter_in(struct view view, const struct ct_hook_call *call)
+CT_INLINE bool enter_in(struct ct_view view, const struct ct_hook_call *call)
 {
     const struct ct_site *site = ct_site_find(call->position.pc, call->function);
     if (!site)
         return false;
     uint8_t level = __atomic_load_n(&site->level, __ATOMIC_ACQUIRE);
-    if (level == CT_LEVEL_TIME)
+    if (ct_level_is_timed(level))
         return enter_quickly(view, site, call) || enter_by_walking(view, site, call);
     return level == CT_LEVEL_OFF || count(view, site->id);
 }
 
-INLINE bool exit_in(struct view view, const struct ct_hook_call *call)
+CT_INLINE bool exit_in(struct ct_view view, const struct ct_hook_call *call)
 {
     return is_leaving_top(view, call) ? pop(view) : is_untimed_exit(view, call) || exit_by_walking(view, call);
 }
@@ -255,21 +252,32 @@ static bool is_foreign_task(void)
     return thread->lane->gate & CT_GATE_SHARED_TLS && ct_arch_syscall(SYS_gettid, 0, 0, 0, 0) != thread->tid;
 }
 
-void ct_hook_enter(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp)
+CT_INLINE void enter(struct ct_hook_call call)
 {
-    struct ct_hook_call call = {{pc, sp, fp}, function, return_address};
-    struct view view;
-    if (open_view(&view) && close_view(view, enter_in(view, &call)))
+    struct ct_view view;
+    if (open_view(&view) && ct_view_close(view, enter_in(view, &call)))
         return;
     if (is_foreign_task() || (!ct_slow_run(ct_balance_enter, &call) && ct_image.is_locked_out))
         ct_image_count_lost_call();
 }
 
+void ct_hook_enter(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp)
+{
+    enter((struct ct_hook_call){{pc, sp, fp}, function, return_address, NULL});
+}
+
+void ct_hook_enter_with_registers(uintptr_t function, uintptr_t return_address, uintptr_t pc,
+                                  const uintptr_t *registers)
+{
+    struct ct_position position = {pc, registers[CT_DWARF_SP], registers[CT_DWARF_FP]};
+    enter((struct ct_hook_call){position, function, return_address, registers});
+}
+
 void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
-    struct ct_hook_call call = {{pc, sp, fp}, function, return_address};
-    struct view view;
-    if (open_view(&view) && close_view(view, exit_in(view, &call)))
+    struct ct_hook_call call = {{pc, sp, fp}, function, return_address, NULL};
+    struct ct_view view;
+    if (open_view(&view) && ct_view_close(view, exit_in(view, &call)))
         return;
     if (!is_foreign_task())
         ct_slow_run(ct_balance_exit, &call);

@@ -43,14 +43,20 @@ enum ct_level ct_level_of(const struct ct_function *function)
     return function->rule_level == CT_LEVEL_TIME && function->is_throttled ? CT_LEVEL_COUNT : function->rule_level;
 }
 
+void ct_levels_update_site(struct ct_site *site, const struct ct_function *function)
+{
+    uint8_t level = ct_level_of(function);
+    /* The release lets no hook see an untimed site before it can see any_untimed. */
+    __atomic_store_n(&site->level, level == CT_LEVEL_TIME && site->plan ? CT_LEVEL_TIME_WITH_VALUES : level,
+                     __ATOMIC_RELEASE);
+}
+
 static void update_sites(struct ct_function *function)
 {
-    enum ct_level level = ct_level_of(function);
-    if (level != CT_LEVEL_TIME)
+    if (ct_level_of(function) != CT_LEVEL_TIME)
         ct_levels.any_untimed = function->was_ever_untimed = true;
-    /* The release lets no hook see an untimed site before it can see any_untimed. */
     for (struct ct_site *site = function->sites; site; site = site->sibling)
-        __atomic_store_n(&site->level, level, __ATOMIC_RELEASE);
+        ct_levels_update_site(site, function);
 }
 
 /* Returns whether any rule matched. */

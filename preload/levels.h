@@ -13,12 +13,27 @@ struct ct_levels {
 };
 CT_SHARED struct ct_levels ct_levels;
 
+/* The level of a timed site that has a plan. As a signed byte it is below CT_LEVEL_TIME, and so leaves the assembly by
+ * a test that is made anyway. */
+enum {
+    CT_LEVEL_TIME_WITH_VALUES = 0xFF
+};
+
+/* Context: hook. */
+static inline bool ct_level_is_timed(uint8_t site_level)
+{
+    return (int8_t)site_level <= CT_LEVEL_TIME;
+}
+
 /* For each new image. The first takes its rules from the settings, and a forked one keeps its parent's. */
 void ct_levels_start(void);
 
 /* For a new function. */
 void ct_levels_assign(struct ct_function *function);
 enum ct_level ct_level_of(const struct ct_function *function);
+
+/* For a site that has been given a plan. */
+void ct_levels_update_site(struct ct_site *site, const struct ct_function *function);
 
 /* These also hold for functions entered later. They return how many of those entered so far matched. */
 int ct_levels_set_rules(struct ct_span rules);

@@ -49,6 +49,13 @@ static void add_wide(struct entry *entry, uint64_t value)
     add_operand(entry, value);
 }
 
+static void add_bytes(struct entry *entry, const uint8_t *bytes, size_t size_bytes)
+{
+    add_operand(entry, size_bytes);
+    for (size_t first = 0; first < size_bytes; first += CT_BYTES_PER_OPERAND)
+        add_operand(entry, ct_log_operand_at(bytes, size_bytes, first));
+}
+
 static void publish(struct entry *entry, uint32_t code, uint32_t depth)
 {
     struct ct_thread *thread = entry->thread;
@@ -204,17 +211,22 @@ void ct_log_catch_up(struct ct_thread *thread)
 
 void ct_log_resume(struct ct_thread *thread)
 {
+    ct_log_resume_with_room(thread, 1);
+}
+
+void ct_log_resume_with_room(struct ct_thread *thread, uint32_t events)
+{
     if (thread->has_resumed)
         return;
     thread->has_resumed = true;
     ct_log_catch_up(thread);
-    reserve(thread, 2);
+    reserve(thread, 1 + events);
     /* Waiting inside the runtime is not the program's, and must not be charged to its next long gap. */
     if (ct_clock_ticks() - thread->arrived_ticks > CT_LONG_GAP_TICKS && !(thread->lane->gate & CT_GATE_VFORKED))
         sample_clocks(thread);
     for (uint64_t now = ct_clock_ticks(); thread->stamp_ticks < now;) {
         uint64_t step = next_step(thread, now);
-        struct entry entry = reserve(thread, 2);
+        struct entry entry = reserve(thread, 1 + events);
         thread->stamp_ticks += step;
         thread->fiber->lag_ticks += step;
         publish(&entry, CT_OP_PAUSE, thread->depth);
@@ -268,13 +280,21 @@ bool ct_log_bytes(struct ct_thread *thread, enum ct_code operation, uint32_t typ
     struct entry entry = reserve(thread, WIDE_EVENTS + 3 + size_bytes / CT_BYTES_PER_OPERAND);
     if (operation == CT_OP_USER_EVENT)
         add_wide(&entry, type);
-    add_operand(&entry, size_bytes);
-    for (size_t first = 0; first < size_bytes; first += CT_BYTES_PER_OPERAND) {
-        uint32_t value = 0;
-        for (size_t i = 0; i < CT_BYTES_PER_OPERAND && first + i < size_bytes; i++)
-            value |= (uint32_t)bytes[first + i] << 8 * i;
-        add_operand(&entry, value);
-    }
+    add_bytes(&entry, bytes, size_bytes);
     publish(&entry, operation, thread->depth);
     return true;
+}
+
+void ct_log_values(struct ct_thread *thread, enum ct_code operation, const uint8_t *bytes, size_t size_bytes)
+{
+    struct entry entry = reserve(thread, CT_LOG_EVENTS_FOR(size_bytes));
+    add_bytes(&entry, bytes, size_bytes);
+    publish(&entry, operation, thread->depth);
+}
+
+void ct_log_jump_value(struct ct_thread *thread, uint32_t value)
+{
+    struct entry entry = reserve(thread, WIDE_EVENTS + 1);
+    add_wide(&entry, value);
+    publish(&entry, CT_OP_JUMP_VALUE, thread->depth);
 }

@@ -2,6 +2,7 @@ preload_sources = files(
   'api.c', 'balance.c', 'claim.c', 'clock.c', 'environment.c', 'exits.c', 'fibers.c', 'functions.c', 'hooks.c', 'image.c',
   'levels.c', 'log.c', 'lookup.c', 'modules.c', 'process.c', 'runtime.c', 'sites.c', 'slow.c', 'symbols.c',
   'thread.c', 'values.c', 'warn.c', 'wrappers.c', 'x86_64/hooks.S', 'x86_64/layout.c')
+preload_sources += files('capture.c', 'planner.c', 'raised.c', 'results.c', 'view.c')
 
 # The runtime runs inside other people's programs, so it is never built with a sanitizer.
 guest = ['b_sanitize=none', 'b_lto=false']

@@ -47,6 +47,15 @@ struct ct_fiber {
     uint32_t throws;     /* not caught yet */
 };
 
+/* A call that has ended and is about to return its result, which is recorded only if the lane is still as it left it.
+ */
+struct ct_awaited_result {
+    uintptr_t cfa; /* or 0 */
+    const struct ct_site_plan *plan;
+    const struct ct_lane *lane;
+    uint64_t cursor;
+};
+
 /* Never freed; a new thread takes over the record of a dead one, with its lane and its private stack. */
 struct ct_thread {
     struct ct_lane *lane;
@@ -60,6 +69,7 @@ struct ct_thread {
     struct ct_fiber *fiber;
     bool is_in_hook;         /* one in C; a hook that was abandoned leaves it set until one next fails */
     uintptr_t outermost_cfa; /* of the latest call that was found to have no open caller */
+    struct ct_awaited_result awaited;
 
     /* For the log, during one ct_slow_run(). */
     uint32_t depth;

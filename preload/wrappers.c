@@ -26,7 +26,8 @@
 /* setjmp needs no wrapper: the buffer says where a jump goes, and ct_frames_after_jump() knows the rest. */
 static void observe_jump(const struct ct_observed_call *call)
 {
-    ct_exits_longjmp(ct_arch_caller_position(call), ct_arch_jump_position((const void *)call->arguments[0]));
+    ct_exits_longjmp(ct_arch_caller_position(call), ct_arch_jump_position((const void *)call->arguments[0]),
+                     (int)call->arguments[1]);
 }
 
 OBSERVE(longjmp, observe_jump(call))
@@ -43,7 +44,7 @@ static void observe_switch(const struct ct_observed_call *call, uintptr_t contex
 OBSERVE(setcontext, observe_switch(call, call->arguments[0]))
 OBSERVE(swapcontext, observe_switch(call, call->arguments[1]))
 
-OBSERVE(_Unwind_RaiseException, ct_exits_throw(ct_arch_caller_position(call)))
+OBSERVE(_Unwind_RaiseException, ct_exits_throw(ct_arch_caller_position(call), call->arguments[0]))
 OBSERVE(_Unwind_SetIP, ct_exits_land((struct _Unwind_Context *)call->arguments[0], call->return_address))
 
 static unsigned unload_count;

@@ -13,7 +13,7 @@ enum {
     CT_SITE_NEXT_INSTRUCTION = 1
 };
 
-/* Never freed. Only level changes after a site is added. */
+/* Never freed. Only level, way_out and plan change after a site is added. */
 struct ct_site {
     uintptr_t address;
     uintptr_t function;
@@ -27,8 +27,10 @@ struct ct_site {
     /* The table's user decides what these mean. */
     uint32_t id;
     uint8_t level;
+    uint8_t way_out;
     void *details;
     struct ct_site *sibling;
+    const struct ct_site_plan *plan;
 
     struct ct_container container;
     bool is_known_inlined;

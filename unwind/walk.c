@@ -1,5 +1,6 @@
 #include "unwind/walk.h"
 
+#include "unwind/detour.h"
 #include "unwind/memory.h"
 
 enum {
@@ -171,6 +172,11 @@ static bool step(struct state *state, struct ct_rule rule, uintptr_t known_retur
 static void walk_up(struct state *state, uintptr_t site_key, uintptr_t known_return, bool is_subject)
 {
     for (unsigned steps = 1;; steps++, known_return = 0, is_subject = false) {
+        uintptr_t destination = ct_detour_destination(state->position.pc);
+        if (destination) {
+            state->position.pc = destination;
+            site_key = CT_SITE_RETURN_ADDRESS;
+        }
         const struct ct_site *site = ct_site_find(state->position.pc, site_key);
         if (!site && !(state->walker->learn && (site = state->walker->learn(state->position.pc, site_key)))) {
             state->result.end = CT_WALK_UNLEARNED;

@@ -69,11 +69,15 @@
     mov %ecx, THREAD_TOP(%r10)
     .endm
 
-    .macro hand_over name, function
+    .macro hand_over name, function, with_values
     .byte 0x0F, 0xB9, 0x3D /* with the signature, an undefined instruction */
     .long SEQUENCE_SIGNATURE
 .L\name\()_carefully:
     mov (%rsp), %rdx
+    .ifnb \with_values
+    cmpb $0, ct_values_are_on(%rip)
+    jne \with_values
+    .endif
     lea 8(%rsp), %rcx
     mov %rbp, %r8
     jmp \function
@@ -146,8 +150,8 @@ hook __cyg_profile_func_enter
     testb $GATE_CLOSING, LANE_GATE(%r9)
     jnz .Lenter_carefully
     cmpb $LEVEL_COUNT, SITE_LEVEL(%r8)
-    jb .Lenter_carefully
-    ja .Lreturn
+    jl .Lenter_carefully
+    jg .Lreturn
     mov SITE_ID(%r8), %edx
     mov %edx, %ecx
     and $LANE_COUNTER_MASK, %ecx
@@ -160,7 +164,24 @@ hook __cyg_profile_func_enter
 .Lreturn:
     ret
 
-    hand_over enter, ct_hook_enter
+    hand_over enter, ct_hook_enter, .Lsave_registers
+
+/* Arguments outlive the hook, so they are in memory or in one of these. Each goes to the slot of its DWARF number. */
+.Lsave_registers:
+    lea 8(%rsp), %rax
+    sub $17 * 8, %rsp
+    .cfi_adjust_cfa_offset 17 * 8
+    mov %rbx, 3 * 8(%rsp)
+    mov %rbp, 6 * 8(%rsp)
+    mov %rax, 7 * 8(%rsp)
+    .irp n, 12, 13, 14, 15
+    mov %r\n, \n * 8(%rsp)
+    .endr
+    mov %rsp, %rcx
+    call ct_hook_enter_with_registers
+    add $17 * 8, %rsp
+    .cfi_adjust_cfa_offset -17 * 8
+    ret
     .cfi_endproc
     .size __cyg_profile_func_enter, . - __cyg_profile_func_enter
 
@@ -186,8 +207,8 @@ hook __cyg_profile_func_exit
 .Lexit_untimed:
     cmp %rdx, %rax
     ja .Lexit_carefully
-    cmpb $0, TOP_FUNCTION + 7(%rcx)       /* the mark */
-    js .Lexit_carefully
+    cmpb $0, TOP_FUNCTION + 7(%rcx)       /* marked or watched */
+    jne .Lexit_carefully
     movzbl ct_fibers_exist(%rip), %eax
     cmp ct_levels(%rip), %al
     jae .Lexit_carefully

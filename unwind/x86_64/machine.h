@@ -1,6 +1,8 @@
 /* x86-64, for unwind/arch.h. Context: hook. */
 #pragma once
 
+#include "unwind/x86_64/detour.h"
+
 #include <setjmp.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -67,6 +69,33 @@ static inline long ct_arch_syscall(long number, long first, long second, long th
     register long r10 __asm__("r10") = fourth;
     __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third), "r"(r10) : "rcx", "r11", "memory");
     return number;
+}
+
+static inline long ct_arch_long_syscall(long number, long first, long second, long third, long fourth, long fifth,
+                                        long sixth)
+{
+    register long r10 __asm__("r10") = fourth;
+    register long r8 __asm__("r8") = fifth;
+    register long r9 __asm__("r9") = sixth;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+/* By DWARF number: the stack pointer, and the registers that calls preserve. */
+static inline bool ct_arch_saves_register(unsigned number)
+{
+    return number == 3 || number == CT_DWARF_FP || number == CT_DWARF_SP || (number >= 12 && number <= 15);
+}
+
+/* Whether this thread has a hardware shadow stack. Without one, rdssp does nothing. */
+static inline bool ct_arch_checks_returns(void)
+{
+    uintptr_t shadow_sp = 0;
+    __asm__ volatile("rdsspq %0" : "+r"(shadow_sp));
+    return shadow_sp;
 }
 
 /* Calls work(argument) on the stack that ends at top. */
