@@ -1,7 +1,8 @@
 # The writing half also runs inside the profiled program, so it uses neither malloc nor stdio.
-format_writer_sources = files('drain.c', 'leader.c', 'mail.c', 'output.c', 'pack.c', 'seal.c', 'spool.c', 'system.c',
-                              'text.c', 'trace.c')
-format_sources = format_writer_sources + files('reader.c', 'unpack.c')
+format_writer_sources = files('drain.c', 'leader.c', 'mail.c', 'output.c', 'seal.c', 'spool.c', 'system.c', 'text.c',
+                              'trace.c')
+format_pack_sources = files('pack.c')
+format_sources = format_writer_sources + format_pack_sources + files('reader.c', 'unpack.c')
 
 zstd = dependency('libzstd', static: true)
 format_dep = declare_dependency(

@@ -12,6 +12,10 @@ struct ct_hook_call {
     const uintptr_t *registers; /* those that ct_arch_saves_register(), by DWARF number; NULL if none were saved */
 };
 
+/* The hooks, given what their entry points in assembly know. Context: hook. */
+void ct_hook_enter(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+
 static inline struct ct_subject ct_hook_entry_subject(const struct ct_hook_call *call)
 {
     return (struct ct_subject){call->position, call->function, call->return_address, false};

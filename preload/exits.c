@@ -125,9 +125,10 @@ static void land(struct ct_thread *thread, void *argument)
     const struct landing *landing = argument;
     struct _Unwind_Context *context = landing->context;
     int is_interrupted = 0;
-    /* While a personality routine runs, the context's "CFA" is still the landing frame's stack pointer. */
+    /* While a personality routine runs, the context's "CFA" is still the landing frame's stack pointer.
+     * Above a library call's relay it is one more. */
     struct ct_subject subject = {
-        .position = {_Unwind_GetIPInfo(context, &is_interrupted), _Unwind_GetCFA(context),
+        .position = {_Unwind_GetIPInfo(context, &is_interrupted), _Unwind_GetCFA(context) & ~(uintptr_t)1,
                      _Unwind_GetGR(context, CT_DWARF_FP)},
         .site_key = is_interrupted ? CT_SITE_NEXT_INSTRUCTION : CT_SITE_RETURN_ADDRESS,
     };

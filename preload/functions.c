@@ -69,53 +69,111 @@ static uintptr_t real_address(uintptr_t address)
     return real ? real : address;
 }
 
-struct ct_function *ct_function_at(uintptr_t address)
+static struct ct_map *functions_of(struct ct_module *module)
 {
     static struct ct_map outside_modules;
+    return module ? &module->functions : &outside_modules;
+}
+
+static struct ct_function *add_under(uintptr_t key, struct ct_module *module, uintptr_t address, const char *symbol)
+{
+    struct ct_function *function = add_function(module, address, ct_span_of(symbol));
+    return function && ct_map_put(functions_of(module), key, function) ? function : NULL;
+}
+
+struct ct_function *ct_function_at(uintptr_t address)
+{
     address = real_address(address);
     struct ct_module *module = ct_module_at(address);
     if (module && !ct_module_read(module))
         return NULL;
-    struct ct_map *known = module ? &module->functions : &outside_modules;
-    struct ct_function *function = ct_map_find(known, address);
-    if (function)
-        return function;
-    function = add_function(module, address, ct_span_of(module ? ct_module_symbol(module, address).name : ""));
-    return function && ct_map_put(known, address, function) ? function : NULL;
+    struct ct_function *known = ct_map_find(functions_of(module), address);
+    return known ? known : add_under(address, module, address, module ? ct_module_symbol(module, address).name : "");
 }
 
-static void qualify(void *argument)
+struct ct_function *ct_function_named(struct ct_module *module, uintptr_t address, const char *symbol)
 {
-    struct ct_function *function = argument;
+    if (module && !module->object)
+        module = NULL;
+    if (module && !ct_module_read(module))
+        return NULL;
+    uintptr_t key = ct_hash_bytes(symbol, strlen(symbol)) | 1ULL << 63; /* which no address is */
+    struct ct_function *known = ct_map_find(functions_of(module), key);
+    return known ? known : add_under(key, module, address, symbol);
+}
+
+const struct ct_site *ct_function_add_site(struct ct_function *function, struct ct_site *site)
+{
+    site->id = function->id;
+    site->level = ct_level_of(function);
+    site->details = function;
+    site->sibling = function->sites;
+    struct ct_site *added = ct_site_add(site);
+    if (added)
+        function->sites = added;
+    return added;
+}
+
+struct demangling {
+    const char *symbol;
     char name[CT_MAX_NAME_BYTES];
-    ct_demangle(function->symbol, CT_NAME_QUALIFIED, name, sizeof name);
-    char *copy = ct_memory_take(strlen(name) + 1);
-    if (copy)
-        function->qualified_name = memcpy(copy, name, strlen(name));
+};
+
+static void demangle(void *argument)
+{
+    struct demangling *demangling = argument;
+    ct_demangle(demangling->symbol, CT_NAME_QUALIFIED, demangling->name, sizeof demangling->name);
+}
+
+/* Lasts until the next call. */
+static const char *qualify(const char *symbol)
+{
+    static struct {
+        char stack[CT_DEMANGLE_STACK_BYTES + CT_MAX_NAME_BYTES];
+        struct demangling demangling;
+    } * room;
+    if (symbol[0] != '_' || (!room && !(room = ct_sys_allocate(sizeof *room))))
+        return symbol;
+    room->demangling.symbol = symbol;
+    ct_arch_call_on_stack(&room->demangling, demangle, room->stack + sizeof room->stack);
+    return room->demangling.name;
 }
 
 static const char *qualified_name_of(struct ct_function *function)
 {
-    enum {
-        STACK_BYTES = CT_DEMANGLE_STACK_BYTES + 2 * CT_MAX_NAME_BYTES
-    };
-    static char *large_stack;
-    if (!function->qualified_name && function->symbol[0] == '_' &&
-        (large_stack || (large_stack = ct_sys_allocate(STACK_BYTES))))
-        ct_arch_call_on_stack(function, qualify, large_stack + STACK_BYTES);
-    return function->qualified_name ? function->qualified_name : function->symbol;
+    if (function->qualified_name)
+        return function->qualified_name;
+    const char *name = qualify(function->symbol);
+    char *copy = name == function->symbol ? NULL : ct_memory_take(strlen(name) + 1);
+    if (copy)
+        function->qualified_name = memcpy(copy, name, strlen(name));
+    return name;
+}
+
+static const char *module_file_name_of(const struct ct_function *function)
+{
+    return function->module ? ct_module_file_name(function->module) : "";
 }
 
 bool ct_function_matches(struct ct_function *function, struct ct_span selector)
 {
-    return ct_selector_matches(selector, qualified_name_of(function),
-                               function->module ? ct_path_file_name(function->module->path) : "");
+    return ct_selector_matches(selector, qualified_name_of(function), module_file_name_of(function));
+}
+
+static bool matches_any(const char *qualified_name, const char *module_file_name, struct ct_span selectors)
+{
+    while (selectors.length)
+        if (ct_selector_matches(ct_span_trim(ct_span_split(&selectors, ';')), qualified_name, module_file_name))
+            return true;
+    return false;
 }
 
 bool ct_function_matches_any(struct ct_function *function, struct ct_span selectors)
 {
-    while (selectors.length)
-        if (ct_function_matches(function, ct_span_trim(ct_span_split(&selectors, ';'))))
-            return true;
-    return false;
+    return selectors.length && matches_any(qualified_name_of(function), module_file_name_of(function), selectors);
+}
+
+bool ct_symbol_matches_any(const char *symbol, const char *module_file_name, struct ct_span selectors)
+{
+    return matches_any(qualify(symbol), module_file_name, selectors);
 }

@@ -28,8 +28,15 @@ struct ct_function {
  * Returns NULL when out of memory or ids. */
 struct ct_function *ct_function_at(uintptr_t address);
 
+/* The same for an imported function. Several symbols can share an address there, and each is a function. */
+struct ct_function *ct_function_named(struct ct_module *module, uintptr_t address, const char *symbol);
+
+/* Adds an entry site to the table, with the function's id and level. Returns NULL when out of memory. */
+const struct ct_site *ct_function_add_site(struct ct_function *function, struct ct_site *site);
+
 bool ct_function_matches(struct ct_function *function, struct ct_span selector);
 bool ct_function_matches_any(struct ct_function *function, struct ct_span selectors); /* separated by ; */
+bool ct_symbol_matches_any(const char *symbol, const char *module_file_name, struct ct_span selectors);
 
 /* The newest; the others follow it. */
 struct ct_function *ct_functions_first(void);

@@ -20,8 +20,10 @@ struct ct_definition ct_lookup_in_libc(const char *name);
 /* The one that the code at caller would have been bound to, in a library loaded later. Context: normal. */
 struct ct_definition ct_lookup_for(const char *name, uintptr_t caller);
 
-/* The symbol that the loader stores in this word of the object's global offset table, or NULL. */
-const char *ct_lookup_slot_name(const struct link_map *object, uintptr_t slot);
+/* These two find functions of any kind and version, to be named and not called. The second finds the one that an import
+ * is bound to, were this library not there; no library may be loaded or unloaded meanwhile. */
+struct ct_definition ct_lookup_in(const struct link_map *object, const char *name);
+struct ct_definition ct_lookup_import(const struct link_map *importer, const char *name);
 
 /* The real _dl_find_object(): takes no lock. */
 bool ct_lookup_object(uintptr_t address, struct dl_find_object *found);

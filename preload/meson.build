@@ -1,24 +1,30 @@
 preload_sources = files(
-  'api.c', 'balance.c', 'claim.c', 'clock.c', 'environment.c', 'exits.c', 'fibers.c', 'functions.c', 'hooks.c', 'image.c',
-  'levels.c', 'log.c', 'lookup.c', 'modules.c', 'process.c', 'runtime.c', 'sites.c', 'slow.c', 'symbols.c',
-  'thread.c', 'values.c', 'warn.c', 'wrappers.c', 'x86_64/hooks.S', 'x86_64/layout.c')
-preload_sources += files('capture.c', 'planner.c', 'raised.c', 'results.c', 'view.c')
+  'api.c', 'balance.c', 'claim.c', 'clock.c', 'dynamic.c', 'environment.c', 'exits.c', 'fibers.c', 'functions.c',
+  'hooks.c', 'image.c', 'levels.c', 'log.c', 'lookup.c', 'modules.c', 'process.c', 'runtime.c', 'sites.c', 'slow.c',
+  'symbols.c', 'thread.c', 'warn.c', 'wrappers.c', 'x86_64/hooks.S', 'x86_64/layout.c')
+preload_sources += files('imports.c', 'libcalls.c', 'patch.c', 'skipped.c', 'slot_uses.c', 'x86_64/thunks.S')
+preload_sources += files('capture.c', 'planner.c', 'raised.c', 'results.c', 'values.c', 'view.c')
 
 # The runtime runs inside other people's programs, so it is never built with a sanitizer.
 guest = ['b_sanitize=none', 'b_lto=false']
 
+# A library call's arguments and results stay in the vector registers while its hooks run. Only packing needs them.
+no_vectors = ['-mgeneral-regs-only']
+private_pack = static_library('private_pack', format_pack_sources, include_directories: root, dependencies: zstd,
+  override_options: guest, gnu_symbol_visibility: 'hidden', c_args: '-U_FORTIFY_SOURCE')
+
 # The compiler must not turn these loops back into calls of the functions that they define.
 private_bytes = static_library('private_bytes', 'bytes.c', include_directories: root, override_options: guest,
-  c_args: ['-fno-builtin'] + cc.get_supported_arguments('-fno-tree-loop-distribute-patterns'))
+  c_args: no_vectors + ['-fno-builtin'] + cc.get_supported_arguments('-fno-tree-loop-distribute-patterns'))
 
 libcalltime = shared_library('calltime',
   preload_sources, format_writer_sources, rules_sources, unwind_sources,
   include_directories: root,
   dependencies: [zstd, iberty, libunwind.partial_dependency(compile_args: true)],
-  link_whole: private_bytes,
+  link_whole: [private_bytes, private_pack],
   # On Skylake, a branch across a 32-byte boundary keeps its code out of the decoded cache.
-  c_args: ['-U_FORTIFY_SOURCE'] + cc.first_supported_argument('-mbranches-within-32B-boundaries',
-                                                              '-Wa,-mbranches-within-32B-boundaries'),
+  c_args: no_vectors + ['-U_FORTIFY_SOURCE'] + cc.first_supported_argument('-mbranches-within-32B-boundaries',
+                                                                           '-Wa,-mbranches-within-32B-boundaries'),
   gnu_symbol_visibility: 'hidden',
   override_options: guest,
   # Lazy binding needs more stack than a small thread has. libunwind also defines the C++ unwinder's functions, and

@@ -1,7 +1,9 @@
 #include "preload/modules.h"
 
 #include "format/system.h"
+#include "preload/dynamic.h"
 #include "preload/image.h"
+#include "preload/libcalls.h"
 #include "preload/lookup.h"
 #include "preload/values.h"
 
@@ -66,7 +68,7 @@ struct ct_module *ct_module_at(uintptr_t address)
     return ct_map_put(&loaded_by_object, (uintptr_t)module->object, module) ? module : NULL;
 }
 
-static const Elf64_Phdr *next_segment(const struct ct_module *module, const Elf64_Phdr *after, uint32_t type)
+const Elf64_Phdr *ct_module_next_segment(const struct ct_module *module, const Elf64_Phdr *after, uint32_t type)
 {
     const Elf64_Phdr *end = module->loaded.dlpi_phdr + module->loaded.dlpi_phnum;
     for (const Elf64_Phdr *segment = after ? after + 1 : module->loaded.dlpi_phdr; segment < end; segment++)
@@ -77,7 +79,7 @@ static const Elf64_Phdr *next_segment(const struct ct_module *module, const Elf6
 
 struct ct_range ct_module_code_at(const struct ct_module *module, uintptr_t address)
 {
-    for (const Elf64_Phdr *segment = NULL; module && (segment = next_segment(module, segment, PT_LOAD));) {
+    for (const Elf64_Phdr *segment = NULL; module && (segment = ct_module_next_segment(module, segment, PT_LOAD));) {
         uintptr_t start = module->loaded.dlpi_addr + segment->p_vaddr;
         if (segment->p_flags & PF_R && address - start < segment->p_memsz)
             return (struct ct_range){start, start + segment->p_memsz - 1};
@@ -87,7 +89,7 @@ struct ct_range ct_module_code_at(const struct ct_module *module, uintptr_t addr
 
 static struct ct_span find_build_id(const struct ct_module *module)
 {
-    for (const Elf64_Phdr *segment = NULL; (segment = next_segment(module, segment, PT_NOTE));) {
+    for (const Elf64_Phdr *segment = NULL; (segment = ct_module_next_segment(module, segment, PT_NOTE));) {
         const char *notes = (const char *)module->loaded.dlpi_addr + segment->p_vaddr;
         uint64_t slack = segment->p_align == 8 ? 7 : 3;
         for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_memsz;) {
@@ -145,9 +147,13 @@ static void drop_deleted_suffix(struct ct_text *path)
 static void open_symbols(struct ct_module *module, struct ct_text *path)
 {
     static const char PROGRAM_LINK[] = "/proc/self/exe";
-    const Elf64_Phdr *first = next_segment(module, NULL, PT_LOAD);
+    const Elf64_Phdr *first = ct_module_next_segment(module, NULL, PT_LOAD);
     const void *start = first ? (const void *)(module->loaded.dlpi_addr + first->p_vaddr) : NULL;
     size_t size_bytes = first && !first->p_offset ? first->p_filesz : 0;
+    /* preload/imports.c changes the relocations of calls. */
+    uintptr_t patched = (uintptr_t)ct_relocations_of(module->object).calls;
+    if (patched - (uintptr_t)start < size_bytes)
+        size_bytes = patched - (uintptr_t)start;
     const char *name = module->object->l_name;
     if (is_program(module->object) && ct_symbols_open(&module->symbols, PROGRAM_LINK, start, size_bytes)) {
         syscall(SYS_readlinkat, AT_FDCWD, PROGRAM_LINK, path->chars, sizeof path->chars - 1);
@@ -189,6 +195,13 @@ bool ct_module_read(struct ct_module *module)
     return true;
 }
 
+const char *ct_module_file_name(const struct ct_module *module)
+{
+    if (module->path)
+        return ct_path_file_name(module->path);
+    return is_program(module->object) ? program_invocation_short_name : ct_path_file_name(module->object->l_name);
+}
+
 struct ct_symbol ct_module_symbol(const struct ct_module *module, uintptr_t address)
 {
     return ct_symbols_at(&module->symbols, address - module->loaded.dlpi_addr);
@@ -228,6 +241,9 @@ void ct_modules_forget_unloaded(void)
         *link = module->next;
         ct_site_forget(module->range.low, module->range.high);
         ct_map_put(&loaded_by_object, (uintptr_t)module->object, NULL);
+        ct_libcalls_forget(module);
+        if (module->own_slots)
+            ct_sys_unmap(module->own_slots, module->own_slot_bytes);
         ct_values_forget(module);
         ct_symbols_close(&module->symbols);
         ct_map_clear(&module->functions);

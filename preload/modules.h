@@ -17,6 +17,13 @@ struct ct_module {
     struct ct_range range;
     struct ct_map functions; /* by address */
 
+    /* For CALLTIME_LIBCALLS. */
+    bool has_chosen_imports;
+    bool has_found_hook_slots;
+    uintptr_t hook_slots[2];
+    uintptr_t *own_slots;
+    size_t own_slot_bytes;
+
     /* Set by ct_module_read(). */
     const char *path;
     uint32_t id;
@@ -29,6 +36,11 @@ struct ct_module *ct_module_at(uintptr_t address);
 
 /* The readable code that holds an address, or an empty range. Accepts NULL. */
 struct ct_range ct_module_code_at(const struct ct_module *module, uintptr_t address);
+
+/* The first segment of this type after the one given, or after NULL the first of all. NULL if there is none. */
+const Elf64_Phdr *ct_module_next_segment(const struct ct_module *module, const Elf64_Phdr *after, uint32_t type);
+
+const char *ct_module_file_name(const struct ct_module *module);
 
 /* Reads the module's symbols and names it in the trace, the first time. Returns false when out of memory. */
 bool ct_module_read(struct ct_module *module);

@@ -5,9 +5,11 @@
 #include "preload/clock.h"
 #include "preload/environment.h"
 #include "preload/image.h"
+#include "preload/imports.h"
 #include "preload/levels.h"
 #include "preload/lookup.h"
 #include "preload/sites.h"
+#include "preload/skipped.h"
 #include "preload/slow.h"
 #include "preload/values.h"
 
@@ -94,6 +96,7 @@ static bool start_image(uint64_t *began_ticks)
     ct_modules_publish(heritage.modules);
     ct_functions_publish(heritage.functions);
     ct_levels_start();
+    ct_skipped_publish();
     return true;
 }
 
@@ -174,6 +177,7 @@ __attribute__((constructor)) static void on_load(void)
     ct_unlock();
     ct_self = self;
     ct_values_load();
+    ct_imports_start();
     pthread_atfork(ct_sites_before_fork, ct_sites_after_fork, in_forked_child);
     errno = kept_errno;
 }

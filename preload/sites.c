@@ -1,8 +1,9 @@
 #include "preload/sites.h"
 
 #include "format/system.h"
+#include "preload/dynamic.h"
 #include "preload/functions.h"
-#include "preload/levels.h"
+#include "preload/libcalls.h"
 #include "preload/lookup.h"
 #include "preload/values.h"
 #include "rules/glob.h"
@@ -63,7 +64,7 @@ static struct ct_site describe(uintptr_t address, uintptr_t key, struct ct_modul
 {
     static struct dl_phdr_info no_module = {.dlpi_name = ""};
     struct ct_site site = {.address = address, .function = key, .rule = ct_rule_without_frame(CT_RULE_UNKNOWN)};
-    if (!begin_asking())
+    if (ct_libcalls_describe(&site) || !begin_asking())
         return site;
     is_inside_libunwind = true;
     ct_sites_asking_about = module ? &module->loaded : &no_module;
@@ -85,6 +86,11 @@ const struct ct_site *ct_sites_learn(uintptr_t address, uintptr_t key)
     }
     ct_unlock();
     return known;
+}
+
+struct ct_container ct_sites_container(uintptr_t address)
+{
+    return describe(address, CT_SITE_NEXT_INSTRUCTION, ct_module_at(address)).container;
 }
 
 static bool finds_return_address(struct ct_rule rule, struct ct_position position, uintptr_t return_address)
@@ -131,19 +137,12 @@ static const struct ct_site *add_entry(struct ct_position position, uintptr_t ad
         return NULL;
     struct ct_site site = describe(position.pc, address, module);
     site.rule = checked_rule(site.rule, position, return_address);
-    site.id = function->id;
-    site.level = ct_level_of(function);
-    site.details = function;
-    site.sibling = function->sites;
     if (module) {
         site.is_known_inlined = is_inlined(&site, function, module);
         site.skips_exit_hooks = module->symbols.is_from_clang;
     }
     ct_values_plan_site(&site, function, module);
-    struct ct_site *added = ct_site_add(&site);
-    if (added)
-        function->sites = added;
-    return added;
+    return ct_function_add_site(function, &site);
 }
 
 const struct ct_site *ct_sites_learn_entry(struct ct_position position, uintptr_t function, uintptr_t return_address)
@@ -159,39 +158,23 @@ const struct ct_site *ct_sites_learn_entry(struct ct_position position, uintptr_
 const char *ct_sites_callee_name(const struct ct_instruction *call)
 {
     struct ct_module *module = ct_module_at(call->target ? call->target : call->target_slot);
-    if (!module)
-        return "";
-    const char *name = call->target ? ct_module_symbol(module, call->target).name : "";
-    uintptr_t slot = call->target && !*name ? ct_arch_stub_slot(call->target) : call->target_slot;
-    const char *import = slot ? ct_lookup_slot_name(module->object, slot) : NULL;
+    const char *name = module && call->target ? ct_module_symbol(module, call->target).name : "";
+    uintptr_t slot = module && call->target && !*name ? ct_arch_stub_slot(call->target) : call->target_slot;
+    const char *import = slot ? ct_import_at(slot) : NULL;
+    if (!import && slot && module)
+        import = ct_relocations_symbol_at(module->object, slot);
     return import ? import : name;
 }
 
 static enum ct_callee classify(const struct ct_instruction *call)
 {
-    static const char *const NEVER_RETURN[] = {
-        "_Unwind_Resume",
-        "__cxa_throw",
-        "__cxa_rethrow",
-        "__cxa_call_*",
-        "__cxa_bad_*",
-        "__clang_call_terminate",
-        "_ZSt9terminatev",
-        "_ZSt*__throw_*",
-        "_ZSt17rethrow_*",
-        "abort",
-        "exit",
-        "_exit",
-        "__assert_fail",
-        "__stack_chk_fail",
-        "*longjmp",
-        "__longjmp_chk",
-        "pthread_exit",
-    };
+    static const char NEVER_RETURN[] =
+        "_Unwind_Resume;__cxa_throw;__cxa_rethrow;__cxa_call_*;__cxa_bad_*;__clang_call_terminate;_ZSt9terminatev;"
+        "_ZSt*__throw_*;_ZSt17rethrow_*;abort;exit;_exit;__assert_fail;__stack_chk_fail;*longjmp;__longjmp_chk;"
+        "pthread_exit";
     const char *name = ct_sites_callee_name(call);
-    for (size_t i = 0; i < sizeof NEVER_RETURN / sizeof *NEVER_RETURN; i++)
-        if (ct_glob_matches(ct_span_of(NEVER_RETURN[i]), name))
-            return CT_CALLEE_NEVER_RETURNS;
+    if (ct_globs_match(ct_span_of(NEVER_RETURN), name))
+        return CT_CALLEE_NEVER_RETURNS;
     if (strcmp(name, "__cyg_profile_func_enter") == 0)
         return CT_CALLEE_ENTRY_HOOK;
     if (strcmp(name, "__cyg_profile_func_exit") == 0)

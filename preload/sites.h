@@ -12,6 +12,9 @@ const struct ct_site *ct_sites_learn(uintptr_t address, uintptr_t key);
 /* The site of an entry hook that is being called from position. Its details are its struct ct_function. */
 const struct ct_site *ct_sites_learn_entry(struct ct_position position, uintptr_t function, uintptr_t return_address);
 
+/* The machine function that holds an instruction. Unlike the others, this needs the lock. */
+struct ct_container ct_sites_container(uintptr_t address);
+
 /* ct_landing_depth() for the code of this process. */
 uint32_t ct_sites_landing_depth(const struct ct_frames *frames, uint32_t depth, uintptr_t pc, enum ct_arrival arrival);
 

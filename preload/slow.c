@@ -4,6 +4,7 @@
 #include "preload/balance.h"
 #include "preload/clock.h"
 #include "preload/image.h"
+#include "preload/imports.h"
 #include "preload/levels.h"
 #include "preload/log.h"
 #include "preload/process.h"
@@ -64,6 +65,12 @@ static void run_on_private_stack(void *argument)
     __atomic_store_n(&run->thread->is_in_runtime, false, __ATOMIC_RELEASE);
 }
 
+/* libc, libunwind and zstd use the vector registers. */
+static void run_keeping_vectors(void *run)
+{
+    ct_arch_call_keeping_vectors(run, run_on_private_stack);
+}
+
 static void run_blocked(struct run *run)
 {
     uint64_t all_signals = UINT64_MAX;
@@ -75,7 +82,8 @@ static void run_blocked(struct run *run)
     run->is_new_thread = before == &ct_thread_unknown || !before->fiber;
     run->thread = before == &ct_thread_unknown ? ct_thread_take() : before;
     if (run->thread)
-        ct_arch_call_on_stack(run, run_on_private_stack, ct_thread_stack_top(run->thread));
+        ct_arch_call_on_stack(run, ct_imports_are_timed ? run_keeping_vectors : run_on_private_stack,
+                              ct_thread_stack_top(run->thread));
     else if (ct_live.recording && !run->is_bare)
         ct_image_count_lost_call();
     /* A record that was taken over is not this thread's until it has a stream of its own. */

@@ -13,7 +13,7 @@ bool ct_slow_run(ct_slow_work *work, void *argument);
 /* The same, for a thread that has made a call; others have no frames to balance. */
 static inline bool ct_slow_run_if_known(ct_slow_work *work, void *argument)
 {
-    return ct_self != &ct_thread_unknown && ct_slow_run(work, argument);
+    return ct_self->fiber && ct_slow_run(work, argument);
 }
 
 /* Signals blocked and a private stack, and nothing more. */

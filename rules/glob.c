@@ -60,6 +60,14 @@ bool ct_glob_matches(struct ct_span glob, const char *text)
     return true;
 }
 
+bool ct_globs_match(struct ct_span globs, const char *text)
+{
+    while (globs.length)
+        if (ct_glob_matches(ct_span_split(&globs, ';'), text))
+            return true;
+    return false;
+}
+
 bool ct_selector_matches(struct ct_span selector, const char *qualified_name, const char *module_file_name)
 {
     struct ct_span module_glob = selector;

@@ -81,7 +81,7 @@ struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct 
 
     /* A signal can land in a linkage stub, which has no frame yet and is described by an expression. */
     if (is_next_instruction && is_mapped && ct_arch_stub_slot(address))
-        return (struct ct_rule){.cfa_offset = (int32_t)-ct_arch_return_slot(0), .kind = CT_RULE_FRAME};
+        return ct_rule_before_frame();
 
     struct row_search search = {.address = address - !is_next_instruction};
     unw_context_t context = {0};

@@ -10,6 +10,7 @@ enum ct_rule_kind {
     CT_RULE_SIGNAL,     /* a signal handler returns here */
     CT_RULE_OUTERMOST,  /* its unwind table says that there is no caller */
     CT_RULE_NOT_CALLED, /* no call returns here: someone built this stack by hand */
+    CT_RULE_RELAY,      /* a stub without a frame, which returns to the place that it stands for */
     CT_RULE_UNKNOWN,    /* code without unwind tables */
 };
 
@@ -36,6 +37,12 @@ struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct 
 /* The rule of a function that keeps a frame pointer, and that of a place whose frame cannot be found. */
 struct ct_rule ct_rule_by_frame_pointer(void);
 struct ct_rule ct_rule_without_frame(enum ct_rule_kind kind);
+
+/* The rule at a function's first instruction. */
+static inline struct ct_rule ct_rule_before_frame(void)
+{
+    return (struct ct_rule){.cfa_offset = (int32_t)-ct_arch_return_slot(0), .kind = CT_RULE_FRAME};
+}
 
 static inline bool ct_rule_has_frame(struct ct_rule rule)
 {

@@ -4,6 +4,9 @@
 
 struct ct_site *ct_site_buckets[CT_SITE_BUCKETS];
 
+/* A library function can jump to one of the program's, which then has its cfa and is beneath it all the same. */
+#define LIBRARY_CALL_BIT (1ULL << 63)
+
 struct listed_site {
     struct ct_site site;
     struct listed_site *older;
@@ -23,9 +26,12 @@ struct ct_site *ct_site_add(const struct ct_site *site)
     while (*link)
         link = &(*link)->next;
     *added = (struct listed_site){*site, newest};
-    if (site->function > CT_SITE_NEXT_INSTRUCTION) {
-        added->site.bit = 1ULL << entry_count++ % 64;
-        added->site.conflicts = site->function == site->container.start ? UINT64_MAX : added->site.bit;
+    if (site->function > CT_SITE_NEXT_INSTRUCTION && site->relay) {
+        added->site.bit = LIBRARY_CALL_BIT;
+        added->site.conflicts = UINT64_MAX;
+    } else if (site->function > CT_SITE_NEXT_INSTRUCTION) {
+        added->site.bit = 1ULL << entry_count++ % 63;
+        added->site.conflicts = site->function == site->container.start ? ~LIBRARY_CALL_BIT : added->site.bit;
     }
     __atomic_store_n(&newest, added, __ATOMIC_RELEASE);
     __atomic_store_n(link, &added->site, __ATOMIC_RELEASE);

@@ -13,6 +13,13 @@ enum {
     CT_SITE_NEXT_INSTRUCTION = 1
 };
 
+/* A library function is called from a stub, in place of its caller. */
+struct ct_relay {
+    _Alignas(32) uintptr_t caller; /* where the stub goes on; 0 while it is free */
+    uintptr_t return_address;      /* in the stub */
+    uintptr_t function;
+};
+
 /* Never freed. Only level, way_out and plan change after a site is added. */
 struct ct_site {
     uintptr_t address;
@@ -32,6 +39,7 @@ struct ct_site {
     struct ct_site *sibling;
     const struct ct_site_plan *plan;
 
+    const struct ct_relay *relay; /* of a library call's entry, or of a place in that stub; otherwise NULL */
     struct ct_container container;
     bool is_known_inlined;
     bool skips_exit_hooks; /* its compiler runs none while an exception unwinds */

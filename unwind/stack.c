@@ -33,7 +33,8 @@ static bool share_machine_frame(const struct ct_frame *outer, const struct ct_fr
 
 uint32_t ct_frames_group_start(const struct ct_frames *frames, uint32_t depth)
 {
-    while (depth > 1 && share_machine_frame(&frames->at[depth - 1], &frames->at[depth]))
+    while (depth > 1 && share_machine_frame(&frames->at[depth - 1], &frames->at[depth]) &&
+           !frames->at[depth - 1].site->relay)
         depth--;
     return depth;
 }
@@ -60,8 +61,19 @@ void ct_frames_unmark(struct ct_frames *frames, uint32_t depth, uintptr_t except
     }
 }
 
+/* Library functions that jump to one another nest, until one of them comes round again. */
+static uint32_t after_library_reentry(const struct ct_frames *frames, uint32_t depth, const struct ct_site *site)
+{
+    for (uint32_t i = depth; i && share_machine_frame(&frames->at[i], &frames->at[depth]); i--)
+        if (frames->at[i].site == site)
+            return i - 1;
+    return depth;
+}
+
 uint32_t ct_frames_after_reentry(const struct ct_frames *frames, uint32_t depth, const struct ct_site *site)
 {
+    if (site->relay || frames->at[depth].site->relay)
+        return after_library_reentry(frames, depth, site);
     uint32_t start = ct_frames_group_start(frames, depth);
     /* One indirect call can lead to another function than last time, with the same cfa and return address. */
     const struct ct_site *first = frames->at[start].site;

@@ -136,13 +136,15 @@ static bool cross_signal_frame(struct state *state)
 }
 
 /* Moves to the caller. Returns false, with the result set, when the walk is over. */
-static bool step(struct state *state, struct ct_rule rule, uintptr_t known_return, bool is_subject)
+static bool step(struct state *state, const struct ct_site *site, uintptr_t known_return, bool is_subject)
 {
+    struct ct_rule rule = site->rule;
     struct ct_position *position = &state->position;
     struct ct_range thread_stack = state->walker->thread_stack;
     uintptr_t cfa = ct_rule_cfa(rule, *position);
     uintptr_t return_address = 0;
-    bool follows_rule = ct_rule_has_frame(rule) && cfa > position->sp &&
+    /* Only code that was interrupted can have no stack of its own. */
+    bool follows_rule = ct_rule_has_frame(rule) && cfa + (site->function == CT_SITE_NEXT_INSTRUCTION) > position->sp &&
                         /* A stack switch in inline assembly leaves a frame pointer into the old stack. */
                         ct_range_holds(thread_stack, cfa) == ct_range_holds(thread_stack, position->sp) &&
                         read_word(state, ct_arch_return_slot(cfa), &return_address) &&
@@ -186,7 +188,14 @@ static void walk_up(struct state *state, uintptr_t site_key, uintptr_t known_ret
             site_key = CT_SITE_NEXT_INSTRUCTION;
             continue;
         }
-        if (!step(state, site->rule, known_return, is_subject))
+        if (site->rule.kind == CT_RULE_RELAY) {
+            if (meet(state, 0, state->position.sp, site->relay->return_address))
+                return;
+            state->position.pc = site->relay->caller;
+            site_key = CT_SITE_RETURN_ADDRESS;
+            continue;
+        }
+        if (!step(state, site, known_return, is_subject))
             return;
         site_key = CT_SITE_RETURN_ADDRESS;
         uintptr_t sp = state->position.sp;

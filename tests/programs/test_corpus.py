@@ -1,5 +1,7 @@
 """Each program in tests/corpus has a known call tree, given by its `expect` file."""
 
+import shutil
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,15 +48,24 @@ def check_fact(run, fact):
             pytest.fail(f"unknown fact: {fact}")
 
 
-def check_case(work, case):
-    facts = [line.split() for line in (case / "expect").read_text().splitlines() if line.strip()]
-    compile_case(work, case)
+def without_library_calls(paths, expected):
+    own = {name for path in expected for name in path.split(";")}
+    kept = Counter()
+    for path, calls in paths.items():
+        names = path.split(";")
+        if names[-1] in own:
+            kept[";".join(name for name in names if name in own)] += calls
+    return {path: calls for path, calls in kept.items() if calls}
 
-    run = work.record("./app")
+
+def check_case(work, case, **settings):
+    facts = [line.split() for line in (case / "expect").read_text().splitlines() if line.strip()]
+
+    run = work.record("./app", **settings)
 
     assert "calltime" not in run.stdout + run.stderr
     if paths := {fact[1]: int(fact[2]) for fact in facts if fact[0] == "path"}:
-        assert run.trace.paths == paths
+        assert (without_library_calls(run.trace.paths, paths) if "LIBCALLS" in settings else run.trace.paths) == paths
     for fact in facts:
         if fact[0] != "path":
             check_fact(run, fact)
@@ -71,10 +82,17 @@ every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 @every_build
 @every_case
 def test_corpus(work, case):
-    check_case(work, case)
+    compile_case(work, case)
+
+    for name, settings in {"plain": {}, "libcalls": {"LIBCALLS": "*"}, "values": {"VALUES": "*"}}.items():
+        print("recording", name)
+        check_case(work, case, **settings)
+        for leftover in work.folder.glob("out.zst*"):
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
 
 
 @every_case
 def test_corpus_under_the_launcher(work, case):
     work.product = replace(work.product, launcher=("calltime", "run", "--quiet", "--"))
+    compile_case(work, case)
     check_case(work, case)

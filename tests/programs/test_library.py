@@ -7,7 +7,7 @@ JUMPS = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "setcontext", "sw
 EXCEPTIONS = {"_Unwind_RaiseException", "_Unwind_SetIP", "__cxa_begin_catch", "_dl_find_object"}
 PROCESSES = {"clone", "vfork", "_exit", "_Exit",
              "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
-OTHER_LIBRARIES = {"dlclose", "dl_iterate_phdr", "pipe2", "sigprocmask", "__asan_default_options"}
+OTHER_LIBRARIES = {"dlclose", "dl_iterate_phdr", "pipe2", "sigprocmask", "__asan_default_options", "__gmon_start__"}
 
 
 def test_exported_symbols(work, product):

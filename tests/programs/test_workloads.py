@@ -1,5 +1,6 @@
 """Real libraries, against an independent count of their calls."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,12 @@ def workload(product):
     return make
 
 
+def own_calls(trace, module):
+    """Duktape sorts with random pivots, so only its compiler and its errors do the same on every run."""
+    return {(row["symbol"], row["file"]): row["calls"] for row in trace.rows if row["module"] == module
+            and (module != "duktape" or re.search("duk_(js_compiler|lexer|error)", row["file"] or ""))}
+
+
 @pytest.mark.parametrize("name, size", [("json", 300), ("png", 200)])
 def test_calls_add_up_to_an_independent_count(work, workload, name, size):
     counted = work.run(workload(name), size, env={"LD_PRELOAD": str(workload("count.so"))})
@@ -30,6 +37,19 @@ def test_calls_add_up_to_an_independent_count(work, workload, name, size):
 
     assert (run.status, run.stdout, run.stderr) == (0, counted.stdout, "")
     assert f"calls={sum(run.trace.calls.values())}\n" == counted.stderr
+    run.trace.assert_sound()
+
+
+@pytest.mark.parametrize("setting", ["LIBCALLS", "VALUES"])
+@pytest.mark.parametrize("name, size", [("json", 300), ("png", 200), ("duktape", 400)])
+def test_values_and_library_calls_change_no_output_and_no_count(work, workload, name, size, setting):
+    command = [workload(name), size]
+    plain = work.record(*command, OUTPUT="plain.zst")
+
+    run = work.record(*command, **{setting: "*"})
+
+    assert (run.status, run.stdout, run.stderr) == (0, plain.stdout, "")
+    assert own_calls(run.trace, name) == own_calls(plain.trace, name) != {}
     run.trace.assert_sound()
 
 

@@ -1,4 +1,4 @@
-/* The length and control flow of x86-64 instructions, which is all that following a landing pad needs. */
+/* The length and control flow of x86-64 instructions, and what they do to a register that holds a pointer. */
 #include "unwind/arch.h"
 
 #include <string.h>
@@ -54,6 +54,8 @@ struct decoder {
     unsigned map;
     uint8_t opcode;
     uint8_t modrm;
+    uint8_t sib;
+    uint8_t extensions; /* the R, X and B bits of REX, or of its like */
     bool narrow_operand;
     bool narrow_address;
     bool wide_operand;
@@ -69,6 +71,7 @@ static void read_opcode(struct decoder *decoder)
         decoder->narrow_operand |= prefix == 0x66;
         decoder->narrow_address |= prefix == 0x67;
         decoder->wide_operand = (prefix & 0xF8) == 0x48;
+        decoder->extensions = (prefix & 0xF0) == 0x40 ? prefix & 7 : 0;
     }
     const uint8_t *at = decoder->next;
     if (at[0] == 0x0F) {
@@ -79,6 +82,8 @@ static void read_opcode(struct decoder *decoder)
         at += 2;
     } else if (at[0] == 0xC4 || at[0] == 0x62) { /* VEX in three bytes, and EVEX in four */
         decoder->map = at[1] & 7;
+        decoder->extensions = ~at[1] >> 5 & 7;
+        decoder->wide_operand = at[2] >> 7;
         at += at[0] == 0xC4 ? 3 : 4;
     }
     decoder->opcode = *at;
@@ -102,7 +107,7 @@ static void read_modrm(struct decoder *decoder)
     if (mode == 0 && base == 5)
         decoder->pc_relative = decoder->next;
     if (base == 4)
-        base = *decoder->next++ & 7;
+        base = (decoder->sib = *decoder->next++) & 7;
     decoder->frame_base = base == 4 ? CT_DWARF_SP : base == 5 && mode ? CT_DWARF_FP : 0;
     if (mode == 1) {
         decoder->frame_offset = (*decoder->next++ ^ 0x80) - 0x80;
@@ -179,6 +184,68 @@ static void read_flow(const struct decoder *decoder, struct ct_instruction *inst
     }
 }
 
+enum {
+    EXTENDS_BASE = 1,
+    EXTENDS_INDEX = 2,
+    EXTENDS_REGISTER = 4
+};
+
+static uint32_t mask_of(const struct decoder *decoder, unsigned field, unsigned extension)
+{
+    return 1U << ((field & 7) + (decoder->extensions & extension ? 8 : 0));
+}
+
+static bool is_among(const struct decoder *decoder, const char *plain, const char *after_0f)
+{
+    const char *opcode = decoder->map == MAP_PLAIN ? plain : decoder->map == MAP_0F ? after_0f : "";
+    while (*opcode && (uint8_t)*opcode != decoder->opcode)
+        opcode++;
+    return *opcode;
+}
+
+static uint32_t address_registers(const struct decoder *decoder)
+{
+    if ((decoder->modrm & 7) != 4)
+        return decoder->pc_relative ? 0 : mask_of(decoder, decoder->modrm, EXTENDS_BASE);
+    return mask_of(decoder, decoder->sib, EXTENDS_BASE) | mask_of(decoder, decoder->sib >> 3, EXTENDS_INDEX);
+}
+
+/* An operation of 32 bits or fewer cannot carry a pointer. */
+static void read_modrm_registers(const struct decoder *decoder, struct ct_instruction *instruction)
+{
+    bool is_group = is_among(decoder, "\x81\x83\xC1\xC7\xD1\xD3\xF7\xFF", "\x1F\xAE\xBA\xC7");
+    uint32_t named = is_group ? 0 : mask_of(decoder, operation_of(decoder->modrm), EXTENDS_REGISTER);
+    uint32_t other = decoder->modrm >> 6 == 3 ? mask_of(decoder, decoder->modrm, EXTENDS_BASE) : 0;
+    uint32_t read = named | other;
+    if (is_among(decoder, "\x63\x8B\x8D", "\xB6\xB7\xBE\xBF")) { /* loads, and lea */
+        instruction->overwrites = named;
+        read = decoder->opcode == 0x8D ? address_registers(decoder) : other;
+    } else if (is_among(decoder, "\x89\xC7", "")) { /* stores */
+        instruction->overwrites = other;
+        read = named;
+    } else if (named == other && is_among(decoder, "\x31\x85", "")) { /* xor and test with itself */
+        instruction->overwrites = decoder->opcode == 0x31 ? named : 0;
+        read = 0;
+    }
+    instruction->copies = decoder->wide_operand ? read : 0;
+    if (instruction->is_call || instruction->jumps_anywhere)
+        instruction->goes_through = other;
+    if (is_among(decoder, "\x8B", "") && decoder->wide_operand && decoder->pc_relative)
+        instruction->loaded_slot = add_displacement(decoder->next, decoder->pc_relative);
+}
+
+static void read_opcode_register(const struct decoder *decoder, struct ct_instruction *instruction)
+{
+    uint8_t family = decoder->map == MAP_PLAIN ? decoder->opcode & 0xF8 : 0;
+    uint32_t named = mask_of(decoder, decoder->opcode, EXTENDS_BASE);
+    if (family == 0x50 || family == 0x90) /* push, xchg */
+        instruction->copies = named;
+    else if (family == 0x58 || family == 0xB8) /* pop, mov of an immediate */
+        instruction->overwrites = named;
+    else if (is_among(decoder, "\xC9", "")) /* leave */
+        instruction->overwrites = 1U << 5;
+}
+
 struct ct_instruction ct_arch_decode(uintptr_t address)
 {
     struct decoder decoder = {.next = (const uint8_t *)address};
@@ -186,7 +253,8 @@ struct ct_instruction ct_arch_decode(uintptr_t address)
     char shape = shape_of(&decoder);
     if (shape == '?' || shape == 'p')
         return (struct ct_instruction){0};
-    if (shape == 'm' || shape == 'B' || shape == 'Z' || shape == 't')
+    bool has_modrm = shape == 'm' || shape == 'B' || shape == 'Z' || shape == 't';
+    if (has_modrm)
         read_modrm(&decoder);
     decoder.next += immediate_bytes(&decoder, shape);
     struct ct_instruction instruction = {
@@ -196,7 +264,26 @@ struct ct_instruction ct_arch_decode(uintptr_t address)
         .frame_offset = decoder.frame_offset,
     };
     read_flow(&decoder, &instruction);
+    (has_modrm ? read_modrm_registers : read_opcode_register)(&decoder, &instruction);
     return instruction;
+}
+
+bool ct_arch_next_reference(struct ct_range *code, struct ct_range slots, struct ct_reference *found)
+{
+    static const uint8_t COMPARE_WITH_BYTE[] = {0x48, 0x83, 0x3D};
+    for (const uint8_t *field = (const uint8_t *)code->low + 3; (uintptr_t)field + 4 <= code->high; field++) {
+        if ((field[-1] & 0xC7) != 0x05)
+            continue;
+        uintptr_t slot = add_displacement(field + 4, field);
+        bool only_tests = (slot + 1) % sizeof slot == 0 && !field[4] && memcmp(field - 3, COMPARE_WITH_BYTE, 3) == 0;
+        if (ct_range_holds(slots, slot + only_tests)) {
+            *found = (struct ct_reference){slot + only_tests, (uintptr_t)field - (field[-2] == 0xFF ? 2 : 3),
+                                           (uintptr_t)field, only_tests};
+            code->low = (uintptr_t)field;
+            return true;
+        }
+    }
+    return false;
 }
 
 uintptr_t ct_arch_stub_slot(uintptr_t address)

@@ -3,6 +3,7 @@
 
 #include "unwind/x86_64/detour.h"
 
+#include <elf.h>
 #include <setjmp.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,6 +17,11 @@ enum {
     CT_DWARF_REGISTERS = 17,
     CT_DWARF_EXCEPTION = 0, /* what a personality routine hands to a landing pad */
     CT_DWARF_SELECTOR = 1,
+    CT_PRESERVED_REGISTERS = 0xF028, /* as masks in a struct ct_instruction: rbx, rbp and r12 to r15 */
+    CT_SCRATCH_REGISTERS = 0x0C01,   /* rax, r10 and r11, which hold no argument */
+    CT_RELOCATION_CALL = R_X86_64_JUMP_SLOT,
+    CT_RELOCATION_ADDRESS = R_X86_64_GLOB_DAT,
+    CT_RELOCATION_POINTER = R_X86_64_64,
     CT_FRAME_RECORD_BYTES = 16, /* from a frame pointer up to the frame's address */
     /* 16 cycles are 4 to 8 ns, a fraction of what one read costs. Finer bits are noise, and would double a trace. */
     CT_CYCLE_TICK_SHIFT = 4,
@@ -100,6 +106,9 @@ static inline bool ct_arch_checks_returns(void)
 
 /* Calls work(argument) on the stack that ends at top. */
 void ct_arch_call_on_stack(void *argument, void (*work)(void *), void *top);
+
+/* Calls work(argument), and puts back every vector and x87 register. It needs 3 KiB of stack. */
+void ct_arch_call_keeping_vectors(void *argument, void (*work)(void *));
 
 static inline struct ct_position ct_arch_context_position(const ucontext_t *context)
 {
