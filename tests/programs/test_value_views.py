@@ -80,3 +80,14 @@ def test_values_stay_with_their_calls_across_chunks_and_a_ring(work):
 
     assert 1000 < len(calls) < 99999
     assert calls == [f"twice(n={n}) -> {2 * n}" for n in range(100000 - len(calls), 100000)]
+
+
+def test_health_lists_what_cannot_be_wrapped(work):
+    trace = work.profile(work.c("""
+        static jmp_buf back;
+        int main(void) { if (!setjmp(back)) usleep(1); }
+    """), LIBCALLS="*setjmp;usleep")
+
+    assert [row["detail"] for row in trace.view("health") if row["name"] == "skipped_import"] == [
+        "_setjmp: never timed, since it cannot be wrapped safely"]
+    assert trace.summary["notes"] == []
