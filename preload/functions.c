@@ -105,7 +105,7 @@ struct ct_function *ct_function_named(struct ct_module *module, uintptr_t addres
 const struct ct_site *ct_function_add_site(struct ct_function *function, struct ct_site *site)
 {
     site->id = function->id;
-    site->level = ct_level_of(function);
+    ct_levels_update_site(site, function);
     site->details = function;
     site->sibling = function->sites;
     struct ct_site *added = ct_site_add(site);

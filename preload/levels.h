@@ -32,7 +32,7 @@ void ct_levels_start(void);
 void ct_levels_assign(struct ct_function *function);
 enum ct_level ct_level_of(const struct ct_function *function);
 
-/* For a site that has been given a plan. */
+/* For a new site, and for one that has been given a plan. */
 void ct_levels_update_site(struct ct_site *site, const struct ct_function *function);
 
 /* These also hold for functions entered later. They return how many of those entered so far matched. */
