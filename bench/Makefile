@@ -4,8 +4,9 @@ VPATH := $(dir $(lastword $(MAKEFILE_LIST)))workloads
 DUKTAPE := /usr/share/duktape
 FLAGS := -O2 -g -finstrument-functions
 
-all: duktape json png floor.so count.so
-.PHONY: all
+all: duktape json png floor.so count.so costs
+costs: steps-instrumented steps-plain
+.PHONY: all costs
 
 duktape: duktape.c
 	gcc $(FLAGS) -I$(DUKTAPE) $< $(DUKTAPE)/duktape.c -o $@ -lm
@@ -15,6 +16,15 @@ json: json.cc
 
 png: png.c
 	gcc $(FLAGS) $< -o $@ -lm
+
+steps-%: steps.c step-%.so
+	gcc $(FLAGS) $< $(CURDIR)/step-$*.so -o $@
+
+step-instrumented.so: step.c
+	gcc $(FLAGS) -shared -fPIC $< -o $@
+
+step-plain.so: step.c
+	gcc -O2 -shared -fPIC $< -o $@
 
 %.so: %.c
 	gcc -O2 -shared -fPIC $< -o $@
