@@ -17,7 +17,7 @@ struct ct_detour_query {
 };
 
 /* Whether all that is left to do from this return address is to return, without a call and without looking at the
- * return slot. Context: signal. */
+ * return slot by way of the stack or frame pointer, as compilers do. Context: signal. */
 bool ct_detour_is_safe_from(const struct ct_site *site, const struct ct_detour_query *query);
 
 /* The rest is Context: hook. */

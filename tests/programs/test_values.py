@@ -70,9 +70,17 @@ def test_an_inlined_call_does_not_take_the_result_of_its_container(work):
 @every_build
 def test_a_function_still_sees_its_own_return_address(work):
     work.profile(work.c("""
-        NOINLINE void *caller(void) { return __builtin_return_address(0); }
+        void __cyg_profile_func_enter(void *, void *), __cyg_profile_func_exit(void *, void *);
+        /* As a compiler may write it: the load comes after the exit hook. */
+        UNTRACED NOINLINE void *caller(void) {
+            __cyg_profile_func_enter(caller, __builtin_return_address(0));
+            __cyg_profile_func_exit(caller, __builtin_return_address(0));
+            void *address;
+            __asm__ volatile("mov 8(%%rbp), %0" : "=r"(address));
+            return address;
+        }
         int main(void) { REPEAT(2) if ((uintptr_t)caller() - (uintptr_t)main > 1000) return 1; }
-    """), VALUES="*")
+    """, "-fno-omit-frame-pointer"), VALUES="*")
 
 
 @every_build
