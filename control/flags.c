@@ -4,10 +4,11 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* Both leave out the tiny functions that cost most to time: clang what it inlines, gcc what system headers define. */
+/* Both leave out the tiny functions that cost most to time: clang what it inlines, gcc what system headers define.
+ * Cross-jumping would cost inlined calls their arguments. */
 static const char CLANG_FLAGS[] = "-g -finstrument-functions-after-inlining";
 static const char GCC_FLAGS[] =
-    "-g -finstrument-functions -finstrument-functions-exclude-file-list=/usr/include,/usr/lib/gcc";
+    "-g -finstrument-functions -finstrument-functions-exclude-file-list=/usr/include,/usr/lib/gcc -fno-crossjumping";
 
 int ct_command_flags(int count, char **arguments)
 {
