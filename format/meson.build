@@ -4,7 +4,9 @@ format_writer_sources = files('drain.c', 'leader.c', 'mail.c', 'output.c', 'seal
 format_pack_sources = files('pack.c')
 format_sources = format_writer_sources + format_pack_sources + files('reader.c', 'unpack.c')
 
-zstd = dependency('libzstd', static: true)
+# Not through pkg-config, which would pair another prefix's header with the system's archive. pack.c uses the part of
+# the interface that changes between versions.
+zstd = cc.find_library('zstd', has_headers: 'zstd.h', static: true)
 format_dep = declare_dependency(
   link_with: static_library('format', format_sources, include_directories: root, dependencies: zstd),
   include_directories: root,
