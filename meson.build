@@ -1,7 +1,8 @@
 project('calltime', 'c',
   version: '0.1.0',
   meson_version: '>=0.61',
-  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
+  # On a Debian without dpkg-dev, Meson would choose /usr/local/lib64, where the loader does not look.
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'libdir=lib', 'warning_level=2'])
 
 add_project_arguments('-D_GNU_SOURCE', '-DCT_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 cc = meson.get_compiler('c')
@@ -15,4 +16,14 @@ subdir('unwind')
 subdir('values')
 subdir('preload')
 subdir('control')
+subdir('man')
+subdir('completion')
 subdir('tests')
+
+# Under --as-needed the linker drops the library if it sees no call of a hook: under LTO, or if only a program's own
+# libraries are instrumented.
+import('pkgconfig').generate(name: 'calltime',
+  description: 'Function-level profiler. calltime.h needs only the Cflags; the Libs make a program record itself',
+  libraries: ['-L${libdir}', '-Wl,--push-state,--no-as-needed', '-lcalltime', '-Wl,--pop-state'])
+
+meson.add_install_script('scripts/after-install')

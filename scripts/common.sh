@@ -2,14 +2,15 @@
 # Sourced by the other scripts: the package lists, and how to install and build.
 # shellcheck disable=SC2034 # each script picks the lists that it needs
 
-build_packages=(gcc g++ libc6-dev meson ninja-build pkg-config
+build_packages=(gcc g++ libc6-dev meson ninja-build pkg-config scdoc
     libdwarf-dev libelf-dev libglib2.0-dev libiberty-dev libunwind-dev libzstd-dev zlib1g-dev)
 workload_packages=(duktape-dev libstb-dev nlohmann-json3-dev)
 # The tools that the exports are for. flamegraph.pl is in libdevel-nytprof-perl.
 viewer_packages=(chromium golang-go libdevel-nytprof-perl protobuf-compiler valgrind)
 test_packages=("${build_packages[@]}" "${workload_packages[@]}" "${viewer_packages[@]}"
-    binutils clang libboost-context-dev libclang-rt-dev libcriterion-dev libopenmpi-dev make ocaml-nox openmpi-bin
-    python3 python3-pytest python3-pytest-xdist zstd)
+    bash-completion binutils clang cmake libboost-context-dev libclang-rt-dev libcriterion-dev libopenmpi-dev make
+    man-db ocaml-nox openmpi-bin python3 python3-pytest python3-pytest-xdist zstd)
+debian_packages=(build-essential debhelper git lintian xz-utils)
 bench_packages=("${build_packages[@]}" "${workload_packages[@]}" make python3 time uftrace)
 lint_packages=(clang-format clang-tidy eslint flake8 git mypy shellcheck)
 

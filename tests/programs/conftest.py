@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import chromium  # noqa: E402
 from harness.builds import USUAL_BUILD  # noqa: E402
+from harness.installed import Installed, User, install  # noqa: E402
 from harness.product import Product  # noqa: E402
 from harness.workspace import Workspace  # noqa: E402
 
@@ -24,6 +25,8 @@ def seed_range(text):
 def pytest_addoption(parser):
     parser.addoption("--build-dir", type=Path, default=os.environ.get("BUILD_DIR", REPOSITORY / "build"),
                      help="calltime's build folder (default: $BUILD_DIR, or build)")
+    parser.addoption("--installed", type=Path, metavar="ROOT",
+                     help="test the copy that is installed under this DESTDIR, instead of a build folder")
     parser.addoption("--launcher", default="", metavar="COMMAND",
                      help="record through this prefix instead of LD_PRELOAD, such as 'calltime run --quiet --'")
     parser.addoption("--seeds", type=seed_range, default="1-12", metavar="FIRST[-LAST]",
@@ -40,10 +43,22 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(scope="session")
 def product(pytestconfig):
+    if root := pytestconfig.getoption("installed"):
+        return Installed(root.resolve())
     folder = pytestconfig.getoption("build_dir").resolve()
     if not (folder / "build.ninja").exists():
         pytest.fail(f"{folder} is not a build folder: run scripts/test, or pass --build-dir", pytrace=False)
     return Product(folder, tuple(shlex.split(pytestconfig.getoption("launcher"))))
+
+
+@pytest.fixture(scope="session")
+def installed(product, tmp_path_factory):
+    return product if isinstance(product, Installed) else install(product, tmp_path_factory.mktemp("installed"))
+
+
+@pytest.fixture
+def user(installed, build, tmp_path):
+    return User(installed, build, tmp_path)
 
 
 @pytest.fixture

@@ -1,0 +1,193 @@
+CALLTIME-REPORT(1) "calltime"
+
+# NAME
+
+calltime-report - show where the time went in a calltime trace
+
+# SYNOPSIS
+
+*calltime-report* [_OPTIONS_] [_FILE_...]
+
+# DESCRIPTION
+
+_FILE_ is _out.zst_ by default, and *-* is standard input. Several files are merged; events that two of them share count
+once. If the program is still running, or was killed, its spool is read too, so the report has every call made so far.
+No input is ever changed.
+
+A function's _total_ time runs from entry to exit, and its _self_ time is that less the totals of its timed callees.
+
+# OPTIONS
+
+*--view* _VIEW_
+	What to show: see *VIEWS*.
+
+*--format* _FORMAT_
+	How to show it: see *FORMATS*.
+
+*-o*, *--output* _FILE_
+	Write there instead of to standard output. An input is refused.
+
+*--columns* _A_*,*_B_
+	The columns, in this order; a wrong name lists them all. *\_ns* can be left off, and *ended* stands for all six of
+	its kinds.
+
+*--sort* _A_*,*_B_
+	Amounts fall, while names, ids and start times rise; *+*_A_ rises and *-*_A_ falls. In a tree it orders siblings.
+	*calls* and *health* have a fixed order.
+
+*--top* _N_
+	At most _N_ rows, or all for 0. A tree keeps its _N_ longest paths. The default is all, or 1,000 for *slowest*,
+	except in a table: 30 functions, 200 paths, 10 slowest calls, and 50 rows of *callers*, *threads* or *exits*.
+
+*--weight* *self*|*cpu*|*calls*
+	For *folded*. The default is *self*, in nanoseconds.
+
+*--by* *thread*|*process*
+	Keep the calls of each apart.
+
+*--suggest-filter*
+	Print rules for *CALLTIME_FILTER* that remove most of the overhead, and the saving to expect.
+
+*--diff* _BASE_
+	Show what changed since _BASE_; positive is slower. Repeat it with more runs to tell changes from noise.
+
+*--fail-above* _PERCENT_
+	Exit with status 3 if the summed self time, of the *--function* matches if there are any, is more than this above
+	the mean of the bases.
+
+*--strict*
+	Exit with status 1 if the trace is incomplete.
+
+*-h*, *--help*, *--version*
+	Print a summary of the options, or the version.
+
+## Selecting
+
+These combine, and the first four can be repeated. Globs and durations are as in *libcalltime*(7).
+
+*--function* _GLOB_
+	Only these functions; in a tree or an export, with all that they call.
+
+*--hide* _GLOB_
+	Give these functions' self time to their callers.
+
+*--thread* _GLOB_
+	Only threads with this id or name.
+
+*--pid* _PID_
+	Only this process.
+
+*--from* _TIME_, *--to* _TIME_
+	Only this stretch, counted from the trace's start.
+
+*--min-duration* _TIME_
+	Give the time of shorter calls to their callers.
+
+# VIEWS
+
+*functions*
+	Each function's calls and times. The default.
+
+*tree*
+	Each call path.
+
+*callers*
+	Each pair of a caller and a callee.
+
+*threads*
+	Each thread and fiber.
+
+*slowest*
+	The longest single calls, with their paths and values.
+
+*calls*
+	Every call, mark and event, in order.
+
+*exits*
+	Where exceptions and jumps went, and what they cost.
+
+*health*
+	What was lost, inferred, throttled or skipped.
+
+# FORMATS
+
+*table*, *csv*, *json*
+	A view. The default is *table*, which is for people: its layout may change.
+
+*folded*
+	Call paths, for flame graphs.
+
+*html*
+	One page to browse, which needs no server.
+
+*pprof*, *callgrind*, *perfetto*
+	For pprof, KCachegrind and Perfetto's timeline.
+
+*reduced*
+	A small trace of totals, to merge with others.
+
+# ENVIRONMENT
+
+*COLUMNS*
+	Overrides the terminal's width.
+
+*NO_COLOR*, *TERM*
+	A table has colour only on a terminal, and not if *NO_COLOR* is set or *TERM* is *dumb*.
+
+*TMPDIR*
+	Where input from a pipe is copied before it is read.
+
+A read of more than half a second shows its progress if stderr is a terminal. A closed pipe ends the report without a
+word.
+
+# EXIT STATUS
+
+*0*
+	Done, perhaps with a warning on stderr.
+
+*1*
+	An input is missing, empty, foreign, newer or past a limit, or is reduced and cannot answer; the output cannot be
+	written; or *--strict* failed.
+
+*2*
+	The command line is wrong.
+
+*3*
+	Slower than *--fail-above* allows.
+
+# EXAMPLES
+
+Record a program twice:
+
+```
+calltime run --quiet --output old.zst -- ./orders
+calltime run --quiet -- ./orders
+```
+
+Find the functions whose calls vary most, who calls one, and its worst calls:
+
+```
+calltime-report --sort p99 --top 3 --columns calls,p50,p99,max,name
+calltime-report --view callers --function compute_price
+calltime-report --view slowest --function fill_order
+```
+
+See the call tree without the standard library, and what exceptions cost:
+
+```
+calltime-report --view tree --hide 'std::*'
+calltime-report --view exits
+```
+
+Compare the runs, and make a page to browse:
+
+```
+calltime-report --diff old.zst --top 0
+calltime-report --format html -o profile.html
+```
+
+# SEE ALSO
+
+*calltime*(1), *libcalltime*(7)
+
+_report.md_ in calltime's documentation defines every column, and _exports.md_ every export.

@@ -1,0 +1,142 @@
+CALLTIME(1) "calltime"
+
+# NAME
+
+calltime - record a program's function calls, and steer the recording
+
+# SYNOPSIS
+
+*calltime run* [_OPTIONS_] *--* _PROGRAM_ [_ARGS_...]++
+*calltime* _COMMAND_ _TRACE_ [_ARGUMENT_]++
+*calltime flags* [_COMPILER_]++
+*calltime* *--help*|*--version*
+
+# COMMANDS
+
+*run* [_OPTIONS_] *--* _PROGRAM_ [_ARGS_...]
+	Records a program that was built with *-finstrument-functions*, and prints its table on stderr. It finds
+	*libcalltime*(7) beside itself, compresses on another core, passes signals on, and seals the trace however the
+	program ends. If *calltime* is killed, the program records on. A signal that a process sends to the whole process
+	group reaches the program twice, directly and passed on.
+
+*status* _TRACE_
+	Lists the processes that are recording.
+
+*pause* _TRACE_ [_GLOB_]
+	New calls are neither timed nor counted. Open ones finish normally.
+
+*resume* _TRACE_ [_GLOB_]
+	Undoes that. Pausing is separate from the rules: a function resumes at the level that they give it.
+
+*restart* _TRACE_ [_GLOB_]
+	Resumes, and makes reports leave out earlier calls and clip the open ones.
+
+*filter* _TRACE_ _RULES_
+	Replaces the rules. *@*_FILE_ reads them, up to 60 KiB without comments.
+
+*snapshot* _TRACE_ _FILE_
+	Writes the recording so far to a trace of its own, while the program runs on.
+
+*seal* _TRACE_
+	Folds what killed processes left in the spool into the trace.
+
+*flags* [_COMPILER_]
+	Prints compile flags that work well for gcc or clang.
+
+*libcalltime*(7) describes globs and rules. Without a glob a command applies to every function. It prints how many of
+the functions entered so far matched, and also holds for those entered later.
+
+A command reaches every running process of the recording, and any that they fork. No call that starts after it returns
+is recorded the old way. A program that is started later by *exec* takes its settings from its environment. Commands
+need write access to the spool, and a process has one only from its first call after a fork.
+
+# OPTIONS
+
+These are for *run*. All but the first set the variable of the same name, so *--min-duration* sets
+*CALLTIME_MIN_DURATION*. *libcalltime*(7) gives their values in full.
+
+*-q*, *--quiet*
+	Do not print the table.
+
+*-o*, *--output* _FILE_
+	Where the trace goes. The default is _out.zst_.
+
+*--spool* _FOLDER_
+	Where live buffers go. The default is beside the trace.
+
+*--clock* *auto*|*monotonic*
+	The clock to read.
+
+*--filter* _RULES_
+	Which functions to time, count or leave alone. The default is to time all.
+
+*--start* *running*|*paused*
+	Whether to record from the start.
+
+*--min-duration* _TIME_
+	Count shorter calls without keeping them.
+
+*--throttle* *off*|*on*|_CALLS_*:*_MEAN_
+	Only count hot, tiny functions.
+
+*--ring* _SIZE_
+	Keep only the latest events of each thread.
+
+*--max-size* _SIZE_
+	Stop keeping calls at this file size.
+
+*--libcalls* _GLOBS_
+	Time these imported functions, although they are not instrumented.
+
+*--values* _GLOBS_
+	Record the arguments and results of these functions.
+
+# ENVIRONMENT
+
+*run* passes on the variables of *libcalltime*(7) that no option replaces.
+
+*CC*
+	The compiler that *flags* asks, if none is given. The default is *cc*.
+
+# EXIT STATUS
+
+*0*
+	Done.
+
+*1*
+	The trace cannot be used, or its recording has finished.
+
+*2*
+	The command line is wrong, or a rule does not parse. *run* has started nothing.
+
+*126*, *127*
+	*run* could not execute, or could not find, the program.
+
+Otherwise *run* ends as the program did, with its status or by its signal.
+
+# EXAMPLES
+
+Build a program, record it and see its table:
+
+```
+g++ -O2 $(calltime flags g++) orders.cc -o orders
+calltime run -- ./orders
+```
+
+Record only part of what a server does:
+
+```
+mkfifo requests replies
+calltime run --start paused --quiet -- ./server <requests >replies &
+exec 3>requests 4<replies
+echo 1 >&3; read -r reply <&4
+calltime resume out.zst 'look*'
+echo 2 >&3; read -r reply <&4
+calltime status out.zst
+calltime-report --columns calls,name
+exec 3>&-; wait
+```
+
+# SEE ALSO
+
+*calltime-report*(1), *calltime.h*(3), *libcalltime*(7)

@@ -1,0 +1,130 @@
+LIBCALLTIME(7) "calltime"
+
+# NAME
+
+libcalltime - record every call of a program built with -finstrument-functions
+
+# SYNOPSIS
+
+*LD_PRELOAD=libcalltime.so* _PROGRAM_ [_ARGS_...]
+
+# DESCRIPTION
+
+The library writes a trace of the program's calls, which *calltime-report*(1) reads. The program must be dynamically
+linked. In place of *LD_PRELOAD*, use *calltime run*, or link with the flags that *pkg-config --libs calltime* prints.
+
+The first process starts a _recording_ and passes it on to its descendants. No file appears until one of them makes an
+instrumented call, so a shell or *make* can come first. A setuid program records nothing. The environment and the
+command's arguments are not recorded.
+
+The program's exit status is its own. If the library has a problem, it writes one line on stderr and the program runs
+on.
+
+# ENVIRONMENT
+
+*CALLTIME_OUTPUT*
+	The trace; by default _out.zst_. *%p* is the process id, *%h* the host, *%q{*_NAME_*}* a variable and *%%* a percent
+	sign. It must be a regular file, or _/dev/null_ to turn recording off.
+
+*CALLTIME_SPOOL*
+	An existing folder for live buffers; by default the trace's. Set it if the trace is on a network file system.
+
+*CALLTIME_CLOCK*
+	*auto*, the default, uses the cycle counter if the kernel trusts it. *monotonic* uses *clock_gettime*(2).
+
+*CALLTIME_FILTER*
+	Rules (see below), or *@*_FILE_ to read up to 1 MiB of them. By default every function is timed.
+
+*CALLTIME_START*
+	*running*, the default, or *paused*.
+
+*CALLTIME_MIN_DURATION*
+	Shorter calls are counted but not kept, and their time goes to their caller. The default is 0.
+
+*CALLTIME_THROTTLE*
+	*off*, the default, _CALLS_*:*_MEAN_, or *on* for *1000:300ns*. Each function is looked at every _CALLS_ calls. If
+	they took less than _MEAN_ each, overhead included, it drops to *count* for the rest of the run.
+
+*CALLTIME_RING*
+	Makes a flight recording, which keeps only the last so many bytes of each thread's events, up to *1G*. A call takes
+	16. By default all are kept.
+
+*CALLTIME_MAX_SIZE*
+	Stop keeping calls at this file size, and count the rest as lost. Names and totals may add a little. By default
+	there is no limit.
+
+*CALLTIME_LIBCALLS*
+	Globs, separated by *;*, for imported functions to time although they are not instrumented. By default none are.
+
+*CALLTIME_VALUES*
+	Globs, separated by *;*, for functions whose arguments and result are recorded. By default none are. Values can hold
+	secrets.
+
+*CALLTIME_RECORDING*
+	Reserved: it passes the recording on.
+
+Durations take *ns*, *us*, *ms* or *s*, and sizes *K*, *M* or *G*. Letter case, a space before the unit and a trailing
+*B* or *iB* do not matter. Relative paths start from where the first process did. A bad value or an unknown name that
+starts like these gets one line on stderr, and the program runs without it.
+
+# RULES
+
+A rule is _LEVEL_*=*_GLOB_. Rules are separated by *;* or newlines, a line that starts with *#* is a comment, and the
+last match wins. The levels are:
+
+*time*
+	Calls are timed and kept.
+
+*count*
+	Calls are counted exactly, without reading the clock.
+
+*off*
+	Calls are left alone.
+
+The time of an untimed call goes to its nearest timed caller, and its timed callees hang beneath that caller. A call
+keeps the level that it had at its entry.
+
+A glob has *\**, *?*, *[a-z]*, *[!a-z]* and *\\*. It matches the demangled, qualified name without return type or
+parameters, such as *json::parse<int>*. After *module:* it matches the file name of a program or library. Rules hold for
+libraries that are loaded later too. A rule that does not parse is named on stderr with its line, and left out. The
+report names rules that never matched.
+
+# FILES
+
+Files are created with mode 0600, and never through a symbolic link.
+
+_out.zst_
+	The trace. Descendants share it unless *CALLTIME_OUTPUT* separates them.
+
+_out.zst.old_
+	The previous trace. If that one is still being written, or its first process still runs, it is left alone: the
+	newcomer records to a name such as _out.1a2b3c4d.zst_, and says so.
+
+_out.zst.ID.spool_
+	The _spool_, a folder with the latest events of a running program. The last process to exit folds it into the trace
+	and removes it. After a kill or a crash it stays: *calltime-report* reads it where it is, and *calltime seal* folds
+	it in.
+
+# EXAMPLES
+
+Record a program and see where its time went:
+
+```
+g++ -O2 -g -finstrument-functions orders.cc -o orders
+LD_PRELOAD=libcalltime.so ./orders
+calltime-report
+```
+
+Only count the parser's calls, and name the trace after the process:
+
+```
+CALLTIME_FILTER='off=std::*;count=parse_*' CALLTIME_OUTPUT=run-%p.zst \\
+    LD_PRELOAD=libcalltime.so ./orders
+calltime-report --columns calls,timed_calls,name run-*.zst
+```
+
+# SEE ALSO
+
+*calltime*(1), *calltime-report*(1), *calltime.h*(3)
+
+_recording.md_, _values.md_ and _libcalls.md_ in calltime's documentation.

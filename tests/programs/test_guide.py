@@ -1,0 +1,79 @@
+"""Runs each section of docs/guide.md against an installed copy, and checks that it does what the text says."""
+
+import re
+
+import pytest
+
+from harness.installed import REPOSITORY
+
+GUIDE = (REPOSITORY / "docs/guide.md").read_text()
+SECTIONS = dict(re.findall(r"^## (.+?)\n(.*?)(?=^## |\Z)", GUIDE, re.M | re.S))
+FILE_OF_LANGUAGE = {"make": "Makefile", "cmake": "CMakeLists.txt", "meson": "meson.build"}
+BUILD_SYSTEMS = ["Add them to Make", "Add them to CMake", "Add them to Meson"]
+
+
+def follow(user, title, status=0):
+    """Writes the section's build files, and runs its commands in one shell."""
+    script = ""
+    for language, text in re.findall(r"^```(\w*)\n(.*?)^```$", SECTIONS[title], re.M | re.S):
+        if language == "sh":
+            script += text
+        elif language:
+            user.write(FILE_OF_LANGUAGE[language], text)
+    return user.shell(script, status)
+
+
+def test_no_section_is_untested():
+    assert list(SECTIONS) == ["Choose the flags", *BUILD_SYSTEMS, "Cut the overhead", "Catch a latency spike",
+                              "Gate CI"]
+
+
+def test_choosing_flags(user):
+    assert re.search(r"4,550 +compute_price", follow(user, "Choose the flags"))
+
+    inlined_by_clang = user.trace().calls.keys() - user.profile("./orders-clang").calls.keys()
+    assert "parse_order" in inlined_by_clang and "main" not in inlined_by_clang
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_table_of_flags_is_what_the_command_prints(user, compiler):
+    listed = re.findall(rf"^\| (?:both|{compiler}) \| `(.+?)`", SECTIONS["Choose the flags"], re.M)
+
+    assert listed == user.shell(f"calltime flags {compiler}").split()
+
+
+@pytest.mark.parametrize("title", BUILD_SYSTEMS)
+def test_build_system(user, title):
+    follow(user, title)
+
+    assert user.trace().paths["main;serve;look_up;digest;mix"] == 100 * 64
+    assert user.trace().row("serve")["file"].endswith("server.c")
+
+
+def test_cutting_overhead(user):
+    follow(user, "Cut the overhead")
+
+    full, filtered, throttled = (user.trace(f"{name}.zst").row("mix") for name in ("full", "filtered", "throttled"))
+    assert full["calls"] == filtered["calls"] == throttled["calls"] == full["timed_calls"] == 4000 * 64
+    assert filtered["timed_calls"] == 0
+    assert throttled["throttled"] and throttled["timed_calls"] < full["timed_calls"] / 2
+    assert user.trace("excluded.zst").calls == {"main": 1, "serve": 4000, "look_up": 4000, "digest": 4000}
+
+
+def test_catching_a_spike(user):
+    slowest, _, tree = follow(user, "Catch a latency spike").partition("spent:")
+
+    assert 'serve(request="4711")' in slowest and 'serve(request="4711")' in SECTIONS["Catch a latency spike"]
+    assert "read_disk" in tree
+    snapshot = user.trace("spike.zst")
+    assert snapshot.calls["serve"] < 5000, "the ring has dropped the first requests"
+    assert snapshot.ended("main") == {"unfinished": 1}, "the server ran on"
+
+
+@pytest.mark.parametrize("old_steps, new_steps, status", [(5, 200, 3), (200, 5, 0)])
+def test_gating(user, old_steps, new_steps, status):
+    source = (user / "orders.cc").read_text()
+    for folder, steps in ("old", old_steps), ("new", new_steps):
+        user.compile(user.write(f"{folder}/orders.cc", source.replace("200 *", f"{steps} *")), name=f"{folder}/orders")
+
+    assert "compute_price" in follow(user, "Gate CI", status)
