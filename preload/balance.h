@@ -18,13 +18,13 @@ void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, ui
 
 static inline struct ct_subject ct_hook_entry_subject(const struct ct_hook_call *call)
 {
-    return (struct ct_subject){call->position, call->function, call->return_address, false};
+    return (struct ct_subject){call->position, call->function, call->return_address, false, 0};
 }
 
 static inline struct ct_subject ct_hook_exit_subject(const struct ct_hook_call *call)
 {
     return (struct ct_subject){call->position, CT_SITE_RETURN_ADDRESS, call->return_address,
-                               call->position.pc == call->return_address};
+                               call->position.pc == call->return_address, 0};
 }
 
 /* The depth of the frame that an exit hook ends, given the frames that a walk found alive; 0 if it has none.

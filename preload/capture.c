@@ -71,7 +71,7 @@ static bool load(struct ct_capture *capture, struct ct_range frame, uint8_t size
 void ct_capture_arguments(struct ct_capture *capture, const struct ct_site_plan *plan, const struct ct_hook_call *call,
                           uintptr_t cfa)
 {
-    uintptr_t top = ct_arch_return_slot(cfa);
+    uintptr_t top = cfa - sizeof cfa;
     struct ct_range frame = {call->position.sp, top + bytes_left_in_page(top) - 1};
     for (const struct ct_place *place = plan->parameters; place < plan->parameters + plan->parameter_count; place++) {
         if (place->kind != CT_PLACE_NOWHERE) {

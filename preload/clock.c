@@ -35,7 +35,7 @@ void ct_clock_choose(bool force_monotonic)
     if (libc_clock_gettime)
         return;
     libc_clock_gettime = (__typeof__(clock_gettime) *)ct_lookup_in_libc("clock_gettime").address;
-    kind = !force_monotonic && kernel_trusts_cycles() ? CT_CLOCK_CYCLES : CT_CLOCK_MONOTONIC;
+    kind = !force_monotonic && kernel_trusts_cycles() && ct_arch_adopt_cycles() ? CT_CLOCK_CYCLES : CT_CLOCK_MONOTONIC;
     first_pair = ct_clock_pair();
 }
 

@@ -50,9 +50,12 @@ bool ct_relocations_next(struct ct_relocations *relocations, struct ct_relocatio
         if (is_call ? kind != CT_RELOCATION_CALL : kind != CT_RELOCATION_ADDRESS && kind != CT_RELOCATION_POINTER)
             continue;
         const Elf64_Sym *symbol = relocations->symbols + ELF64_R_SYM(entry->r_info);
-        *found = (struct ct_relocation){entry, kind, relocations->bias + entry->r_offset,
+        *found = (struct ct_relocation){entry,
+                                        kind,
+                                        relocations->bias + entry->r_offset,
                                         relocations->strings + symbol->st_name,
-                                        symbol->st_shndx == SHN_UNDEF && symbol->st_name};
+                                        symbol->st_shndx == SHN_UNDEF && symbol->st_name,
+                                        ct_arch_has_own_convention(symbol)};
         return true;
     }
     return false;

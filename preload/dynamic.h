@@ -24,7 +24,8 @@ struct ct_relocation {
     uint32_t kind; /* CT_RELOCATION_CALL, _ADDRESS or _POINTER */
     uintptr_t slot;
     const char *symbol;
-    bool is_import; /* the object does not define it */
+    bool is_import;          /* the object does not define it */
+    bool has_own_convention; /* its callers use or keep registers that no stub of ours does */
 };
 
 struct ct_relocations {

@@ -12,13 +12,15 @@
 struct transfer {
     struct ct_position from;
     struct ct_position to;
+    uintptr_t link; /* at to */
     uintptr_t exception;
     int jump_value;
 };
 
-static struct ct_located locate_target(struct ct_thread *thread, struct ct_position to)
+static struct ct_located locate_target(struct ct_thread *thread, const struct transfer *transfer)
 {
-    struct ct_subject subject = {.position = to, .site_key = CT_SITE_NEXT_INSTRUCTION};
+    struct ct_subject subject = {
+        .position = transfer->to, .site_key = CT_SITE_NEXT_INSTRUCTION, .link = transfer->link};
     return ct_balance_locate(thread, &subject, true);
 }
 
@@ -36,7 +38,7 @@ static void jump(struct ct_thread *thread, void *argument)
 {
     const struct transfer *transfer = argument;
     ct_balance_settle(thread, transfer->from);
-    struct ct_walk walk = locate_target(thread, transfer->to).walk;
+    struct ct_walk walk = locate_target(thread, transfer).walk;
     if (ct_environment.settings.values.length)
         ct_log_jump_value(thread, transfer->jump_value);
     land_jump(thread, &walk);
@@ -59,7 +61,7 @@ static void switch_context(struct ct_thread *thread, void *argument)
 {
     const struct transfer *transfer = argument;
     ct_balance_settle(thread, transfer->from);
-    struct ct_located target = locate_target(thread, transfer->to);
+    struct ct_located target = locate_target(thread, transfer);
     if (is_function_start(transfer->to.pc) && thread->fiber != &thread->own) {
         if (thread->fiber->visit > 1 || !target.has_switched || thread->depth) {
             ct_log_end_frames(thread, 0, CT_END_UNFINISHED);
@@ -71,9 +73,10 @@ static void switch_context(struct ct_thread *thread, void *argument)
     }
 }
 
-void ct_exits_switch_context(struct ct_position from, struct ct_position to)
+void ct_exits_switch_context(struct ct_position from, const ucontext_t *to)
 {
-    ct_slow_run_if_known(switch_context, &(struct transfer){.from = from, .to = to});
+    struct transfer transfer = {.from = from, .to = ct_arch_context_position(to), .link = ct_arch_context_link(to)};
+    ct_slow_run_if_known(switch_context, &transfer);
 }
 
 static void log_raised_type(struct ct_thread *thread, const struct _Unwind_Exception *exception)

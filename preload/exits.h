@@ -8,7 +8,7 @@
 void ct_exits_longjmp(struct ct_position from, struct ct_position to, int value);
 
 /* setcontext or swapcontext. */
-void ct_exits_switch_context(struct ct_position from, struct ct_position to);
+void ct_exits_switch_context(struct ct_position from, const ucontext_t *to);
 
 void ct_exits_throw(struct ct_position from, uintptr_t exception);
 

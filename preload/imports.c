@@ -76,9 +76,10 @@ static bool is_chosen(const struct ct_relocation *relocation, struct ct_module *
         !ct_symbol_matches_any(symbol, definer ? ct_module_file_name(definer) : "", ct_environment.settings.libcalls) ||
         is_instrumented(definer, definition))
         return false;
-    if (!ct_import_is_unsafe(symbol) && relocation->kind != CT_RELOCATION_POINTER)
+    bool is_unsafe = ct_import_is_unsafe(symbol) || relocation->has_own_convention;
+    if (!is_unsafe && relocation->kind != CT_RELOCATION_POINTER)
         return true;
-    ct_skipped_add(symbol, ct_import_is_unsafe(symbol) ? CT_SKIP_UNSAFE : CT_SKIP_ADDRESS_TAKEN);
+    ct_skipped_add(symbol, is_unsafe ? CT_SKIP_UNSAFE : CT_SKIP_ADDRESS_TAKEN);
     return false;
 }
 

@@ -108,6 +108,8 @@ static void begin_buffer(struct ct_thread *thread)
         ct_image_free_buffer(block);
     thread->buffer = lane->events + lane->begun % block->buffer_count * block->buffer_events;
     __atomic_store_n(&lane->begun, lane->begun + 1, __ATOMIC_SEQ_CST);
+    /* Pairs with the fences in the drain: whoever reads an overwritten event sees that its buffer was begun again. */
+    __atomic_thread_fence(__ATOMIC_RELEASE);
     struct entry entry = {thread, 0};
     add_wide(&entry, thread->stamp_ticks);
     publish(&entry, CT_OP_TIME, thread->depth);
@@ -201,7 +203,7 @@ void ct_log_catch_up(struct ct_thread *thread)
         uint64_t share_ns = (unsigned __int128)off_cpu_ns * step / (thread->arrived_ticks - thread->stamp_ticks);
         off_cpu_ns -= share_ns;
         struct entry entry = reserve(thread, WIDE_EVENTS + 1);
-        bool is_worth_noting = share_ns >= CT_LONG_GAP_TICKS / 8; /* the two clocks jitter by less */
+        bool is_worth_noting = share_ns >= 1024; /* the two clocks jitter by less */
         if (is_worth_noting)
             add_wide(&entry, share_ns);
         thread->stamp_ticks += step;

@@ -6,8 +6,6 @@
 #include "preload/thread.h"
 
 enum {
-    /* A thread cannot have been off the processor for long between two events this close: about 50 us. */
-    CT_LONG_GAP_TICKS = 1 << 13,
     /* No step between two events is longer, so 32 bits of each one's time are enough. */
     CT_MAX_STEP_TICKS = 1 << 30,
     CT_LOG_MOST_VALUES_BYTES = 2400, /* these fit the smallest buffer, after the events that it starts with */

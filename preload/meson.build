@@ -1,9 +1,10 @@
 preload_sources = files(
   'api.c', 'balance.c', 'claim.c', 'clock.c', 'dynamic.c', 'environment.c', 'exits.c', 'fibers.c', 'functions.c',
   'hooks.c', 'image.c', 'levels.c', 'log.c', 'lookup.c', 'modules.c', 'process.c', 'runtime.c', 'sites.c', 'slow.c',
-  'symbols.c', 'thread.c', 'warn.c', 'wrappers.c', 'x86_64/hooks.S', 'x86_64/layout.c')
-preload_sources += files('imports.c', 'libcalls.c', 'patch.c', 'skipped.c', 'slot_uses.c', 'x86_64/thunks.S')
+  'symbols.c', 'thread.c', 'warn.c', 'wrappers.c')
+preload_sources += files('imports.c', 'libcalls.c', 'patch.c', 'skipped.c', 'slot_uses.c')
 preload_sources += files('capture.c', 'planner.c', 'raised.c', 'results.c', 'values.c', 'view.c')
+subdir(architecture)
 
 # The runtime runs inside other people's programs, so it is never built with a sanitizer.
 guest = ['b_sanitize=none', 'b_lto=false']
@@ -19,7 +20,7 @@ private_bytes = static_library('private_bytes', 'bytes.c', include_directories: 
 
 libcalltime = shared_library('calltime',
   preload_sources, format_writer_sources, rules_sources, unwind_sources,
-  include_directories: root,
+  include_directories: [root, include_directories(architecture)],
   dependencies: [zstd, iberty, libunwind.partial_dependency(compile_args: true)],
   link_whole: [private_bytes, private_pack],
   # On Skylake, a branch across a 32-byte boundary keeps its code out of the decoded cache.

@@ -1,6 +1,7 @@
 #include "preload/raised.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* "GNUCC++" and "CLNGC++". A last byte of 1 means a dependent exception, as std::rethrow_exception() throws. */
 #define GNU_CLASS 0x474E5543432B2B00
@@ -25,7 +26,7 @@ struct header {
 
 const char *ct_raised_type(const struct _Unwind_Exception *exception)
 {
-    _Unwind_Exception_Class family = exception->exception_class & ~1ULL;
+    uint64_t family = exception->exception_class & ~1ULL;
     if (family != GNU_CLASS && family != LLVM_CLASS)
         return NULL;
     const struct header *header = (const struct header *)(exception + 1) - 1;

@@ -7,7 +7,7 @@
 static bool is_in_frame(const struct ct_site *exit_site, const struct ct_frame *frame, const struct ct_hook_call *call)
 {
     return ct_rule_cfa(exit_site->rule, call->position) == frame->cfa &&
-           *(const uintptr_t *)ct_arch_return_slot(frame->cfa) == frame->return_address;
+           ct_rule_return_address(frame->site->rule, frame->cfa) == frame->return_address;
 }
 
 enum ct_way_out ct_results_way_out(const struct ct_frame *frame, const struct ct_hook_call *call)
@@ -82,5 +82,5 @@ void ct_results_await(struct ct_thread *thread, const struct ct_frame *frame, ui
     thread->awaited.plan = ct_values_plan_of(frame->site);
     CT_FENCE();
     thread->awaited.cursor = cursor;
-    *(uintptr_t *)ct_arch_return_slot(frame->cfa) = detour;
+    *(uintptr_t *)ct_rule_return_slot(frame->site->rule, frame->cfa) = detour;
 }

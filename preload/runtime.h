@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rules/span.h"
+#include "unwind/arch.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,16 +13,12 @@
 #define CT_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define CT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-enum {
-    CT_PAGE_BYTES = 4096
-};
-
 /* The kernel zeroes this page in every child, however it was forked. That closes the fast path, and frees the lock
  * whichever thread held it; all that the lock guards is published by its last store, and so is whole in the child. */
 struct ct_live {
-    _Alignas(CT_PAGE_BYTES) bool recording; /* safe to read even before this library is relocated */
-    bool has_started;                       /* this process has tried to start an image */
-    uint32_t pid;                           /* a vfork child shares the page, and has another */
+    _Alignas(CT_LARGEST_PAGE_BYTES) bool recording; /* safe to read even before this library is relocated */
+    bool has_started;                               /* this process has tried to start an image */
+    uint32_t pid;                                   /* a vfork child shares the page, and has another */
     uint32_t lock;
     uint32_t forks_pending; /* these two keep a fork and a question to libunwind apart */
     bool is_asking_libunwind;

@@ -95,9 +95,9 @@ struct ct_container ct_sites_container(uintptr_t address)
 
 static bool finds_return_address(struct ct_rule rule, struct ct_position position, uintptr_t return_address)
 {
-    uintptr_t slot = ct_arch_return_slot(ct_rule_cfa(rule, position));
+    uintptr_t slot = ct_rule_return_slot(rule, ct_rule_cfa(rule, position));
     return ct_rule_has_frame(rule) && slot >= position.sp && slot % sizeof slot == 0 && ct_memory_is_readable(slot) &&
-           *(const uintptr_t *)slot == return_address;
+           ct_arch_plain_address(*(const uintptr_t *)slot) == return_address;
 }
 
 static struct ct_rule checked_rule(struct ct_rule rule, struct ct_position position, uintptr_t return_address)

@@ -137,11 +137,24 @@ static void separate_call(struct ct_shared_slots *slots, struct ct_import *impor
         ct_import_note_skipped(import, CT_SKIP_NOT_WRITABLE);
 }
 
+/* Where a use could be missed, every slot has to be taken for an address. */
+static void note_untimed_call(struct ct_shared_slots *slots, struct ct_import *import,
+                              const struct ct_reference *reference)
+{
+    static bool has_warned;
+    (void)reference;
+    if (has_warned || import->needs_real_caller)
+        return;
+    has_warned = true;
+    ct_warn("calls compiled with -fno-plt cannot be timed on this processor, such as those of ", import->symbol, " in ",
+            ct_module_file_name(slots->module), "; --view health lists the functions", NULL);
+}
+
 void ct_shared_slots_lead_to_stubs(struct ct_shared_slots *slots)
 {
     if (!slots->count)
         return;
-    visit_references(slots, note_use);
+    visit_references(slots, CT_FINDS_EVERY_REFERENCE ? note_use : note_untimed_call);
     bool has_mixed_uses = false;
     for (uintptr_t slot = slots->range.low; slot <= slots->range.high; slot += sizeof slot) {
         const struct ct_import *import = ct_map_find(&slots->imports, slot);

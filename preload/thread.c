@@ -135,6 +135,7 @@ static void reset_lane(struct ct_lane *lane)
 {
     /* Drainers check the stream again before they commit, and so drop whatever they read while it changes. */
     __atomic_store_n(&lane->stream, 0, __ATOMIC_SEQ_CST);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
     lane->begun = lane->drained = lane->cursor = 0;
     lane->info = (struct ct_stream_info){0};
     if (lane->has_counters)

@@ -38,7 +38,7 @@ OBSERVE(__longjmp_chk, observe_jump(call))
 static void observe_switch(const struct ct_observed_call *call, uintptr_t context)
 {
     if (context)
-        ct_exits_switch_context(ct_arch_caller_position(call), ct_arch_context_position((const ucontext_t *)context));
+        ct_exits_switch_context(ct_arch_caller_position(call), (const ucontext_t *)context);
 }
 
 OBSERVE(setcontext, observe_switch(call, call->arguments[0]))

@@ -23,6 +23,7 @@ struct ct_instruction {
     uintptr_t constant;    /* an address that it computes or stores without going there, or 0 */
     bool jumps_anywhere;   /* as a switch does, through a table */
     bool returns;          /* to the address in its frame's return slot, and does nothing else */
+    bool authenticates;    /* it checks a signature on the return address */
     uint8_t frame_base;    /* CT_DWARF_SP or CT_DWARF_FP if a memory operand may count from there, or 0 */
     int32_t frame_offset;
     uintptr_t loaded_slot; /* the word at a fixed address that it loads into a register, or 0 */
@@ -54,8 +55,18 @@ uintptr_t ct_arch_stub_slot(uintptr_t address);
 bool ct_arch_follows_call(uintptr_t address);
 bool ct_arch_is_signal_return(uintptr_t address);
 
+/* What an unwind table says of an instruction, for ct_arch_frame_at_edge(). That reads the rule from the code instead,
+ * and returns true, if the instruction is in a prologue or an epilogue that a table may describe wrongly. */
+enum ct_table_says {
+    CT_TABLE_SAYS_NOTHING,
+    CT_TABLE_SAYS_NO_FRAME,
+    CT_TABLE_SAYS_FRAME,
+};
+
 #if defined(__x86_64__)
 #include "unwind/x86_64/machine.h"
+#elif defined(__aarch64__) && defined(__AARCH64EL__)
+#include "unwind/aarch64/machine.h"
 #else
-#error "calltime supports x86-64"
+#error "calltime supports x86-64 and little-endian aarch64"
 #endif

@@ -34,7 +34,7 @@ static bool may_use_return_slot(const struct ct_detour_query *query, uintptr_t a
     if (!site || site->rule.kind != CT_RULE_FRAME)
         return true;
     return instruction->frame_base == (site->rule.from_fp ? CT_DWARF_FP : CT_DWARF_SP) &&
-           instruction->frame_offset - ct_arch_return_slot(site->rule.cfa_offset) < sizeof address;
+           instruction->frame_offset - ct_rule_return_slot(site->rule, site->rule.cfa_offset) < sizeof address;
 }
 
 bool ct_detour_is_safe_from(const struct ct_site *site, const struct ct_detour_query *query)
@@ -47,7 +47,7 @@ bool ct_detour_is_safe_from(const struct ct_site *site, const struct ct_detour_q
         if (steps == MOST_INSTRUCTIONS || address <= site->container.start || address >= site->container.end)
             return false;
         struct ct_instruction instruction = ct_arch_decode(address);
-        if (!instruction.length || may_use_return_slot(query, address, &instruction))
+        if (!instruction.length || instruction.authenticates || may_use_return_slot(query, address, &instruction))
             return false;
         if (instruction.returns || (instruction.is_call && query->is_fatal(&instruction))) {
             returns |= instruction.returns;

@@ -5,6 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum {
+    CT_PAGE_BYTES = 4096 /* no page is smaller; CT_LARGEST_PAGE_BYTES is the other bound */
+};
+
 /* Zeroed, aligned to a cache line, and never unmapped, so a hook that a signal interrupted can still read what it was
  * reading. Returns NULL when there is none. One caller at a time. */
 void *ct_memory_take(size_t size_bytes);

@@ -1,5 +1,12 @@
-unwind_sources = files('detour.c', 'landing.c', 'lsda.c', 'memory.c', 'rule.c', 'site.c', 'stack.c', 'walk.c',
-                       'x86_64/decode.c', 'x86_64/detour.S', 'x86_64/glue.S', 'x86_64/vectors.c')
+unwind_sources = files('detour.c', 'landing.c', 'lsda.c', 'memory.c', 'rule.c', 'site.c', 'stack.c', 'walk.c')
+
+# Here, in preload/ and in values/, the folder of this name holds what depends on the processor.
+architecture = host_machine.cpu_family()
+if architecture not in ['aarch64', 'x86_64']
+  error('calltime supports x86-64 and aarch64, not ' + architecture)
+endif
+subdir(architecture)
+unwind_sources += decoder_sources
 
 libunwind = dependency('libunwind')
 unwind_library = static_library('unwind_rules', unwind_sources, include_directories: root,

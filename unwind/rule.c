@@ -13,6 +13,7 @@ enum {
 };
 enum {
     WHERE_UNDEFINED = 0,
+    WHERE_UNCHANGED = 1,
     WHERE_CFA_RELATIVE = 2,
     WHERE_REGISTER = 3
 };
@@ -38,17 +39,27 @@ static int keep_covering_row(void *context, void *row, size_t size_bytes, unw_wo
     return 0;
 }
 
+/* Its return slot is the word below whatever stands in for the frame's address. */
 struct ct_rule ct_rule_without_frame(enum ct_rule_kind kind)
 {
-    return (struct ct_rule){.cfa_offset = 1, .kind = kind};
+    struct ct_rule rule = {.cfa_offset = 1, .kind = kind};
+    ct_arch_make_saves(&rule.saves, 0, -(int64_t)sizeof(uintptr_t));
+    return rule;
 }
 
 struct ct_rule ct_rule_by_frame_pointer(void)
 {
-    return (struct ct_rule){CT_FRAME_RECORD_BYTES, -CT_FRAME_RECORD_BYTES, true, CT_RULE_LAST_FRAME};
+    struct ct_rule rule = {.cfa_offset = CT_FRAME_RECORD_BYTES, .from_fp = true, .kind = CT_RULE_LAST_FRAME};
+    ct_arch_make_saves(&rule.saves, -CT_FRAME_RECORD_BYTES, -(int64_t)sizeof(uintptr_t));
+    return rule;
 }
 
-static struct ct_rule rule_of(const struct row *row)
+static int64_t saved_offset(const struct row *row, unsigned column)
+{
+    return row->where[column] == WHERE_CFA_RELATIVE ? (int64_t)row->value[column] : 0;
+}
+
+static struct ct_rule rule_of(const struct row *row, bool is_next_instruction)
 {
     if (row->where[CT_DWARF_RETURN] == WHERE_UNDEFINED)
         return ct_rule_without_frame(CT_RULE_OUTERMOST);
@@ -57,12 +68,42 @@ static struct ct_rule rule_of(const struct row *row)
         return row->where[CT_DWARF_FP] > WHERE_REGISTER ? ct_rule_by_frame_pointer()
                                                         : ct_rule_without_frame(CT_RULE_UNKNOWN);
     uint64_t base = row->value[CFA_REGISTER];
-    int64_t fp_offset = row->where[CT_DWARF_FP] == WHERE_CFA_RELATIVE ? (int64_t)row->value[CT_DWARF_FP] : 0;
-    if ((base != CT_DWARF_SP && base != CT_DWARF_FP) || row->value[CFA_OFFSET] > INT32_MAX ||
-        fp_offset != (int16_t)fp_offset || row->where[CT_DWARF_RETURN] != WHERE_CFA_RELATIVE ||
-        row->value[CT_DWARF_RETURN] != ct_arch_return_slot(0))
+    struct ct_rule rule = {.cfa_offset = (int32_t)row->value[CFA_OFFSET], .from_fp = base == CT_DWARF_FP};
+    /* A call overwrites the link register. */
+    bool has_return_address = row->where[CT_DWARF_RETURN] == WHERE_CFA_RELATIVE ||
+                              (row->where[CT_DWARF_RETURN] == WHERE_UNCHANGED && is_next_instruction);
+    if ((base != CT_DWARF_SP && base != CT_DWARF_FP) || row->value[CFA_OFFSET] > INT32_MAX || !has_return_address ||
+        !ct_arch_make_saves(&rule.saves, saved_offset(row, CT_DWARF_FP), saved_offset(row, CT_DWARF_RETURN)))
         return ct_rule_without_frame(CT_RULE_UNKNOWN);
-    return (struct ct_rule){(int32_t)row->value[CFA_OFFSET], (int16_t)fp_offset, base == CT_DWARF_FP, CT_RULE_FRAME};
+    return rule;
+}
+
+static struct ct_rule rule_from_table(uintptr_t address, bool is_next_instruction, struct ct_container *container)
+{
+    struct row_search search = {.address = address - !is_next_instruction};
+    unw_context_t context = {0};
+    unw_cursor_t cursor;
+    unw_proc_info_t info;
+    ct_arch_set_context_pc(&context, search.address);
+    if (unw_init_local2(&cursor, &context, UNW_INIT_SIGNAL_FRAME) != 0 ||
+        unw_reg_states_iterate(&cursor, keep_covering_row, &search) < 0 || !search.found)
+        return ct_rule_without_frame(CT_RULE_UNKNOWN);
+    if (unw_get_proc_info_by_ip(unw_local_addr_space, search.address, &info, &cursor) == 0)
+        *container = (struct ct_container){info.start_ip, info.end_ip, info.lsda};
+    return rule_of(&search.row, is_next_instruction);
+}
+
+static struct ct_rule corrected_at_edge(struct ct_rule rule, uintptr_t address, struct ct_range mapped,
+                                        const struct ct_container *container)
+{
+    if (container->start && rule.kind != CT_RULE_FRAME)
+        return rule;
+    enum ct_table_says says = !container->start ? CT_TABLE_SAYS_NOTHING
+                              : rule.cfa_offset ? CT_TABLE_SAYS_FRAME
+                                                : CT_TABLE_SAYS_NO_FRAME;
+    struct ct_range code = container->start ? (struct ct_range){container->start, container->end - 1} : mapped;
+    struct ct_rule from_code = {.kind = CT_RULE_FRAME};
+    return ct_arch_frame_at_edge(address, code, says, &from_code.cfa_offset, &from_code.saves) ? from_code : rule;
 }
 
 struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct ct_range mapped,
@@ -83,15 +124,6 @@ struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct 
     if (is_next_instruction && is_mapped && ct_arch_stub_slot(address))
         return ct_rule_before_frame();
 
-    struct row_search search = {.address = address - !is_next_instruction};
-    unw_context_t context = {0};
-    unw_cursor_t cursor;
-    unw_proc_info_t info;
-    ct_arch_set_context_pc(&context, search.address);
-    if (unw_init_local2(&cursor, &context, UNW_INIT_SIGNAL_FRAME) != 0 ||
-        unw_reg_states_iterate(&cursor, keep_covering_row, &search) < 0 || !search.found)
-        return ct_rule_without_frame(CT_RULE_UNKNOWN);
-    if (unw_get_proc_info_by_ip(unw_local_addr_space, search.address, &info, &cursor) == 0)
-        *container = (struct ct_container){info.start_ip, info.end_ip, info.lsda};
-    return rule_of(&search.row);
+    struct ct_rule rule = rule_from_table(address, is_next_instruction, container);
+    return is_next_instruction ? corrected_at_edge(rule, address, mapped, container) : rule;
 }

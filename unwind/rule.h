@@ -16,7 +16,9 @@ enum ct_rule_kind {
 
 struct ct_rule {
     int32_t cfa_offset; /* the canonical frame address is this far above the stack or frame pointer */
-    int16_t fp_offset;  /* the caller's frame pointer is saved this far from there, or is unchanged if 0 */
+    /* The caller's frame pointer and the return address are saved this far from there; if 0, still in their registers.
+     */
+    struct ct_saves saves;
     bool from_fp;
     uint8_t kind; /* enum ct_rule_kind */
 };
@@ -41,12 +43,28 @@ struct ct_rule ct_rule_without_frame(enum ct_rule_kind kind);
 /* The rule at a function's first instruction. */
 static inline struct ct_rule ct_rule_before_frame(void)
 {
-    return (struct ct_rule){.cfa_offset = (int32_t)-ct_arch_return_slot(0), .kind = CT_RULE_FRAME};
+    return (struct ct_rule){.cfa_offset = CT_CALL_PUSHES_BYTES, .kind = CT_RULE_FRAME};
 }
 
 static inline bool ct_rule_has_frame(struct ct_rule rule)
 {
     return rule.kind <= CT_RULE_LAST_FRAME;
+}
+
+/* Context: hook. Whether the return address is in memory, and if so where. */
+static inline bool ct_rule_has_return_slot(struct ct_rule rule)
+{
+    return ct_rule_has_frame(rule) && ct_arch_return_offset(rule.saves);
+}
+
+static inline uintptr_t ct_rule_return_slot(struct ct_rule rule, uintptr_t cfa)
+{
+    return cfa + ct_arch_return_offset(rule.saves);
+}
+
+static inline uintptr_t ct_rule_return_address(struct ct_rule rule, uintptr_t cfa)
+{
+    return ct_arch_plain_address(*(const uintptr_t *)ct_rule_return_slot(rule, cfa));
 }
 
 /* Context: hook. Without a frame the result is odd, and so equals no real address. */

@@ -75,7 +75,9 @@ static inline uintptr_t ct_frame_return_address(const struct ct_frame *frame)
 static inline bool ct_frame_is_parent(const struct ct_frame *top, const struct ct_site *site, uintptr_t cfa)
 {
     bool adjoins = top->cfa == cfa ? !(top->group_bits & site->conflicts) : top->sp == cfa;
-    return adjoins && *(const uintptr_t *)ct_arch_return_slot(top->cfa) == top->return_address;
+    /* A new machine frame at the same address need not keep its return address where a dead one did. */
+    return adjoins &&
+           ct_rule_return_address((top->cfa == cfa ? site : top->site)->rule, top->cfa) == top->return_address;
 }
 
 /* The quick check at an exit. A function that jumps to its exit hook has already given up its frame. */

@@ -4,7 +4,6 @@
 #include "unwind/memory.h"
 
 enum {
-    PAGE_BYTES = 4096, /* no page is smaller */
     /* Within the known range of a stack, a walk stops after this many frames. Otherwise a deep recursion that is not
      * timed would make every timed call beneath it cost as much as its depth. */
     PATIENT_STEPS = 24,
@@ -19,6 +18,7 @@ struct state {
     const struct ct_frames *frames;
     uint32_t full_depth;
     struct ct_position position;
+    uintptr_t link; /* the return address of the first frame since start_at(), if that has not saved it */
     struct ct_range readable;
     unsigned signal_frames;
     struct ct_walk result;
@@ -26,8 +26,8 @@ struct state {
 
 static struct ct_range page_of(uintptr_t address)
 {
-    uintptr_t low = address & -(uintptr_t)PAGE_BYTES;
-    return (struct ct_range){low, low + PAGE_BYTES - sizeof address};
+    uintptr_t low = address & -(uintptr_t)CT_PAGE_BYTES;
+    return (struct ct_range){low, low + CT_PAGE_BYTES - sizeof address};
 }
 
 /* Unwind tables can be wrong in hand-written code, and a fiber's root may be the last word of its mapping. */
@@ -43,10 +43,11 @@ static bool read_word(struct state *state, uintptr_t address, uintptr_t *word)
 }
 
 /* Starts, or starts again beyond a signal frame, at the top of the shadow stack. */
-static void start_at(struct state *state, struct ct_position position)
+static void start_at(struct state *state, struct ct_position position, uintptr_t link)
 {
     struct ct_range thread_stack = state->walker->thread_stack;
     state->position = position;
+    state->link = link;
     state->readable = ct_range_holds(thread_stack, position.sp)
                           ? (struct ct_range){position.sp, thread_stack.high - sizeof position.sp}
                           : (struct ct_range){1, 0};
@@ -83,15 +84,15 @@ static bool meet(struct state *state, uintptr_t sp, uintptr_t cfa, uintptr_t ret
 }
 
 /* The first copy of its return address above a frame's stack pointer is at or below the real one. */
-static uintptr_t scan_for_cfa(struct state *state, uintptr_t return_address)
+static uintptr_t scan_for_cfa(struct state *state, struct ct_rule rule, uintptr_t return_address)
 {
     uintptr_t sp = state->position.sp;
     uintptr_t word;
     for (uintptr_t slot = sp; slot < sp + MAX_SCAN_BYTES && read_word(state, slot, &word); slot += sizeof slot)
-        if (word == return_address)
-            return slot - ct_arch_return_slot(0);
+        if (ct_arch_plain_address(word) == return_address)
+            return slot - ct_arch_return_offset(rule.saves);
     state->result.cfa_is_a_guess = true;
-    return sp - ct_arch_return_slot(0);
+    return sp - ct_arch_return_offset(rule.saves);
 }
 
 static void end_at_root(struct state *state, enum ct_rule_kind kind)
@@ -124,14 +125,24 @@ static bool cross_signal_frame(struct state *state)
     const ucontext_t *context = ct_arch_signal_context(state->position.sp);
     uintptr_t word;
     if (++state->signal_frames > MAX_SIGNAL_FRAMES || !read_word(state, (uintptr_t)context, &word) ||
-        !read_word(state, (uintptr_t)&context->uc_sigmask, &word))
+        !read_word(state, (uintptr_t)context + CT_CONTEXT_POSITION_END, &word))
         return false;
     struct ct_position interrupted = ct_arch_context_position(context);
     uintptr_t base = (uintptr_t)context->uc_stack.ss_sp;
     struct ct_range alternate = {base, base + context->uc_stack.ss_size};
     if (ct_range_holds(alternate, state->position.sp) && !ct_range_holds(alternate, interrupted.sp))
         state->result.handler_stack = alternate;
-    start_at(state, interrupted);
+    start_at(state, interrupted, ct_arch_context_link(context));
+    return true;
+}
+
+static bool read_return_address(struct state *state, struct ct_rule rule, uintptr_t cfa, uintptr_t *address)
+{
+    if (!ct_rule_has_return_slot(rule))
+        return (*address = state->link);
+    if (!read_word(state, ct_rule_return_slot(rule, cfa), address))
+        return false;
+    *address = ct_arch_plain_address(*address);
     return true;
 }
 
@@ -143,11 +154,12 @@ static bool step(struct state *state, const struct ct_site *site, uintptr_t know
     struct ct_range thread_stack = state->walker->thread_stack;
     uintptr_t cfa = ct_rule_cfa(rule, *position);
     uintptr_t return_address = 0;
-    /* Only code that was interrupted can have no stack of its own. */
-    bool follows_rule = ct_rule_has_frame(rule) && cfa + (site->function == CT_SITE_NEXT_INSTRUCTION) > position->sp &&
+    /* Only code that was interrupted, or has yet to save its return address, can have no stack of its own. */
+    bool may_be_empty = site->function == CT_SITE_NEXT_INSTRUCTION || !ct_arch_return_offset(rule.saves);
+    bool follows_rule = ct_rule_has_frame(rule) && cfa + may_be_empty > position->sp &&
                         /* A stack switch in inline assembly leaves a frame pointer into the old stack. */
                         ct_range_holds(thread_stack, cfa) == ct_range_holds(thread_stack, position->sp) &&
-                        read_word(state, ct_arch_return_slot(cfa), &return_address) &&
+                        read_return_address(state, rule, cfa, &return_address) &&
                         (!known_return || return_address == known_return);
     if (!follows_rule && !known_return) {
         end_at_root(state, ct_rule_has_frame(rule) ? CT_RULE_UNKNOWN : rule.kind);
@@ -155,7 +167,7 @@ static bool step(struct state *state, const struct ct_site *site, uintptr_t know
         return false;
     }
     if (!follows_rule)
-        cfa = scan_for_cfa(state, return_address = known_return);
+        cfa = scan_for_cfa(state, rule, return_address = known_return);
     if (is_subject)
         state->result.cfa = cfa;
     if (meet(state, position->sp, cfa, return_address)) {
@@ -164,7 +176,7 @@ static bool step(struct state *state, const struct ct_site *site, uintptr_t know
     }
     *position = (struct ct_position){return_address, cfa, position->fp};
     if (follows_rule && rule.kind == CT_RULE_FRAME &&
-        (!rule.fp_offset || read_word(state, cfa + rule.fp_offset, &position->fp)))
+        (!rule.saves.fp_offset || read_word(state, cfa + rule.saves.fp_offset, &position->fp)))
         return true;
     end_at_root(state, CT_RULE_UNKNOWN);
     meet_without_rule(state, false);
@@ -211,7 +223,7 @@ struct ct_walk ct_walk(const struct ct_walker *walker, const struct ct_subject *
                        const struct ct_frames *frames, uint32_t depth)
 {
     struct state state = {.walker = walker, .stack = stack, .frames = frames, .full_depth = depth};
-    start_at(&state, subject->position);
+    start_at(&state, subject->position, subject->link ? subject->link : subject->return_address);
     /* A hook's caller is running, so its own page is there. That is all that most walks on a fiber read. */
     if (subject->return_address && !subject->is_gone && !ct_range_holds(state.readable, subject->position.sp))
         state.readable = page_of(subject->position.sp);
@@ -228,8 +240,8 @@ struct ct_walk ct_walk(const struct ct_walker *walker, const struct ct_subject *
 
 static bool is_overwritten(const struct ct_frame *frame)
 {
-    return ct_rule_has_frame(frame->site->rule) &&
-           *(const uintptr_t *)ct_arch_return_slot(frame->cfa) != ct_frame_return_address(frame);
+    return ct_rule_has_return_slot(frame->site->rule) &&
+           ct_rule_return_address(frame->site->rule, frame->cfa) != ct_frame_return_address(frame);
 }
 
 uint32_t ct_walk_intact_depth(const struct ct_frames *frames, uint32_t depth, struct ct_range range)
@@ -251,5 +263,5 @@ bool ct_walk_is_carved(const struct ct_walk *walk, const struct ct_frames *frame
     if (!holder || walk->root <= frames->at[holder].sp)
         return false;
     return holder == depth ||
-           (ct_rule_has_frame(frames->at[holder + 1].site->rule) && !is_overwritten(&frames->at[holder + 1]));
+           (ct_rule_has_return_slot(frames->at[holder + 1].site->rule) && !is_overwritten(&frames->at[holder + 1]));
 }

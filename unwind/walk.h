@@ -9,6 +9,7 @@ struct ct_subject {
     uintptr_t site_key;       /* the function of position.pc's site */
     uintptr_t return_address; /* if a hook was told it, or else 0 */
     bool is_gone;             /* it jumped to its exit hook, so position is already its caller's */
+    uintptr_t link;           /* the link register, if position is that of a saved context */
 };
 
 enum ct_walk_end {

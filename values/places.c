@@ -3,6 +3,7 @@
 #include "values/places.h"
 
 #include "values/compiler.h"
+#include "values/follow.h"
 #include "values/location.h"
 #include "values/types.h"
 
@@ -144,7 +145,7 @@ static struct ct_place place_for_plain_clang(const struct site *site, const stru
         return CT_NOWHERE;
     if (!site->is_inlined && (site->is_followed ? holds_incoming(site, parameter, slot) : ct_arch_is_above_frame(slot)))
         return slot;
-    struct ct_place source = ct_arch_first_stored(site->file, site->hook_return, slot);
+    struct ct_place source = ct_follow_first_stored(site->file, site->hook_return, slot);
     /* Clearing all but one bit changes nothing only if the value is a bool already, as an incoming one is. */
     unsigned kind = site->is_inlined ? CT_VALUE_OTHER : parameter->type.kind;
     if (!ct_moves_is_whole(source, kind, parameter->type.size_bytes))
@@ -276,7 +277,7 @@ static bool returns_by_convention(const struct site *site, uint64_t function)
         return false;
     struct ct_value_type result = ct_type_classify(ct_entry_type(site->declaration->die));
     return site->compiler.is_gcc || !site->compiler.is_optimised || !result.size_bytes ||
-           ct_arch_sets_result(site->file, copy->entry, copy->entry_end, result.kind == CT_VALUE_FLOAT);
+           ct_follow_sets_result(site->file, copy->entry, copy->entry_end, result.kind == CT_VALUE_FLOAT);
 }
 
 bool ct_places_find(struct ct_place *places, const struct ct_file *file, const struct ct_plan_request *request,
@@ -292,8 +293,8 @@ bool ct_places_find(struct ct_place *places, const struct ct_file *file, const s
     site.is_original = !site.is_inlined && (request->function == copy->entry || !request->function);
     /* Where gcc 12 took a frame pointer of its own accord, every slot has been seen described one word too high. */
     site.has_doubtful_slots = compiler.is_gcc && compiler.is_optimised && !compiler.keeps_frame_pointer &&
-                              ct_arch_may_have_frame_pointer(file, copy->entry);
-    site.is_followed = !site.is_inlined && ct_arch_follow_entry(&site.moves, file, copy->entry, site.hook_return);
+                              ct_arch_gcc_misplaces_slots() && ct_follow_may_have_frame_pointer(file, copy->entry);
+    site.is_followed = !site.is_inlined && ct_follow_entry(&site.moves, file, copy->entry, site.hook_return);
 
     __auto_type place_one = compiler.is_gcc          ? place_for_gcc
                             : !compiler.is_optimised ? place_for_plain_clang

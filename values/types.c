@@ -125,7 +125,8 @@ static bool add_members(struct ct_shape *shape, Dwarf_Die record, uint64_t offse
             continue;
         uint64_t start = offset + ct_entry_number(member, DW_AT_data_member_location,
                                                   ct_entry_number(member, DW_AT_data_bit_offset, 0) / 8);
-        if (ct_entry_has(member, DW_AT_bit_size) && start < CT_MAX_SHAPE_BYTES)
+        shape->has_own_alignment |= ct_entry_has(member, DW_AT_alignment);
+        if (ct_entry_has(member, DW_AT_bit_size) && start < CT_MAX_PARTS_BYTES)
             shape->integer_bytes |= 1U << start;
         else if (!add_parts(shape, ct_type_plain(ct_entry_type(member)), start, depth))
             return false;
@@ -142,9 +143,10 @@ static bool add_parts(struct ct_shape *shape, Dwarf_Die type, uint64_t offset, i
     if (ct_die_tag(type) == DW_TAG_array_type)
         return add_elements(shape, type, offset, depth + 1);
     struct ct_value_type scalar = ct_type_classify(type);
-    if (!scalar.size_bytes || offset % scalar.size_bytes || offset >= CT_MAX_SHAPE_BYTES)
+    if (!scalar.size_bytes || offset % scalar.size_bytes || offset >= CT_MAX_PARTS_BYTES)
         return false;
     *(scalar.kind == CT_VALUE_FLOAT ? &shape->float_bytes : &shape->integer_bytes) |= 1U << offset;
+    shape->float_sizes |= scalar.kind == CT_VALUE_FLOAT ? scalar.size_bytes : 0;
     return true;
 }
 
@@ -165,7 +167,6 @@ bool ct_type_shape(Dwarf_Die type, struct ct_shape *shape)
             (struct ct_shape){.size_bytes = sizeof(void *) << is_pair, .integer_bytes = 1U | is_pair << sizeof(void *)};
         return true;
     }
-    if (shape->size_bytes > CT_MAX_SHAPE_BYTES)
-        return is_record(ct_die_tag(type));
-    return add_parts(shape, type, 0, 0);
+    shape->lacks_parts = !add_parts(shape, type, 0, 0);
+    return shape->size_bytes > CT_MAX_SHAPE_BYTES ? is_record(ct_die_tag(type)) : !shape->lacks_parts;
 }

@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import chromium  # noqa: E402
 from harness.builds import USUAL_BUILD  # noqa: E402
+from harness.emulation import Emulation  # noqa: E402
 from harness.installed import Installed, User, install  # noqa: E402
 from harness.product import Product  # noqa: E402
 from harness.workspace import Workspace  # noqa: E402
@@ -29,6 +30,8 @@ def pytest_addoption(parser):
                      help="test the copy that is installed under this DESTDIR, instead of a build folder")
     parser.addoption("--launcher", default="", metavar="COMMAND",
                      help="record through this prefix instead of LD_PRELOAD, such as 'calltime run --quiet --'")
+    parser.addoption("--aarch64", type=Path, metavar="FOLDER",
+                     help="compile for aarch64, and record under qemu with the library of this cross build")
     parser.addoption("--seeds", type=seed_range, default="1-12", metavar="FIRST[-LAST]",
                      help="the random programs to try")
     parser.addoption("--kills", type=int, default=8, metavar="COUNT", help="how many runs to kill at random moments")
@@ -48,7 +51,9 @@ def product(pytestconfig):
     folder = pytestconfig.getoption("build_dir").resolve()
     if not (folder / "build.ninja").exists():
         pytest.fail(f"{folder} is not a build folder: run scripts/test, or pass --build-dir", pytrace=False)
-    return Product(folder, tuple(shlex.split(pytestconfig.getoption("launcher"))))
+    cross_build = pytestconfig.getoption("aarch64")
+    return Product(folder, tuple(shlex.split(pytestconfig.getoption("launcher"))),
+                   Emulation(cross_build.resolve()) if cross_build else None)
 
 
 @pytest.fixture(scope="session")

@@ -12,14 +12,22 @@ from harness.builds import every_build
 
 CASES = sorted(expect.parent for expect in (Path(__file__).parents[1] / "corpus").glob("*/expect"))
 MISSING_PACKAGE = 77
+NOT_EMULATED = {"exec_self": "exec", "spawn_vfork": "exec", "ocaml_raise": "an OCaml compiler for aarch64"}
 
 
 def compile_case(work, case):
+    if work.product.emulation and case.name in NOT_EMULATED:
+        pytest.skip(f"{case.name} needs {NOT_EMULATED[case.name]}")
+    if work.product.emulation and case.name == "daemonise":
+        work.product = replace(work.product, emulation=replace(work.product.emulation, adopts_orphans=True))
+    if case.name == "longjmp_builtin" and work.build.cc == "clang" and work.product.machine == "aarch64":
+        pytest.skip("clang has no __builtin_longjmp for aarch64")
     if not (case / "build").exists():
         source = next(case.glob("main.c*"))
-        work.run(work.build.cxx if source.suffix == ".cc" else work.build.cc, *work.build.flags, source, "-o", "app")
+        work.run(*(work.cxx_command if source.suffix == ".cc" else work.cc_command), *work.build.flags, source, "-o", "app")
         return
-    tools = dict(SRC=str(case), CC=work.build.cc, CXX=work.build.cxx, CFLAGS=" ".join(work.build.flags))
+    tools = dict(SRC=str(case), CC=" ".join(work.cc_command), CXX=" ".join(work.cxx_command),
+                 CFLAGS=" ".join(work.build.flags))
     built = process.run(["sh", case / "build"], work.folder, tools)
     if built.returncode == MISSING_PACKAGE:
         pytest.skip(f"{case.name} needs a package that is not installed")

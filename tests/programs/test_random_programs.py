@@ -18,10 +18,10 @@ QUICK = ["-g0", "-fuse-ld=gold"] if shutil.which("ld.gold") else ["-g0"]
 
 
 @pytest.fixture(scope="session")
-def model(tmp_path_factory):
+def model(product, tmp_path_factory):
     # Unoptimised, so that no thread-local address is kept across a switch that moves a fiber to another thread.
     folder = tmp_path_factory.mktemp("model")
-    process.succeed(["g++", "-std=c++17", "-g", "-O0", "-c", GENERATOR / "model.cc"], folder)
+    process.succeed([*product.compiler("g++"), "-std=c++17", "-g", "-O0", "-c", GENERATOR / "model.cc"], folder)
     return folder / "model.o"
 
 

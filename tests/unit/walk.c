@@ -26,11 +26,12 @@ static uint32_t depth;
 static const struct ct_site *site_of(uintptr_t address, uintptr_t function)
 {
     uintptr_t container = address & -0x1000;
+    struct ct_rule rule = {.cfa_offset = FRAME_WORDS * sizeof *words};
+    cr_assert(ct_arch_make_saves(&rule.saves, 0, -(int64_t)sizeof *words));
     struct ct_site site = {
         .address = address,
         .function = function,
-        .rule = container == START ? ct_rule_without_frame(CT_RULE_OUTERMOST)
-                                   : (struct ct_rule){.cfa_offset = FRAME_WORDS * sizeof *words},
+        .rule = container == START ? ct_rule_without_frame(CT_RULE_OUTERMOST) : rule,
         .container = {container, container + 0x1000},
     };
     return ct_site_find(address, function) ? ct_site_find(address, function) : ct_site_add(&site);
@@ -75,7 +76,7 @@ static void jump_back_to(uintptr_t function, size_t frames_left)
 static struct ct_walk walk_from_hook(const struct ct_site *(*learn)(uintptr_t, uintptr_t))
 {
     struct ct_walker walker = {{(uintptr_t)words, (uintptr_t)(words + STACK_WORDS)}, learn};
-    struct ct_subject subject = {{running + HOOK_OFFSET, (uintptr_t)sp, 0}, running, sp[FRAME_WORDS - 1], false};
+    struct ct_subject subject = {{running + HOOK_OFFSET, (uintptr_t)sp, 0}, running, sp[FRAME_WORDS - 1], false, 0};
     return ct_walk(&walker, &subject, &stack, stack.frames, depth);
 }
 

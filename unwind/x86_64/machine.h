@@ -11,6 +11,7 @@
 
 enum {
     CT_MAX_INSTRUCTION_BYTES = 15,
+    CT_LARGEST_PAGE_BYTES = CT_PAGE_BYTES,
     CT_DWARF_FP = 6,
     CT_DWARF_SP = 7,
     CT_DWARF_RETURN = 16,
@@ -23,21 +24,55 @@ enum {
     CT_RELOCATION_ADDRESS = R_X86_64_GLOB_DAT,
     CT_RELOCATION_POINTER = R_X86_64_64,
     CT_FRAME_RECORD_BYTES = 16, /* from a frame pointer up to the frame's address */
+    CT_CALL_PUSHES_BYTES = 8,
+    CT_FINDS_EVERY_REFERENCE = true,
+    CT_CONTEXT_POSITION_END = offsetof(ucontext_t, uc_sigmask),
+    /* A thread cannot have been off the processor for long between two events this close: about 50 us. */
+    CT_LONG_GAP_TICKS = 1 << 13,
     /* 16 cycles are 4 to 8 ns, a fraction of what one read costs. Finer bits are noise, and would double a trace. */
     CT_CYCLE_TICK_SHIFT = 4,
 };
 
 #define CT_CYCLE_CLOCKSOURCE "tsc"
 
+static inline bool ct_arch_adopt_cycles(void)
+{
+    return true;
+}
+
 static inline uint64_t ct_arch_cycles(void)
 {
     return __builtin_ia32_rdtsc();
 }
 
-/* Where the frame with this canonical frame address keeps its return address. */
-static inline uintptr_t ct_arch_return_slot(uintptr_t cfa)
+/* The return address is always where the call pushed it. */
+struct ct_saves {
+    int16_t fp_offset;
+};
+
+static inline bool ct_arch_make_saves(struct ct_saves *saves, int64_t fp_offset, int64_t return_offset)
 {
-    return cfa - sizeof(uintptr_t);
+    saves->fp_offset = (int16_t)fp_offset;
+    return saves->fp_offset == fp_offset && return_offset == -CT_CALL_PUSHES_BYTES;
+}
+
+static inline intptr_t ct_arch_return_offset(struct ct_saves saves)
+{
+    (void)saves;
+    return -CT_CALL_PUSHES_BYTES;
+}
+
+static inline uintptr_t ct_arch_plain_address(uintptr_t saved)
+{
+    return saved;
+}
+
+/* Unwind tables are right at every instruction. */
+static inline bool ct_arch_frame_at_edge(uintptr_t address, struct ct_range code, enum ct_table_says says,
+                                         const int32_t *cfa_offset, const struct ct_saves *saves)
+{
+    (void)address, (void)code, (void)says, (void)cfa_offset, (void)saves;
+    return false;
 }
 
 /* The position of the current function's caller. It costs the current function a frame pointer. */
@@ -104,6 +139,12 @@ static inline bool ct_arch_checks_returns(void)
     return shadow_sp;
 }
 
+static inline bool ct_arch_has_own_convention(const Elf64_Sym *symbol)
+{
+    (void)symbol;
+    return false;
+}
+
 /* Calls work(argument) on the stack that ends at top. */
 void ct_arch_call_on_stack(void *argument, void (*work)(void *), void *top);
 
@@ -114,6 +155,13 @@ static inline struct ct_position ct_arch_context_position(const ucontext_t *cont
 {
     const greg_t *registers = context->uc_mcontext.gregs;
     return (struct ct_position){registers[REG_RIP], registers[REG_RSP], registers[REG_RBP]};
+}
+
+/* The return address that is in a register, on processors that have one for it. */
+static inline uintptr_t ct_arch_context_link(const ucontext_t *context)
+{
+    (void)context;
+    return 0;
 }
 
 static inline void ct_arch_set_context_pc(ucontext_t *context, uintptr_t pc)

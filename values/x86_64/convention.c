@@ -42,6 +42,11 @@ struct ct_place ct_arch_convention_next(struct ct_convention *convention, const 
     return convention->floats > before.floats ? ct_place_value(CT_XMM0 + before.floats, 0) : CT_NOWHERE;
 }
 
+unsigned ct_arch_result_register(bool is_float)
+{
+    return is_float ? CT_XMM0 : CT_RAX;
+}
+
 bool ct_arch_is_preserved(unsigned number)
 {
     return number == CT_RBX || number == CT_RBP || number == CT_RSP || (number >= CT_R12 && number <= CT_R15);
@@ -59,4 +64,9 @@ bool ct_arch_is_argument(unsigned number)
 bool ct_arch_is_above_frame(struct ct_place slot)
 {
     return slot.base == CT_RBP && slot.offset >= CT_FRAME_RECORD_BYTES;
+}
+
+bool ct_arch_gcc_misplaces_slots(void)
+{
+    return true;
 }

@@ -1,4 +1,4 @@
-#include "values/x86_64/operation.h"
+#include "values/operation.h"
 
 #include "values/x86_64/registers.h"
 

@@ -1,17 +1,21 @@
 """The build of calltime that is being tested."""
 
+import platform
 from dataclasses import dataclass
 from pathlib import Path
+
+from .emulation import Emulation
 
 
 @dataclass(frozen=True)
 class Product:
     folder: Path
     launcher: tuple = ()
+    emulation: Emulation | None = None  # gives the library; the commands stay the native ones
 
     @property
     def library(self):
-        return self.folder / "preload/libcalltime.so"
+        return (self.emulation or self).folder / "preload/libcalltime.so"
 
     @property
     def report(self):
@@ -20,6 +24,19 @@ class Product:
     @property
     def control(self):
         return self.folder / "control/calltime"
+
+    @property
+    def machine(self):
+        return "aarch64" if self.emulation else platform.machine()
+
+    def compiler(self, name):
+        return self.emulation.compiler(name) if self.emulation else [name]
+
+    def runnable(self, command, env, folder):
+        """The command and environment that run `command` on this machine."""
+        if self.emulation and self.emulation.runs(folder / command[0]):
+            return self.emulation.command(command, env)
+        return command, env
 
     def profiled(self, command, settings):
         """The command and environment that record `command`. Settings are named without their CALLTIME_."""

@@ -43,6 +43,14 @@ class Workspace:
     def __truediv__(self, name):
         return self.folder / name
 
+    @property
+    def cc_command(self):
+        return self.product.compiler(self.build.cc)
+
+    @property
+    def cxx_command(self):
+        return self.product.compiler(self.build.cxx)
+
     def write(self, name, text):
         path = self / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -55,10 +63,10 @@ class Workspace:
     def compile(self, source, *flags, name="app", instrumented=True):
         """Compiles a file, given by its path or by its name in sources/. A name ending in .so makes a library."""
         source = SOURCES / source
-        compiler = self.build.cxx if source.suffix == ".cc" else self.build.cc
+        compiler = self.cxx_command if source.suffix == ".cc" else self.cc_command
         usual = [flag for flag in self.build.flags if instrumented or flag != "-finstrument-functions"]
         kind = {".so": ["-shared", "-fPIC"], ".o": ["-c"]}.get(Path(name).suffix, [])
-        process.succeed([compiler, *usual, *kind, "-D_GNU_SOURCE", f"-I{SOURCES}", source, *flags, "-o", name],
+        process.succeed([*compiler, *usual, *kind, "-D_GNU_SOURCE", f"-I{SOURCES}", source, *flags, "-o", name],
                         self.folder)
         return self / name
 
@@ -74,12 +82,17 @@ class Workspace:
 
     def run(self, *command, env=None):
         """Runs a command without the profiler. It must succeed."""
+        command, env = self.product.runnable(command, env or {}, self.folder)
         return process.succeed(command, self.folder, env)
+
+    def _profiled(self, command, env, settings):
+        command, recording_env = self.product.profiled(command, settings)
+        return self.product.runnable(command, recording_env | (env or {}), self.folder)
 
     def record(self, *command, env=None, **settings):
         """Runs a command under the profiler, however it ends. OUTPUT="a.zst" sets CALLTIME_OUTPUT, and so on."""
-        command, recording_env = self.product.profiled(command, settings)
-        done = process.run(command, self.folder, recording_env | (env or {}))
+        command, env = self._profiled(command, env, settings)
+        done = process.run(command, self.folder, env)
         return Run(done.returncode, done.stdout, done.stderr, self.trace(settings.get("OUTPUT", "out.zst")))
 
     def profile(self, *command, env=None, **settings):
@@ -91,8 +104,8 @@ class Workspace:
 
     def start(self, *command, env=None, **settings):
         """A context manager for a command that is being recorded, with pipes to its standard streams."""
-        command, recording_env = self.product.profiled(command, settings)
-        return process.start(command, self.folder, recording_env | (env or {}))
+        command, env = self._profiled(command, env, settings)
+        return process.start(command, self.folder, env)
 
     def trace(self, name="out.zst"):
         return Trace(self.product, self / name)

@@ -1,8 +1,7 @@
-/* Runs short stretches of code on symbols instead of numbers. */
-#include "values/arch.h"
+#include "values/follow.h"
 
-#include "values/x86_64/operation.h"
-#include "values/x86_64/registers.h"
+#include "values/arch.h"
+#include "values/operation.h"
 
 enum {
     MAX_STEPS = 1024,
@@ -16,10 +15,11 @@ struct run {
     bool is_realigned;
 };
 
-static struct ct_place masked(struct run *run, struct ct_place to, int64_t mask)
+static struct ct_place masked(struct run *run, const struct ct_operation *operation, int64_t mask)
 {
-    struct ct_place value = ct_moves_read(run->moves, to);
-    if (to.kind == CT_PLACE_VALUE && to.base == CT_RSP && !run->is_realigned) {
+    struct ct_place to = operation->to;
+    struct ct_place value = ct_moves_read(run->moves, operation->masked.kind ? operation->masked : to);
+    if (to.kind == CT_PLACE_VALUE && to.base == CT_DWARF_SP && !run->is_realigned) {
         run->is_realigned = true;
         return ct_place_value(CT_BASE_REALIGNED, 0);
     }
@@ -54,47 +54,55 @@ static bool step(struct run *run, const struct ct_operation *operation)
             run->optional_end = operation->target;
         return operation->target >= run->address;
     case CT_EFFECT_PUSH:
-        moves->registers[CT_RSP] = is_optional ? CT_NOWHERE : ct_place_plus(moves->registers[CT_RSP], -WORD_BYTES);
-        to = ct_place_pointee(ct_place_value(CT_RSP, 0));
+        moves->registers[CT_DWARF_SP] =
+            is_optional ? CT_NOWHERE : ct_place_plus(moves->registers[CT_DWARF_SP], -WORD_BYTES);
+        to = ct_place_pointee(ct_place_value(CT_DWARF_SP, 0));
         break;
     case CT_EFFECT_ADD:
         value = ct_place_plus(ct_moves_read(moves, to), value.offset);
         break;
     case CT_EFFECT_AND:
-        value = masked(run, to, value.offset);
+        value = value.kind == CT_PLACE_VALUE && value.base == CT_BASE_ZERO ? masked(run, operation, value.offset)
+                                                                           : CT_NOWHERE;
         break;
     case CT_EFFECT_COPY:
         break;
     default:
         return false;
     }
-    return ct_moves_write(moves, to, is_optional ? CT_NOWHERE : value);
+    const struct ct_move *others = operation->others;
+    struct ct_place other_values[] = {ct_moves_read(moves, others[0].from), ct_moves_read(moves, others[1].from)};
+    bool is_written = ct_moves_write(moves, to, is_optional ? CT_NOWHERE : value);
+    for (size_t i = 0; is_written && i < sizeof other_values / sizeof *other_values; i++)
+        is_written =
+            !others[i].to.kind || ct_moves_write(moves, others[i].to, is_optional ? CT_NOWHERE : other_values[i]);
+    return is_written;
 }
 
 static struct run enter(struct ct_moves *moves, uint64_t entry)
 {
     ct_moves_start(moves);
-    moves->registers[CT_RSP] = ct_place_value(CT_BASE_CFA, -WORD_BYTES);
+    moves->registers[CT_DWARF_SP] = ct_place_value(CT_BASE_CFA, -CT_CALL_PUSHES_BYTES);
     return (struct run){.moves = moves, .address = entry};
 }
 
-bool ct_arch_may_have_frame_pointer(const struct ct_file *file, uint64_t entry)
+bool ct_follow_may_have_frame_pointer(const struct ct_file *file, uint64_t entry)
 {
     struct ct_moves moves;
     struct run run = enter(&moves, entry);
     /* It is set before the frame grows any further than its saved value. */
-    for (int steps = 0; steps < MAX_STEPS && moves.registers[CT_RSP].base == CT_BASE_CFA; steps++) {
+    for (int steps = 0; steps < MAX_STEPS && moves.registers[CT_DWARF_SP].base == CT_BASE_CFA; steps++) {
         struct ct_operation operation = ct_operation_at(file, run.address);
-        if (!step(&run, &operation) || moves.registers[CT_RBP].base == CT_BASE_CFA)
+        if (!step(&run, &operation) || moves.registers[CT_DWARF_FP].base == CT_BASE_CFA)
             break;
-        int64_t frame_bytes = -moves.registers[CT_RSP].offset;
+        int64_t frame_bytes = -moves.registers[CT_DWARF_SP].offset;
         if (frame_bytes > CT_FRAME_RECORD_BYTES || (frame_bytes > WORD_BYTES && operation.effect == CT_EFFECT_CALL))
             return false;
     }
     return true;
 }
 
-bool ct_arch_follow_entry(struct ct_moves *moves, const struct ct_file *file, uint64_t entry, uint64_t hook_return)
+bool ct_follow_entry(struct ct_moves *moves, const struct ct_file *file, uint64_t entry, uint64_t hook_return)
 {
     struct run run = enter(moves, entry);
     for (int steps = 0; steps < MAX_STEPS && run.address < hook_return; steps++) {
@@ -109,7 +117,7 @@ bool ct_arch_follow_entry(struct ct_moves *moves, const struct ct_file *file, ui
     return run.address == hook_return && run.optional_end < hook_return;
 }
 
-struct ct_place ct_arch_first_stored(const struct ct_file *file, uint64_t address, struct ct_place slot)
+struct ct_place ct_follow_first_stored(const struct ct_file *file, uint64_t address, struct ct_place slot)
 {
     struct ct_moves moves;
     ct_moves_start(&moves);
@@ -119,15 +127,17 @@ struct ct_place ct_arch_first_stored(const struct ct_file *file, uint64_t addres
         unsigned before = moves.store_count;
         if (operation.effect == CT_EFFECT_BRANCH || !step(&run, &operation))
             break;
-        if (moves.store_count > before && ct_place_same_origin(moves.stores[before].slot, slot))
-            return moves.stores[before].value;
+        for (unsigned i = before; i < moves.store_count; i++) {
+            if (ct_place_same_origin(moves.stores[i].slot, slot))
+                return moves.stores[i].value;
+        }
     }
     return CT_NOWHERE;
 }
 
-bool ct_arch_sets_result(const struct ct_file *file, uint64_t start, uint64_t end, bool is_float)
+bool ct_follow_sets_result(const struct ct_file *file, uint64_t start, uint64_t end, bool is_float)
 {
-    struct ct_place result = ct_place_value(is_float ? CT_XMM0 : CT_RAX, 0);
+    struct ct_place result = ct_place_value(ct_arch_result_register(is_float), 0);
     bool is_set = false;
     for (uint64_t address = start; address < end;) {
         struct ct_operation operation = ct_operation_at(file, address);

@@ -1,0 +1,5 @@
+/* The sizes of the stubs in thunks.S. */
+#pragma once
+
+#define CT_STUB_BYTES 16
+#define CT_RELAY_CALL_BYTES 4

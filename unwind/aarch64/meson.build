@@ -1,0 +1,2 @@
+decoder_sources = files('decode.c')
+unwind_sources += files('counter.c', 'detour.S', 'edges.c', 'glue.S')
