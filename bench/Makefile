@@ -1,11 +1,13 @@
 # Builds the workloads and the hooks that they are compared under, into the current folder: make -f bench/Makefile
 # Needs Debian's duktape-dev, nlohmann-json3-dev and libstb-dev.
-VPATH := $(dir $(lastword $(MAKEFILE_LIST)))workloads
+HERE := $(dir $(lastword $(MAKEFILE_LIST)))
+VPATH := $(HERE)workloads
+PYTHON ?= python3
 DUKTAPE := /usr/share/duktape
 FLAGS := -O2 -g -finstrument-functions
 
 all: duktape json png floor.so count.so costs
-costs: steps-instrumented steps-plain
+costs: steps-instrumented steps-plain forks recursion starts threads pauses-4 pauses-200000
 .PHONY: all costs
 
 duktape: duktape.c
@@ -25,6 +27,12 @@ step-instrumented.so: step.c
 
 step-plain.so: step.c
 	gcc -O2 -shared -fPIC $< -o $@
+
+forks recursion starts threads: %: %.c probe.h
+	gcc $(FLAGS) $< -o $@ -pthread
+
+pauses-%: pauses.c probe.h $(HERE)functions.py
+	$(PYTHON) $(HERE)functions.py $* | gcc $(FLAGS) $< -x assembler - -o $@
 
 %.so: %.c
 	gcc -O2 -shared -fPIC $< -o $@

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .costs import Costs
+from .costs import TABLES, Costs
 from .measure import Failure, Workload
 from .tables import Results, Samples
 from .variants import VARIANTS, WORKLOADS
@@ -17,7 +17,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=[*WORKLOADS])
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=[*VARIANTS],
                         help="their baselines are run as well")
-    parser.add_argument("--costs", action="store_true", help="measure single things, in place of the workloads")
+    parser.add_argument("--costs", nargs="*", choices=TABLES,
+                        help="measure single things, in place of the workloads: these, or all")
     parser.add_argument("--repeats", type=int, default=5, metavar="N", help="runs of each (default: 5)")
     parser.add_argument("--reports", type=int, default=2, metavar="N",
                         help="how many of those runs also time the report and check the call count (default: 2)")
@@ -32,16 +33,17 @@ def parse_arguments() -> argparse.Namespace:
 def make(names: list[str], build: Path) -> None:
     (build / "bench").mkdir(exist_ok=True)
     makefile = Path(__file__).resolve().with_name("Makefile")
-    subprocess.run(["make", "--silent", f"--jobs={os.cpu_count()}", f"--file={makefile}", "floor.so", "count.so",
-                    *names], cwd=build / "bench", check=True)
+    subprocess.run(["make", "--silent", f"--jobs={os.cpu_count()}", f"--file={makefile}", f"PYTHON={sys.executable}",
+                    "floor.so", "count.so", *names], cwd=build / "bench", check=True)
 
 
 def main() -> int:
     arguments = parse_arguments()
     build = arguments.build_dir.resolve()
-    if arguments.costs:
+    if arguments.costs is not None:
         make(["costs"], build)
-        Costs(build, arguments.repeats).print_calls()
+        for name in arguments.costs or TABLES:
+            TABLES[name](Costs(build, arguments.repeats))
         return 0
     wanted = {*arguments.variants, *(VARIANTS[name].baseline for name in arguments.variants)}
     variants = [name for name in VARIANTS if name in wanted]

@@ -1,13 +1,30 @@
 """What single things cost, each measured by a small program of its own."""
 
+import math
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from .measure import Cost, execute
+from .measure import Finished, execute
 from .tables import print_row
+from .variants import REPORT, VARIANTS
 
 STEPS = 10_000_000
+MANY_FUNCTIONS = 200_000
+RECORDERS = ["calltime", "run"]
+
+
+def figures(finished: Finished, name: str) -> list[int]:
+    return [int(word.removeprefix(f"{name}=")) for word in finished.stdout.split() if word.startswith(f"{name}=")]
+
+
+def ms(ns: float) -> str:
+    return f"{ns / 1e6:.2f} ms"
+
+
+def percentile(values: list[int], percent: float) -> int:
+    return sorted(values)[math.ceil(len(values) * percent / 100) - 1] if values else 0
 
 
 class Costs:
@@ -15,24 +32,113 @@ class Costs:
         self.build = build
         self.repeats = repeats
 
-    def record(self, command: str, **settings: str) -> Cost:
-        program, *arguments = command.split()
-        env = {"LD_PRELOAD": str(self.build / "preload/libcalltime.so")}
-        env |= {f"CALLTIME_{name}": value for name, value in settings.items()}
-        with tempfile.TemporaryDirectory(dir=self.build / "bench") as folder:
-            return execute([str(self.build / "bench" / program), *arguments], Path(folder), env).cost
+    @contextmanager
+    def folder(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self.build / "bench") as name:
+            yield Path(name)
 
-    def best(self, runs: dict[str, Callable[[], float]]) -> dict[str, float]:
-        """The least figure of each, from interleaved runs."""
-        rounds = [{name: run() for name, run in runs.items()} for _ in range(self.repeats)]
-        return {name: min(figures[name] for figures in rounds) for name in runs}
+    def command(self, variant: str, program: str, **settings: str) -> list[str]:
+        """NAME=VALUE words, and then the command itself."""
+        env = VARIANTS[variant].env | {f"CALLTIME_{name}": value for name, value in settings.items()}
+        words = [f"{name}={value}" for name, value in env.items()]
+        words += f"{VARIANTS[variant].launcher} {{build}}/bench/{program}".split()
+        return [word.format(build=self.build) for word in words]
+
+    def run(self, variant: str, program: str, **settings: str) -> Finished:
+        with self.folder() as folder:
+            return execute(self.command(variant, program, **settings), folder, {})
+
+    def rounds(self, rows: list[str], run: Callable[[str], Finished]) -> dict[str, list[Finished]]:
+        """Interleaved, so that a busy spell on the machine falls on every row."""
+        rounds = [{row: run(row) for row in rows} for _ in range(self.repeats)]
+        return {row: [each[row] for each in rounds] for row in rows}
+
+    def least(self, variants: list[str], program: str, name: str = "ns") -> dict[str, int]:
+        rounds = self.rounds(variants, lambda variant: self.run(variant, program))
+        return {variant: min(figures(run, name)[0] for run in runs) for variant, runs in rounds.items()}
 
     def print_calls(self) -> None:
-        seconds = self.best({
-            "instrumented": lambda: self.record(f"steps-instrumented {STEPS}").seconds,
-            "library call": lambda: self.record(f"steps-plain {STEPS}", LIBCALLS="step").seconds,
-            "with values": lambda: self.record(f"steps-instrumented {STEPS}", VALUES="step").seconds,
-        })
+        kinds = {
+            "instrumented": ("steps-instrumented", {}),
+            "library call": ("steps-plain", {"LIBCALLS": "step"}),
+            "with values": ("steps-instrumented", {"VALUES": "step"}),
+        }
+        rounds = self.rounds([*kinds], lambda kind: self.run("calltime", f"{kinds[kind][0]} {STEPS}", **kinds[kind][1]))
+        seconds = {kind: min(run.cost.seconds for run in runs) for kind, runs in rounds.items()}
         print_row(f"\n{'One call':34}", ["time", "ratio"])
         for name, figure in seconds.items():
             print_row(f"  {name}", [f"{figure / STEPS * 1e9:.1f} ns", f"{figure / seconds['instrumented']:.2f}x"])
+
+    def print_threads(self) -> None:
+        one, two = (self.least(["floor", *RECORDERS], f"threads {count} {STEPS}") for count in (1, 2))
+        print_row(f"\n{'A call in each busy thread':34}", ["1 thread", "2 threads", "ratio", "to floor's"])
+        for variant in one:
+            ratio = two[variant] / one[variant]
+            print_row(f"  {variant}", [f"{one[variant] / STEPS:.1f} ns", f"{two[variant] / STEPS:.1f} ns",
+                                       f"{ratio:.2f}x", f"{ratio / (two['floor'] / one['floor']):.2f}x"])
+
+    def print_memory(self) -> None:
+        threads = 1000
+        kib = {(variant, calls): figures(self.run(variant, f"threads {threads} {calls}"), "kib")[0]
+               for variant in ["empty", *RECORDERS] for calls in (1, 70_000)}
+        print_row(f"\n{'Memory and spool, 1,000 threads':34}", ["1 call each", "buffers full"])
+        for variant in RECORDERS:
+            print_row(f"  {variant}, a thread", [f"{(kib[variant, calls] - kib['empty', calls]) / threads:.0f} KiB"
+                                                 for calls in (1, 70_000)])
+
+    def print_starts(self) -> None:
+        """Each run but the first finds the trace of the one before, and renames it."""
+        def start(variant: str) -> Finished:
+            with self.folder() as folder:
+                return execute([str(self.build / "bench/starts"), "20", *self.command(variant, "recursion 1")],
+                               folder, {})
+
+        rounds = self.rounds(["empty", *RECORDERS], start)
+        columns = [{variant: min(figures(run, "ns")[0] for run in runs) for variant, runs in rounds.items()}]
+        columns += [self.least([*rounds], f"forks 40 {calls}") for calls in (10, 0)]
+        print_row(f"\n{'Time added':34}", ["start, exit", "fork, exit", "fork, exec"])
+        for variant in RECORDERS:
+            print_row(f"  {variant}", [ms(column[variant] - column["empty"]) for column in columns])
+
+    def print_pause_table(self, title: str, program: str, calls: int) -> None:
+        """The floor's row shows what the machine does by itself."""
+        rounds = self.rounds(["floor", *RECORDERS], lambda variant: self.run(variant, f"{program} {calls}"))
+        print_row(f"\n{title:34}", ["a call", "first call", "pauses", "median", "99.9%", "longest"])
+        for variant, runs in rounds.items():
+            each = [figures(run, "pause_ns") for run in runs]
+            pauses = [ns for run in each for ns in run]
+            print_row(f"  {variant}", [f"{min(figures(run, 'ns')[0] for run in runs) / calls:.1f} ns",
+                                       ms(min(figures(run, "first_ns")[0] for run in runs)), f"{len(pauses):,}",
+                                       *(ms(percentile(pauses, percent)) for percent in (50, 99.9, 100))])
+
+    def print_pauses(self) -> None:
+        self.print_pause_table("Pauses of 20 us or more", "pauses-4", STEPS)
+
+    def print_functions(self) -> None:
+        self.print_pause_table(f"First calls of {MANY_FUNCTIONS:,} functions", f"pauses-{MANY_FUNCTIONS}",
+                               MANY_FUNCTIONS)
+
+    def print_report(self, label: str, program: str, *options: str) -> None:
+        with self.folder() as folder:
+            execute(self.command("calltime", program), folder, {})
+            costs = [execute([REPORT.format(build=self.build), *options], folder, {}).cost for _ in range(self.repeats)]
+        print_row(f"  {label}", [f"{min(cost.seconds for cost in costs):.3f} s",
+                                 f"{min(cost.peak_kib for cost in costs) / 1024:.1f} MiB"])
+
+    def print_reports(self) -> None:
+        print_row(f"\n{'Report':34}", ["time", "peak memory"])
+        for calls in (STEPS, 10 * STEPS):
+            self.print_report(f"{calls:,} calls", f"pauses-4 {calls}")
+        self.print_report(f"{MANY_FUNCTIONS:,} functions", f"pauses-{MANY_FUNCTIONS} {MANY_FUNCTIONS}")
+        self.print_report("tree, 100,000 deep", "recursion 100000", "--view", "tree")
+
+
+TABLES: dict[str, Callable[[Costs], None]] = {
+    "calls": Costs.print_calls,
+    "threads": Costs.print_threads,
+    "memory": Costs.print_memory,
+    "starts": Costs.print_starts,
+    "pauses": Costs.print_pauses,
+    "functions": Costs.print_functions,
+    "reports": Costs.print_reports,
+}
