@@ -96,7 +96,9 @@ struct ct_container ct_sites_container(uintptr_t address)
 static bool finds_return_address(struct ct_rule rule, struct ct_position position, uintptr_t return_address)
 {
     uintptr_t slot = ct_rule_return_slot(rule, ct_rule_cfa(rule, position));
-    return ct_rule_has_frame(rule) && slot >= position.sp && slot % sizeof slot == 0 && ct_memory_is_readable(slot) &&
+    bool is_on_same_page = slot / CT_PAGE_BYTES == position.sp / CT_PAGE_BYTES;
+    return ct_rule_has_frame(rule) && slot >= position.sp && slot % sizeof slot == 0 &&
+           (is_on_same_page || ct_memory_is_readable(slot)) &&
            ct_arch_plain_address(*(const uintptr_t *)slot) == return_address;
 }
 

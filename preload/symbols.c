@@ -1,12 +1,14 @@
 #include "preload/symbols.h"
 
 #include "format/system.h"
+#include "unwind/memory.h"
 
 #include <string.h>
 
 enum {
     COMPARED_BYTES = 1024,
-    MOST_COMMENT_BYTES = 4096
+    MOST_COMMENT_BYTES = 4096,
+    MOST_SYMBOLS_PER_CHAIN = 4 /* on average */
 };
 
 static bool holds(const struct ct_symbols *symbols, uint64_t offset, uint64_t size_bytes)
@@ -48,17 +50,42 @@ static int rank_of(const Elf64_Sym *symbol)
     return binding == STB_LOCAL ? 0 : binding == STB_WEAK ? 1 : 2;
 }
 
-static void index_table(struct ct_symbols *symbols, const Elf64_Shdr *table)
+static const Elf64_Sym *entries_of(const struct ct_symbols *symbols, const struct ct_symbol_table *table)
 {
-    const Elf64_Sym *entries = (const Elf64_Sym *)(symbols->file + table->sh_offset);
-    for (const Elf64_Sym *symbol = entries; symbol < entries + table->sh_size / sizeof *entries; symbol++) {
+    return (const Elf64_Sym *)(symbols->file + table->section->sh_offset);
+}
+
+static size_t link_bytes(const struct ct_symbol_table *table)
+{
+    return (table->chain_count + table->section->sh_size / sizeof(Elf64_Sym)) * sizeof *table->links;
+}
+
+static uint32_t *chain_for(const struct ct_symbol_table *table, uint64_t address)
+{
+    return &table->links[ct_hash_word(address) & (table->chain_count - 1)];
+}
+
+/* The program waits for this, so it reads each symbol once, in order, and leaves aliases to the look-up. */
+static void index_table(struct ct_symbols *symbols, const Elf64_Shdr *section)
+{
+    struct ct_symbol_table *table = &symbols->tables[section->sh_type == SHT_SYMTAB];
+    uint32_t count = section->sh_size / sizeof(Elf64_Sym);
+    if (table->links || !count)
+        return;
+    *table = (struct ct_symbol_table){.section = section, .chain_count = 1};
+    while (table->chain_count * MOST_SYMBOLS_PER_CHAIN < count)
+        table->chain_count *= 2;
+    table->links =
+        ct_sys_map(NULL, link_bytes(table), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    const Elf64_Sym *entries = entries_of(symbols, table);
+    for (uint32_t i = count - 1; table->links && i; i--) {
         /* .symtab spells the names of stand-ins with a version. */
-        if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || !symbol->st_value ||
-            (symbol->st_shndx == SHN_UNDEF && table->sh_type != SHT_DYNSYM))
+        if (ELF64_ST_TYPE(entries[i].st_info) != STT_FUNC || !entries[i].st_value ||
+            (entries[i].st_shndx == SHN_UNDEF && section->sh_type != SHT_DYNSYM))
             continue;
-        const Elf64_Sym *known = ct_map_find(&symbols->by_address, symbol->st_value);
-        if (!known || rank_of(symbol) > rank_of(known))
-            ct_map_put(&symbols->by_address, symbol->st_value, (void *)symbol);
+        uint32_t *first = chain_for(table, entries[i].st_value);
+        table->links[table->chain_count + i] = *first;
+        *first = i;
     }
 }
 
@@ -71,7 +98,6 @@ static void read_sections(struct ct_symbols *symbols)
         if (!section)
             continue;
         if (section->sh_type == SHT_SYMTAB || section->sh_type == SHT_DYNSYM) {
-            symbols->tables[section->sh_type == SHT_DYNSYM] = section;
             index_table(symbols, section);
         } else if (strcmp(string_at(symbols, header->e_shstrndx, section->sh_name), ".comment") == 0) {
             has_comment = true;
@@ -105,20 +131,27 @@ bool ct_symbols_open(struct ct_symbols *symbols, const char *path, const void *l
 
 void ct_symbols_close(struct ct_symbols *symbols)
 {
+    for (size_t i = 0; i < 2; i++)
+        if (symbols->tables[i].links)
+            ct_sys_unmap(symbols->tables[i].links, link_bytes(&symbols->tables[i]));
     if (symbols->file)
         ct_sys_unmap(symbols->file, symbols->file_bytes);
-    ct_map_clear(&symbols->by_address);
     *symbols = (struct ct_symbols){0};
 }
 
 struct ct_symbol ct_symbols_at(const struct ct_symbols *symbols, uint64_t address)
 {
-    const Elf64_Sym *symbol = address ? ct_map_find(&symbols->by_address, address) : NULL;
-    for (size_t i = 0; symbol && i < 2; i++) {
-        const Elf64_Shdr *table = symbols->tables[i];
-        if (table && (uint64_t)((const uint8_t *)symbol - symbols->file) - table->sh_offset < table->sh_size)
-            return (struct ct_symbol){string_at(symbols, table->sh_link, symbol->st_name),
+    struct ct_symbol best = {.name = ""};
+    int best_rank = -1;
+    for (const struct ct_symbol_table *table = symbols->tables; table < symbols->tables + 2; table++) {
+        for (uint32_t i = table->links ? *chain_for(table, address) : 0; i; i = table->links[table->chain_count + i]) {
+            const Elf64_Sym *symbol = entries_of(symbols, table) + i;
+            if (symbol->st_value != address || rank_of(symbol) <= best_rank)
+                continue;
+            best_rank = rank_of(symbol);
+            best = (struct ct_symbol){string_at(symbols, table->section->sh_link, symbol->st_name),
                                       symbol->st_shndx == SHN_UNDEF, symbol->st_size};
+        }
     }
-    return (struct ct_symbol){.name = ""};
+    return best;
 }

@@ -1,16 +1,23 @@
 /* The function symbols in an ELF file. */
 #pragma once
 
-#include "unwind/memory.h"
-
 #include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A symbol table, with its functions chained by a hash of their address. Links are symbol numbers, and 0 ends a chain.
+ */
+struct ct_symbol_table {
+    const Elf64_Shdr *section;
+    uint32_t *links; /* the first of each chain, and then the next after each symbol; NULL if there is no table */
+    size_t chain_count;
+};
 
 struct ct_symbols {
     const uint8_t *file; /* NULL if it could not be read */
     size_t file_bytes;
-    struct ct_map by_address;
-    const Elf64_Shdr *tables[2]; /* .symtab and .dynsym */
-    bool is_from_clang;          /* in part, at least */
+    struct ct_symbol_table tables[2]; /* .dynsym and .symtab */
+    bool is_from_clang;               /* in part, at least */
 };
 
 struct ct_symbol {

@@ -11,7 +11,6 @@ enum {
     ALIGN_BYTES = 64,
     SLAB_BYTES = 256 << 10,
     MOST_SHARING_BYTES = 16 << 10, /* anything larger gets pages of its own */
-    FIRST_MAP_SLOTS = 64
 };
 
 static char *map_pages(size_t size_bytes)
@@ -47,72 +46,57 @@ bool ct_memory_is_readable(uintptr_t address)
     return address && ct_arch_syscall(SYS_rt_sigprocmask, -1, (long)address, 0, sizeof(uint64_t)) != -EFAULT;
 }
 
-struct entry {
+/* A tree in which each step takes two more bits of the key's hash. Unlike a hash table it is never rebuilt, which took
+ * 47 ms with 200,000 functions. */
+struct ct_map_node {
+    struct ct_map_node *children[4];
     uintptr_t key;
     void *value;
 };
 
-struct ct_map_table {
-    size_t slots;
-    size_t used;
-    struct entry entries[];
-};
+static struct ct_map_node *free_nodes; /* linked by their first child */
 
-static struct entry *entry_for(struct ct_map_table *table, uintptr_t key)
+static struct ct_map_node **link_for(struct ct_map_node **link, uintptr_t key)
 {
-    for (size_t i = ct_hash_word(key);; i++) {
-        struct entry *entry = &table->entries[i & (table->slots - 1)];
-        if (!entry->key || entry->key == key)
-            return entry;
-    }
+    for (uint64_t hash = ct_hash_word(key); *link && (*link)->key != key; hash <<= 2)
+        link = &(*link)->children[hash >> 62];
+    return link;
 }
 
 void *ct_map_find(const struct ct_map *map, uintptr_t key)
 {
-    return map->table ? entry_for(map->table, key)->value : NULL;
-}
-
-static size_t bytes_for(size_t slots)
-{
-    return sizeof(struct ct_map_table) + slots * sizeof(struct entry);
-}
-
-/* No hook reads a map, so a table that has pages of its own can go. */
-static void replace_table(struct ct_map *map, struct ct_map_table *table)
-{
-    struct ct_map_table *old = __atomic_exchange_n(&map->table, table, __ATOMIC_SEQ_CST);
-    if (old && bytes_for(old->slots) > MOST_SHARING_BYTES)
-        syscall(SYS_munmap, old, bytes_for(old->slots));
-}
-
-void ct_map_clear(struct ct_map *map)
-{
-    replace_table(map, NULL);
-}
-
-static bool grow(struct ct_map *map)
-{
-    struct ct_map_table *old = map->table;
-    size_t slots = old ? 4 * old->slots : FIRST_MAP_SLOTS;
-    struct ct_map_table *table = ct_memory_take(bytes_for(slots));
-    if (!table)
-        return false;
-    table->slots = slots;
-    table->used = old ? old->used : 0;
-    for (size_t i = 0; old && i < old->slots; i++)
-        if (old->entries[i].key)
-            *entry_for(table, old->entries[i].key) = old->entries[i];
-    replace_table(map, table);
-    return true;
+    struct ct_map_node *root = map->root;
+    const struct ct_map_node *node = *link_for(&root, key);
+    return node ? node->value : NULL;
 }
 
 bool ct_map_put(struct ct_map *map, uintptr_t key, void *value)
 {
-    if ((!map->table || 2 * map->table->used >= map->table->slots) && !grow(map))
+    struct ct_map_node **link = link_for(&map->root, key);
+    if (*link) {
+        __atomic_store_n(&(*link)->value, value, __ATOMIC_RELEASE);
+        return true;
+    }
+    struct ct_map_node *node = free_nodes ? __atomic_exchange_n(&free_nodes, free_nodes->children[0], __ATOMIC_SEQ_CST)
+                                          : ct_memory_take(sizeof *node);
+    if (!node)
         return false;
-    struct entry *entry = entry_for(map->table, key);
-    map->table->used += !entry->key;
-    entry->key = key;
-    __atomic_store_n(&entry->value, value, __ATOMIC_RELEASE);
+    *node = (struct ct_map_node){.key = key, .value = value};
+    __atomic_store_n(link, node, __ATOMIC_RELEASE);
     return true;
+}
+
+static void free_tree(struct ct_map_node *node)
+{
+    if (!node)
+        return;
+    for (size_t i = 0; i < sizeof node->children / sizeof(struct ct_map_node *); i++)
+        free_tree(node->children[i]);
+    node->children[0] = free_nodes;
+    __atomic_store_n(&free_nodes, node, __ATOMIC_RELEASE);
+}
+
+void ct_map_clear(struct ct_map *map)
+{
+    free_tree(__atomic_exchange_n(&map->root, NULL, __ATOMIC_SEQ_CST));
 }

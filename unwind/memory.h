@@ -40,10 +40,10 @@ static inline uint64_t ct_hash_bytes(const char *bytes, size_t size_bytes)
     return hash;
 }
 
-/* A table from nonzero words to pointers. Zero-initialise it. One caller at a time; whole after a fork at any moment.
- */
+/* A table from words to pointers. Zero-initialise it. One caller at a time, over all maps; whole after a fork at any
+ * moment. */
 struct ct_map {
-    struct ct_map_table *table;
+    struct ct_map_node *root;
 };
 
 void *ct_map_find(const struct ct_map *map, uintptr_t key);
