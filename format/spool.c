@@ -59,6 +59,10 @@ static void *map_new_range(const char *path, uint64_t offset, uint64_t size_byte
         return NULL;
     void *memory = reserve(fd, offset, size_bytes) ? map_shared(fd, offset, size_bytes, true) : NULL;
     ct_sys_close(fd);
+    /* Reading ahead would clear the whole range at the first store: 0.2 ms, and memory that an idle thread never uses.
+     */
+    if (memory)
+        syscall(SYS_madvise, memory, size_bytes, MADV_RANDOM);
     return memory;
 }
 

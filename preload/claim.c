@@ -71,7 +71,11 @@ static enum claim set_aside(const char *path)
     ct_text_add(&old, path);
     ct_text_add(&old, ".old");
     errno = ENAMETOOLONG;
-    return !old.overflowed && syscall(SYS_renameat, AT_FDCWD, path, AT_FDCWD, old.chars) == 0 ? TRY_AGAIN : FAILED;
+    if (old.overflowed)
+        return FAILED;
+    /* ext4 writes a file out to disk before it renames it over another. */
+    syscall(SYS_unlinkat, AT_FDCWD, old.chars, 0);
+    return syscall(SYS_renameat, AT_FDCWD, path, AT_FDCWD, old.chars) == 0 ? TRY_AGAIN : FAILED;
 }
 
 static enum claim claim_held(struct ct_output *output, const char *path, struct ct_packer *packer)
