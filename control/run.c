@@ -21,6 +21,7 @@ enum {
     /* A busy thread fills a buffer in about half a millisecond. */
     SHORTEST_WAIT_NS = 250000,
     LONGEST_WAIT_NS = 20000000,
+    IDLE_TIME_PER_WAIT = 64, /* so the spare buffers cover a burst that follows a tenth of a second of quiet */
 };
 
 /* built and installed are relative to this program's folder. Returns NULL after a message. */
@@ -101,9 +102,10 @@ static int tend(struct ct_tender *tender, pid_t pid, const sigset_t *signals)
 {
     int status = 0;
     for (long wait_ns = SHORTEST_WAIT_NS; waitpid(pid, &status, WNOHANG) == 0;) {
-        wait_ns = ct_tender_work(tender) ? SHORTEST_WAIT_NS : MIN(wait_ns + wait_ns / 8, LONGEST_WAIT_NS);
+        bool has_worked = ct_tender_work(tender);
+        wait_ns = has_worked ? SHORTEST_WAIT_NS : MIN(wait_ns + wait_ns / IDLE_TIME_PER_WAIT, LONGEST_WAIT_NS);
         siginfo_t info;
-        int number = sigtimedwait(signals, &info, &(struct timespec){.tv_nsec = wait_ns});
+        int number = sigtimedwait(signals, &info, &(struct timespec){.tv_nsec = has_worked ? 0 : wait_ns});
         if (number > 0 && is_for_program(&info, pid))
             kill(pid, number);
     }

@@ -1,13 +1,15 @@
 #include "control/tender.h"
 
 #include "control/say.h"
+#include "format/system.h"
 #include "rules/pattern.h"
 
 #include <errno.h>
 #include <glob.h>
 
 enum {
-    FIRST_LOOK_INTERVAL_US = 1000,
+    SHORTEST_LOOK_INTERVAL_US = 1000,
+    LOOK_INTERVAL_PER_COST = 50, /* looking for new processes takes about 2% of a core */
     LONGEST_LOOK_INTERVAL_US = 200000
 };
 
@@ -16,7 +18,6 @@ void ct_tender_open(struct ct_tender *tender, uint64_t recording_id, struct ct_s
     *tender = (struct ct_tender){
         .recording_id = recording_id,
         .recordings = g_ptr_array_new_with_free_func((GDestroyNotify)ct_recording_close),
-        .look_interval_us = FIRST_LOOK_INTERVAL_US,
     };
     GString *glob = g_string_new(NULL);
     struct ct_pattern_piece piece;
@@ -91,7 +92,7 @@ static bool drain_process(const struct ct_recording *recording, struct ct_proces
         if (block->kind != CT_BLOCK_LANE)
             continue;
         uint64_t drained = lane->drained;
-        has_drained |= lane->begun > drained + 1 && ct_drain_full_buffers(&drain, block) && lane->drained != drained;
+        has_drained |= lane->begun > drained + 1 && ct_drain_oldest_buffer(&drain, block) && lane->drained != drained;
     }
     return has_drained;
 }
@@ -100,9 +101,12 @@ bool ct_tender_work(struct ct_tender *tender)
 {
     int64_t now_us = g_get_monotonic_time();
     if (now_us >= tender->next_look_us) {
+        uint64_t started_ns = ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
         look(tender);
+        int64_t cost_us = (int64_t)(ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns) / 1000;
+        int64_t interval_us = MIN(tender->look_interval_us * 3 / 2, cost_us * LOOK_INTERVAL_PER_COST);
+        tender->look_interval_us = CLAMP(interval_us, SHORTEST_LOOK_INTERVAL_US, LONGEST_LOOK_INTERVAL_US);
         tender->next_look_us = now_us + tender->look_interval_us;
-        tender->look_interval_us = MIN(tender->look_interval_us * 3 / 2, LONGEST_LOOK_INTERVAL_US);
     }
     bool has_worked = false;
     for (guint i = 0; i < tender->recordings->len; i++) {

@@ -52,7 +52,7 @@ static bool append_notes(const struct ct_drain *drain, const struct ct_mapped_bl
     return true;
 }
 
-static bool drain_notes(const struct ct_drain *drain)
+bool ct_drain_notes(const struct ct_drain *drain)
 {
     for (uint32_t i = 0, count = ACQUIRE(drain->spool->block_count); i < count; i++) {
         const struct ct_mapped_block *block = &drain->spool->blocks[i];
@@ -190,20 +190,16 @@ static bool drain_buffer(const struct ct_drain *drain, const struct ct_mapped_bl
                                                              record.event_count == block->buffer_events));
 }
 
-bool ct_drain_full_buffers(const struct ct_drain *drain, const struct ct_mapped_block *lane)
+bool ct_drain_oldest_buffer(const struct ct_drain *drain, const struct ct_mapped_block *lane)
 {
     struct extent extent = extent_of(lane);
     /* The newest buffer can still shrink, so it is left until its owner has moved on, or has nowhere to move to. */
     uint64_t end_buffer = ACQUIRE(((struct ct_lane *)lane->memory)->begun);
     if (end_buffer && lane->buffer_count > 1)
         end_buffer--;
-    for (uint64_t buffer = extent.first_buffer; buffer < end_buffer; buffer++) {
-        if (events_in(lane, extent, buffer) < lane->buffer_events)
-            break;
-        if (!drain_notes(drain) || !drain_buffer(drain, lane, extent, buffer, true))
-            return false;
-    }
-    return true;
+    if (extent.first_buffer >= end_buffer || events_in(lane, extent, extent.first_buffer) < lane->buffer_events)
+        return true;
+    return ct_drain_notes(drain) && drain_buffer(drain, lane, extent, extent.first_buffer, true);
 }
 
 static uint64_t calls_in(const struct ct_mapped_block *block, struct extent extent, uint64_t buffer)
@@ -270,7 +266,7 @@ static bool drain_stream(const struct ct_drain *drain, const struct ct_mapped_bl
 
 bool ct_drain_stream(const struct ct_drain *drain, const struct ct_mapped_block *lane)
 {
-    return drain_notes(drain) && drain_stream(drain, lane);
+    return ct_drain_notes(drain) && drain_stream(drain, lane);
 }
 
 void ct_drain_abandon(const struct ct_drain *drain, const struct ct_mapped_block *lane)
@@ -289,7 +285,7 @@ void ct_drain_abandon(const struct ct_drain *drain, const struct ct_mapped_block
 bool ct_drain_image(const struct ct_drain *drain, enum ct_image_state state)
 {
     /* Notes go first so that a cut trace has its names, and again for those that running threads add meanwhile. */
-    if (!drain_notes(drain))
+    if (!ct_drain_notes(drain))
         return false;
     for (uint32_t i = 0, count = ACQUIRE(drain->spool->block_count); i < count; i++)
         if (drain->spool->blocks[i].kind == CT_BLOCK_LANE && !drain_stream(drain, &drain->spool->blocks[i]))
@@ -298,7 +294,7 @@ bool ct_drain_image(const struct ct_drain *drain, enum ct_image_state state)
     info.state = state;
     if (state == CT_IMAGE_RUNNING)
         info.end = (struct ct_clock_pair){0};
-    return (state != CT_IMAGE_RUNNING || drain_notes(drain)) &&
+    return (state != CT_IMAGE_RUNNING || ct_drain_notes(drain)) &&
            append_body(drain, (struct ct_record){.kind = CT_RECORD_IMAGE, .clock = info.end}, &info, sizeof info);
 }
 

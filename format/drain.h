@@ -13,9 +13,11 @@ struct ct_drain {
     bool copying;             /* the output is a copy: leave the spool as it is */
 };
 
-/* Appends the lane's full buffers, and the notes that they need. Several drainers may race for one lane,
+bool ct_drain_notes(const struct ct_drain *drain);
+
+/* Appends the lane's oldest buffer if it is full, and the notes that it needs. Several drainers may race for one lane,
  * but one with a single buffer is only its owner's to drain. */
-bool ct_drain_full_buffers(const struct ct_drain *drain, const struct ct_mapped_block *lane);
+bool ct_drain_oldest_buffer(const struct ct_drain *drain, const struct ct_mapped_block *lane);
 
 /* Frees the lane's oldest buffer after a drain has failed, and counts its calls as lost. For the lane's owner. */
 void ct_drain_discard(const struct ct_drain *drain, const struct ct_mapped_block *lane, enum ct_file_flag cause);

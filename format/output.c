@@ -87,7 +87,8 @@ bool ct_output_begin(struct ct_output *output, uint64_t recording, const char *s
         .recording = recording,
         .committed_bytes = sizeof output->header + folder_bytes,
     };
-    return write_header(output) && ct_sys_write_at(output->fd, spool_folder, folder_bytes, sizeof output->header);
+    return write_header(output) &&
+           (!folder_bytes || ct_sys_write_at(output->fd, spool_folder, folder_bytes, sizeof output->header));
 }
 
 /* Cuts off what a killed or failed writer left past the committed length. */

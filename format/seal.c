@@ -7,7 +7,7 @@ void ct_seal_find_spool(struct ct_text *spool_folder, const char *trace_path, in
 {
     char folder[CT_MAX_PATH_BYTES] = "";
     size_t folder_bytes = header->frame_bytes + CT_SKIPPABLE_PREFIX_BYTES - sizeof *header;
-    if (folder_bytes < sizeof folder)
+    if (folder_bytes && folder_bytes < sizeof folder)
         ct_sys_read_at(fd, folder, folder_bytes, sizeof *header);
     ct_spool_folder_path(spool_folder, trace_path, folder, header->recording);
 }

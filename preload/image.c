@@ -9,9 +9,11 @@
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 
-/* A thread that finds every packer taken waits for one, so memory does not grow with the number of threads. */
 enum {
-    MOST_PACKERS = 64
+    /* A thread that finds every packer taken waits for one, so memory does not grow with the number of threads. */
+    MOST_PACKERS = 64,
+    LITTLE_BYTES = 64 << 10,
+    FEW_BLOCKS = 8,
 };
 
 struct ct_image ct_image;
@@ -69,7 +71,7 @@ static void copy_name(char *field, size_t size_bytes, const char *name)
     memcpy(field, name, length < size_bytes ? length : size_bytes - 1);
 }
 
-static void describe(struct ct_image_info *info)
+static void describe(struct ct_image_info *info, const struct ct_spool_header *parent)
 {
     info->pid = ct_live.pid;
     info->parent_pid = syscall(SYS_getppid);
@@ -79,6 +81,10 @@ static void describe(struct ct_image_info *info)
     struct utsname names = {0};
     syscall(SYS_uname, &names);
     copy_name(info->host, sizeof info->host, names.nodename);
+    if (parent && parent->magic) {
+        memcpy(info->program, parent->info.program, sizeof info->program);
+        return;
+    }
     char program[CT_MAX_PATH_BYTES] = "";
     bool has_link = syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program, sizeof program - 1) > 0;
     copy_name(info->program, sizeof info->program,
@@ -111,7 +117,7 @@ static bool create_spool(const struct ct_output *output)
     return ct_spool_create(&ct_image.spool, NULL);
 }
 
-static bool start_in(struct ct_drain *drain, struct ct_image_info info)
+static bool start_in(struct ct_drain *drain, const struct ct_image_info *info)
 {
     ct_image.id = ct_random_id();
     if (!create_spool(drain->output))
@@ -120,9 +126,8 @@ static bool start_in(struct ct_drain *drain, struct ct_image_info info)
     header->recording = ct_environment.recording;
     header->image = ct_image.id;
     header->max_output_bytes = ct_environment.settings.max_size_bytes;
-    header->info = info;
+    header->info = *info;
     header->info.flags = ct_image.spool.life ? 0 : CT_IMAGE_UNSPOOLED;
-    describe(&header->info);
     ct_spool_publish(&ct_image.spool);
     /* Without this record a trace whose spool has gone would pass for whole. */
     if (!ct_drain_image(drain, CT_IMAGE_STARTED))
@@ -145,6 +150,7 @@ bool ct_image_start(struct ct_heritage *heritage)
         .inherited_modules = heritage->modules,
         .start = heritage->forked.ns ? heritage->forked : ct_clock_pair(),
     };
+    describe(&info, ct_image.spool.header);
     struct ct_spool parent = ct_image.spool;
     ct_image.spool = (struct ct_spool){0};
     forget_parent(&parent);
@@ -155,7 +161,7 @@ bool ct_image_start(struct ct_heritage *heritage)
                                               : ct_claim_trace(&output, &ct_image.trace_path, drain.packer));
     if (!held && shares_trace)
         ct_warn_failure("cannot write", drain.trace_path, errno, "a forked process's calls count as lost");
-    bool started = held && start_in(&drain, info);
+    bool started = held && start_in(&drain, &info);
     if (started && shares_trace && parent.header)
         ct_mail_inherit(&ct_image.spool, &parent);
     if (held)
@@ -184,7 +190,7 @@ void ct_image_drain_early(const struct ct_mapped_block *lane)
 {
     struct ct_drain drain = ct_image_take_drain();
     if (drain.packer)
-        ct_drain_full_buffers(&drain, lane);
+        ct_drain_oldest_buffer(&drain, lane);
     ct_image_return_drain(&drain);
 }
 
@@ -193,7 +199,7 @@ void ct_image_free_buffer(const struct ct_mapped_block *block)
     const struct ct_lane *lane = block->memory;
     struct ct_drain drain = ct_image_take_drain();
     errno = ENOMEM;
-    if (!drain.packer || !ct_drain_full_buffers(&drain, block)) {
+    if (!drain.packer || !ct_drain_oldest_buffer(&drain, block)) {
         int cause = errno;
         if (!is_size_limit(cause))
             warn_of_loss(cause);
@@ -234,20 +240,46 @@ static void give_up(const struct ct_drain *drain, int error)
     spool->header->info.end = (struct ct_clock_pair){0};
 }
 
+/* Then opening the trace for each record would take longer than packing them all, and nobody waits long for its lock.
+ */
+static bool has_recorded_little(void)
+{
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < ct_image.spool.block_count; i++) {
+        const struct ct_mapped_block *block = &ct_image.spool.blocks[i];
+        const struct ct_lane *lane = block->memory;
+        if (block->kind == CT_BLOCK_NOTES)
+            bytes += ((const struct ct_notes_block *)block->memory)->written_bytes;
+        else
+            bytes += lane->begun > 1 ? block->size_bytes : ct_cursor_count(lane->cursor) * sizeof *lane->events;
+    }
+    return bytes <= LITTLE_BYTES && ct_image.spool.block_count <= FEW_BLOCKS;
+}
+
+static bool hold_trace(struct ct_drain *drain, struct ct_output *output)
+{
+    if (!drain->output && ct_output_reopen(output, drain->trace_path, ct_environment.recording))
+        drain->output = output;
+    return drain->output;
+}
+
 void ct_image_finish(void)
 {
     ct_image.spool.header->info.end = ct_clock_pair();
     struct ct_output output;
     struct ct_drain drain = ct_image_take_drain();
+    if (has_recorded_little())
+        hold_trace(&drain, &output);
     errno = ENOMEM;
     if (!drain.packer || !ct_drain_image(&drain, CT_IMAGE_EXITED)) {
         give_up(&drain, errno);
-    } else if (ct_output_reopen(&output, drain.trace_path, ct_environment.recording)) {
+    } else if (hold_trace(&drain, &output)) {
         unsigned living;
         syscall(SYS_unlinkat, AT_FDCWD, spool_path.chars, 0);
         ct_seal_dead_images(drain.packer, &output, spool_folder.chars, &living);
-        ct_output_close(&output);
     }
+    if (drain.output)
+        ct_output_close(&output);
     ct_image_return_drain(&drain);
 }
 
@@ -268,11 +300,26 @@ void ct_image_seal_relatives(void)
     ct_output_close(&output);
 }
 
+/* One buffer can need a megabyte of names, which would be a long pause. A failure is met again with that buffer. */
+static void drain_notes_early(void)
+{
+    if (ct_environment.is_launched || ct_environment.settings.ring_bytes)
+        return;
+    struct ct_drain drain = ct_image_take_drain();
+    if (drain.packer)
+        ct_drain_notes(&drain);
+    ct_image_return_drain(&drain);
+}
+
 void ct_image_note(struct ct_note note, struct ct_span first, struct ct_span second)
 {
     note.payload_bytes = first.length + second.length;
     size_t size_bytes = sizeof note + note.payload_bytes;
-    if (!notes || sizeof *notes + notes->written_bytes + size_bytes > notes->block.size_bytes)
+    if (notes && sizeof *notes + notes->written_bytes + size_bytes > notes->block.size_bytes) {
+        drain_notes_early();
+        notes = NULL;
+    }
+    if (!notes)
         notes = ct_spool_add_notes(&ct_image.spool, spool_path.chars, size_bytes);
     if (!notes)
         return;

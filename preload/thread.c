@@ -15,7 +15,7 @@
 enum {
     RECORD_BYTES = 128 << 10, /* nearly all of it private stack, which costs only what is touched */
     BUFFER_EVENTS = 1 << 15,
-    ROOMY_THREADS = 64,   /* only so many get a spare buffer, which bounds what a thousand threads need */
+    ROOMY_THREADS = 64, /* later ones get one buffer of half the size, which bounds what a thousand threads need */
     LAUNCHED_BUFFERS = 4, /* room for the launcher to lag behind */
     RING_BUFFERS = 8,
     MIN_BUFFER_EVENTS = 1 << 10,
@@ -120,8 +120,10 @@ static const struct ct_mapped_block *add_lane(void)
     uint64_t ring_events = ct_environment.settings.ring_bytes / sizeof(uint64_t);
     uint32_t events = BUFFER_EVENTS;
     uint32_t count = ct_environment.is_launched ? LAUNCHED_BUFFERS : 2;
-    if (lane_count++ >= ROOMY_THREADS)
+    if (lane_count++ >= ROOMY_THREADS && !ring_events) {
+        events /= 2;
         count = 1;
+    }
     if (ct_environment.settings.ring_bytes) {
         while (events > MIN_BUFFER_EVENTS && (uint64_t)events * RING_BUFFERS > ring_events)
             events /= 2;
@@ -240,7 +242,11 @@ void ct_threads_quiesce(const struct ct_thread *self)
         /* Pairs with the store in ct_slow_run(): either it sees the recording stopped, or this sees it inside. */
         while (thread != self && __atomic_load_n(&thread->is_in_runtime, __ATOMIC_SEQ_CST) && attempts < MOST_ATTEMPTS)
             ct_sys_back_off(attempts++);
-        if (thread->image == ct_image.id)
+        if (thread->image != ct_image.id || thread->lane->has_ended)
+            continue;
+        if (thread == self)
+            ct_thread_read_name(thread);
+        else
             read_name_of_other(&thread->lane->info);
     }
 }
