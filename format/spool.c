@@ -4,12 +4,18 @@
 #include "format/system.h"
 
 #include <dirent.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/statfs.h>
+#include <sys/uio.h>
 
 enum {
     BLOCK_TABLE_BYTES = CT_SPOOL_MAX_BLOCKS * sizeof(struct ct_mapped_block),
     FILE_NAME_LENGTH = 16,
+    ZEROES_BYTES = 4096,
+    PIECES_PER_WRITE = 64,
+    MOST_WRITTEN_BYTES = 1280 << 10, /* the header, the first lane and the first notes */
 };
 
 void ct_spool_folder_path(struct ct_text *path, const char *trace_path, const char *folder, uint64_t recording)
@@ -31,20 +37,41 @@ void ct_spool_file_path(struct ct_text *path, const char *spool_folder, uint64_t
     ct_text_add_hex(path, image);
 }
 
+static bool write_zeroes(int fd, uint64_t offset, uint64_t size_bytes)
+{
+    static char zeroes[ZEROES_BYTES];
+    struct iovec pieces[PIECES_PER_WRITE];
+    for (size_t i = 0; i < PIECES_PER_WRITE; i++)
+        pieces[i] = (struct iovec){zeroes, sizeof zeroes};
+    for (uint64_t left = size_bytes / sizeof zeroes; left;) {
+        uint64_t count = left < PIECES_PER_WRITE ? left : PIECES_PER_WRITE;
+        errno = ENOSPC; /* what a short write means */
+        if (syscall(SYS_pwritev, fd, pieces, count, offset, 0) != (long)(count * sizeof zeroes))
+            return false;
+        offset += count * sizeof zeroes;
+        left -= count;
+    }
+    return true;
+}
+
+/* ext4 sets room aside for a write, and picks the blocks half a minute later. A short process then has none to free,
+ * which can mean waiting for the disk: 0.3 ms for a spool's whole life, against a median of 1.5 with fallocate. */
+static bool is_quicker_to_write(int fd, uint64_t end_offset)
+{
+    struct statfs system;
+    return end_offset <= MOST_WRITTEN_BYTES && syscall(SYS_fstatfs, fd, &system) == 0 &&
+           system.f_type == EXT4_SUPER_MAGIC;
+}
+
 /* A store to a mapped hole on a full disk raises SIGBUS, so the blocks are claimed first. */
 static bool reserve(int fd, uint64_t offset, uint64_t size_bytes)
 {
     if (!ct_sys_may_grow_to(offset + size_bytes))
         return false;
-    if (syscall(SYS_fallocate, fd, 0, offset, size_bytes) == 0)
-        return true;
-    if (errno != EOPNOTSUPP)
-        return false;
-    static char zeroes[CT_SPOOL_ALIGN_BYTES];
-    for (uint64_t done = 0; done < size_bytes; done += sizeof zeroes)
-        if (!ct_sys_write_at(fd, zeroes, sizeof zeroes, offset + done))
-            return false;
-    return true;
+    if (is_quicker_to_write(fd, offset + size_bytes))
+        return write_zeroes(fd, offset, size_bytes);
+    return syscall(SYS_fallocate, fd, 0, offset, size_bytes) == 0 ||
+           (errno == EOPNOTSUPP && write_zeroes(fd, offset, size_bytes));
 }
 
 static void *map_shared(int fd, uint64_t offset, uint64_t size_bytes, bool writable)
