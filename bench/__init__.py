@@ -1,1 +1,1 @@
-"""Measures calltime beside empty hooks, the floor and uftrace."""
+"""Measures calltime beside empty hooks, the floor, uftrace and XRay."""

@@ -47,8 +47,9 @@ def main() -> int:
         return 0
     wanted = {*arguments.variants, *(VARIANTS[name].baseline for name in arguments.variants)}
     variants = [name for name in VARIANTS if name in wanted]
-    make(arguments.workloads, build)
-    workloads = [Workload(name, build) for name in arguments.workloads]
+    programs = {VARIANTS[name].program for name in variants}
+    make([name + program for name in arguments.workloads for program in programs], build)
+    workloads = [Workload(name, build, programs) for name in arguments.workloads]
 
     samples: Samples = {(variant, workload.name): [] for workload in workloads for variant in variants}
     for repeat in range(arguments.repeats):

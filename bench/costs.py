@@ -58,7 +58,7 @@ class Costs:
         return {variant: min(figures(run, name)[0] for run in runs) for variant, runs in rounds.items()}
 
     def print_calls(self) -> None:
-        kinds = {
+        kinds: dict[str, tuple[str, dict[str, str]]] = {
             "instrumented": ("steps-instrumented", {}),
             "library call": ("steps-plain", {"LIBCALLS": "step"}),
             "with values": ("steps-instrumented", {"VALUES": "step"}),
@@ -101,15 +101,17 @@ class Costs:
             print_row(f"  {variant}", [ms(column[variant] - column["empty"]) for column in columns])
 
     def print_pause_table(self, title: str, program: str, calls: int) -> None:
-        """The floor's row shows what the machine does by itself."""
+        """The floor's row shows what the machine does by itself. The last column leaves out waits for a processor."""
         rounds = self.rounds(["floor", *RECORDERS], lambda variant: self.run(variant, f"{program} {calls}"))
-        print_row(f"\n{title:34}", ["a call", "first call", "pauses", "median", "99.9%", "longest"])
+        print_row(f"\n{title:34}",
+                  ["a call", "first call", "pauses", "over 0.1 ms", "99.9%", "longest", "99.9% on CPU"])
         for variant, runs in rounds.items():
-            each = [figures(run, "pause_ns") for run in runs]
-            pauses = [ns for run in each for ns in run]
+            pauses, on_cpu = ([ns for run in runs for ns in figures(run, name)] for name in ("pause_ns", "cpu_ns"))
             print_row(f"  {variant}", [f"{min(figures(run, 'ns')[0] for run in runs) / calls:.1f} ns",
-                                       ms(min(figures(run, "first_ns")[0] for run in runs)), f"{len(pauses):,}",
-                                       *(ms(percentile(pauses, percent)) for percent in (50, 99.9, 100))])
+                                       ms(min(figures(run, "first_ns")[0] for run in runs)),
+                                       f"{len(pauses):,}", f"{sum(ns > 100_000 for ns in pauses):,}",
+                                       ms(percentile(pauses, 99.9)), ms(percentile(pauses, 100)),
+                                       ms(percentile(on_cpu, 99.9))])
 
     def print_pauses(self) -> None:
         self.print_pause_table("Pauses of 20 us or more", "pauses-4", STEPS)

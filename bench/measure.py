@@ -50,13 +50,19 @@ def execute(command: list[str], folder: Path, env: dict[str, str]) -> Finished:
 
 
 class Workload:
-    def __init__(self, name: str, build: Path) -> None:
+    def __init__(self, name: str, build: Path, programs: set[str]) -> None:
         self.name = name
         self.build = build
-        self.command = [str(build / "bench" / name), WORKLOADS[name]]
-        counted = execute(self.command, build, {"LD_PRELOAD": str(build / "bench/count.so")})
-        self.output = counted.stdout
-        self.calls = int(counted.stderr.removeprefix("calls="))
+        self.calls: dict[str, int] = {}  # by program
+        self.outputs: dict[str, str] = {}
+        for program in programs:
+            counter = {"BENCH_XRAY": "count"} if program == "-xray" else {"LD_PRELOAD": str(build / "bench/count.so")}
+            counted = execute(self.command(program), build, counter)
+            self.outputs[program] = counted.stdout
+            self.calls[program] = int(counted.stderr.removeprefix("calls="))
+
+    def command(self, program: str) -> list[str]:
+        return [str(self.build / "bench" / (self.name + program)), WORKLOADS[self.name]]
 
     def words(self, command: str) -> list[str]:
         return [word.format(build=self.build) for word in command.split()]
@@ -65,10 +71,12 @@ class Workload:
         env = {name: value.format(build=self.build) for name, value in variant.env.items()}
         with tempfile.TemporaryDirectory(dir=self.build / "bench") as name:
             folder = Path(name)
-            recorded = execute(self.words(variant.launcher) + self.command, folder, env)
-            if recorded.stdout != self.output or "calltime" in recorded.stderr:
+            recorded = execute(self.words(variant.launcher) + self.command(variant.program), folder, env)
+            if recorded.stdout != self.outputs[variant.program] or "calltime" in recorded.stderr:
                 raise Failure(f"the output changed: {recorded.stdout.strip()} {recorded.stderr.strip()}")
             size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+            if size < variant.least_bytes_a_call * self.calls[variant.program]:
+                raise Failure(f"{size:,} bytes cannot hold {self.calls[variant.program]:,} calls")
             if not (variant.report and with_report):
                 return Sample(recorded.cost, size, None)
             if variant.counts_every_call and self.name in REPEATABLE:
@@ -78,5 +86,5 @@ class Workload:
     def check_calls(self, variant: Variant, folder: Path) -> None:
         report = json.loads(execute([*self.words(variant.report), "--format", "json"], folder, {}).stdout)
         calls = sum(row["calls"] for row in report["rows"])
-        if calls != self.calls:
-            raise Failure(f"the report has {calls:,} calls, and count.c counted {self.calls:,}")
+        if calls != self.calls[variant.program]:
+            raise Failure(f"the report has {calls:,} calls, and count.c counted {self.calls[variant.program]:,}")

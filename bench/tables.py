@@ -40,16 +40,26 @@ class Results:
         size = self.figure(lambda sample: sample.trace_bytes)
         report = self.figure(lambda sample: sample.report.seconds if sample.report else None)
 
+        def added_ns(variant: str, workload: Workload) -> float | None:
+            seconds = wall(variant, workload)
+            without = wall("clang" if VARIANTS[variant].program else "empty", workload)
+            return per_call(max(seconds - without, 0) * 1e9, variant, workload) if seconds and without else None
+
         print_row("", [workload.name for workload in self.workloads])
-        print_row("Calls", [f"{workload.calls:,}" for workload in self.workloads])
+        for program in sorted(self.workloads[0].calls):
+            print_row(f"Calls, {program[1:] or 'gcc'} build",
+                      [f"{workload.calls[program]:,}" for workload in self.workloads])
         self.table("Wall time", "{:.3f} s", wall)
         self.table("Wall time, as a ratio", "{:.2f}x",
                    lambda variant, workload: ratio(wall(variant, workload), wall(VARIANTS[variant].baseline, workload)),
                    label=lambda variant: f"{variant} / {VARIANTS[variant].baseline}")
-        self.table("Bytes a call", "{:.3f}", lambda variant, workload: ratio(size(variant, workload), workload.calls))
+        self.table("Time added to a call", "{:.1f} ns", added_ns)
+        self.table("Bytes a call", "{:.3f}",
+                   lambda variant, workload: per_call(size(variant, workload), variant, workload))
         self.table("Report time", "{:.3f} s", report)
         self.table("Report speed, against uftrace", "{:.1f}x",
-                   lambda variant, workload: ratio(report("uftrace", workload), report(variant, workload)))
+                   lambda variant, workload: None if VARIANTS[variant].program else
+                   ratio(report("uftrace", workload), report(variant, workload)))
         self.table("Peak memory, recording", "{:.1f} MiB", self.figure(lambda sample: sample.recording.peak_kib / 1024))
         self.table("Peak memory, report", "{:.1f} MiB",
                    self.figure(lambda sample: sample.report.peak_kib / 1024 if sample.report else None))
@@ -57,6 +67,10 @@ class Results:
 
 def ratio(value: float | None, base: float | None) -> float | None:
     return value / base if value and base else None
+
+
+def per_call(value: float | None, variant: str, workload: Workload) -> float | None:
+    return ratio(value, workload.calls[VARIANTS[variant].program])
 
 
 def print_row(label: str, cells: list[str]) -> None:
