@@ -11,7 +11,7 @@ test_packages=("${build_packages[@]}" "${workload_packages[@]}" "${viewer_packag
     bash-completion binutils clang cmake libboost-context-dev libclang-rt-dev libcriterion-dev libopenmpi-dev make
     man-db ocaml-nox openmpi-bin python3 python3-pytest python3-pytest-xdist zstd)
 debian_packages=(build-essential debhelper git lintian xz-utils)
-bench_packages=("${build_packages[@]}" "${workload_packages[@]}" make python3 time uftrace)
+bench_packages=("${build_packages[@]}" "${workload_packages[@]}" clang libclang-rt-dev make python3 time uftrace)
 lint_packages=(clang-format clang-tidy eslint flake8 git mypy shellcheck)
 
 # Debian's Python packages are for this interpreter, which need not be the first on PATH.
