@@ -16,7 +16,8 @@ struct ct_tender {
 void ct_tender_open(struct ct_tender *tender, uint64_t recording_id, struct ct_span output_pattern);
 void ct_tender_close(struct ct_tender *tender);
 
-/* One round of work: a buffer of each thread. Returns whether there was any. Failures are left to the program, which drains for itself. */
+/* One round of work: a buffer of each thread. Returns whether there was any. Failures are left to the program,
+ * which drains for itself. */
 bool ct_tender_work(struct ct_tender *tender);
 
 /* Once the program has ended. */

@@ -15,7 +15,7 @@
 enum {
     RECORD_BYTES = 128 << 10, /* nearly all of it private stack, which costs only what is touched */
     BUFFER_EVENTS = 1 << 15,
-    ROOMY_THREADS = 64, /* later ones get one buffer of half the size, which bounds what a thousand threads need */
+    ROOMY_THREADS = 64,   /* later ones get one buffer of half the size, which bounds what a thousand threads need */
     LAUNCHED_BUFFERS = 4, /* room for the launcher to lag behind */
     RING_BUFFERS = 8,
     MIN_BUFFER_EVENTS = 1 << 10,
