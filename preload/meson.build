@@ -8,15 +8,17 @@ subdir(architecture)
 
 # The runtime runs inside other people's programs, so it is never built with a sanitizer.
 guest = ['b_sanitize=none', 'b_lto=false']
+# These undo what distributions put in CFLAGS. Fortified calls go to libc, and LTO would mix the flags below.
+guest_args = ['-U_FORTIFY_SOURCE', '-fno-lto']
 
 # A library call's arguments and results stay in the vector registers while its hooks run. Only packing needs them.
 no_vectors = ['-mgeneral-regs-only']
 private_pack = static_library('private_pack', format_pack_sources, include_directories: root, dependencies: zstd,
-  override_options: guest, gnu_symbol_visibility: 'hidden', c_args: '-U_FORTIFY_SOURCE')
+  override_options: guest, gnu_symbol_visibility: 'hidden', c_args: guest_args)
 
 # The compiler must not turn these loops back into calls of the functions that they define.
 private_bytes = static_library('private_bytes', 'bytes.c', include_directories: root, override_options: guest,
-  c_args: no_vectors + ['-fno-builtin'] + cc.get_supported_arguments('-fno-tree-loop-distribute-patterns'))
+  c_args: no_vectors + guest_args + ['-fno-builtin'] + cc.get_supported_arguments('-fno-tree-loop-distribute-patterns'))
 
 libcalltime = shared_library('calltime',
   preload_sources, format_writer_sources, rules_sources, unwind_sources,
@@ -24,8 +26,8 @@ libcalltime = shared_library('calltime',
   dependencies: [zstd, iberty, libunwind.partial_dependency(compile_args: true)],
   link_whole: [private_bytes, private_pack],
   # On Skylake, a branch across a 32-byte boundary keeps its code out of the decoded cache.
-  c_args: no_vectors + ['-U_FORTIFY_SOURCE'] + cc.first_supported_argument('-mbranches-within-32B-boundaries',
-                                                                           '-Wa,-mbranches-within-32B-boundaries'),
+  c_args: no_vectors + guest_args + cc.first_supported_argument('-mbranches-within-32B-boundaries',
+                                                                '-Wa,-mbranches-within-32B-boundaries'),
   gnu_symbol_visibility: 'hidden',
   override_options: guest,
   # Lazy binding needs more stack than a small thread has. libunwind also defines the C++ unwinder's functions, and

@@ -22,7 +22,7 @@ report_needs = [
   dependency('zlib'),
 ]
 report_dep = declare_dependency(
-  link_with: static_library('report', report_sources, dependencies: report_needs),
+  link_with: static_library('report', report_sources, dependencies: report_needs, link_with: page_library),
   dependencies: report_needs)
 
 calltime_report = executable('calltime-report', 'main.c', dependencies: report_dep, install: true)

@@ -7,8 +7,8 @@ embedded_page = custom_target('embedded-page',
     'page/common.js', 'page/details.js', 'page/flame.js', 'page/main.js', 'page/page.css', 'page/page.html',
     'page/profile.js', 'page/table.js'))
 
-export_sources = [
-  embedded_page,
-  files('callgrind.c', 'graph.c', 'html.c', 'labels.c', 'perfetto.c', 'pprof.c', 'protobuf.c', 'samples.c',
-        'timeline.c'),
-]
+# LTO does not see the symbols that assembly defines.
+page_library = static_library('page', embedded_page, include_directories: root, c_args: '-fno-lto')
+
+export_sources = files(
+  'callgrind.c', 'graph.c', 'html.c', 'labels.c', 'perfetto.c', 'pprof.c', 'protobuf.c', 'samples.c', 'timeline.c')
