@@ -6,6 +6,5 @@ foreach page : ['calltime.1', 'calltime-report.1', 'calltime.h.3', 'libcalltime.
 endforeach
 
 foreach name : ['pause', 'resume', 'restart', 'filter', 'mark', 'event', 'snapshot']
-  configure_file(input: 'alias.3', output: 'calltime_@0@.3'.format(name), copy: true,
-    install_dir: get_option('mandir') / 'man3')
+  install_data('alias.3', rename: 'calltime_@0@.3'.format(name), install_dir: get_option('mandir') / 'man3')
 endforeach
