@@ -201,7 +201,7 @@ void ct_balance_enter(struct ct_thread *thread, void *argument)
     const struct ct_site *known = ct_site_find(call->position.pc, call->function);
     const struct ct_site *site =
         known ? known : ct_sites_learn_entry(call->position, call->function, call->return_address);
-    uint8_t level = site ? __atomic_load_n(&site->level, __ATOMIC_ACQUIRE) : CT_LEVEL_OFF;
+    uint8_t level = site ? __atomic_load_n(&site->route.level, __ATOMIC_ACQUIRE) : CT_LEVEL_OFF;
     if (ct_level_is_timed(level)) {
         enter_timed(thread, call, site, !known);
         return;

@@ -1,5 +1,6 @@
 #include "preload/functions.h"
 
+#include "format/events.h"
 #include "format/system.h"
 #include "preload/image.h"
 #include "preload/levels.h"
@@ -105,6 +106,8 @@ struct ct_function *ct_function_named(struct ct_module *module, uintptr_t addres
 const struct ct_site *ct_function_add_site(struct ct_function *function, struct ct_site *site)
 {
     site->id = function->id;
+    site->code = CT_CODE_FIRST_FUNCTION + function->id;
+    site->route.from_fp = site->rule.from_fp;
     ct_levels_update_site(site, function);
     site->details = function;
     site->sibling = function->sites;

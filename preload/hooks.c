@@ -232,7 +232,7 @@ CT_INLINE bool enter_in(struct ct_view view, const struct ct_hook_call *call)
     const struct ct_site *site = ct_site_find(call->position.pc, call->function);
     if (!site)
         return false;
-    uint8_t level = __atomic_load_n(&site->level, __ATOMIC_ACQUIRE);
+    uint8_t level = __atomic_load_n(&site->route.level, __ATOMIC_ACQUIRE);
     if (ct_level_is_timed(level))
         return enter_quickly(view, site, call) || enter_by_walking(view, site, call);
     return level == CT_LEVEL_OFF || count(view, site->id);

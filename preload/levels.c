@@ -47,7 +47,7 @@ void ct_levels_update_site(struct ct_site *site, const struct ct_function *funct
 {
     uint8_t level = ct_level_of(function);
     /* The release lets no hook see an untimed site before it can see any_untimed. */
-    __atomic_store_n(&site->level, level == CT_LEVEL_TIME && site->plan ? CT_LEVEL_TIME_WITH_VALUES : level,
+    __atomic_store_n(&site->route.level, level == CT_LEVEL_TIME && site->plan ? CT_LEVEL_TIME_WITH_VALUES : level,
                      __ATOMIC_RELEASE);
 }
 

@@ -195,8 +195,8 @@ void ct_log_catch_up(struct ct_thread *thread)
         return;
     thread->has_caught_up = true;
     /* A vfork child has a CPU clock of its own. */
-    bool is_long =
-        thread->arrived_ticks - thread->last_ticks > CT_LONG_GAP_TICKS && !(thread->lane->gate & CT_GATE_VFORKED);
+    uint64_t latest_ticks = thread->last_ticks > thread->stamp_ticks ? thread->last_ticks : thread->stamp_ticks;
+    bool is_long = thread->arrived_ticks - latest_ticks > CT_LONG_GAP_TICKS && !(thread->lane->gate & CT_GATE_VFORKED);
     uint64_t off_cpu_ns = is_long ? take_off_cpu_ns(thread) : 0;
     while (thread->stamp_ticks < thread->arrived_ticks) {
         uint64_t step = next_step(thread, thread->arrived_ticks);
@@ -234,6 +234,7 @@ void ct_log_resume_with_room(struct ct_thread *thread, uint32_t events)
         publish(&entry, CT_OP_PAUSE, thread->depth);
     }
     thread->last_ticks = thread->anchor_ticks = thread->stamp_ticks;
+    thread->last_top = thread->frames->last_top;
 }
 
 void ct_log_counted(struct ct_thread *thread, uint32_t function)

@@ -170,6 +170,7 @@ static uint32_t variants_for(const struct rseq *sequences)
 {
     return (ct_clock_kind() == CT_CLOCK_MONOTONIC ? CT_GATE_MONOTONIC : 0) |
            (ct_levels.min_duration_ticks || ct_levels.throttle_calls ? CT_GATE_MEASURING : 0) |
+           (ct_levels.min_duration_ticks ? CT_GATE_DROPPING : 0) |
            (__rseq_size && (int32_t)sequences->cpu_id >= 0 ? 0 : CT_GATE_NO_SEQUENCES);
 }
 

@@ -19,7 +19,8 @@ enum ct_gate {
     CT_GATE_MONOTONIC = 1 << 8,
     CT_GATE_MEASURING = 1 << 9,     /* something depends on how long each call takes */
     CT_GATE_NO_SEQUENCES = 1 << 10, /* the kernel does not restart sequences for it */
-    CT_GATE_VARIANTS = CT_GATE_MONOTONIC | CT_GATE_MEASURING | CT_GATE_NO_SEQUENCES,
+    CT_GATE_DROPPING = 1 << 11,     /* short calls are not kept */
+    CT_GATE_VARIANTS = CT_GATE_MONOTONIC | CT_GATE_MEASURING | CT_GATE_NO_SEQUENCES | CT_GATE_DROPPING,
 };
 
 /* Below its event count, a lane's cursor holds the offset of the top frame, so that one store commits both.
@@ -61,12 +62,13 @@ struct ct_thread {
     struct ct_lane *lane;
     struct ct_frames *frames; /* of the current stack */
     uint64_t *buffer;
-    uint64_t last_ticks; /* of the latest hook that read the clock */
+    uint64_t last_ticks; /* when a hook in C last read the clock; later events are within a long gap of it */
     uint32_t index_mask;
     uint32_t top;   /* a copy of the cursor's, which a forked child cannot trust: its parent goes on writing there */
     void *sequence; /* where the kernel looks for the thread's restartable sequence */
-    uint64_t anchor_ticks; /* a recent event's time, from which the high bits of later ones follow */
     struct ct_fiber *fiber;
+    uint32_t last_top;       /* a copy of the frames' */
+    uint64_t anchor_ticks;   /* a recent event's time, from which the high bits of later ones follow */
     bool is_in_hook;         /* one in C; a hook that was abandoned leaves it set until one next fails */
     uintptr_t outermost_cfa; /* of the latest call that was found to have no open caller */
     struct ct_awaited_result awaited;

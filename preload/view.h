@@ -51,9 +51,18 @@ CT_INLINE bool ct_view_write(struct ct_view view, uint32_t index, uint64_t event
     return __atomic_load_n(&view.lane->cursor, __ATOMIC_RELAXED) == view.cursor && ct_arch_swap_if(slot, old, event);
 }
 
+/* The hooks in assembly leave their time only in the buffer. */
+CT_INLINE bool ct_view_follows_closely(struct ct_view view, uint64_t now)
+{
+    uint64_t ticks = now - view.thread->last_ticks;
+    return ticks <= CT_LONG_GAP_TICKS ||
+           (ticks <= 2 * CT_LONG_GAP_TICKS &&
+            (uint32_t)now - ct_event_stamp(view.thread->buffer[ct_view_next_index(view) - 1]) <= CT_LONG_GAP_TICKS);
+}
+
 CT_INLINE bool ct_view_is_routine(struct ct_view view, uint64_t now)
 {
-    return ct_view_next_index(view) && now - view.thread->last_ticks <= CT_LONG_GAP_TICKS &&
+    return ct_view_next_index(view) && ct_view_follows_closely(view, now) &&
            !(view.variant & CT_GATE_MEASURING && now - view.thread->anchor_ticks > CT_MAX_STEP_TICKS);
 }
 

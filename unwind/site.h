@@ -20,12 +20,11 @@ struct ct_relay {
     uintptr_t function;
 };
 
-/* Never freed. Only level, way_out and plan change after a site is added. */
+/* Never freed. Only the level, way_out and plan change after a site is added. */
 struct ct_site {
     uintptr_t address;
     uintptr_t function;
     struct ct_site *next;
-    struct ct_rule rule;
     /* A cheap test for entering a site whose frame is still open: each frame holds the bits of the sites open in its
      * machine frame. A site that may be the start of a machine function conflicts with all of them. */
     uint64_t bit;
@@ -33,13 +32,20 @@ struct ct_site {
 
     /* The table's user decides what these mean. */
     uint32_t id;
-    uint8_t level;
-    uint8_t way_out;
-    void *details;
+    uint32_t code;
+    struct { /* as one word it is 0 for the commonest kind of entry */
+        uint16_t zero;
+        bool from_fp;
+        uint8_t level;
+    } route;
+
+    struct ct_rule rule;
+    _Alignas(16) void *details;   /* the user's too, and beyond the cache line that a hook reads */
+    const struct ct_relay *relay; /* of a library call's entry, or of a place in that stub; otherwise NULL */
     struct ct_site *sibling;
     const struct ct_site_plan *plan;
+    uint8_t way_out;
 
-    const struct ct_relay *relay; /* of a library call's entry, or of a place in that stub; otherwise NULL */
     struct ct_container container;
     bool is_known_inlined;
     bool skips_exit_hooks; /* its compiler runs none while an exception unwinds */

@@ -1,10 +1,13 @@
 /* The way into and out of a timed library call; see preload/libcalls.h. The runtime touches no vector or x87 register
  * outside ct_slow_run(), so only the general ones are saved here. */
 #include "preload/thunks.h"
+#include "preload/x86_64/append.inc"
 
 #include <cet.h>
 
-#define VIA -80 /* from the frame pointer; still in the red zone once the frame is gone */
+/* From the frame pointer. They are still in the red zone once the frame is gone. */
+#define RECORD -72 /* the import, or the relay */
+#define VIA -80
 
     .macro symbol name
     .globl \name
@@ -20,15 +23,19 @@
     .cfi_offset %rbp, -16
     mov %rsp, %rbp
     .cfi_def_cfa_register %rbp
-    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10
+    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
     push %\register
     .endr
-    sub $16, %rsp
+    .endm
+
+    .macro call_c function
+    sub $8, %rsp
     and $-16, %rsp
-    mov %r11, %rdi
+    mov RECORD(%rbp), %rdi
     lea 8(%rbp), %rsi
     lea 16(%rbp), %rdx
     mov (%rbp), %rcx
+    call \function
     .endm
 
     .macro restore_registers
@@ -46,16 +53,54 @@
 symbol ct_thunk_enter
     .cfi_startproc
     save_registers
-    call ct_libcall_enter
-    mov %rax, %r11
+    find_thread .Lenter_carefully
+    mov IMPORT_SLOT(%r11), %rdi
+    mov 8(%rbp), %rdx
+    find_site enter, .Lenter_carefully
+    mov SITE_ROUTE(%r8), %eax
+    cmp LANE_GATE(%r9), %eax
+    jne .Lenter_carefully
+    mov %rdx, VIA(%rbp)
+    begin_sequence enter, .Lenter_after_all
+    find_top .Lenter_after_all
+    lea 16(%rbp), %rax
+    cmp TOP_SP(%rcx), %rax
+    jne .Lenter_after_all
+    check_caller .Lenter_after_all
+    mov SITE_RELAY(%r8), %rsi
+    mov CT_RELAY_RETURN_AT(%rsi), %rsi
+    mov %rsi, 8(%rbp)
+    lea 8(%rbp), %rdx
+    mov %rdx, TOP_SP + FRAME_BYTES(%rcx)
+    mov SITE_BIT(%r8), %rdx
+    fill_frame
+    read_clock
+    commit_entry enter, .Lenter_after_all
+    mov RECORD(%rbp), %r11
+    mov IMPORT_TARGET(%r11), %r11
+    lea -CT_RELAY_CALL_BYTES(%rsi), %rdx
+.Lenter_routed:
     mov %rdx, VIA(%rbp)
     test %rdx, %rdx
+    .cfi_remember_state
     restore_registers
     jnz 1f
     jmp *%r11
 1:  add $8, %rsp
     .cfi_def_cfa_offset 0
     notrack jmp *VIA - 16(%rsp)
+    .cfi_restore_state
+
+    next_site enter
+
+    restart_signature
+.Lenter_after_all:
+    mov VIA(%rbp), %rdx                   /* still the caller's return address */
+    mov %rdx, 8(%rbp)
+.Lenter_carefully:
+    call_c ct_libcall_enter
+    mov %rax, %r11
+    jmp .Lenter_routed
     .cfi_endproc
     .size ct_thunk_enter, . - ct_thunk_enter
 
@@ -65,9 +110,34 @@ symbol ct_thunk_leave
     push CT_RELAY_RETURN_AT(%r11)
     .cfi_def_cfa_offset 8
     save_registers
-    call ct_libcall_leave
+    find_thread .Lleave_carefully
+    cmpl $0, LANE_GATE(%r9)
+    jne .Lleave_carefully
+    mov RELAY_CALLER(%r11), %rsi
+    mov RELAY_FUNCTION(%r11), %rdi
+    begin_sequence leave, .Lleave_carefully
+    find_top
+    lea 16(%rbp), %rax
+    cmp TOP_CFA(%rcx), %rax
+    jne .Lleave_carefully
+    cmp TOP_FUNCTION(%rcx), %rdi
+    jne .Lleave_carefully
+    mov TOP_SITE(%rcx), %r8               /* or else it is a function that this one jumped to */
+    cmp SITE_ADDRESS(%r8), %rsi
+    jne .Lleave_carefully
+    read_clock
+    commit_exit leave, .Lleave_carefully
+    mov %rsi, 8(%rbp)
+.Lleft:
+    .cfi_remember_state
     restore_registers
     ret
+    .cfi_restore_state
+
+    restart_signature
+.Lleave_carefully:
+    call_c ct_libcall_leave
+    jmp .Lleft
     .cfi_endproc
     .size ct_thunk_leave, . - ct_thunk_leave
 

@@ -28,9 +28,9 @@ enum {
     CT_FINDS_EVERY_REFERENCE = true,
     CT_CONTEXT_POSITION_END = offsetof(ucontext_t, uc_sigmask),
     /* A thread cannot have been off the processor for long between two events this close: about 50 us. */
-    CT_LONG_GAP_TICKS = 1 << 13,
-    /* 16 cycles are 4 to 8 ns, a fraction of what one read costs. Finer bits are noise, and would double a trace. */
-    CT_CYCLE_TICK_SHIFT = 4,
+    CT_LONG_GAP_TICKS = 1 << 12,
+    /* 32 cycles are about what one read costs. Finer bits are noise, and each would add 0.2 bytes to a call. */
+    CT_CYCLE_TICK_SHIFT = 5,
 };
 
 #define CT_CYCLE_CLOCKSOURCE "tsc"
