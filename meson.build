@@ -8,6 +8,11 @@ add_project_arguments('-D_GNU_SOURCE', '-DCT_VERSION="@0@"'.format(meson.project
 cc = meson.get_compiler('c')
 root = include_directories('.')
 
+architecture = host_machine.cpu_family()
+if architecture not in ['aarch64', 'x86_64']
+  error('calltime supports x86-64 and aarch64, not ' + architecture)
+endif
+
 subdir('format')
 subdir('rules')
 subdir('debuginfo')

@@ -181,7 +181,7 @@ static void enter_timed(struct ct_thread *thread, const struct ct_hook_call *cal
     }
     note_handler_stack(thread, walk);
     if (!depth && walk->end == CT_WALK_ROOT)
-        thread->outermost_cfa = walk->cfa;
+        *ct_outermost_place(&thread->outermost, walk->cfa) = walk->cfa;
     enum ct_outcome outcome = ct_balance_outcome(site, walk);
     if (is_new && outcome == CT_OUTCOME_TABLE)
         outcome = site->rule.kind == CT_RULE_FRAME ? CT_OUTCOME_DWARF : CT_OUTCOME_HEURISTIC;

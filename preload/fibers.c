@@ -122,7 +122,7 @@ static void take(struct ct_thread *thread, struct ct_fiber *fiber)
     fiber->runner = thread;
     fiber->visit++;
     thread->fiber = fiber;
-    thread->outermost_cfa = 0;
+    thread->outermost = (struct ct_outermost){0};
 }
 
 void ct_fibers_start_stream(struct ct_thread *thread)

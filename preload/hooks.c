@@ -189,13 +189,16 @@ OUT_OF_LINE bool walk_finds_all_alive(struct ct_view view, const struct ct_subje
 static bool enter_by_walking(struct ct_view view, const struct ct_site *site, const struct ct_hook_call *call)
 {
     uintptr_t cfa = ct_rule_cfa(site->rule, call->position);
-    if (!view.depth && cfa == view.thread->outermost_cfa)
+    if (!view.depth && cfa == *ct_outermost_place(&view.thread->outermost, cfa))
         return push(view, site, cfa, call, CT_OUTCOME_TABLE);
     struct ct_subject subject = ct_hook_entry_subject(call);
     struct ct_walk walk;
-    return walk_finds_all_alive(view, &subject, &walk) &&
-           !(walk.met_subject && ct_frames_after_reentry(view.frames, view.depth, site) != view.depth) &&
-           push(view, site, walk.cfa, call, ct_balance_outcome(site, &walk));
+    if (!walk_finds_all_alive(view, &subject, &walk) ||
+        (walk.met_subject && ct_frames_after_reentry(view.frames, view.depth, site) != view.depth))
+        return false;
+    if (!view.depth)
+        *ct_outermost_place(&view.thread->outermost, walk.cfa) = walk.cfa;
+    return push(view, site, walk.cfa, call, ct_balance_outcome(site, &walk));
 }
 
 static bool exit_by_walking(struct ct_view view, const struct ct_hook_call *call)

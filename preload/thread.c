@@ -155,7 +155,7 @@ static bool prepare(struct ct_thread *thread, bool is_new)
         thread->fiber = &thread->own;
         thread->depth = 0;
         thread->doomed_depth = 0;
-        thread->outermost_cfa = 0;
+        thread->outermost = (struct ct_outermost){0};
     }
     if (!thread->block)
         thread->block = add_lane();

@@ -57,6 +57,20 @@ struct ct_awaited_result {
     uint64_t cursor;
 };
 
+enum {
+    CT_OUTERMOST_PLACES = 32
+};
+
+/* The cfas of recent calls that a walk found to be on the current stack, with no open caller. */
+struct ct_outermost {
+    uintptr_t cfas[CT_OUTERMOST_PLACES];
+};
+
+static inline uintptr_t *ct_outermost_place(struct ct_outermost *outermost, uintptr_t cfa)
+{
+    return &outermost->cfas[cfa / 16 % CT_OUTERMOST_PLACES];
+}
+
 /* Never freed; a new thread takes over the record of a dead one, with its lane and its private stack. */
 struct ct_thread {
     struct ct_lane *lane;
@@ -67,10 +81,10 @@ struct ct_thread {
     uint32_t top;   /* a copy of the cursor's, which a forked child cannot trust: its parent goes on writing there */
     void *sequence; /* where the kernel looks for the thread's restartable sequence */
     struct ct_fiber *fiber;
-    uint32_t last_top;       /* a copy of the frames' */
-    uint64_t anchor_ticks;   /* a recent event's time, from which the high bits of later ones follow */
-    bool is_in_hook;         /* one in C; a hook that was abandoned leaves it set until one next fails */
-    uintptr_t outermost_cfa; /* of the latest call that was found to have no open caller */
+    uint32_t last_top;     /* a copy of the frames' */
+    uint64_t anchor_ticks; /* a recent event's time, from which the high bits of later ones follow */
+    bool is_in_hook;       /* one in C; a hook that was abandoned leaves it set until one next fails */
+    struct ct_outermost outermost;
     struct ct_awaited_result awaited;
 
     /* For the log, during one ct_slow_run(). */

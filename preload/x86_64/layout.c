@@ -18,6 +18,8 @@ FIELD(THREAD_TOP, ct_thread, top);
 FIELD(THREAD_SEQUENCE, ct_thread, sequence);
 FIELD(THREAD_FIBER, ct_thread, fiber);
 FIELD(THREAD_LAST_TOP, ct_thread, last_top);
+FIELD(THREAD_OUTERMOST, ct_thread, outermost);
+SAME(OUTERMOST_MASK, CT_OUTERMOST_PLACES - 1);
 FIELD(FIBER_LAG_TICKS, ct_fiber, lag_ticks);
 
 FIELD(LANE_CURSOR, ct_lane, cursor);

@@ -64,10 +64,18 @@ symbol ct_thunk_enter
     begin_sequence enter, .Lenter_after_all
     find_top .Lenter_after_all
     lea 16(%rbp), %rax
-    cmp TOP_SP(%rcx), %rax
+    test %r11d, %r11d
+    jnz 2f
+    mov %eax, %edx                        /* no call is open, as in a program that is not instrumented */
+    shr $4, %edx
+    and $OUTERMOST_MASK, %edx
+    cmp THREAD_OUTERMOST(%r10, %rdx, 8), %rax
+    jne .Lenter_after_all
+    jmp 3f
+2:  cmp TOP_SP(%rcx), %rax
     jne .Lenter_after_all
     check_caller .Lenter_after_all
-    mov SITE_RELAY(%r8), %rsi
+3:  mov SITE_RELAY(%r8), %rsi
     mov CT_RELAY_RETURN_AT(%rsi), %rsi
     mov %rsi, 8(%rbp)
     lea 8(%rbp), %rdx
