@@ -170,6 +170,13 @@ CT_INLINE bool is_leaving_top(struct ct_view view, const struct ct_hook_call *ca
     return ct_frame_is_leaving(&view.frames->at[view.depth], call->function, call->return_address, call->position);
 }
 
+/* Under gcc, a frame that an exception is unwinding stays open until its own exit hook. */
+CT_INLINE bool is_unwinding_unseen(struct ct_view view)
+{
+    const struct ct_frame *top = &view.frames->at[view.depth];
+    return ct_frame_is_marked(top) && (top->site->skips_exit_hooks || view.thread->doomed_depth);
+}
+
 /* Between the quick checks and the slow path: the caller is not instrumented, or has moved its stack pointer, and a
  * walk through known sites shows that nothing is amiss. */
 OUT_OF_LINE bool walk_finds_all_alive(struct ct_view view, const struct ct_subject *subject, struct ct_walk *walk)
@@ -178,7 +185,7 @@ OUT_OF_LINE bool walk_finds_all_alive(struct ct_view view, const struct ct_subje
     struct ct_stack *stack = &view.thread->fiber->stack;
     *walk = ct_walk(&walker, subject, stack, view.frames, view.depth);
     if (walk->end == CT_WALK_UNLEARNED || walk->depth != view.depth || walk->handler_stack.high ||
-        ct_frame_is_marked(&view.frames->at[view.depth]))
+        is_unwinding_unseen(view))
         return false;
     if (walk->end == CT_WALK_ROOT && !(ct_fibers_is_current(view.thread, view.depth, walk) &&
                                        ct_walk_intact_depth(view.frames, view.depth, stack->range) == view.depth))
@@ -213,7 +220,11 @@ static bool exit_by_walking(struct ct_view view, const struct ct_hook_call *call
     uint32_t depth = ct_balance_exiting_depth(view.frames, &walk, call->function);
     if (!depth)
         return ct_levels.any_untimed;
-    return depth == view.depth && (top->function & CT_FRAME_WATCHED ? pop_watched(view, call) : pop(view));
+    if (depth != view.depth)
+        return false;
+    if (ct_frame_is_marked(top))
+        return !(view.variant & CT_GATE_MEASURING) && append(view, CT_END_EXCEPTION, ct_view_clock(view), -1);
+    return top->function & CT_FRAME_WATCHED ? pop_watched(view, call) : pop(view);
 }
 
 /* Returns false if only the slow path will do. */
