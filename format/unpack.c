@@ -1,5 +1,6 @@
 #include "format/unpack.h"
 
+#include "format/decoder.h"
 #include "format/events.h"
 
 #include <stdlib.h>
@@ -7,7 +8,6 @@
 #include <zstd.h>
 
 enum {
-    GROUP_EVENTS = 16, /* one word of steps */
     FRAME_DESCRIPTOR_OFFSET = 4,
     FRAME_HAS_CHECKSUM = 1 << 2,
 };
@@ -34,13 +34,8 @@ void ct_unpacker_close(struct ct_unpacker *unpacker)
     free(unpacker);
 }
 
-struct bytes {
-    const uint8_t *next;
-    const uint8_t *end;
-};
-
 /* Takes one frame off the front of stored. A frame without a checksum could hide damage, so it counts as damaged. */
-static bool take_frame(struct ct_unpacker *unpacker, struct bytes *stored, void *room, struct bytes *content)
+static bool take_frame(struct ct_unpacker *unpacker, struct ct_bytes *stored, void *room, struct ct_bytes *content)
 {
     size_t frame_bytes = ZSTD_findFrameCompressedSize(stored->next, stored->end - stored->next);
     if (ZSTD_isError(frame_bytes))
@@ -53,34 +48,21 @@ static bool take_frame(struct ct_unpacker *unpacker, struct bytes *stored, void 
     if (ZSTD_isError(size_bytes))
         return false;
     stored->next += frame_bytes;
-    *content = (struct bytes){room, (const uint8_t *)room + size_bytes};
+    *content = (struct ct_bytes){room, (const uint8_t *)room + size_bytes};
     return true;
 }
 
 const void *ct_unpack_body(struct ct_unpacker *unpacker, const void *stored, size_t stored_bytes, size_t *size_bytes)
 {
-    struct bytes rest = {stored, (const uint8_t *)stored + stored_bytes};
-    struct bytes body;
+    struct ct_bytes rest = {stored, (const uint8_t *)stored + stored_bytes};
+    struct ct_bytes body;
     if (!take_frame(unpacker, &rest, unpacker->first_frame, &body))
         return NULL;
     *size_bytes = body.end - body.next;
     return body.next;
 }
 
-struct decoder {
-    const uint16_t *codes;
-    const uint8_t *steps;
-    struct bytes code_escapes;
-    struct bytes step_escapes;
-    struct ct_timebase timebase;
-    int64_t ticks;          /* of the latest event that is not an operand, from the origin */
-    int64_t latest_ticks;   /* the most that ticks has been, and at least 0 */
-    uint32_t operand_steps; /* the sum of the steps since that event */
-    bool after_operand;
-    bool damaged;
-};
-
-static inline uint32_t take_varint(struct decoder *decoder, struct bytes *escapes)
+static inline uint32_t take_varint(struct ct_decoder *decoder, struct ct_bytes *escapes)
 {
     uint32_t value = 0;
     for (unsigned shift = 0; shift < 7 * CT_MAX_VARINT_BYTES && escapes->next < escapes->end; shift += 7) {
@@ -93,12 +75,7 @@ static inline uint32_t take_varint(struct decoder *decoder, struct bytes *escape
     return 0;
 }
 
-static inline unsigned __int128 scale(uint64_t ticks, uint64_t tick_ns)
-{
-    return (unsigned __int128)ticks * tick_ns / CT_TIMEBASE_ONE_NS;
-}
-
-static void set_time(struct decoder *decoder, const uint32_t *codes, size_t index)
+static void set_time(struct ct_decoder *decoder, const uint32_t *codes, size_t index)
 {
     if (index < 2 || !(codes[index - 2] & codes[index - 1] & CT_CODE_OPERAND)) {
         decoder->damaged = true;
@@ -108,13 +85,13 @@ static void set_time(struct decoder *decoder, const uint32_t *codes, size_t inde
     uint64_t ticks = high << CT_OPERAND_BITS | (codes[index - 1] - CT_CODE_OPERAND);
     /* TIME holds the low 62 bits of the ticks. */
     int64_t since_origin = (int64_t)ticks - (int64_t)(decoder->timebase.origin_ticks & (UINT64_MAX >> 2));
-    if (since_origin > 0 && scale(since_origin, decoder->timebase.tick_ns) > CT_MAX_TIME_NS)
+    if (since_origin > 0 && ct_ticks_to_ns(since_origin, decoder->timebase.tick_ns) > CT_MAX_TIME_NS)
         decoder->damaged = true;
     else
         decoder->ticks = since_origin;
 }
 
-static void decode_one(struct decoder *decoder, const struct ct_events *events, size_t index)
+static void decode_one(struct ct_decoder *decoder, const struct ct_events *events, size_t index)
 {
     uint32_t code = decoder->codes[index];
     if (code == CT_CODE_ESCAPE) {
@@ -138,14 +115,14 @@ static void decode_one(struct decoder *decoder, const struct ct_events *events, 
     }
     events->codes[index] = code;
     events->times_ns[index] =
-        decoder->timebase.origin_ns + (uint64_t)scale(decoder->latest_ticks, decoder->timebase.tick_ns);
+        decoder->timebase.origin_ns + (uint64_t)ct_ticks_to_ns(decoder->latest_ticks, decoder->timebase.tick_ns);
 }
 
 /* Returns false if a code is an escape; what it wrote is then of no use. */
 static inline bool widen_group(const uint16_t *restrict narrow, uint32_t *restrict codes)
 {
     uint16_t escapes = 0;
-    for (int i = 0; i < GROUP_EVENTS; i++) {
+    for (int i = 0; i < CT_GROUP_EVENTS; i++) {
         escapes |= narrow[i] == CT_CODE_ESCAPE ? UINT16_MAX : 0;
         codes[i] = narrow[i];
     }
@@ -153,29 +130,25 @@ static inline bool widen_group(const uint16_t *restrict narrow, uint32_t *restri
 }
 
 /* The common case: no operand, and time only goes a little forwards. Returns how many events were like that. */
-static inline size_t decode_group(struct decoder *decoder, const struct ct_events *events, size_t first)
+static inline size_t decode_group(struct ct_decoder *decoder, const struct ct_events *events, size_t first)
 {
-    if (decoder->after_operand || decoder->ticks != decoder->latest_ticks ||
+    if (!ct_decoder_is_steady(decoder) ||
         !widen_group(decoder->codes + first, events->codes + first))
         return 0;
     uint64_t steps;
     memcpy(&steps, decoder->steps + first / 2, sizeof steps);
     uint64_t *times_ns = events->times_ns + first;
     uint64_t tick_ns = decoder->timebase.tick_ns;
-    uint64_t base_ns = decoder->timebase.origin_ns + (uint64_t)scale(decoder->ticks, tick_ns);
+    uint64_t base_ns = decoder->timebase.origin_ns + (uint64_t)ct_ticks_to_ns(decoder->ticks, tick_ns);
     uint64_t fraction = (uint64_t)decoder->ticks * tick_ns % CT_TIMEBASE_ONE_NS;
-    struct bytes escapes = decoder->step_escapes;
-    uint64_t ticks = 0; /* below 2^19, with steps of two varint bytes at most, so the product fits */
+    struct ct_bytes escapes = decoder->step_escapes;
+    uint64_t ticks = 0;
     size_t done = 0;
 #pragma GCC unroll 16
-    for (; done < GROUP_EVENTS; done++, steps >>= 4) {
+    for (; done < CT_GROUP_EVENTS; done++, steps >>= 4) {
         uint64_t step = steps & CT_STEP_ESCAPE;
-        if (__builtin_expect(step == CT_STEP_ESCAPE, 0)) {
-            if (escapes.end - escapes.next < 2 || escapes.next[0] & escapes.next[1] & 0x80)
-                break;
-            uint8_t low = *escapes.next++;
-            step += low < 0x80 ? low : (low & 0x7F) | *escapes.next++ << 7;
-        }
+        if (__builtin_expect(step == CT_STEP_ESCAPE, 0) && !ct_take_short_escape(&escapes, &step))
+            break;
         ticks += step;
         times_ns[done] = base_ns + (fraction + ticks * tick_ns) / CT_TIMEBASE_ONE_NS;
     }
@@ -187,8 +160,8 @@ static inline size_t decode_group(struct decoder *decoder, const struct ct_event
 bool ct_unpack_events(struct ct_unpacker *unpacker, const void *stored, size_t stored_bytes,
                       const struct ct_timebase *timebase, const struct ct_events *events)
 {
-    struct bytes rest = {stored, (const uint8_t *)stored + stored_bytes};
-    struct decoder decoder = {.codes = unpacker->first_frame, .steps = unpacker->second_frame, .timebase = *timebase};
+    struct ct_bytes rest = {stored, (const uint8_t *)stored + stored_bytes};
+    struct ct_decoder decoder = {.codes = unpacker->first_frame, .steps = unpacker->second_frame, .timebase = *timebase};
     size_t count = events->count;
     if (!take_frame(unpacker, &rest, unpacker->first_frame, &decoder.code_escapes) ||
         !take_frame(unpacker, &rest, unpacker->second_frame, &decoder.step_escapes) ||
@@ -198,9 +171,10 @@ bool ct_unpack_events(struct ct_unpacker *unpacker, const void *stored, size_t s
     decoder.code_escapes.next += count * sizeof *decoder.codes;
     decoder.step_escapes.next += (count + 1) / 2;
 
-    for (size_t first = 0; first < count; first += GROUP_EVENTS) {
-        size_t end = first + GROUP_EVENTS <= count ? first + GROUP_EVENTS : count;
-        size_t done = end - first == GROUP_EVENTS ? decode_group(&decoder, events, first) : 0;
+    for (size_t first = 0; first < count; first += CT_GROUP_EVENTS) {
+        first = ct_decode_with_vectors(&decoder, events, first);
+        size_t end = first + CT_GROUP_EVENTS <= count ? first + CT_GROUP_EVENTS : count;
+        size_t done = end - first == CT_GROUP_EVENTS ? decode_group(&decoder, events, first) : 0;
         for (size_t i = first + done; i < end; i++)
             decode_one(&decoder, events, i);
     }

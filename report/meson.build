@@ -1,9 +1,9 @@
 report_sources = files(
   'options.c', 'progress.c', 'report.c', 'words.c',
-  'read/index.c', 'read/input.c', 'read/notes.c', 'read/settle.c', 'read/signature.c', 'read/trace.c',
-  'reduce/cursor.c', 'reduce/fibers.c', 'reduce/findings.c', 'reduce/histogram.c', 'reduce/ledger.c',
+  'read/fetch.c', 'read/index.c', 'read/input.c', 'read/notes.c', 'read/settle.c', 'read/signature.c', 'read/trace.c',
+  'reduce/cursor.c', 'reduce/digest.c', 'reduce/feed.c', 'reduce/fibers.c', 'reduce/findings.c', 'reduce/histogram.c', 'reduce/ledger.c',
   'reduce/pairing.c', 'reduce/parts.c', 'reduce/paths.c', 'reduce/player.c', 'reduce/reduced.c', 'reduce/replay.c',
-  'reduce/run.c', 'reduce/selection.c', 'reduce/stack.c', 'reduce/tally.c', 'reduce/totals.c', 'reduce/values.c',
+  'reduce/selection.c', 'reduce/stack.c', 'reduce/stretch.c', 'reduce/tally.c', 'reduce/totals.c', 'reduce/values.c',
   'reduce/visits.c',
   'render/csv.c', 'render/escape.c', 'render/folded.c', 'render/format.c', 'render/json.c', 'render/json_values.c',
   'render/reduced.c', 'render/shorten.c', 'render/suggest.c', 'render/terminal.c',

@@ -136,7 +136,7 @@ static void add_reduced(struct ct_trace *trace, struct ct_image *image, const st
     g_array_append_val(reduction->records, kept);
     /* The replay reads it again, and counts any damage. */
     size_t size_bytes;
-    const void *body = record->kind == CT_RECORD_THREAD ? ct_trace_read_body(trace, extent, &size_bytes) : NULL;
+    const void *body = record->kind == CT_RECORD_THREAD ? ct_fetch_body(trace->fetcher, extent, &size_bytes) : NULL;
     if (body)
         add_stream_info(stream, body, size_bytes, &(struct ct_stream_info){0});
 }
@@ -154,7 +154,7 @@ static bool add_record(struct ct_trace *trace, struct ct_recording *recording, c
     if (record->kind == CT_RECORD_EVENTS) {
         struct ct_chunk chunk = {extent, record->first_event, record->event_count};
         g_array_append_val(stream_for(trace, image, record->stream)->chunks, chunk);
-        image->longest_chunk_events = MAX(image->longest_chunk_events, record->event_count);
+        image->has_chunks = true;
         trace->stored_events += record->event_count;
         return true;
     }
@@ -163,7 +163,7 @@ static bool add_record(struct ct_trace *trace, struct ct_recording *recording, c
         return true;
     }
     size_t size_bytes;
-    const void *body = ct_trace_read_body(trace, extent, &size_bytes);
+    const void *body = ct_fetch_body(trace->fetcher, extent, &size_bytes);
     if (!body)
         return false;
     if (record->kind == CT_RECORD_IMAGE)

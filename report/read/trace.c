@@ -1,7 +1,6 @@
 #include "report/read/trace.h"
 
 #include "report/error.h"
-#include "report/progress.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -73,11 +72,8 @@ struct ct_trace *ct_trace_open(const struct ct_limits *limits)
         .inputs = g_ptr_array_new_with_free_func(close_input),
         .recordings = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_recording),
         .images_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
-        .unpacker = ct_unpacker_open(),
-        .stored = g_malloc(CT_MAX_BODY_BYTES),
+        .fetcher = ct_fetcher_open(),
     };
-    if (!trace->unpacker)
-        g_error("out of memory");
     return trace;
 }
 
@@ -86,8 +82,7 @@ void ct_trace_close(struct ct_trace *trace)
     if (!trace)
         return;
     g_ptr_array_unref(trace->inputs);
-    g_free(trace->stored);
-    ct_unpacker_close(trace->unpacker);
+    ct_fetcher_close(trace->fetcher);
     g_hash_table_unref(trace->images_by_id);
     g_hash_table_unref(trace->recordings);
     for (guint i = 0; i < trace->skipped_imports->len; i++)
@@ -97,25 +92,4 @@ void ct_trace_close(struct ct_trace *trace)
     g_ptr_array_unref(trace->images);
     ct_catalog_close(trace->catalog);
     g_free(trace);
-}
-
-/* Not through a mapping, whose resident size would grow with the trace. */
-static bool fetch(struct ct_trace *trace, struct ct_extent body)
-{
-    return pread(body.fd, trace->stored, body.size_bytes, (off_t)body.offset) == (ssize_t)body.size_bytes;
-}
-
-const void *ct_trace_read_body(struct ct_trace *trace, struct ct_extent body, size_t *size_bytes)
-{
-    return fetch(trace, body) ? ct_unpack_body(trace->unpacker, trace->stored, body.size_bytes, size_bytes) : NULL;
-}
-
-bool ct_trace_read_chunk(struct ct_trace *trace, const struct ct_image *image, const struct ct_chunk *chunk,
-                         struct ct_events *events)
-{
-    events->count = chunk->event_count;
-    if (trace->progress)
-        ct_progress_advance(trace->progress, chunk->event_count);
-    return fetch(trace, chunk->body) &&
-           ct_unpack_events(trace->unpacker, trace->stored, chunk->body.size_bytes, &image->timebase, events);
 }

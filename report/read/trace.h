@@ -4,7 +4,7 @@
 
 #include "format/notes.h"
 #include "format/reduced.h"
-#include "format/unpack.h"
+#include "report/read/fetch.h"
 #include "report/read/signature.h"
 #include "report/symbols/catalog.h"
 
@@ -26,19 +26,6 @@ struct ct_input {
     int fd;
     bool is_flawed; /* something that it should hold is missing or damaged; a replay can find that too */
     char name[];    /* for messages */
-};
-
-/* Where the body of a record is. */
-struct ct_extent {
-    uint64_t offset;
-    uint32_t size_bytes;
-    int fd;
-};
-
-struct ct_chunk {
-    struct ct_extent body;
-    uint64_t first_event;
-    uint32_t event_count;
 };
 
 /* A STREAM record. */
@@ -88,11 +75,11 @@ struct ct_image {
     struct ct_image *parent;   /* or NULL; never a cycle */
     struct ct_image_info info; /* zeroes unless described; its strings are terminated */
     bool described;
+    bool has_chunks;
     struct ct_clock_pair latest_clock;
     struct ct_timebase timebase; /* tick_ns is 0 if the trace does not tell how long a tick is */
     GPtrArray *streams;          /* by number */
     GArray *restart_times_ns;    /* uint64_t, rising */
-    uint32_t longest_chunk_events;
     uint64_t hook_ps;               /* an estimate of what one entry or exit adds to the times */
     struct ct_reduction *reduction; /* NULL if its events are to be replayed */
 
@@ -137,12 +124,10 @@ struct ct_trace {
     GHashTable *recordings; /* by id */
 
     const struct ct_selection *selection; /* borrowed; ct_selection_apply() sets it before any replay */
-    struct ct_progress *progress;         /* borrowed, and told of every event that is read; or NULL */
+    struct ct_fetcher *fetcher; /* for the thread that opened the trace */
 
     /* Private to read/. */
     GHashTable *images_by_id;
-    struct ct_unpacker *unpacker;
-    void *stored; /* room for one body */
     uint64_t note_bytes;
 };
 
@@ -164,7 +149,7 @@ static inline uint64_t ct_trace_elapsed_ns(const struct ct_trace *trace, uint64_
     return time_ns > trace->start_ns ? time_ns - trace->start_ns : 0;
 }
 
-/* Returns NULL if the trace does not name this function. */
+/* Returns NULL if the trace does not name this function. Any thread may ask. */
 const struct ct_function *ct_image_function(const struct ct_image *image, uint32_t id);
 
 /* Returns NULL if the function's values were not recorded. */
@@ -176,13 +161,6 @@ void ct_image_each_note(const struct ct_image *image, ct_note_taker *take, void 
 
 /* When the function last restarted, or 0. */
 uint64_t ct_image_restart_ns(const struct ct_image *image, uint32_t id);
-
-/* Returns the body, valid until the next read from this trace, or NULL if it is damaged. */
-const void *ct_trace_read_body(struct ct_trace *trace, struct ct_extent body, size_t *size_bytes);
-
-/* events has room for the image's longest chunk. Returns false if the chunk is damaged. */
-bool ct_trace_read_chunk(struct ct_trace *trace, const struct ct_image *image, const struct ct_chunk *chunk,
-                         struct ct_events *events);
 
 void ct_reduction_free(struct ct_reduction *reduction); /* accepts NULL */
 

@@ -1,26 +1,12 @@
 #include "report/reduce/cursor.h"
 
-static const struct ct_chunk *chunk_at(const struct ct_cursor *cursor, guint index)
+static bool load(struct ct_cursor *cursor, struct ct_ledger *ledger)
 {
-    return &g_array_index(cursor->stream->chunks, struct ct_chunk, index);
-}
-
-static bool decode(struct ct_cursor *cursor, struct ct_ledger *ledger, const struct ct_chunk *chunk)
-{
-    struct ct_events *events = &cursor->events;
-    const struct ct_image *image = cursor->stream->image;
-    if (!events->codes) {
-        events->codes = g_new(uint32_t, image->longest_chunk_events);
-        events->times_ns = g_new(uint64_t, image->longest_chunk_events);
-    }
-    if (!ct_trace_read_chunk(ledger->trace, image, chunk, events)) {
-        ledger->summary.damaged_chunks++;
-        cursor->index = events->count = 0;
-        return false;
-    }
-    for (uint32_t i = 0; i < events->count && events->times_ns[i] < cursor->floor_ns; i++)
-        events->times_ns[i] = cursor->floor_ns;
-    return true;
+    ct_feed_give_back(ledger->feed, cursor->batch);
+    cursor->batch = ct_feed_take(ledger->feed, &cursor->ahead, cursor->order);
+    cursor->events = cursor->batch->is_intact ? cursor->batch->events : (struct ct_events){0};
+    ledger->summary.damaged_chunks += !cursor->batch->is_intact;
+    return cursor->batch->is_intact;
 }
 
 enum ct_step ct_cursor_next_chunk(struct ct_cursor *cursor, struct ct_ledger *ledger)
@@ -28,29 +14,47 @@ enum ct_step ct_cursor_next_chunk(struct ct_cursor *cursor, struct ct_ledger *le
     if (cursor->events.count)
         cursor->floor_ns = cursor->events.times_ns[cursor->events.count - 1];
     while (cursor->next_chunk < cursor->stream->chunks->len) {
-        const struct ct_chunk *chunk = chunk_at(cursor, cursor->next_chunk++);
+        guint number = cursor->next_chunk++;
+        const struct ct_chunk *chunk = &g_array_index(cursor->stream->chunks, struct ct_chunk, number);
+        if (ledger->progress)
+            ct_progress_advance(ledger->progress, chunk->event_count);
         uint64_t end_event = chunk->first_event + chunk->event_count;
-        if (end_event <= cursor->end_event || !decode(cursor, ledger, chunk))
+        if (end_event <= cursor->end_event)
             continue;
         bool follows = chunk->first_event <= cursor->end_event;
-        cursor->index = follows ? cursor->end_event - chunk->first_event : 0;
+        uint32_t first = follows ? cursor->end_event - chunk->first_event : 0;
+        cursor->order = (struct ct_order){cursor->stream, number, first, cursor->floor_ns, ct_ledger_takes_sums(ledger)};
+        if (!load(cursor, ledger))
+            continue;
+        cursor->index = first;
+        cursor->next_stretch = 0;
         cursor->end_event = end_event;
-        ledger->summary.events += chunk->event_count - cursor->index;
+        ledger->summary.events += chunk->event_count - first;
         return follows ? CT_STEP_ONWARD : CT_STEP_OVER_GAP;
     }
     return CT_STEP_END;
 }
 
-void ct_cursor_put_away(struct ct_cursor *cursor)
+void ct_cursor_put_away(struct ct_cursor *cursor, struct ct_ledger *ledger)
 {
-    g_clear_pointer(&cursor->events.codes, g_free);
-    g_clear_pointer(&cursor->events.times_ns, g_free);
+    ct_feed_drop(ledger->feed, &cursor->ahead);
+    ct_feed_give_back(ledger->feed, g_steal_pointer(&cursor->batch));
+    cursor->events = (struct ct_events){.count = cursor->events.count};
 }
 
 void ct_cursor_bring_back(struct ct_cursor *cursor, struct ct_ledger *ledger)
 {
-    if (!cursor->events.codes && cursor->events.count)
-        decode(cursor, ledger, chunk_at(cursor, cursor->next_chunk - 1));
+    if (!cursor->batch && cursor->events.count)
+        load(cursor, ledger);
+}
+
+const struct ct_stretch *ct_cursor_take_stretch(struct ct_cursor *cursor)
+{
+    const GArray *stretches = cursor->batch->digest.stretches;
+    if (!cursor->order.is_digested || cursor->next_stretch == stretches->len ||
+        g_array_index(stretches, struct ct_stretch, cursor->next_stretch).index != cursor->index)
+        return NULL;
+    return &g_array_index(stretches, struct ct_stretch, cursor->next_stretch++);
 }
 
 struct ct_operands ct_cursor_operands(const struct ct_cursor *cursor)

@@ -10,6 +10,10 @@ struct ct_cursor {
     uint32_t index;          /* of the next event in it */
     uint64_t floor_ns;       /* the time of the last event before the chunk; none in it is earlier */
 
+    struct ct_order order;  /* for the current chunk */
+    struct ct_batch *batch; /* holds it; NULL while it is put away */
+    guint next_stretch;
+    GQueue ahead;
     guint next_chunk;
     uint64_t end_event; /* how many events of the stream the chunks so far reach to */
 };
@@ -24,8 +28,11 @@ enum ct_step {
 enum ct_step ct_cursor_next_chunk(struct ct_cursor *cursor, struct ct_ledger *ledger);
 
 /* A cursor that waits can give back its memory, at the price of decoding the chunk again. Also frees a finished one. */
-void ct_cursor_put_away(struct ct_cursor *cursor);
+void ct_cursor_put_away(struct ct_cursor *cursor, struct ct_ledger *ledger);
 void ct_cursor_bring_back(struct ct_cursor *cursor, struct ct_ledger *ledger);
+
+/* Returns the stretch that the event at the cursor stands for, once, or NULL. */
+const struct ct_stretch *ct_cursor_take_stretch(struct ct_cursor *cursor);
 
 /* The operands of the event at the cursor. */
 struct ct_operands {

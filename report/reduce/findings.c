@@ -15,7 +15,7 @@ static void survey_image(struct ct_findings *findings, const struct ct_image *im
     findings->running_images += image->info.state == CT_IMAGE_RUNNING;
     findings->killed_images += image->info.state == CT_IMAGE_VANISHED;
     findings->restarted_images += image->restart_times_ns->len != 0;
-    bool has_events = image->reduction ? image->reduction->summary.events : image->longest_chunk_events;
+    bool has_events = image->reduction ? image->reduction->summary.events : image->has_chunks;
     findings->clockless_images += has_events && !image->timebase.tick_ns;
     findings->min_duration_ns = MAX(findings->min_duration_ns, image->info.min_duration_ns);
     for (guint i = 0; i < image->streams->len; i++) {

@@ -1,26 +1,22 @@
+#include "report/reduce/grow.h"
 #include "report/reduce/stack.h"
 
-/* Into fresh zeroed memory, which costs nothing where it is never touched. */
-static void *grow(void *array, uint32_t *room, uint32_t needed, size_t element_bytes)
+static uint32_t room_for(uint32_t needed, uint32_t room)
 {
-    if (needed <= *room)
-        return array;
-    uint32_t grown_room = MAX(needed, MIN(2 * *room, CT_MAX_FUNCTIONS));
-    void *grown = g_malloc0_n(grown_room, element_bytes);
-    if (array)
-        memcpy(grown, array, *room * element_bytes);
-    g_free(array);
-    *room = grown_room;
-    return grown;
+    return MAX(needed, MIN(2 * room, CT_MAX_FUNCTIONS));
 }
 
 static void tally_every_row(struct ct_ledger *ledger)
 {
     struct ct_totals *totals = ledger->totals;
-    uint32_t count = totals->row_count = ct_catalog_row_count(ledger->trace->catalog);
-    totals->tallies = grow(totals->tallies, &(uint32_t){ledger->account_room}, count, sizeof *totals->tallies);
-    totals->spreads = grow(totals->spreads, &(uint32_t){ledger->account_room}, count, sizeof *totals->spreads);
-    ledger->accounts = grow(ledger->accounts, &ledger->account_room, count, sizeof *ledger->accounts);
+    totals->row_count = ct_catalog_row_count(ledger->trace->catalog);
+    if (totals->row_count <= ledger->account_room)
+        return;
+    uint32_t room = room_for(totals->row_count, ledger->account_room);
+    totals->tallies = ct_grow_zeroed(totals->tallies, ledger->account_room, room, sizeof *totals->tallies);
+    totals->spreads = ct_grow_zeroed(totals->spreads, ledger->account_room, room, sizeof *totals->spreads);
+    ledger->accounts = ct_grow_zeroed(ledger->accounts, ledger->account_room, room, sizeof *ledger->accounts);
+    ledger->account_room = room;
 }
 
 void ct_ledger_open(struct ct_ledger *ledger, struct ct_trace *trace, struct ct_sink *const *sinks,
@@ -30,6 +26,7 @@ void ct_ledger_open(struct ct_ledger *ledger, struct ct_trace *trace, struct ct_
     *totals = (struct ct_totals){.end_ns = trace->start_ns};
     *ledger = (struct ct_ledger){
         .trace = trace,
+        .feed = ct_feed_open(trace, !selection->skips_durations),
         .totals = totals,
         .sinks = sinks,
         .selection = selection,
@@ -49,6 +46,7 @@ void ct_ledger_open(struct ct_ledger *ledger, struct ct_trace *trace, struct ct_
 
 void ct_ledger_close(struct ct_ledger *ledger)
 {
+    ct_feed_close(ledger->feed);
     ct_totals_finish(ledger->totals);
     g_array_unref(ledger->used_rows);
     g_array_unref(ledger->used_functions);
@@ -138,7 +136,11 @@ uint32_t ct_ledger_row(struct ct_ledger *ledger, uint32_t function)
         return ledger->rows[function];
     if (function >= CT_MAX_FUNCTIONS)
         return CT_UNKNOWN_ROW;
-    ledger->rows = grow(ledger->rows, &ledger->row_room, function + 1, sizeof *ledger->rows);
+    if (function >= ledger->row_room) {
+        uint32_t room = room_for(function + 1, ledger->row_room);
+        ledger->rows = ct_grow_zeroed(ledger->rows, ledger->row_room, room, sizeof *ledger->rows);
+        ledger->row_room = room;
+    }
     g_array_append_val(ledger->used_functions, function);
     uint32_t row = ledger->rows[function] = look_up_row(ledger, function);
     ledger->accounts[row].function = function;
@@ -166,7 +168,7 @@ static GArray *read_counters(struct ct_ledger *ledger, const struct ct_checkpoin
 {
     GArray *counters = g_array_new(false, false, sizeof(uint64_t));
     size_t size_bytes;
-    const char *body = ct_trace_read_body(ledger->trace, checkpoint->body, &size_bytes);
+    const char *body = ct_fetch_body(ledger->trace->fetcher, checkpoint->body, &size_bytes);
     if (body && size_bytes >= sizeof(struct ct_stream_info))
         g_array_append_vals(counters, body + sizeof(struct ct_stream_info),
                             (size_bytes - sizeof(struct ct_stream_info)) / sizeof(uint64_t));

@@ -2,6 +2,7 @@
  * Private to reduce/. */
 #pragma once
 
+#include "report/reduce/feed.h"
 #include "report/reduce/replay.h"
 
 /* The function of a frame that no STACK has listed. */
@@ -20,6 +21,8 @@ struct ct_account {
 
 struct ct_ledger {
     struct ct_trace *trace;
+    struct ct_feed *feed;
+    struct ct_progress *progress; /* or NULL */
     struct ct_totals *totals;
     struct ct_sink *const *sinks;
     size_t sink_count;
@@ -54,6 +57,12 @@ void ct_ledger_close(struct ct_ledger *ledger); /* completes the totals */
 
 void ct_ledger_begin_image(struct ct_ledger *ledger, const struct ct_image *image);
 void ct_ledger_end_image(struct ct_ledger *ledger);
+
+/* Whether the image's calls can be booked as sums, because nothing needs to see them one by one. */
+static inline bool ct_ledger_takes_sums(const struct ct_ledger *ledger)
+{
+    return !ledger->sinks_follow_frames && !ledger->cuts_stacks && !ledger->image->restart_times_ns->len;
+}
 
 /* What is booked from now on is this stream's. */
 void ct_ledger_turn_to(struct ct_ledger *ledger, const struct ct_stream *stream);

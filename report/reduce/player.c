@@ -150,18 +150,47 @@ static bool take_operation(struct ct_player *player, enum ct_code code, struct c
     }
 }
 
+/* Takes entries and endings from index on, and returns the index of the first event that is neither. */
+static uint32_t take_calls(struct ct_stack *stack, const struct ct_events *events, uint32_t index)
+{
+    for (; index < events->count; index++) {
+        uint32_t code = events->codes[index];
+        if (code > CT_END_DROPPED && (code < CT_CODE_FIRST_FUNCTION || code >= CT_CODE_OPERAND))
+            break;
+        ct_stack_advance(stack, events->times_ns[index]);
+        if (code <= CT_END_DROPPED)
+            ct_stack_pop(stack, code);
+        else
+            ct_stack_push(stack, code - CT_CODE_FIRST_FUNCTION, CT_ORIGIN_ENTERED);
+    }
+    return index;
+}
+
+/* Returns false if the event at the cursor stands for no stretch. */
+static bool take_stretch(struct ct_player *player)
+{
+    const struct ct_stretch *stretch = ct_cursor_take_stretch(&player->cursor);
+    if (stretch && player->current)
+        ct_stack_take_stretch(player->current, &player->cursor.batch->digest, stretch, player->now_ns);
+    else if (stretch)
+        player->ledger->summary.imbalances += stretch->events;
+    return stretch;
+}
+
 /* Returns false, with the reason, if it stopped before the end of the chunk. */
 static bool play_chunk(struct ct_player *player, bool insist, enum ct_play *reason)
 {
     struct ct_cursor *cursor = &player->cursor;
     const struct ct_events *events = &cursor->events;
     for (; cursor->index < events->count && !player->ledger->error; cursor->index++) {
-        if (player->current && (cursor->index = ct_stack_run(player->current, events, cursor->index)) == events->count)
+        if (player->current && (cursor->index = take_calls(player->current, events, cursor->index)) == events->count)
             break;
         uint32_t code = events->codes[cursor->index];
         if (code >= CT_CODE_OPERAND)
             continue;
         player->now_ns = events->times_ns[cursor->index];
+        if (code == CT_OP_NOTHING && take_stretch(player))
+            continue;
         struct ct_operands operands = ct_cursor_operands(cursor);
         if (player->current && code == CT_OP_PAUSE)
             take_pause(player);
@@ -209,7 +238,7 @@ static void finish_stream(struct ct_player *player)
     player->is_cut_short = is_short || stream->image->info.state == CT_IMAGE_STARTED;
     player->is_finished = true;
     player->now_ns = player->cursor.floor_ns;
-    ct_cursor_put_away(&player->cursor);
+    ct_cursor_put_away(&player->cursor, player->ledger);
     player->cursor.events.count = player->cursor.index = 0;
 }
 
@@ -241,5 +270,5 @@ void ct_player_close(struct ct_player *player, uint64_t end_ns)
         ct_stack_outlast(player->current, end_ns);
     if (player->own)
         ct_stack_close(player->own);
-    ct_cursor_put_away(&player->cursor);
+    ct_cursor_put_away(&player->cursor, player->ledger);
 }

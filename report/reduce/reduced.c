@@ -119,7 +119,7 @@ static bool take_record(struct ct_ledger *ledger, const struct ct_reduced_record
     if (is_paths ? !ledger->sinks_follow_frames : !ct_selection_has_stream(ledger->selection, record->stream))
         return true;
     struct body body;
-    if (!(body.bytes = ct_trace_read_body(ledger->trace, record->body, &body.left_bytes)))
+    if (!(body.bytes = ct_fetch_body(ledger->trace->fetcher, record->body, &body.left_bytes)))
         return false;
     if (is_paths)
         return take_paths(ledger, tokens, record->earlier_paths, body);

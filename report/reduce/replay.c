@@ -30,7 +30,7 @@ static int compare_turns(const void *left, const void *right, void *context G_GN
 static void begin_waiting(struct schedule *schedule, struct turn *turn)
 {
     if (g_hash_table_size(schedule->by_visit) >= MAX_DECODED_WAITERS)
-        ct_cursor_put_away(&turn->player.cursor);
+        ct_cursor_put_away(&turn->player.cursor, turn->player.ledger);
     g_hash_table_replace(schedule->by_visit, &turn->player.visit_key, turn);
     turn->waiting = g_sequence_insert_sorted(schedule->by_time, turn, compare_turns, NULL);
 }
@@ -94,10 +94,11 @@ static void replay_image(struct ct_ledger *ledger, const struct ct_image *image)
     ledger->summary.end_ns = end_ns;
 }
 
-bool ct_replay(struct ct_trace *trace, struct ct_sink *const *sinks, struct ct_totals *totals, GError **error)
+bool ct_replay(struct ct_trace *trace, struct ct_sink *const *sinks, struct ct_progress *progress, struct ct_totals *totals, GError **error)
 {
     struct ct_ledger ledger;
     ct_ledger_open(&ledger, trace, sinks, totals);
+    ledger.progress = progress;
     for (guint i = 0; !ct_ledger_is_stopped(&ledger) && i < trace->images->len; i++) {
         const struct ct_image *image = trace->images->pdata[i];
         if (!ct_selection_has_image(trace->selection, image))

@@ -11,16 +11,6 @@ static inline uint64_t age_ns(const struct ct_stack *stack)
     return stack->now_ns - stack->idle_ns;
 }
 
-static inline struct ct_clocks plus(struct ct_clocks a, struct ct_clocks b)
-{
-    return (struct ct_clocks){a.wall_ns + b.wall_ns, a.overhead_ps + b.overhead_ps, a.off_cpu_ns + b.off_cpu_ns};
-}
-
-static inline struct ct_clocks minus(struct ct_clocks a, struct ct_clocks b)
-{
-    return (struct ct_clocks){a.wall_ns - b.wall_ns, a.overhead_ps - b.overhead_ps, a.off_cpu_ns - b.off_cpu_ns};
-}
-
 static inline struct ct_place place_of(const struct ct_stack *stack)
 {
     const GArray *shown = stack->shown_rows;
@@ -96,9 +86,7 @@ void ct_stack_release_account(struct ct_account *account, uint32_t row)
     account->open_frames = 0;
 }
 
-/* Recursion is counted for each stack. An account holds the count of the stack that used it last, which spares the
- * hot loop a look-up, and a switch of stacks any work that grows with their depth. */
-static void take_account(struct ct_stack *stack, uint32_t row)
+void ct_stack_take_account(struct ct_stack *stack, uint32_t row)
 {
     struct ct_account *account = ct_ledger_use(stack->ledger, row);
     ct_stack_release_account(account, row);
@@ -109,21 +97,13 @@ static void take_account(struct ct_stack *stack, uint32_t row)
     account->open_frames = GPOINTER_TO_SIZE(count);
 }
 
-static inline struct ct_account *account_of(struct ct_stack *stack, uint32_t row)
-{
-    struct ct_account *account = &stack->ledger->accounts[row];
-    if (account->stack != stack)
-        take_account(stack, row);
-    return account;
-}
-
 /* A hidden frame passes its caller's tokens on to its callees. */
 static inline void begin_call(struct ct_stack *stack, uint32_t depth)
 {
     struct ct_ledger *ledger = stack->ledger;
     const struct ct_frame *frame = &stack->frames[depth];
     if (!frame->is_hidden)
-        account_of(stack, frame->row)->open_frames++;
+        ct_stack_account(stack, frame->row)->open_frames++;
     size_t count = stack->tokens ? ledger->sink_count : 0;
     struct ct_place place = place_of(stack);
     for (size_t i = 0, at = depth * count; i < count; i++, at++) {
@@ -190,7 +170,7 @@ static inline uint64_t less_callees(uint64_t total, uint64_t callees)
 static struct ct_call call_of(const struct ct_stack *stack, const struct ct_frame *frame, enum ct_code ending)
 {
     const struct ct_image *image = stack->ledger->image;
-    struct ct_clocks total = minus(ct_stack_clocks(stack), frame->start);
+    struct ct_clocks total = ct_clocks_minus(ct_stack_clocks(stack), frame->start);
     struct ct_call call = {
         .origin = frame->origin,
         .ending = ending,
@@ -207,17 +187,17 @@ static struct ct_call call_of(const struct ct_stack *stack, const struct ct_fram
 
 static void book_call(struct ct_stack *stack, struct ct_frame *frame, const struct ct_call *call)
 {
-    struct ct_account *account = account_of(stack, frame->row);
+    struct ct_account *account = ct_stack_account(stack, frame->row);
     struct ct_tally *tally = &account->tally;
     bool is_call = call->origin != CT_ORIGIN_INHERITED;
     account->open_frames--;
     if (!call->kept) {
         if (is_call && call->ending == CT_END_DROPPED && stack->now_ns >= call->restart_ns)
             ct_ledger_count_row(stack->ledger, frame->row, 1);
-        frame[-1].callees = plus(frame[-1].callees, frame->callees);
+        frame[-1].callees = ct_clocks_plus(frame[-1].callees, frame->callees);
         return;
     }
-    struct ct_clocks total = minus(ct_stack_clocks(stack), frame->start);
+    struct ct_clocks total = ct_clocks_minus(ct_stack_clocks(stack), frame->start);
     tally->self_ns += call->self_ns;
     tally->off_cpu_self_ns += call->self_ns - call->cpu_self_ns;
     tally->overhead_self_ps += less_callees(total.overhead_ps, frame->callees.overhead_ps);
@@ -231,7 +211,7 @@ static void book_call(struct ct_stack *stack, struct ct_frame *frame, const stru
     tally->ended[call->ending] += is_call;
     tally->earlier_calls += call->origin == CT_ORIGIN_EARLIER;
     stack->visit_calls += is_call;
-    frame[-1].callees = plus(frame[-1].callees, total);
+    frame[-1].callees = ct_clocks_plus(frame[-1].callees, total);
 }
 
 static void end_call(struct ct_stack *stack, struct ct_frame *frame, enum ct_code ending, struct ct_values *values)
@@ -264,7 +244,7 @@ void ct_stack_pop(struct ct_stack *stack, enum ct_code ending)
         stack->overhead_ps += ledger->image->hook_ps;
     struct ct_values *values = stack->pairing ? ct_pairing_end(stack->pairing, stack->depth, ending) : NULL;
     if (frame->is_hidden)
-        frame[-1].callees = plus(frame[-1].callees, frame->callees);
+        frame[-1].callees = ct_clocks_plus(frame[-1].callees, frame->callees);
     else
         end_call(stack, frame, ending, values);
     stack->depth--;
@@ -277,8 +257,8 @@ static struct ct_clocks callees_so_far(const struct ct_stack *stack, uint32_t de
 {
     struct ct_clocks sum = stack->frames[depth].callees;
     for (depth++; depth <= stack->depth && stack->frames[depth].is_hidden; depth++)
-        sum = plus(sum, stack->frames[depth].callees);
-    return depth <= stack->depth ? plus(sum, minus(ct_stack_clocks(stack), stack->frames[depth].start)) : sum;
+        sum = ct_clocks_plus(sum, stack->frames[depth].callees);
+    return depth <= stack->depth ? ct_clocks_plus(sum, ct_clocks_minus(ct_stack_clocks(stack), stack->frames[depth].start)) : sum;
 }
 
 /* Makes the open frames of the functions that restart at this time start now. What their callees have had so far
@@ -291,8 +271,8 @@ static void restart_frames(struct ct_stack *stack, uint64_t restart_ns)
             continue;
         struct ct_clocks so_far = callees_so_far(stack, depth);
         frame->start = ct_stack_clocks(stack);
-        frame->callees = minus(frame->callees, so_far);
-        frame[-1].callees = plus(frame[-1].callees, so_far);
+        frame->callees = ct_clocks_minus(frame->callees, so_far);
+        frame[-1].callees = ct_clocks_plus(frame[-1].callees, so_far);
     }
 }
 
@@ -413,7 +393,7 @@ void ct_stack_suspend(struct ct_stack *stack)
         ct_pairing_interrupt(stack->pairing);
     if (stack->ledger->cuts_stacks && !stack->was_watched)
         return;
-    struct ct_clocks busy = minus(callees_so_far(stack, 0), stack->reported_busy);
+    struct ct_clocks busy = ct_clocks_minus(callees_so_far(stack, 0), stack->reported_busy);
     struct ct_visit visit = {stack->visit_start_ns, stack->visit_calls, (int64_t)busy.wall_ns,
                              (int64_t)(busy.wall_ns - busy.off_cpu_ns)};
     struct ct_place place = place_of(stack);
@@ -421,7 +401,7 @@ void ct_stack_suspend(struct ct_stack *stack)
         if ((*sink)->visit)
             (*sink)->visit(*sink, &place, &visit);
     stack->visit_calls = 0;
-    stack->reported_busy = plus(stack->reported_busy, busy);
+    stack->reported_busy = ct_clocks_plus(stack->reported_busy, busy);
 }
 
 void ct_stack_close(struct ct_stack *stack)

@@ -10,6 +10,16 @@ struct ct_clocks {
     uint64_t off_cpu_ns;
 };
 
+static inline struct ct_clocks ct_clocks_plus(struct ct_clocks a, struct ct_clocks b)
+{
+    return (struct ct_clocks){a.wall_ns + b.wall_ns, a.overhead_ps + b.overhead_ps, a.off_cpu_ns + b.off_cpu_ns};
+}
+
+static inline struct ct_clocks ct_clocks_minus(struct ct_clocks a, struct ct_clocks b)
+{
+    return (struct ct_clocks){a.wall_ns - b.wall_ns, a.overhead_ps - b.overhead_ps, a.off_cpu_ns - b.off_cpu_ns};
+}
+
 struct ct_frame {
     uint32_t row;
     uint32_t function : 29;
@@ -76,6 +86,18 @@ void ct_stack_wait(struct ct_stack *stack, uint64_t time_ns, uint64_t off_cpu_ns
 /* Advances past the thread's last event. Nothing tells whether it ran then, so that adds no CPU time. */
 void ct_stack_outlast(struct ct_stack *stack, uint64_t end_ns);
 
+/* Recursion is counted for each stack. An account holds the count of the stack that used it last, which spares each
+ * call a look-up, and a switch of stacks any work that grows with their depth. */
+void ct_stack_take_account(struct ct_stack *stack, uint32_t row);
+
+static inline struct ct_account *ct_stack_account(struct ct_stack *stack, uint32_t row)
+{
+    struct ct_account *account = &stack->ledger->accounts[row];
+    if (account->stack != stack)
+        ct_stack_take_account(stack, row);
+    return account;
+}
+
 /* Gives the count of open frames back to the stack that has the account, if one has. */
 void ct_stack_release_account(struct ct_account *account, uint32_t row);
 
@@ -84,8 +106,9 @@ void ct_stack_push(struct ct_stack *stack, uint32_t function, enum ct_origin ori
 void ct_stack_pop(struct ct_stack *stack, enum ct_code ending);
 void ct_stack_announce(struct ct_stack *stack, const struct ct_happening *happening);
 
-/* Takes entries and endings from index on, and returns the index of the first event that is neither. */
-uint32_t ct_stack_run(struct ct_stack *stack, const struct ct_events *events, uint32_t index);
+/* Only if the ledger takes sums. */
+void ct_stack_take_stretch(struct ct_stack *stack, const struct ct_digest *digest, const struct ct_stretch *stretch,
+                           uint64_t end_ns);
 
 /* Makes the stack agree with a STACK event, given the operands that list its outermost functions. Frames that could
  * still be the same calls are kept; the others end as unfinished, and the missing ones start now. */

@@ -16,9 +16,8 @@ bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *si
     struct ct_trace *trace = analysis->trace;
     struct ct_progress progress;
     ct_progress_begin(&progress, analysis->progress_terminal, trace->stored_events);
-    trace->progress = analysis->progress_terminal ? &progress : NULL;
-    bool replayed = ct_replay(trace, sinks, &analysis->totals, error);
-    if (g_steal_pointer(&trace->progress))
+    bool replayed = ct_replay(trace, sinks, analysis->progress_terminal ? &progress : NULL, &analysis->totals, error);
+    if (analysis->progress_terminal)
         ct_progress_end(&progress);
     if (!replayed)
         return false;

@@ -269,7 +269,7 @@ static bool stream(struct ct_table *table, ct_item_taker *take, void *context, G
         .context = context,
     };
     struct ct_totals totals;
-    bool replayed = ct_replay(table->analysis->trace, (struct ct_sink *[]){&calls.sink, NULL}, &totals, error);
+    bool replayed = ct_replay(table->analysis->trace, (struct ct_sink *[]){&calls.sink, NULL}, NULL, &totals, error);
     ct_totals_clear(&totals);
     while (calls.flushed < calls.begun)
         flush_oldest(&calls);

@@ -256,7 +256,7 @@ static bool fill(struct ct_table *table, GError **error)
     g_array_sort(table->items, compare_numbers);
     slowest = (struct slowest){{.enter = push_frame, .leave = pop_frame}, .table = table};
     struct ct_totals totals;
-    bool replayed = ct_replay(table->analysis->trace, (struct ct_sink *[]){&slowest.sink, NULL}, &totals, error);
+    bool replayed = ct_replay(table->analysis->trace, (struct ct_sink *[]){&slowest.sink, NULL}, NULL, &totals, error);
     ct_totals_clear(&totals);
     g_array_sort_with_data(table->items, ct_table_compare, table);
     return replayed;

@@ -1,0 +1,282 @@
+#include "report/reduce/digest.h"
+
+#include "format/events.h"
+#include "report/reduce/grow.h"
+
+/* A stamp is a time above an event's index, so one subtraction gives both a call's duration and its hooks. Stamps
+ * count modulo 2^64. No sum of them exceeds the stretch itself, so neither part overflows. */
+enum {
+    INDEX_BITS = 17
+};
+_Static_assert(CT_MAX_CHUNK_EVENTS < 1 << INDEX_BITS && INDEX_BITS + CT_DURATION_BITS <= 64, "a stamp holds both");
+
+/* One row's calls in the current stretch. */
+struct sum {
+    uint64_t self;
+    uint64_t total;
+    uint64_t counts; /* the calls that have ended, above the frames that are open */
+    uint32_t row;
+    bool is_used;
+};
+
+#define ONE_CALL ((uint64_t)1 << 32)
+
+struct frame {
+    struct sum *sum; /* NULL in frames[0], and where the stretch has never been */
+    uint64_t start;
+    uint64_t earlier_callees; /* its caller's, when it was entered */
+};
+
+struct ct_digester {
+    const struct ct_image *image;
+    size_t code_room;
+    uint32_t *rows;       /* by the code that enters a function of that image; CT_NO_ROW until first met */
+    GArray *known_codes;  /* those with a row */
+    struct sum **by_code; /* NULL until the stretch meets the code */
+
+    struct sum *sums;    /* by row */
+    uint64_t *durations; /* NULL unless they are wanted */
+    uint32_t used_count;
+    uint32_t used_codes[CT_MAX_CHUNK_EVENTS]; /* those that the stretch has met */
+    struct frame frames[1 + CT_MAX_CHUNK_EVENTS + 1];
+};
+
+void ct_digest_init(struct ct_digest *digest)
+{
+    *digest = (struct ct_digest){
+        .stretches = g_array_new(false, false, sizeof(struct ct_stretch)),
+        .sums = g_array_new(false, false, sizeof(struct ct_stretch_sum)),
+        .frames = g_array_new(false, false, sizeof(struct ct_stretch_frame)),
+        .durations = g_array_new(false, false, sizeof(uint64_t)),
+    };
+}
+
+void ct_digest_clear(struct ct_digest *digest)
+{
+    g_array_unref(digest->stretches);
+    g_array_unref(digest->sums);
+    g_array_unref(digest->frames);
+    g_array_unref(digest->durations);
+}
+
+struct ct_digester *ct_digester_open(uint32_t row_count, bool with_durations)
+{
+    struct ct_digester *digester = g_new0(struct ct_digester, 1);
+    digester->known_codes = g_array_new(false, false, sizeof(uint32_t));
+    digester->sums = g_new0(struct sum, row_count);
+    digester->durations = with_durations ? g_new(uint64_t, CT_MAX_CHUNK_EVENTS / 2) : NULL;
+    return digester;
+}
+
+void ct_digester_close(struct ct_digester *digester)
+{
+    g_free(digester->durations);
+    g_free(digester->sums);
+    g_array_unref(digester->known_codes);
+    g_free(digester->by_code);
+    g_free(digester->rows);
+    g_free(digester);
+}
+
+static void turn_to_image(struct ct_digester *digester, const struct ct_image *image)
+{
+    for (guint i = 0; i < digester->known_codes->len; i++)
+        digester->rows[g_array_index(digester->known_codes, uint32_t, i)] = CT_NO_ROW;
+    g_array_set_size(digester->known_codes, 0);
+    digester->image = image;
+}
+
+/* Returns CT_NO_ROW for a code that enters no function, or one with no name: the replay makes up a row for that. */
+__attribute__((noinline)) static uint32_t look_up_row(struct ct_digester *digester, uint32_t code)
+{
+    uint32_t id = code - CT_CODE_FIRST_FUNCTION;
+    const struct ct_function *function = id < CT_MAX_FUNCTIONS ? ct_image_function(digester->image, id) : NULL;
+    if (!function || (uint64_t)function->row >> (64 - CT_DURATION_BITS))
+        return CT_NO_ROW;
+    if (code >= digester->code_room) {
+        size_t room = 2 * (size_t)code;
+        digester->rows = ct_grow_zeroed(digester->rows, digester->code_room, room, sizeof *digester->rows);
+        digester->by_code = ct_grow_zeroed(digester->by_code, digester->code_room, room, sizeof(struct sum *));
+        digester->code_room = room;
+    }
+    g_array_append_val(digester->known_codes, code);
+    return digester->rows[code] = function->row;
+}
+
+/* Returns false if the stretch cannot go on with this code. */
+static inline bool meet_code(struct ct_digester *digester, uint32_t code)
+{
+    uint32_t row = code < digester->code_room ? digester->rows[code] : CT_NO_ROW;
+    if (!row && !(row = look_up_row(digester, code)))
+        return false;
+    struct sum *sum = digester->by_code[code] = &digester->sums[row];
+    sum->row = row;
+    sum->is_used = true;
+    digester->used_codes[digester->used_count++] = code;
+    return true;
+}
+
+/* How far a stretch has come. */
+struct walk {
+    size_t index;
+    struct frame *top;
+    uint64_t callees; /* of the top frame */
+    uint64_t *next_duration;
+};
+
+static inline uint64_t stamp_at(const uint64_t *times_ns, size_t index)
+{
+    return (times_ns[index] << INDEX_BITS) + index;
+}
+
+static inline void end_call(struct walk *walk, struct sum *sum, uint64_t total, uint64_t counted, bool with_durations)
+{
+    if (!(uint32_t)(sum->counts += counted))
+        sum->total += total;
+    walk->callees += total;
+    if (with_durations)
+        *walk->next_duration++ = (uint64_t)sum->row << CT_DURATION_BITS | total >> INDEX_BITS;
+}
+
+/* Nearly every event of a trace goes through here. Stops at a code that the stretch has not met, such as the one after
+ * the last event, or at a return from a frame that is not the stretch's. */
+__attribute__((always_inline)) static inline void take_met_calls(const struct ct_digester *digester,
+                                                                 struct ct_events events, struct walk *walk,
+                                                                 bool with_durations)
+{
+    struct sum *const *by_code = digester->by_code;
+    size_t code_room = digester->code_room;
+    for (size_t code = events.codes[walk->index];;) {
+        for (; code == CT_END_RETURN; code = events.codes[++walk->index]) {
+            const struct frame *frame = walk->top;
+            struct sum *sum = frame->sum;
+            if (G_UNLIKELY(!sum))
+                return;
+            uint64_t total = stamp_at(events.times_ns, walk->index) - frame->start;
+            sum->self += total - walk->callees;
+            walk->callees = frame->earlier_callees;
+            walk->top--;
+            end_call(walk, sum, total, ONE_CALL - 1, with_durations);
+        }
+        struct sum *sum;
+        for (;; walk->index++) {
+            if (G_UNLIKELY(code >= code_room || !(sum = by_code[code])))
+                return;
+            walk->top[1].sum = sum;
+            if ((code = events.codes[walk->index + 1]) == CT_END_RETURN)
+                break;
+            sum->counts++;
+            walk->top++;
+            walk->top->start = stamp_at(events.times_ns, walk->index);
+            walk->top->earlier_callees = walk->callees;
+            walk->callees = 0;
+        }
+        /* A call that makes none needs no frame. */
+        uint64_t total = ((events.times_ns[walk->index + 1] - events.times_ns[walk->index]) << INDEX_BITS) + 1;
+        sum->self += total;
+        end_call(walk, sum, total, ONE_CALL, with_durations);
+        code = events.codes[walk->index += 2];
+    }
+}
+
+__attribute__((noinline)) static struct walk take_calls(struct ct_digester *digester, struct ct_events events,
+                                                        size_t first)
+{
+    struct walk walk = {first, digester->frames, 0, digester->durations};
+    if (digester->durations) {
+        while (meet_code(digester, events.codes[walk.index]))
+            take_met_calls(digester, events, &walk, true);
+    } else {
+        while (meet_code(digester, events.codes[walk.index]))
+            take_met_calls(digester, events, &walk, false);
+    }
+    return walk;
+}
+
+static struct ct_cost cost_of(uint64_t stamp)
+{
+    return (struct ct_cost){stamp >> INDEX_BITS, stamp & ((1 << INDEX_BITS) - 1)};
+}
+
+/* Leaves every sum zeroed. Several codes can share one. */
+static void file_sums(struct ct_digester *digester, GArray *sums)
+{
+    guint count = sums->len;
+    g_array_set_size(sums, count + digester->used_count);
+    for (uint32_t i = 0; i < digester->used_count; i++) {
+        uint32_t code = digester->used_codes[i];
+        struct sum *sum = g_steal_pointer(&digester->by_code[code]);
+        if (sum->is_used)
+            g_array_index(sums, struct ct_stretch_sum, count++) = (struct ct_stretch_sum){
+                sum->row, code - CT_CODE_FIRST_FUNCTION, sum->counts / ONE_CALL, cost_of(sum->self), cost_of(sum->total)};
+        *sum = (struct sum){0};
+    }
+    g_array_set_size(sums, count);
+    digester->used_count = 0;
+}
+
+static void file_frames(const struct ct_digester *digester, const struct ct_events *events, uint32_t first,
+                        const struct walk *walk, GArray *frames)
+{
+    for (const struct frame *frame = digester->frames + 1; frame <= walk->top; frame++) {
+        uint32_t index = cost_of(frame->start).hooks;
+        struct ct_stretch_frame open = {
+            .function = events->codes[index] - CT_CODE_FIRST_FUNCTION,
+            .start = {events->times_ns[index], index - first},
+            .callees = cost_of(frame < walk->top ? frame[1].earlier_callees : walk->callees),
+        };
+        g_array_append_val(frames, open);
+    }
+}
+
+/* Returns how many events the stretch that starts at first has. If there are any, it is added to the digest. */
+static uint32_t take_stretch(struct ct_digester *digester, const struct ct_events *events, uint32_t first,
+                             uint32_t new_index, struct ct_digest *digest)
+{
+    uint32_t code = events->codes[first];
+    if (code < CT_CODE_FIRST_FUNCTION || code >= CT_CODE_OPERAND ||
+        (events->times_ns[events->count - 1] - events->times_ns[first]) >> CT_DURATION_BITS)
+        return 0;
+    struct walk walk = take_calls(digester, *events, first);
+    if (walk.index == first)
+        return 0;
+
+    struct ct_stretch stretch = {
+        .index = new_index,
+        .events = walk.index - first,
+        .callees = cost_of(walk.top > digester->frames ? digester->frames[1].earlier_callees : walk.callees),
+        .first_sum = digest->sums->len,
+        .first_frame = digest->frames->len,
+        .frame_count = walk.top - digester->frames,
+        .first_duration = digest->durations->len,
+        .duration_count = digester->durations ? walk.next_duration - digester->durations : 0,
+    };
+    while (digester->frames[stretch.greatest_depth + 1].sum)
+        digester->frames[++stretch.greatest_depth].sum = NULL;
+    file_sums(digester, digest->sums);
+    stretch.sum_count = digest->sums->len - stretch.first_sum;
+    file_frames(digester, events, first, &walk, digest->frames);
+    g_array_append_vals(digest->durations, digester->durations, stretch.duration_count);
+    g_array_append_val(digest->stretches, stretch);
+    return stretch.events;
+}
+
+void ct_digest_events(struct ct_digester *digester, const struct ct_image *image, struct ct_events *events,
+                      uint32_t first, struct ct_digest *digest)
+{
+    if (image != digester->image)
+        turn_to_image(digester, image);
+    g_array_set_size(digest->stretches, 0);
+    g_array_set_size(digest->sums, 0);
+    g_array_set_size(digest->frames, 0);
+    g_array_set_size(digest->durations, 0);
+    events->codes[events->count] = CT_OP_NOTHING;
+    uint32_t kept = first;
+    for (uint32_t index = first; index < events->count; kept++) {
+        uint32_t taken = take_stretch(digester, events, index, kept, digest);
+        events->codes[kept] = taken ? CT_OP_NOTHING : events->codes[index];
+        index += taken ?: 1;
+        events->times_ns[kept] = events->times_ns[index - 1];
+    }
+    events->count = kept;
+}

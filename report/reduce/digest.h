@@ -1,0 +1,66 @@
+/* Adds up most of a chunk without knowing the stack that it starts on, so that chunks can be worked on side by side.
+ * Private to reduce/.
+ *
+ * A stretch is a run of entries and returns that never ends a frame older than itself. Nothing else happens in it, so
+ * its calls last the same whatever lies beneath. A digest has one event in place of each stretch. */
+#pragma once
+
+#include "report/read/trace.h"
+
+/* Time, and the number of hooks that ran in it. */
+struct ct_cost {
+    uint64_t ns;
+    uint32_t hooks;
+};
+
+/* The calls of one row that ended in a stretch. */
+struct ct_stretch_sum {
+    uint32_t row;
+    uint32_t function;
+    uint32_t calls;
+    struct ct_cost self;
+    struct ct_cost total; /* of those with no frame of the same row beneath them in the stretch */
+};
+
+/* A frame that a stretch leaves open. */
+struct ct_stretch_frame {
+    uint32_t function;
+    struct ct_cost start; /* the time, and the stretch's hooks before this entry */
+    struct ct_cost callees;
+};
+
+struct ct_stretch {
+    uint32_t index; /* of the CT_OP_NOTHING that stands for it, which has the time of its last event */
+    uint32_t events;
+    uint32_t greatest_depth;
+    struct ct_cost callees; /* of the frame that it starts in */
+
+    /* Its ranges in the digest's arrays. */
+    uint32_t first_sum, sum_count;
+    uint32_t first_frame, frame_count;
+    uint32_t first_duration, duration_count;
+};
+
+enum {
+    /* A duration is a row above this many bits of nanoseconds. No stretch lasts longer than they hold. */
+    CT_DURATION_BITS = 40
+};
+
+struct ct_digest {
+    GArray *stretches; /* struct ct_stretch */
+    GArray *sums;      /* struct ct_stretch_sum, in the order in which a stretch first entered them */
+    GArray *frames;    /* struct ct_stretch_frame, outermost first */
+    GArray *durations; /* uint64_t: one for each call, if they are wanted */
+};
+
+void ct_digest_init(struct ct_digest *digest);
+void ct_digest_clear(struct ct_digest *digest);
+
+/* Each thread needs its own. It only reads images, and their functions must have rows below row_count. */
+struct ct_digester *ct_digester_open(uint32_t row_count, bool with_durations);
+void ct_digester_close(struct ct_digester *digester);
+
+/* Takes the stretches from first on out of the events, and makes them the digest's only ones.
+ * events has room for one more code. */
+void ct_digest_events(struct ct_digester *digester, const struct ct_image *image, struct ct_events *events,
+                      uint32_t first, struct ct_digest *digest);

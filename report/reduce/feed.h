@@ -1,0 +1,33 @@
+/* Decodes and digests the chunks that a replay will need next, on all the cores that the process may use. What a chunk
+ * becomes does not depend on who worked on it, or when. Only the replay's thread calls these. Private to reduce/. */
+#pragma once
+
+#include "report/reduce/digest.h"
+
+struct ct_order {
+    const struct ct_stream *stream;
+    guint chunk;       /* its place in the stream */
+    uint32_t first;    /* the events before this one will be skipped */
+    uint64_t floor_ns; /* earlier times become this one */
+    bool is_digested;
+};
+
+/* One chunk, ready to be played. */
+struct ct_batch {
+    struct ct_order order;
+    bool is_intact;
+    struct ct_events events;
+    struct ct_digest digest; /* means nothing unless the order asks for it */
+
+    /* Private. */
+    uint32_t room;
+    bool is_done;
+};
+
+struct ct_feed *ct_feed_open(const struct ct_trace *trace, bool with_durations);
+void ct_feed_close(struct ct_feed *feed); /* every batch has been given back, and every queue dropped */
+
+/* ahead is the stream's own queue of the batches that have been started. It begins empty. */
+struct ct_batch *ct_feed_take(struct ct_feed *feed, GQueue *ahead, struct ct_order order);
+void ct_feed_give_back(struct ct_feed *feed, struct ct_batch *batch); /* accepts NULL */
+void ct_feed_drop(struct ct_feed *feed, GQueue *ahead);

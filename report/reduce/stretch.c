@@ -1,0 +1,62 @@
+/* Books a stretch of a digest, as its entries and returns would have been one by one. */
+#include "report/reduce/stack.h"
+
+static struct ct_clocks clocks_of(struct ct_cost cost, uint64_t hook_ps)
+{
+    return (struct ct_clocks){cost.ns, cost.hooks * hook_ps, 0};
+}
+
+static void book_sums(struct ct_stack *stack, const struct ct_digest *digest, const struct ct_stretch *stretch)
+{
+    uint64_t hook_ps = stack->ledger->image->hook_ps;
+    for (uint32_t i = 0; i < stretch->sum_count; i++) {
+        const struct ct_stretch_sum *sum = &g_array_index(digest->sums, struct ct_stretch_sum, stretch->first_sum + i);
+        struct ct_account *account = ct_stack_account(stack, sum->row);
+        struct ct_tally *tally = &account->tally;
+        account->function = sum->function;
+        tally->ended[CT_END_RETURN] += sum->calls;
+        tally->self_ns += sum->self.ns;
+        tally->overhead_self_ps += sum->self.hooks * hook_ps;
+        if (!account->open_frames) {
+            tally->total_ns += sum->total.ns;
+            tally->overhead_total_ps += sum->total.hooks * hook_ps;
+        }
+        stack->visit_calls += sum->calls;
+    }
+}
+
+static void book_durations(struct ct_account *accounts, const struct ct_digest *digest,
+                           const struct ct_stretch *stretch)
+{
+    const uint64_t *durations = (const uint64_t *)digest->durations->data;
+    for (size_t i = stretch->first_duration, end = i + stretch->duration_count; i < end; i++)
+        ct_histogram_add(&accounts[durations[i] >> CT_DURATION_BITS].tally.durations,
+                         durations[i] & (((uint64_t)1 << CT_DURATION_BITS) - 1));
+}
+
+void ct_stack_take_stretch(struct ct_stack *stack, const struct ct_digest *digest, const struct ct_stretch *stretch,
+                           uint64_t end_ns)
+{
+    struct ct_ledger *ledger = stack->ledger;
+    if (stack->depth + stretch->greatest_depth > ledger->trace->limits.depth) {
+        ct_refuse_past_limit(&ledger->error, ledger->trace->limits.depth, "calls open at once");
+        return;
+    }
+    book_sums(stack, digest, stretch);
+    book_durations(ledger->accounts, digest, stretch);
+
+    uint64_t hook_ps = ledger->image->hook_ps;
+    uint64_t start_ps = stack->overhead_ps;
+    struct ct_clocks *callees = &stack->frames[stack->depth].callees;
+    *callees = ct_clocks_plus(*callees, clocks_of(stretch->callees, hook_ps));
+    for (uint32_t i = 0; i < stretch->frame_count; i++) {
+        const struct ct_stretch_frame *frame =
+            &g_array_index(digest->frames, struct ct_stretch_frame, stretch->first_frame + i);
+        stack->now_ns = frame->start.ns;
+        stack->overhead_ps = start_ps + frame->start.hooks * hook_ps;
+        ct_stack_push(stack, frame->function, CT_ORIGIN_ENTERED);
+        stack->frames[stack->depth].callees = clocks_of(frame->callees, hook_ps);
+    }
+    stack->now_ns = end_ns;
+    stack->overhead_ps = start_ps + stretch->events * hook_ps;
+}
