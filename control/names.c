@@ -1,6 +1,6 @@
 #include "control/names.h"
 
-#include "format/notes.h"
+#include "format/notebook.h"
 #include "format/reader.h"
 #include "format/unpack.h"
 #include "rules/demangle.h"
@@ -11,29 +11,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-struct function {
-    uint64_t address;
-    uint32_t module;
-    char symbol[];
-};
-
 struct image {
     uint64_t id;
-    uint64_t parent;
-    uint32_t inherited_functions;
-    GHashTable *functions; /* struct function, by id */
-    GHashTable *modules;   /* paths, by id */
+    struct ct_image_info info;
+    struct ct_notebook notebook;
 };
 
 struct ct_names {
     GHashTable *images;
 };
 
-static void free_image(void *item)
+static void free_image(void *image)
 {
-    struct image *image = item;
-    g_hash_table_unref(image->functions);
-    g_hash_table_unref(image->modules);
+    ct_notebook_clear(&((struct image *)image)->notebook);
     g_free(image);
 }
 
@@ -43,8 +33,7 @@ static struct image *image_for(struct ct_names *names, uint64_t id)
     if (!image) {
         image = g_new0(struct image, 1);
         image->id = id;
-        image->functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-        image->modules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        ct_notebook_init(&image->notebook, &image->info);
         g_hash_table_insert(names->images, &image->id, image);
     }
     return image;
@@ -53,18 +42,9 @@ static struct image *image_for(struct ct_names *names, uint64_t id)
 static void read_notes(struct image *image, const char *bytes, size_t size_bytes)
 {
     struct ct_note note;
-    for (const char *payload; (payload = ct_note_take(&bytes, &size_bytes, &note));) {
-        if (note.kind == CT_NOTE_FUNCTION) {
-            struct function *function = g_malloc0(sizeof *function + note.payload_bytes + 1);
-            function->address = note.value;
-            function->module = note.module;
-            memcpy(function->symbol, payload, note.payload_bytes);
-            g_hash_table_insert(image->functions, GUINT_TO_POINTER(note.id), function);
-        } else if (note.kind == CT_NOTE_MODULE && note.value <= note.payload_bytes) {
-            g_hash_table_insert(image->modules, GUINT_TO_POINTER(note.id),
-                                g_strndup(payload + note.value, note.payload_bytes - note.value));
-        }
-    }
+    for (const char *payload; (payload = ct_note_take(&bytes, &size_bytes, &note));)
+        if ((note.kind == CT_NOTE_FUNCTION || note.kind == CT_NOTE_MODULE) && ct_note_is_well_formed(&note))
+            ct_notebook_add(&image->notebook, &note, payload);
 }
 
 static void read_record(struct ct_names *names, struct ct_unpacker *unpacker, const struct ct_reader *reader)
@@ -78,13 +58,10 @@ static void read_record(struct ct_names *names, struct ct_unpacker *unpacker, co
                            ? ct_unpack_body(unpacker, stored, record->body_bytes, &size_bytes)
                            : NULL;
     struct image *image = image_for(names, record->image);
-    if (body && record->kind == CT_RECORD_NOTES) {
+    if (body && record->kind == CT_RECORD_NOTES)
         read_notes(image, body, size_bytes);
-    } else if (body && size_bytes >= sizeof(struct ct_image_info)) {
-        const struct ct_image_info *info = body;
-        image->parent = info->parent_image;
-        image->inherited_functions = info->inherited_functions;
-    }
+    else if (body && size_bytes >= sizeof image->info)
+        memcpy(&image->info, body, sizeof image->info);
 }
 
 static void read_and_close(struct ct_names *names, int fd)
@@ -98,6 +75,16 @@ static void read_and_close(struct ct_names *names, int fd)
     close(fd);
 }
 
+static void link_to_parent(void *id G_GNUC_UNUSED, void *child, void *images)
+{
+    struct image *image = child;
+    const struct image *parent = g_hash_table_lookup(images, &image->info.parent_image);
+    for (const struct ct_notebook *above = parent ? &parent->notebook : NULL; above; above = above->parent)
+        if (above == &image->notebook)
+            return;
+    image->notebook.parent = parent ? &parent->notebook : NULL;
+}
+
 struct ct_names *ct_names_read(const struct ct_recording *recording)
 {
     struct ct_names *names = g_new(struct ct_names, 1);
@@ -107,6 +94,7 @@ struct ct_names *ct_names_read(const struct ct_recording *recording)
         ct_seal_copy_spools(recording->packer, &spools, recording->spool_folder.chars);
     read_and_close(names, spools.fd);
     read_and_close(names, open(recording->trace_path, O_RDONLY | O_CLOEXEC));
+    g_hash_table_foreach(names->images, link_to_parent, names->images);
     return names;
 }
 
@@ -126,27 +114,6 @@ GArray *ct_names_images(const struct ct_names *names)
     return ids;
 }
 
-/* An image and its ancestors, nearest first. */
-static GPtrArray *line_of(const struct ct_names *names, uint64_t id)
-{
-    GPtrArray *line = g_ptr_array_new();
-    for (struct image *image;
-         line->len < g_hash_table_size(names->images) && (image = g_hash_table_lookup(names->images, &id));
-         id = image->parent)
-        g_ptr_array_add(line, image);
-    return line;
-}
-
-static const char *module_name(const GPtrArray *line, uint32_t id)
-{
-    for (guint i = 0; i < line->len; i++) {
-        const char *path = g_hash_table_lookup(((struct image *)line->pdata[i])->modules, GUINT_TO_POINTER(id));
-        if (path)
-            return ct_path_file_name(path);
-    }
-    return "";
-}
-
 static bool matches_any(const GArray *selectors, const char *symbol, const char *module)
 {
     static char name[CT_MAX_NAME_BYTES];
@@ -160,22 +127,22 @@ static bool matches_any(const GArray *selectors, const char *symbol, const char 
 void ct_names_match(const struct ct_names *names, uint64_t image_id, const GArray *selectors, GArray *ids,
                     GHashTable *distinct)
 {
-    g_autoptr(GPtrArray) line = line_of(names, image_id);
-    uint32_t id_limit = UINT32_MAX; /* a parent reuses the ids that its child gave out after the fork */
-    for (guint i = 0; i < line->len; i++) {
-        const struct image *image = line->pdata[i];
-        GHashTableIter functions;
-        g_hash_table_iter_init(&functions, image->functions);
-        for (void *key, *value; g_hash_table_iter_next(&functions, &key, &value);) {
-            const struct function *function = value;
-            uint32_t id = GPOINTER_TO_UINT(key);
-            const char *module = module_name(line, function->module);
-            if (id < id_limit && matches_any(selectors, function->symbol, module)) {
-                g_array_append_val(ids, id);
-                g_hash_table_add(distinct,
-                                 g_strdup_printf("%s/%s/%" PRIx64, module, function->symbol, function->address));
-            }
+    const struct image *image = g_hash_table_lookup(names->images, &image_id);
+    for (const struct ct_notebook *notebook = image ? &image->notebook : NULL; notebook; notebook = notebook->parent) {
+        GHashTableIter notes;
+        g_hash_table_iter_init(&notes, notebook->notes);
+        for (void *key; g_hash_table_iter_next(&notes, &key, NULL);) {
+            const struct ct_kept_note *function = key;
+            /* Not all of an ancestor's functions are inherited. */
+            if (ct_notebook_find(&image->notebook, CT_NOTE_FUNCTION, function->note.id) != function)
+                continue;
+            const struct ct_kept_note *module = ct_notebook_find(notebook, CT_NOTE_MODULE, function->note.module);
+            const char *module_name = module ? ct_path_file_name(ct_module_path(module)) : "";
+            if (!matches_any(selectors, function->payload, module_name))
+                continue;
+            g_array_append_val(ids, function->note.id);
+            g_hash_table_add(distinct,
+                             g_strdup_printf("%s/%s/%" PRIx64, module_name, function->payload, function->note.value));
         }
-        id_limit = MIN(id_limit, image->inherited_functions);
     }
 }

@@ -11,3 +11,9 @@ format_dep = declare_dependency(
   link_with: static_library('format', format_sources, include_directories: root, dependencies: zstd),
   include_directories: root,
   dependencies: zstd)
+
+# Only the commands have GLib.
+glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
+notebook_dep = declare_dependency(
+  link_with: static_library('notebook', 'notebook.c', include_directories: root, dependencies: glib),
+  dependencies: [format_dep, glib])

@@ -132,8 +132,7 @@ static inline bool widen_group(const uint16_t *restrict narrow, uint32_t *restri
 /* The common case: no operand, and time only goes a little forwards. Returns how many events were like that. */
 static inline size_t decode_group(struct ct_decoder *decoder, const struct ct_events *events, size_t first)
 {
-    if (!ct_decoder_is_steady(decoder) ||
-        !widen_group(decoder->codes + first, events->codes + first))
+    if (!ct_decoder_is_steady(decoder) || !widen_group(decoder->codes + first, events->codes + first))
         return 0;
     uint64_t steps;
     memcpy(&steps, decoder->steps + first / 2, sizeof steps);
@@ -161,7 +160,8 @@ bool ct_unpack_events(struct ct_unpacker *unpacker, const void *stored, size_t s
                       const struct ct_timebase *timebase, const struct ct_events *events)
 {
     struct ct_bytes rest = {stored, (const uint8_t *)stored + stored_bytes};
-    struct ct_decoder decoder = {.codes = unpacker->first_frame, .steps = unpacker->second_frame, .timebase = *timebase};
+    struct ct_decoder decoder = {
+        .codes = unpacker->first_frame, .steps = unpacker->second_frame, .timebase = *timebase};
     size_t count = events->count;
     if (!take_frame(unpacker, &rest, unpacker->first_frame, &decoder.code_escapes) ||
         !take_frame(unpacker, &rest, unpacker->second_frame, &decoder.step_escapes) ||

@@ -1,12 +1,13 @@
 report_sources = files(
-  'options.c', 'progress.c', 'report.c', 'words.c',
-  'read/fetch.c', 'read/index.c', 'read/input.c', 'read/notes.c', 'read/settle.c', 'read/signature.c', 'read/trace.c',
-  'reduce/cursor.c', 'reduce/digest.c', 'reduce/feed.c', 'reduce/fibers.c', 'reduce/findings.c', 'reduce/histogram.c', 'reduce/ledger.c',
-  'reduce/pairing.c', 'reduce/parts.c', 'reduce/paths.c', 'reduce/player.c', 'reduce/reduced.c', 'reduce/replay.c',
-  'reduce/selection.c', 'reduce/stack.c', 'reduce/stretch.c', 'reduce/tally.c', 'reduce/totals.c', 'reduce/values.c',
-  'reduce/visits.c',
-  'render/csv.c', 'render/escape.c', 'render/folded.c', 'render/format.c', 'render/json.c', 'render/json_values.c',
-  'render/reduced.c', 'render/shorten.c', 'render/suggest.c', 'render/terminal.c',
+  'escape.c', 'formats.c', 'options.c', 'progress.c', 'report.c', 'words.c',
+  'read/fetch.c', 'read/index.c', 'read/input.c', 'read/notes.c', 'read/settle.c', 'read/signature.c',
+  'read/trace.c',
+  'reduce/cursor.c', 'reduce/digest.c', 'reduce/feed.c', 'reduce/fibers.c', 'reduce/findings.c', 'reduce/histogram.c',
+  'reduce/ledger.c', 'reduce/pairing.c', 'reduce/parts.c', 'reduce/paths.c', 'reduce/player.c', 'reduce/reduced.c',
+  'reduce/replay.c', 'reduce/selection.c', 'reduce/stack.c', 'reduce/stretch.c', 'reduce/tally.c', 'reduce/totals.c',
+  'reduce/values.c', 'reduce/visits.c',
+  'render/csv.c', 'render/format.c', 'render/json.c', 'render/json_values.c',
+  'render/shorten.c', 'render/terminal.c',
   'symbols/build_id.c', 'symbols/catalog.c', 'symbols/sources.c',
   'view/analysis.c', 'view/callers.c', 'view/calls.c', 'view/column.c', 'view/diff.c', 'view/exits.c',
   'view/functions.c', 'view/health.c', 'view/slowest.c', 'view/table.c', 'view/threads.c', 'view/tree.c',
@@ -16,8 +17,7 @@ subdir('export')
 report_sources += export_sources + debuginfo_sources
 
 report_needs = [
-  format_dep, rules_dep, libdwarf,
-  dependency('glib-2.0', version: '>=2.68', include_type: 'system'),
+  notebook_dep, rules_dep, libdwarf,
   dependency('libelf'),
   dependency('zlib'),
 ]

@@ -1,8 +1,7 @@
 #include "report/options.h"
 
 #include "report/error.h"
-#include "report/render/reduced.h"
-#include "report/render/suggest.h"
+#include "report/formats.h"
 #include "rules/units.h"
 
 #include <getopt.h>

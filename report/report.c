@@ -1,7 +1,7 @@
 #include "report/report.h"
 
 #include "report/error.h"
-#include "report/render/escape.h"
+#include "report/escape.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -153,7 +153,8 @@ int ct_report(const struct ct_options *options, FILE *out, FILE *err)
     bool going = ct_table_init(&table, options->view, &options->layout, &error) && spares_inputs(options, &error);
     struct ct_selection selection = options->selection;
     selection.view_picks_functions = options->format->render && options->view->picks_functions;
-    selection.skips_durations = options->format->render && !ct_table_uses(&table, CT_FROM_DURATIONS);
+    selection.skips_durations =
+        options->format->render ? !ct_table_uses(&table, CT_FROM_DURATIONS) : !options->format->exports_durations;
 
     g_autoptr(GArray) bases = g_array_new(false, false, sizeof(struct ct_analysis));
     g_array_set_clear_func(bases, close_analysis);

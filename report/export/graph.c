@@ -1,5 +1,7 @@
 #include "report/export/graph.h"
 
+#include "report/compare.h"
+
 bool *ct_graph_find_recursion(const struct ct_paths *paths, uint32_t row_count)
 {
     const struct ct_path *nodes = paths->nodes;
@@ -22,7 +24,7 @@ static int compare_edges(const void *left, const void *right)
     const struct ct_edge *b = right;
     if (a->caller != b->caller)
         return a->caller < b->caller ? -1 : 1;
-    return (a->callee > b->callee) - (a->callee < b->callee);
+    return CT_COMPARE(a->callee, b->callee);
 }
 
 static void merge_neighbours(GArray *edges)

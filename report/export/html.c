@@ -1,10 +1,11 @@
 /* One page that needs nothing else: the files in page/, around the profile as JSON. page/profile.js reads that.
  * Its lists are {"columns": [...], "rows": [[...], ...]}, which is a third of the size of an object for each row. */
+#include "report/compare.h"
 #include "report/error.h"
+#include "report/escape.h"
 #include "report/export/embedded.h"
 #include "report/export/graph.h"
 #include "report/export/labels.h"
-#include "report/render/escape.h"
 #include "report/render/format.h"
 #include "report/render/shorten.h"
 #include "report/words.h"
@@ -154,19 +155,12 @@ static bool write_fact(const void *item, void *context)
     return true;
 }
 
-static int compare_longest_first(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-    return (a < b) - (a > b);
-}
-
 /* Returns the least time that keeps them within the limit, and notes what falls short of it. Frees the times. */
 static uint64_t find_cut_ns(struct page *page, GArray *times_ns, guint limit, const char *what)
 {
     uint64_t cut_ns = 0;
     if (times_ns->len > limit) {
-        g_array_sort(times_ns, compare_longest_first);
+        g_array_sort(times_ns, ct_compare_falling);
         cut_ns = g_array_index(times_ns, uint64_t, limit) + 1;
         while (limit && g_array_index(times_ns, uint64_t, limit - 1) < cut_ns)
             limit--;
@@ -274,7 +268,7 @@ static void write_page(struct page *page)
     fputs(rest, page->file);
 }
 
-/* A view runs an analysis of its own, which the caller clears after the table. */
+/* These views need no sink, so they use the replay that the analysis has had. */
 static bool fill_table(struct ct_table *table, const struct ct_view *view, const char *columns,
                        struct ct_analysis *analysis, GError **error)
 {
@@ -289,20 +283,16 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
         return false;
     }
     struct page page = {.file = destination->file, .analysis = analysis};
-    struct ct_analysis of_functions = *analysis;
-    struct ct_analysis of_health = *analysis;
     ct_paths_init(&page.paths, analysis->trace);
     bool made = ct_analysis_run(analysis, &page.paths.sink, error) &&
-                fill_table(&page.functions, &ct_functions_view, function_columns, &of_functions, error) &&
-                fill_table(&page.health, &ct_health_view, health_columns, &of_health, error);
+                fill_table(&page.functions, &ct_functions_view, function_columns, analysis, error) &&
+                fill_table(&page.health, &ct_health_view, health_columns, analysis, error);
     if (made) {
         ct_paths_sum(&page.paths);
         write_page(&page);
     }
     ct_table_clear(&page.health);
     ct_table_clear(&page.functions);
-    ct_analysis_clear(&of_health);
-    ct_analysis_clear(&of_functions);
     ct_paths_clear(&page.paths);
     return made;
 }
@@ -310,5 +300,6 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
 const struct ct_format ct_html_format = {
     .name = "html",
     .purpose = "one page with a table and a flame graph, for a browser",
+    .exports_durations = true,
     .export = export,
 };

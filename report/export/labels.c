@@ -1,7 +1,7 @@
 #include "report/export/labels.h"
 
 #include "format/text.h"
-#include "report/render/escape.h"
+#include "report/escape.h"
 
 enum detail {
     NAME,

@@ -144,18 +144,6 @@ static void write_comments(struct writer *writer, const GPtrArray *sentences)
         ct_proto_number(writer->profile, PROFILE_COMMENT, string_index(writer, sentences->pdata[i]));
 }
 
-static void tell_losses(struct ct_findings *findings, const struct ct_samples *samples)
-{
-    if (samples->lost_callers)
-        g_ptr_array_add(findings->warnings, g_strdup_printf("paths are cut to %d frames, so the cumulative values of "
-                                                            "functions deeper than that are too low",
-                                                            CT_SAMPLE_MAX_DEPTH));
-    else if (samples->lost_recursion)
-        g_ptr_array_add(findings->notes, g_strdup_printf("recursion past %d frames is left out of the paths; flat and "
-                                                         "cumulative values are unchanged",
-                                                         CT_SAMPLE_EXACT_DEPTH));
-}
-
 static void write_profile(FILE *file, struct ct_analysis *analysis, const struct ct_samples *samples)
 {
     const struct ct_trace *trace = analysis->trace;
@@ -188,7 +176,7 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
     if (made) {
         ct_paths_sum(&paths);
         struct ct_samples samples = ct_samples_make(&paths, ct_catalog_row_count(analysis->trace->catalog));
-        tell_losses(&analysis->findings, &samples);
+        ct_samples_tell_losses(&samples, &analysis->findings);
         write_profile(destination->file, analysis, &samples);
         g_array_unref(samples.all);
     }

@@ -72,3 +72,15 @@ struct ct_samples ct_samples_make(const struct ct_paths *paths, uint32_t row_cou
     }
     return samples;
 }
+
+void ct_samples_tell_losses(const struct ct_samples *samples, struct ct_findings *findings)
+{
+    if (samples->lost_callers)
+        g_ptr_array_add(findings->warnings, g_strdup_printf("paths are cut to %d frames, so the cumulative values of "
+                                                            "functions deeper than that are too low",
+                                                            CT_SAMPLE_MAX_DEPTH));
+    else if (samples->lost_recursion)
+        g_ptr_array_add(findings->notes, g_strdup_printf("recursion past %d frames is left out of the paths; flat and "
+                                                         "cumulative values are unchanged",
+                                                         CT_SAMPLE_EXACT_DEPTH));
+}

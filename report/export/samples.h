@@ -4,6 +4,7 @@
  * each function's calls, self time and total. Past CT_SAMPLE_MAX_DEPTH, new functions are treated like that too. */
 #pragma once
 
+#include "report/reduce/findings.h"
 #include "report/reduce/paths.h"
 
 enum {
@@ -29,3 +30,6 @@ struct ct_samples {
 
 /* Call it after ct_paths_sum(). */
 struct ct_samples ct_samples_make(const struct ct_paths *paths, uint32_t row_count);
+
+/* Adds a note or a warning if some path was shortened. */
+void ct_samples_tell_losses(const struct ct_samples *samples, struct ct_findings *findings);

@@ -1,8 +1,7 @@
 #include "report/export/timeline.h"
 
+#include "report/compare.h"
 #include "report/words.h"
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* An open call. Its token is its index in frames, where 0 is above the roots. */
 struct frame {
@@ -24,7 +23,7 @@ static uint64_t span_ns(const struct ct_slice *slice)
 
 static int compare_longest_first(const void *left, const void *right)
 {
-    return COMPARE(span_ns(right), span_ns(left));
+    return CT_COMPARE(span_ns(right), span_ns(left));
 }
 
 /* Calls of one length go together, so no call outlives its caller and the cut can be told as one duration. */
@@ -161,15 +160,15 @@ int ct_slice_compare_tracks(const struct ct_slice *a, const struct ct_slice *b)
     const struct ct_image *image_a = a->stream->image;
     const struct ct_image *image_b = b->stream->image;
     if (image_a != image_b)
-        return COMPARE(image_a->info.start.ns, image_b->info.start.ns) ?: COMPARE(image_a->id, image_b->id);
-    return a->fiber || b->fiber ? COMPARE(a->fiber, b->fiber) : COMPARE(a->stream->number, b->stream->number);
+        return CT_COMPARE(image_a->info.start.ns, image_b->info.start.ns) ?: CT_COMPARE(image_a->id, image_b->id);
+    return a->fiber || b->fiber ? CT_COMPARE(a->fiber, b->fiber) : CT_COMPARE(a->stream->number, b->stream->number);
 }
 
 static int compare_by_track(const void *left, const void *right)
 {
     const struct ct_slice *a = left;
     const struct ct_slice *b = right;
-    return ct_slice_compare_tracks(a, b) ?: COMPARE(a->number, b->number);
+    return ct_slice_compare_tracks(a, b) ?: CT_COMPARE(a->number, b->number);
 }
 
 static void add_notes(const struct ct_timeline *timeline, GPtrArray *notes)

@@ -35,9 +35,9 @@ static struct ct_image *image_for(struct ct_trace *trace, struct ct_recording *r
         .streams = g_ptr_array_new(),
         .restart_times_ns = g_array_new(false, false, sizeof(uint64_t)),
         .streams_by_number = g_hash_table_new(NULL, NULL),
-        .notes = ct_notes_table_new(),
         .restarts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
+    ct_notebook_init(&image->notebook, &image->info);
     g_ptr_array_add(trace->images, image);
     g_hash_table_insert(trace->images_by_id, &image->id, image);
     return image;

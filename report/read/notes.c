@@ -1,48 +1,7 @@
 #include "report/read/notes.h"
 
-#include "format/notes.h"
 #include "report/symbols/build_id.h"
 #include "rules/demangle.h"
-
-/* Notes come in any order, so they are kept as they are until all have been seen. */
-struct ct_kept_note {
-    struct ct_note note;
-    struct ct_function *function;   /* of a function note, once settled */
-    struct ct_signature *signature; /* of a signature note */
-    char payload[];                 /* terminated */
-};
-
-/* A skipped import has no id. Its key is always a whole kept note. */
-static const char *import_of(const struct ct_note *key)
-{
-    return key->kind == CT_NOTE_SKIPPED_IMPORT ? ((const struct ct_kept_note *)key)->payload : NULL;
-}
-
-static guint hash_note(const void *key)
-{
-    const struct ct_note *note = key;
-    return import_of(note) ? g_str_hash(import_of(note)) + (guint)note->value : note->id * 8 + note->kind;
-}
-
-static gboolean is_same_note(const void *left, const void *right)
-{
-    const struct ct_note *a = left;
-    const struct ct_note *b = right;
-    if (import_of(a) && import_of(b))
-        return a->value == b->value && strcmp(import_of(a), import_of(b)) == 0;
-    return a->kind == b->kind && a->id == b->id;
-}
-
-static void free_note(void *kept)
-{
-    g_free(((struct ct_kept_note *)kept)->signature);
-    g_free(kept);
-}
-
-GHashTable *ct_notes_table_new(void)
-{
-    return g_hash_table_new_full(hash_note, is_same_note, free_note, NULL);
-}
 
 static void add_restart(struct ct_trace *trace, struct ct_image *image, const struct ct_note *note, const uint8_t *ids)
 {
@@ -57,6 +16,17 @@ static void add_restart(struct ct_trace *trace, struct ct_image *image, const st
     }
 }
 
+static bool add_signature(struct ct_trace *trace, struct ct_kept_note *kept)
+{
+    struct ct_signature *signature = kept->meaning = ct_signature_parse(kept->payload, kept->note.payload_bytes);
+    if (!signature)
+        return false;
+    g_ptr_array_add(trace->signatures, signature);
+    trace->note_bytes += sizeof *signature + signature->count * sizeof(struct ct_parameter);
+    trace->has_values = true;
+    return true;
+}
+
 static bool add_note(struct ct_trace *trace, struct ct_image *image, const struct ct_note *note, const uint8_t *payload)
 {
     if (note->kind == CT_NOTE_RESTART) {
@@ -65,22 +35,14 @@ static bool add_note(struct ct_trace *trace, struct ct_image *image, const struc
     }
     if (note->kind < CT_NOTE_MODULE || note->kind > CT_NOTE_SKIPPED_IMPORT)
         return true;
-    if (note->payload_bytes > CT_MAX_NAME_BYTES || (note->kind == CT_NOTE_MODULE && note->value > note->payload_bytes))
+    if (!ct_note_is_well_formed(note))
         return false;
-    size_t size_bytes = sizeof(struct ct_kept_note) + note->payload_bytes + 1;
-    g_autofree struct ct_kept_note *kept = g_malloc0(size_bytes);
-    kept->note = *note;
-    memcpy(kept->payload, payload, note->payload_bytes);
-    if (g_hash_table_contains(image->notes, kept))
-        return true;
-    if (note->kind == CT_NOTE_SIGNATURE) {
-        if (!(kept->signature = ct_signature_parse(kept->payload, note->payload_bytes)))
-            return false;
-        size_bytes += sizeof *kept->signature + kept->signature->count * sizeof(struct ct_parameter);
-        trace->has_values = true;
+    struct ct_kept_note *kept = ct_notebook_add(&image->notebook, note, payload);
+    if (kept && note->kind == CT_NOTE_SIGNATURE && !add_signature(trace, kept)) {
+        g_hash_table_remove(image->notebook.notes, kept);
+        return false;
     }
-    g_hash_table_add(image->notes, g_steal_pointer(&kept));
-    trace->note_bytes += size_bytes;
+    trace->note_bytes += kept ? sizeof *kept + note->payload_bytes + 1 : 0;
     return true;
 }
 
@@ -94,34 +56,16 @@ bool ct_notes_add(struct ct_trace *trace, struct ct_image *image, const uint8_t 
     return well_formed && !size_bytes;
 }
 
-static bool is_inherited(const struct ct_image *image, enum ct_note_kind kind, uint32_t id)
-{
-    if (kind == CT_NOTE_FUNCTION || kind == CT_NOTE_SIGNATURE)
-        return id < image->info.inherited_functions;
-    return kind != CT_NOTE_MODULE || id < image->info.inherited_modules;
-}
-
-static const struct ct_kept_note *find_note(const struct ct_image *image, enum ct_note_kind kind, uint32_t id)
-{
-    struct ct_kept_note key = {.note = {.kind = kind, .id = id}};
-    for (; image; image = is_inherited(image, kind, id) ? image->parent : NULL) {
-        const struct ct_kept_note *kept = g_hash_table_lookup(image->notes, &key);
-        if (kept)
-            return kept;
-    }
-    return NULL;
-}
-
 const struct ct_function *ct_image_function(const struct ct_image *image, uint32_t id)
 {
-    const struct ct_kept_note *kept = find_note(image, CT_NOTE_FUNCTION, id);
-    return kept ? kept->function : NULL;
+    const struct ct_kept_note *kept = ct_notebook_find(&image->notebook, CT_NOTE_FUNCTION, id);
+    return kept ? kept->meaning : NULL;
 }
 
 const struct ct_signature *ct_image_signature(const struct ct_image *image, uint32_t id)
 {
-    const struct ct_kept_note *kept = find_note(image, CT_NOTE_SIGNATURE, id);
-    return kept ? kept->signature : NULL;
+    const struct ct_kept_note *kept = ct_notebook_find(&image->notebook, CT_NOTE_SIGNATURE, id);
+    return kept ? kept->meaning : NULL;
 }
 
 uint64_t ct_image_restart_ns(const struct ct_image *image, uint32_t id)
@@ -133,7 +77,7 @@ uint64_t ct_image_restart_ns(const struct ct_image *image, uint32_t id)
 void ct_image_each_note(const struct ct_image *image, ct_note_taker *take, void *context)
 {
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, image->notes);
+    g_hash_table_iter_init(&iterator, image->notebook.notes);
     for (void *kept; g_hash_table_iter_next(&iterator, &kept, NULL);)
         take(&((struct ct_kept_note *)kept)->note, ((struct ct_kept_note *)kept)->payload, context);
     g_hash_table_iter_init(&iterator, image->restarts);
@@ -146,11 +90,12 @@ void ct_image_each_note(const struct ct_image *image, ct_note_taker *take, void 
 static struct ct_module *module_of(struct ct_trace *trace, const struct ct_image *image, uint32_t id, GHashTable *known)
 {
     struct ct_module *module = g_hash_table_lookup(known, GUINT_TO_POINTER(id));
-    const struct ct_kept_note *kept = module || id == CT_NO_MODULE ? NULL : find_note(image, CT_NOTE_MODULE, id);
+    const struct ct_kept_note *kept =
+        module || id == CT_NO_MODULE ? NULL : ct_notebook_find(&image->notebook, CT_NOTE_MODULE, id);
     if (!kept)
         return module;
     g_autofree char *build_id = ct_hex_of(kept->payload, kept->note.value);
-    module = ct_catalog_add_module(trace->catalog, kept->payload + kept->note.value, build_id);
+    module = ct_catalog_add_module(trace->catalog, ct_module_path(kept), build_id);
     g_hash_table_insert(known, GUINT_TO_POINTER(id), module);
     return module;
 }
@@ -159,12 +104,12 @@ static void catalog_functions(struct ct_trace *trace, struct ct_image *image)
 {
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
     GHashTableIter notes;
-    g_hash_table_iter_init(&notes, image->notes);
+    g_hash_table_iter_init(&notes, image->notebook.notes);
     for (void *key; g_hash_table_iter_next(&notes, &key, NULL);) {
         struct ct_kept_note *kept = key;
         if (kept->note.kind == CT_NOTE_FUNCTION)
-            kept->function = ct_catalog_add_function(
-                trace->catalog, module_of(trace, image, kept->note.module, modules), kept->note.value, kept->payload);
+            kept->meaning = ct_catalog_add_function(trace->catalog, module_of(trace, image, kept->note.module, modules),
+                                                    kept->note.value, kept->payload);
     }
 }
 
@@ -172,13 +117,13 @@ static void catalog_functions(struct ct_trace *trace, struct ct_image *image)
 static void apply_verdicts(struct ct_trace *trace, struct ct_image *image, GHashTable *rules)
 {
     GHashTableIter notes;
-    g_hash_table_iter_init(&notes, image->notes);
+    g_hash_table_iter_init(&notes, image->notebook.notes);
     for (void *key; g_hash_table_iter_next(&notes, &key, NULL);) {
         struct ct_kept_note *kept = key;
         if (kept->note.kind == CT_NOTE_RULE && !g_hash_table_contains(rules, kept->payload)) {
             g_hash_table_insert(rules, kept->payload, GINT_TO_POINTER(false));
         } else if (kept->note.kind == CT_NOTE_RULE_MATCHED) {
-            const struct ct_kept_note *rule = find_note(image, CT_NOTE_RULE, kept->note.id);
+            const struct ct_kept_note *rule = ct_notebook_find(&image->notebook, CT_NOTE_RULE, kept->note.id);
             if (rule)
                 g_hash_table_insert(rules, (void *)rule->payload, GINT_TO_POINTER(true));
         } else if (kept->note.kind == CT_NOTE_THROTTLED) {

@@ -3,8 +3,6 @@
 
 #include "report/read/trace.h"
 
-GHashTable *ct_notes_table_new(void);
-
 /* Keeps the notes of one record. Returns false if some were malformed. */
 bool ct_notes_add(struct ct_trace *trace, struct ct_image *image, const uint8_t *body, size_t size_bytes);
 

@@ -1,17 +1,17 @@
 /* What can only be worked out once every record has been seen. */
 #include "format/spool.h"
+#include "report/compare.h"
 #include "report/read/notes.h"
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_images(const void *left, const void *right)
 {
-    return COMPARE((*(struct ct_image *const *)left)->info.start.ns, (*(struct ct_image *const *)right)->info.start.ns);
+    return CT_COMPARE((*(struct ct_image *const *)left)->info.start.ns,
+                      (*(struct ct_image *const *)right)->info.start.ns);
 }
 
 static int compare_streams(const void *left, const void *right)
 {
-    return COMPARE((*(struct ct_stream *const *)left)->number, (*(struct ct_stream *const *)right)->number);
+    return CT_COMPARE((*(struct ct_stream *const *)left)->number, (*(struct ct_stream *const *)right)->number);
 }
 
 /* Of two copies of one buffer, the longer is the later. */
@@ -19,17 +19,17 @@ static int compare_chunks(const void *left, const void *right)
 {
     const struct ct_chunk *a = left;
     const struct ct_chunk *b = right;
-    return COMPARE(a->first_event, b->first_event) ?: COMPARE(b->event_count, a->event_count);
+    return CT_COMPARE(a->first_event, b->first_event) ?: CT_COMPARE(b->event_count, a->event_count);
 }
 
 static int compare_checkpoints(const void *left, const void *right)
 {
-    return COMPARE(((const struct ct_checkpoint *)left)->at_ns, ((const struct ct_checkpoint *)right)->at_ns);
+    return CT_COMPARE(((const struct ct_checkpoint *)left)->at_ns, ((const struct ct_checkpoint *)right)->at_ns);
 }
 
 static int compare_times(const void *left, const void *right)
 {
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+    return CT_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 static void link_ancestors(struct ct_trace *trace, struct ct_image *start)
@@ -39,6 +39,7 @@ static void link_ancestors(struct ct_trace *trace, struct ct_image *start)
         struct ct_image *parent =
             image->info.parent_image ? g_hash_table_lookup(trace->images_by_id, &image->info.parent_image) : NULL;
         image->parent = parent && parent->walked_from != start ? parent : NULL;
+        image->notebook.parent = image->parent ? &image->parent->notebook : NULL;
     }
 }
 

@@ -2,7 +2,7 @@
  * Add the files, settle, and then only read. The trace owns all that it points to. */
 #pragma once
 
-#include "format/notes.h"
+#include "format/notebook.h"
 #include "format/reduced.h"
 #include "report/read/fetch.h"
 #include "report/read/signature.h"
@@ -77,16 +77,16 @@ struct ct_image {
     bool described;
     bool has_chunks;
     struct ct_clock_pair latest_clock;
-    struct ct_timebase timebase; /* tick_ns is 0 if the trace does not tell how long a tick is */
-    GPtrArray *streams;          /* by number */
-    GArray *restart_times_ns;    /* uint64_t, rising */
+    struct ct_timebase timebase;    /* tick_ns is 0 if the trace does not tell how long a tick is */
+    GPtrArray *streams;             /* by number */
+    GArray *restart_times_ns;       /* uint64_t, rising */
     uint64_t hook_ps;               /* an estimate of what one entry or exit adds to the times */
     struct ct_reduction *reduction; /* NULL if its events are to be replayed */
 
     /* Private to read/. */
     GHashTable *streams_by_number;
-    GHashTable *notes;    /* struct ct_kept_note, by kind and id */
-    GHashTable *restarts; /* the latest time of each function, by id */
+    struct ct_notebook notebook; /* a note means a struct ct_signature or, once settled, a struct ct_function */
+    GHashTable *restarts;        /* the latest time of each function, by id */
     struct ct_image *walked_from;
 };
 
@@ -124,10 +124,11 @@ struct ct_trace {
     GHashTable *recordings; /* by id */
 
     const struct ct_selection *selection; /* borrowed; ct_selection_apply() sets it before any replay */
-    struct ct_fetcher *fetcher; /* for the thread that opened the trace */
+    struct ct_fetcher *fetcher;           /* for the thread that opened the trace */
 
     /* Private to read/. */
     GHashTable *images_by_id;
+    GPtrArray *signatures;
     uint64_t note_bytes;
 };
 

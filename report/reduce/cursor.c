@@ -23,7 +23,8 @@ enum ct_step ct_cursor_next_chunk(struct ct_cursor *cursor, struct ct_ledger *le
             continue;
         bool follows = chunk->first_event <= cursor->end_event;
         uint32_t first = follows ? cursor->end_event - chunk->first_event : 0;
-        cursor->order = (struct ct_order){cursor->stream, number, first, cursor->floor_ns, ct_ledger_takes_sums(ledger)};
+        cursor->order =
+            (struct ct_order){cursor->stream, number, first, cursor->floor_ns, ct_ledger_takes_sums(ledger)};
         if (!load(cursor, ledger))
             continue;
         cursor->index = first;

@@ -34,11 +34,13 @@ struct ct_digester {
     GArray *known_codes;  /* those with a row */
     struct sum **by_code; /* NULL until the stretch meets the code */
 
-    struct sum *sums;    /* by row */
-    uint64_t *durations; /* NULL unless they are wanted */
+    struct sum *sums; /* by row */
+    uint64_t *durations;
     uint32_t used_count;
-    uint32_t used_codes[CT_MAX_CHUNK_EVENTS]; /* those that the stretch has met */
-    struct frame frames[1 + CT_MAX_CHUNK_EVENTS + 1];
+    uint32_t *used_codes; /* those that the stretch has met */
+    struct frame *frames;
+    uint32_t event_room; /* those three are large enough for a chunk of this many */
+    bool with_durations;
 };
 
 void ct_digest_init(struct ct_digest *digest)
@@ -64,18 +66,29 @@ struct ct_digester *ct_digester_open(uint32_t row_count, bool with_durations)
     struct ct_digester *digester = g_new0(struct ct_digester, 1);
     digester->known_codes = g_array_new(false, false, sizeof(uint32_t));
     digester->sums = g_new0(struct sum, row_count);
-    digester->durations = with_durations ? g_new(uint64_t, CT_MAX_CHUNK_EVENTS / 2) : NULL;
+    digester->with_durations = with_durations;
     return digester;
 }
 
 void ct_digester_close(struct ct_digester *digester)
 {
+    g_free(digester->frames);
+    g_free(digester->used_codes);
     g_free(digester->durations);
     g_free(digester->sums);
     g_array_unref(digester->known_codes);
     g_free(digester->by_code);
     g_free(digester->rows);
     g_free(digester);
+}
+
+static void make_room(struct ct_digester *digester, uint32_t events)
+{
+    digester->event_room = 1U << g_bit_storage(events - 1);
+    digester->durations = g_renew(uint64_t, digester->durations, digester->event_room);
+    digester->used_codes = g_renew(uint32_t, digester->used_codes, digester->event_room);
+    g_free(digester->frames);
+    digester->frames = g_new0(struct frame, digester->event_room + 2); /* with an empty one at each end */
 }
 
 static void turn_to_image(struct ct_digester *digester, const struct ct_image *image)
@@ -140,9 +153,8 @@ static inline void end_call(struct walk *walk, struct sum *sum, uint64_t total, 
 
 /* Nearly every event of a trace goes through here. Stops at a code that the stretch has not met, such as the one after
  * the last event, or at a return from a frame that is not the stretch's. */
-__attribute__((always_inline)) static inline void take_met_calls(const struct ct_digester *digester,
-                                                                 struct ct_events events, struct walk *walk,
-                                                                 bool with_durations)
+__attribute__((always_inline)) static inline void
+take_met_calls(const struct ct_digester *digester, struct ct_events events, struct walk *walk, bool with_durations)
 {
     struct sum *const *by_code = digester->by_code;
     size_t code_room = digester->code_room;
@@ -183,7 +195,7 @@ __attribute__((noinline)) static struct walk take_calls(struct ct_digester *dige
                                                         size_t first)
 {
     struct walk walk = {first, digester->frames, 0, digester->durations};
-    if (digester->durations) {
+    if (digester->with_durations) {
         while (meet_code(digester, events.codes[walk.index]))
             take_met_calls(digester, events, &walk, true);
     } else {
@@ -207,8 +219,9 @@ static void file_sums(struct ct_digester *digester, GArray *sums)
         uint32_t code = digester->used_codes[i];
         struct sum *sum = g_steal_pointer(&digester->by_code[code]);
         if (sum->is_used)
-            g_array_index(sums, struct ct_stretch_sum, count++) = (struct ct_stretch_sum){
-                sum->row, code - CT_CODE_FIRST_FUNCTION, sum->counts / ONE_CALL, cost_of(sum->self), cost_of(sum->total)};
+            g_array_index(sums, struct ct_stretch_sum, count++) =
+                (struct ct_stretch_sum){sum->row, code - CT_CODE_FIRST_FUNCTION, sum->counts / ONE_CALL,
+                                        cost_of(sum->self), cost_of(sum->total)};
         *sum = (struct sum){0};
     }
     g_array_set_size(sums, count);
@@ -249,7 +262,7 @@ static uint32_t take_stretch(struct ct_digester *digester, const struct ct_event
         .first_frame = digest->frames->len,
         .frame_count = walk.top - digester->frames,
         .first_duration = digest->durations->len,
-        .duration_count = digester->durations ? walk.next_duration - digester->durations : 0,
+        .duration_count = walk.next_duration - digester->durations,
     };
     while (digester->frames[stretch.greatest_depth + 1].sum)
         digester->frames[++stretch.greatest_depth].sum = NULL;
@@ -264,6 +277,8 @@ static uint32_t take_stretch(struct ct_digester *digester, const struct ct_event
 void ct_digest_events(struct ct_digester *digester, const struct ct_image *image, struct ct_events *events,
                       uint32_t first, struct ct_digest *digest)
 {
+    if (events->count > digester->event_room)
+        make_room(digester, events->count);
     if (image != digester->image)
         turn_to_image(digester, image);
     g_array_set_size(digest->stretches, 0);

@@ -13,7 +13,7 @@ enum {
     /* Streams that wait for a fiber keep theirs. All together may have as many as this many streams. */
     STREAMS_AHEAD = 4,
     /* A shorter stream is done before a worker has woken. */
-    LEAST_SHARED_CHUNKS = 3,
+    LEAST_SHARED_EVENTS = 100000,
     FIRST_TIMED_EVENT = 2, /* TIME, after its operands */
 };
 
@@ -198,11 +198,17 @@ void ct_feed_drop(struct ct_feed *feed, GQueue *ahead)
         ct_feed_give_back(feed, finish_first(feed, ahead));
 }
 
+static bool is_long(const struct ct_stream *stream)
+{
+    const struct ct_chunk *chunks = (const struct ct_chunk *)stream->chunks->data;
+    return chunks[stream->chunks->len - 1].first_event - chunks[0].first_event >= LEAST_SHARED_EVENTS;
+}
+
 /* Guesses that each chunk follows on from the one before it, as it does in all but rare cases. */
 static void start_following(struct ct_feed *feed, GQueue *ahead, struct ct_order order)
 {
     guint chunk_count = order.stream->chunks->len;
-    if (chunk_count < LEAST_SHARED_CHUNKS || !start_workers(feed))
+    if (!is_long(order.stream) || !start_workers(feed))
         return;
     unsigned most = feed->thread_count * (order.is_digested ? DIGESTS_AHEAD : WHOLE_CHUNKS_AHEAD);
     const struct ct_batch *last = g_queue_peek_tail(ahead);
@@ -215,7 +221,8 @@ static void start_following(struct ct_feed *feed, GQueue *ahead, struct ct_order
     }
 }
 
-/* The floor changes nothing if the chunk's TIME is not below it: only operands come earlier, and nobody reads theirs. */
+/* The floor changes nothing if the chunk's TIME is not below it: only operands come earlier, and nobody reads theirs.
+ */
 static bool was_guessed_right(const struct ct_batch *batch, struct ct_order order)
 {
     return !batch->is_intact || (!order.first && batch->events.count > FIRST_TIMED_EVENT &&

@@ -64,15 +64,19 @@ static uint64_t enter(struct ct_sink *sink, const struct ct_place *place, uint64
     return child_for((struct ct_paths *)sink, place->stream, parent, place->row);
 }
 
-static uint64_t add_path(struct ct_sink *sink, const struct ct_summed_path *path, uint64_t parent)
+uint32_t ct_paths_add(struct ct_paths *paths, uint32_t parent, const struct ct_summed_path *path)
 {
-    struct ct_paths *paths = (struct ct_paths *)sink;
-    const GPtrArray *streams = path->image->streams;
-    uint32_t index = child_for(paths, streams->len ? streams->pdata[0] : NULL, parent, path->row);
+    const GPtrArray *streams = path->image ? path->image->streams : NULL;
+    uint32_t index = child_for(paths, streams && streams->len ? streams->pdata[0] : NULL, parent, path->row);
     paths->nodes[index].calls += path->calls;
     paths->nodes[index].self_ns += path->self_ns;
     paths->nodes[index].cpu_self_ns += path->cpu_self_ns;
     return index;
+}
+
+static uint64_t add_path(struct ct_sink *sink, const struct ct_summed_path *path, uint64_t parent)
+{
+    return ct_paths_add((struct ct_paths *)sink, parent, path);
 }
 
 static void leave(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED, const struct ct_call *call,

@@ -1,4 +1,5 @@
 /* Decides which stream plays next. Streams of an image depend on each other only through the fibers that they share. */
+#include "report/compare.h"
 #include "report/reduce/player.h"
 #include "report/reduce/reduced.h"
 
@@ -22,9 +23,7 @@ static int compare_turns(const void *left, const void *right, void *context G_GN
 {
     const struct turn *a = left;
     const struct turn *b = right;
-    if (a->player.now_ns != b->player.now_ns)
-        return a->player.now_ns < b->player.now_ns ? -1 : 1;
-    return (a > b) - (a < b);
+    return CT_COMPARE(a->player.now_ns, b->player.now_ns) ?: CT_COMPARE(a, b);
 }
 
 static void begin_waiting(struct schedule *schedule, struct turn *turn)
@@ -94,7 +93,8 @@ static void replay_image(struct ct_ledger *ledger, const struct ct_image *image)
     ledger->summary.end_ns = end_ns;
 }
 
-bool ct_replay(struct ct_trace *trace, struct ct_sink *const *sinks, struct ct_progress *progress, struct ct_totals *totals, GError **error)
+bool ct_replay(struct ct_trace *trace, struct ct_sink *const *sinks, struct ct_progress *progress,
+               struct ct_totals *totals, GError **error)
 {
     struct ct_ledger ledger;
     ct_ledger_open(&ledger, trace, sinks, totals);

@@ -8,4 +8,5 @@
 
 /* sinks ends with NULL, and they are called only on this thread. progress may be NULL.
  * Replaying a trace again tells the same story. Clear totals afterwards, whatever the result. */
-bool ct_replay(struct ct_trace *trace, struct ct_sink *const *sinks, struct ct_progress *progress, struct ct_totals *totals, GError **error);
+bool ct_replay(struct ct_trace *trace, struct ct_sink *const *sinks, struct ct_progress *progress,
+               struct ct_totals *totals, GError **error);

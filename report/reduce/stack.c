@@ -258,7 +258,9 @@ static struct ct_clocks callees_so_far(const struct ct_stack *stack, uint32_t de
     struct ct_clocks sum = stack->frames[depth].callees;
     for (depth++; depth <= stack->depth && stack->frames[depth].is_hidden; depth++)
         sum = ct_clocks_plus(sum, stack->frames[depth].callees);
-    return depth <= stack->depth ? ct_clocks_plus(sum, ct_clocks_minus(ct_stack_clocks(stack), stack->frames[depth].start)) : sum;
+    return depth <= stack->depth
+               ? ct_clocks_plus(sum, ct_clocks_minus(ct_stack_clocks(stack), stack->frames[depth].start))
+               : sum;
 }
 
 /* Makes the open frames of the functions that restart at this time start now. What their callees have had so far

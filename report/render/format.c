@@ -1,17 +1,8 @@
 #include "report/render/format.h"
 
 #include "report/error.h"
-#include "report/render/reduced.h"
 
 #include <unistd.h>
-
-extern const struct ct_format ct_table_format, ct_csv_format, ct_json_format, ct_folded_format, ct_pprof_format,
-    ct_callgrind_format, ct_perfetto_format, ct_html_format;
-
-const struct ct_format *const ct_formats[] = {
-    &ct_table_format,     &ct_csv_format,      &ct_json_format, &ct_folded_format,  &ct_pprof_format,
-    &ct_callgrind_format, &ct_perfetto_format, &ct_html_format, &ct_reduced_format, NULL,
-};
 
 /* A listing has hundreds of millions of these, and printf would be most of its time. */
 static void append_decimal(GString *out, uint64_t number)

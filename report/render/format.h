@@ -14,15 +14,13 @@ struct ct_format {
     const char *name;
     const char *purpose;
     bool is_for_people;
-    bool shows_notes; /* if not, they go to stderr */
+    bool shows_notes;       /* if not, they go to stderr */
+    bool exports_durations; /* it has histograms, which take time to fill */
 
     /* It has one of these. */
     bool (*render)(struct ct_table *table, const struct ct_destination *destination, GError **error);
     bool (*export)(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error);
 };
-
-/* Every format, the default first. Ends with NULL. */
-extern const struct ct_format *const ct_formats[];
 
 /* A cell of CT_TYPE_SHARE. */
 static inline double ct_percent_of_all(const struct ct_table *table, uint64_t ns)

@@ -1,6 +1,6 @@
 /* One object, with a line for each row. It is written as it goes, since the rows may not fit in memory. */
+#include "report/escape.h"
 #include "report/render/cell.h"
-#include "report/render/escape.h"
 #include "report/render/format.h"
 #include "report/render/json_values.h"
 

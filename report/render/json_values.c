@@ -1,6 +1,6 @@
 #include "report/render/json_values.h"
 
-#include "report/render/escape.h"
+#include "report/escape.h"
 #include "report/view/wording.h"
 
 #include <inttypes.h>

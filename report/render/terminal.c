@@ -1,5 +1,5 @@
 /* The table for people: a summary, aligned columns in scaled units, and notes. */
-#include "report/render/escape.h"
+#include "report/escape.h"
 #include "report/render/format.h"
 #include "report/render/shorten.h"
 #include "report/words.h"

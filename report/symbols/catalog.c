@@ -1,6 +1,7 @@
 #include "report/symbols/catalog.h"
 
 #include "format/text.h"
+#include "report/compare.h"
 #include "report/symbols/sources.h"
 #include "rules/demangle.h"
 
@@ -118,7 +119,7 @@ static const char *file_of(struct ct_catalog *catalog, const struct ct_function 
 
 static int compare_addresses(const struct ct_function *a, const struct ct_function *b)
 {
-    return (a->address > b->address) - (a->address < b->address);
+    return CT_COMPARE(a->address, b->address);
 }
 
 /* Equal for namesakes: functions that only their source files can tell apart. */

@@ -1,5 +1,6 @@
 /* One row for each function, with its time here and in the base runs. */
 #include "format/text.h"
+#include "report/compare.h"
 #include "report/view/table.h"
 #include "report/words.h"
 
@@ -138,7 +139,7 @@ static int compare_entries(const void *left, const void *right, void *key)
     const struct entry *a = left;
     const struct entry *b = right;
     enum key by = *(enum key *)key;
-    return g_strcmp0(key_of(a, by), key_of(b, by)) ?: (a->run > b->run) - (a->run < b->run);
+    return g_strcmp0(key_of(a, by), key_of(b, by)) ?: CT_COMPARE(a->run, b->run);
 }
 
 /* Whether every entry has the key, and it tells two of one run apart. They are sorted by run. */

@@ -1,4 +1,5 @@
 /* The longest single calls. A first replay finds them, and a second tells where they were and what they called. */
+#include "report/compare.h"
 #include "report/view/table.h"
 #include "report/view/wording.h"
 #include "report/words.h"
@@ -94,14 +95,14 @@ static int compare_numbers(const void *left, const void *right)
 {
     const struct item *a = left;
     const struct item *b = right;
-    return (a->number > b->number) - (a->number < b->number);
+    return CT_COMPARE(a->number, b->number);
 }
 
 static int compare_totals(const void *left, const void *right)
 {
     const struct item *a = left;
     const struct item *b = right;
-    return (a->call.total_ns < b->call.total_ns) - (a->call.total_ns > b->call.total_ns) ?: compare_numbers(a, b);
+    return CT_COMPARE(b->call.total_ns, a->call.total_ns) ?: compare_numbers(a, b);
 }
 
 static void keep_slowest(struct slowest *slowest)
@@ -173,7 +174,7 @@ static int compare_callees(const void *left, const void *right)
 {
     const struct callee *a = left;
     const struct callee *b = right;
-    return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns) ?: (a->row > b->row) - (a->row < b->row);
+    return CT_COMPARE(b->total_ns, a->total_ns) ?: CT_COMPARE(a->row, b->row);
 }
 
 static void describe_spending(struct ct_table *table, struct item *item)

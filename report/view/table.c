@@ -1,5 +1,6 @@
 #include "report/view/table.h"
 
+#include "report/compare.h"
 #include "report/error.h"
 
 struct sort_key {
@@ -135,7 +136,7 @@ static int compare_by(const struct sort_key *key, const void *left, const void *
     struct ct_cell b = ct_column_read(key->column, right);
     if (!a.known || !b.known)
         return b.known - a.known;
-    int order = a.text ? strcmp(a.text, b.text) : (a.number > b.number) - (a.number < b.number);
+    int order = a.text ? strcmp(a.text, b.text) : CT_COMPARE(a.number, b.number);
     if (a.is_negative || b.is_negative)
         order = (b.is_negative - a.is_negative) ?: -order;
     return key->falling ? -order : order;
@@ -150,13 +151,33 @@ int ct_table_compare(const void *left, const void *right, void *table)
     return order;
 }
 
+/* Leaves the top items and few others, without changing the order of equals. Most cost one comparison. */
+static void drop_most_losers(struct ct_table *table)
+{
+    g_autoptr(GArray) all = table->items;
+    size_t item_bytes = table->view->item_bytes;
+    GArray *kept = table->items = g_array_new(false, false, item_bytes);
+    bool has_winners = false;
+    for (size_t i = 0; i < all->len; i++) {
+        const char *item = all->data + i * item_bytes;
+        if (has_winners && ct_table_compare(item, kept->data + (table->top - 1) * item_bytes, table) >= 0)
+            continue;
+        if (g_array_append_vals(kept, item, 1)->len == 2 * table->top) {
+            g_array_sort_with_data(kept, ct_table_compare, table);
+            g_array_set_size(kept, table->top);
+            has_winners = true;
+        }
+    }
+}
+
 void ct_table_rank(struct ct_table *table)
 {
-    g_array_sort_with_data(table->items, ct_table_compare, table);
     if (table->items->len > table->top) {
         table->left_out = table->items->len - table->top;
-        g_array_set_size(table->items, table->top);
+        drop_most_losers(table);
     }
+    g_array_sort_with_data(table->items, ct_table_compare, table);
+    g_array_set_size(table->items, MIN(table->items->len, table->top));
 }
 
 const char *ct_table_printf(struct ct_table *table, const char *format, ...)

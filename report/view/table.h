@@ -69,7 +69,7 @@ bool ct_table_each(struct ct_table *table, ct_item_taker *take, void *context, G
 /* For views. Compares two items by the sort keys; a GCompareDataFunc. */
 int ct_table_compare(const void *left, const void *right, void *table);
 
-/* For views. Sorts the items and keeps the top ones. */
+/* For views. Sorts the items, which must own nothing, and keeps the top ones. */
 void ct_table_rank(struct ct_table *table);
 
 /* For views. Returns text that lives as long as the table. */

@@ -1,4 +1,5 @@
 /* One row for each call path, parents first. For people, a deep recursion becomes one row, with what it calls. */
+#include "report/compare.h"
 #include "report/reduce/paths.h"
 #include "report/view/table.h"
 #include "report/words.h"
@@ -96,11 +97,14 @@ static void add_children(struct walk *walk, uint32_t first, uint32_t end, struct
 static const char *describe_recursion(const struct walk *walk, struct cycle cycle, uint64_t levels)
 {
     g_autoptr(GString) others = g_string_new(NULL);
-    if (cycle.count > 1)
+    size_t functions = 0;
+    for (size_t i = 0; i < cycle.count; i++)
+        functions += !is_in_cycle((struct cycle){cycle.rows, i}, cycle.rows[i]);
+    if (functions > 1)
         g_string_printf(others, ", with %s",
                         ct_row_name(ct_catalog_row(walk->table->analysis->trace->catalog, *cycle.rows)));
-    if (cycle.count > 2)
-        g_string_append_printf(others, " and %zu more", cycle.count - 2);
+    if (functions > 2)
+        g_string_append_printf(others, " and %zu more", functions - 2);
     return ct_table_printf(walk->table, "%s levels%s", ct_words_count(levels).chars, others->str);
 }
 
@@ -138,7 +142,7 @@ static int compare_nodes(const void *left, const void *right, void *nodes)
 {
     uint32_t a = ((const struct ct_path *)nodes)[*(const uint32_t *)left].row;
     uint32_t b = ((const struct ct_path *)nodes)[*(const uint32_t *)right].row;
-    return (a > b) - (a < b);
+    return CT_COMPARE(a, b);
 }
 
 static int compare_backwards(const void *left, const void *right, void *table)
@@ -192,11 +196,6 @@ static void list_paths(struct ct_table *table, const struct ct_paths *paths)
     }
 }
 
-static int compare_falling(const void *left, const void *right)
-{
-    return (*(const uint64_t *)left < *(const uint64_t *)right) - (*(const uint64_t *)left > *(const uint64_t *)right);
-}
-
 /* No path has more time than its parent, and parents come first, so what is kept is still a tree. */
 static void keep_longest(struct ct_table *table)
 {
@@ -205,7 +204,7 @@ static void keep_longest(struct ct_table *table)
     g_autofree uint64_t *totals_ns = g_new(uint64_t, count);
     for (guint i = 0; i < count; i++)
         totals_ns[i] = items[i].total_ns;
-    qsort(totals_ns, count, sizeof *totals_ns, compare_falling);
+    qsort(totals_ns, count, sizeof *totals_ns, ct_compare_falling);
     uint64_t least_ns = totals_ns[table->top - 1];
     uint64_t ties = 0;
     for (uint64_t i = 0; i < table->top; i++)

@@ -1,6 +1,6 @@
 #include "report/view/wording.h"
 
-#include "report/render/escape.h"
+#include "report/escape.h"
 #include "rules/demangle.h"
 
 #include <inttypes.h>

@@ -6,6 +6,7 @@
 #include "format/notes.h"
 #include "format/output.h"
 #include "format/values.h"
+#include "report/formats.h"
 #include "report/report.h"
 
 #include <sys/mman.h>

@@ -209,3 +209,23 @@ Test(replay, overlapping_chunks_count_each_event_once)
     expect_text(story_rows("functions", TIMES), "main,1,30,20\nwork,1,10,10\n");
     expect_part(story_report("--format json"), "\"complete\": true");
 }
+
+Test(replay, recursion_is_counted_once_across_chunks_and_operations)
+{
+    story_chunk(1, "0 +main +f 10 +f 20 return 30 nothing +f 40 +g");
+    story_chunk(1, "40 @0.1:main,f,f,g 50 +f 55 return 60 return return 70 return 80 +f 85 return 90 return");
+    story_finish(CT_IMAGE_EXITED, 90);
+
+    expect_text(story_rows("functions", TIMES), "f,5,75,60\nmain,1,90,15\ng,1,20,15\n");
+}
+
+Test(replay, two_ids_of_one_function_are_one_recursion)
+{
+    uint32_t first = story_function_at("twin", 0x10);
+    uint32_t second = story_function_at("twin", 0x10);
+    g_autofree char *words = g_strdup_printf("0 +#%u 10 +#%u 30 return 50 return", first, second);
+    story_chunk(1, words);
+    story_finish(CT_IMAGE_EXITED, 50);
+
+    expect_text(story_rows("functions", TIMES), "twin,2,50,50\n");
+}

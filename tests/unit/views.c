@@ -193,3 +193,12 @@ Test(words, durations_have_three_digits)
     cr_expect_str_eq(ct_words_duration(999600).chars, "1.00 ms");
     cr_expect_str_eq(ct_words_duration(7200000000000).chars, "7200 s");
 }
+
+Test(views, top_rows_are_the_first_of_all_rows)
+{
+    story_chunk(1, "0 +a 3 return +b 4 return +c 9 return +d 11 return +e 18 return +f 22 return +g 28 return");
+    story_finish(CT_IMAGE_EXITED, 28);
+
+    expect_text(story_rows("functions --top 2", "name,self"), "e,7\ng,6\n");
+    expect_text(story_rows("functions --top 3 --sort +self", "name,self"), "b,1\nd,2\na,3\n");
+}

@@ -1,9 +1,15 @@
 /* A line for each call path, as flame graph tools read them: main;parse;next_token 1000 */
-#include "report/reduce/paths.h"
-#include "report/render/escape.h"
+#include "report/escape.h"
+#include "report/export/graph.h"
+#include "report/export/samples.h"
 #include "report/render/format.h"
 
 #include <inttypes.h>
+
+enum {
+    /* The text grows with the square of the depth: it is about a gigabyte here. */
+    MAX_EXACT_DEPTH = 20000
+};
 
 /* Rows that print alike are one in the tree, so that no line comes twice. */
 struct labels {
@@ -67,6 +73,33 @@ static void write_paths(FILE *file, const struct ct_path *nodes, const struct la
     }
 }
 
+static uint32_t greatest_depth(const struct ct_paths *paths)
+{
+    g_autofree uint32_t *depths = g_new0(uint32_t, paths->count);
+    uint32_t greatest = 0;
+    for (uint32_t index = 1; index < paths->count; index++) {
+        depths[index] = depths[paths->nodes[index].parent] + 1;
+        greatest = ct_path_is_used(&paths->nodes[index]) ? MAX(greatest, depths[index]) : greatest;
+    }
+    return greatest;
+}
+
+static void shorten_paths(struct ct_paths *paths, struct ct_analysis *analysis)
+{
+    struct ct_samples samples = ct_samples_make(paths, ct_catalog_row_count(analysis->trace->catalog));
+    ct_samples_tell_losses(&samples, &analysis->findings);
+    ct_paths_clear(paths);
+    ct_paths_init(paths, analysis->trace);
+    g_autofree uint32_t *nodes = g_new0(uint32_t, samples.all->len);
+    for (guint i = 1; i < samples.all->len; i++) {
+        const struct ct_sample *sample = &g_array_index(samples.all, struct ct_sample, i);
+        struct ct_summed_path path = {NULL, sample->row, sample->calls, sample->self_ns, sample->cpu_self_ns};
+        nodes[i] = ct_paths_add(paths, nodes[sample->parent], &path);
+    }
+    g_array_unref(samples.all);
+    ct_paths_sum(paths);
+}
+
 static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
 {
     g_autoptr(GHashTable) rows_by_label = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -79,6 +112,8 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
     bool replayed = ct_analysis_run(analysis, &paths.sink, error);
     if (replayed) {
         ct_paths_sum(&paths);
+        if (greatest_depth(&paths) > MAX_EXACT_DEPTH)
+            shorten_paths(&paths, analysis);
         write_paths(destination->file, paths.nodes, &labels, analysis->weight);
     }
     ct_paths_clear(&paths);

@@ -1,6 +1,5 @@
 /* Rules for CALLTIME_FILTER that stop timing the functions whose hooks cost most for what they tell. */
-#include "report/render/suggest.h"
-
+#include "report/render/format.h"
 #include "report/words.h"
 
 enum {

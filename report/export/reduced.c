@@ -1,11 +1,11 @@
 /* Each recording becomes a trace of its own. Concatenated traces read as one. */
-#include "report/render/reduced.h"
-
 #include "format/pack.h"
+#include "report/compare.h"
 #include "report/error.h"
 #include "report/reduce/parts.h"
 #include "report/reduce/paths.h"
 #include "report/reduce/visits.h"
+#include "report/render/format.h"
 
 enum {
     /* A body that has reached this size is written. It leaves room for the largest item, and for zstd's worst case. */
@@ -75,17 +75,16 @@ static void put_summary(struct writer *writer, struct ct_summary summary)
     put(writer, &summary, sizeof summary);
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_visits(const void *left, const void *right)
 {
-    return COMPARE((*(struct ct_summed_visit *const *)left)->stream->number,
-                   (*(struct ct_summed_visit *const *)right)->stream->number);
+    return CT_COMPARE((*(struct ct_summed_visit *const *)left)->stream->number,
+                      (*(struct ct_summed_visit *const *)right)->stream->number);
 }
 
 static int compare_parts(const void *left, const void *right)
 {
-    return COMPARE((*(struct ct_part *const *)left)->stream->number, (*(struct ct_part *const *)right)->stream->number);
+    return CT_COMPARE((*(struct ct_part *const *)left)->stream->number,
+                      (*(struct ct_part *const *)right)->stream->number);
 }
 
 static void put_threads(struct writer *writer, const struct ct_image *image)
@@ -242,5 +241,6 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
 const struct ct_format ct_reduced_format = {
     .name = "reduced",
     .purpose = "a small trace of totals, paths and histograms, to merge with others",
+    .exports_durations = true,
     .export = export,
 };
