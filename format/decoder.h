@@ -1,4 +1,4 @@
-/* The state of unpacking one chunk. Private to the unpack files. */
+/* The state of unpacking one chunk. Private to unpack.c and each architecture's decode.c. */
 #pragma once
 
 #include "format/unpack.h"

@@ -2,7 +2,7 @@
 format_writer_sources = files('drain.c', 'leader.c', 'mail.c', 'output.c', 'seal.c', 'spool.c', 'system.c', 'text.c',
                               'trace.c')
 format_pack_sources = files('pack.c', 'planes.c', architecture / 'groups.c')
-format_sources = format_writer_sources + format_pack_sources + files('reader.c', 'unpack.c', 'unpack_vectors.c')
+format_sources = format_writer_sources + format_pack_sources + files('reader.c', 'unpack.c', architecture / 'decode.c')
 
 # Not through pkg-config, which would pair another prefix's header with the system's archive. pack.c uses the part of
 # the interface that changes between versions.

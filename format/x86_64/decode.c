@@ -2,7 +2,6 @@
 #include "format/decoder.h"
 #include "format/events.h"
 
-#ifdef __x86_64__
 #include <immintrin.h>
 
 #define AVX2 __attribute__((target("avx2")))
@@ -104,11 +103,3 @@ size_t ct_decode_with_vectors(struct ct_decoder *decoder, const struct ct_events
     bool can = __builtin_cpu_supports("avx2") && ct_decoder_is_steady(decoder);
     return can ? decode_with_avx2(decoder, *events, first) : first;
 }
-#else
-size_t ct_decode_with_vectors(struct ct_decoder *decoder, const struct ct_events *events, size_t first)
-{
-    (void)decoder;
-    (void)events;
-    return first;
-}
-#endif
