@@ -25,8 +25,8 @@ subdir('man')
 subdir('completion')
 subdir('tests')
 
-# Under --as-needed the linker drops the library if it sees no call of a hook: under LTO, or if only a program's own
-# libraries are instrumented.
+# Under --as-needed the linker drops the library if it sees no call of a hook: under gcc's LTO, or if only a program's
+# own libraries are instrumented.
 import('pkgconfig').generate(name: 'calltime',
   description: 'Function-level profiler. calltime.h needs only the Cflags; the Libs make a program record itself',
   libraries: ['-L${libdir}', '-Wl,--push-state,--no-as-needed', '-lcalltime', '-Wl,--pop-state'])

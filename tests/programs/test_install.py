@@ -55,6 +55,15 @@ def test_linking_survives_as_needed(user):
     assert user.trace().calls == {"work": 1}
 
 
+def test_linking_survives_lto(user):
+    user.shell("""
+        gcc -O2 -flto -finstrument-functions -Wl,--as-needed server.c $(pkg-config --libs calltime) -o server
+        echo 7 | ./server
+    """)
+
+    assert user.trace().calls["mix"] == 64
+
+
 def test_meson_keeps_the_flags_that_keep_the_library(user):
     user.write("meson.build", """
         project('server', 'c')
