@@ -1,32 +1,15 @@
 #include "unwind/rule.h"
 
+#include "unwind/row.h"
+
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
 #include <string.h>
 
-/* One row of an unwind table, in libunwind's private layout. unw_step() would spare us this, but it gives a value
- * and not a rule, and probes memory through a pipe whose descriptors the program may have reused. */
-enum {
-    CFA_REGISTER = CT_DWARF_REGISTERS,
-    CFA_OFFSET,
-    COLUMNS
-};
-enum {
-    WHERE_UNDEFINED = 0,
-    WHERE_UNCHANGED = 1,
-    WHERE_CFA_RELATIVE = 2,
-    WHERE_REGISTER = 3
-};
-struct row {
-    uint64_t return_column;
-    char where[COLUMNS];
-    uint64_t value[COLUMNS];
-};
-
 struct row_search {
     uintptr_t address;
     bool found;
-    struct row row;
+    struct ct_row row;
 };
 
 static int keep_covering_row(void *context, void *row, size_t size_bytes, unw_word_t start, unw_word_t end)
@@ -54,25 +37,26 @@ struct ct_rule ct_rule_by_frame_pointer(void)
     return rule;
 }
 
-static int64_t saved_offset(const struct row *row, unsigned column)
+static int64_t saved_offset(const struct ct_row *row, unsigned column)
 {
-    return row->where[column] == WHERE_CFA_RELATIVE ? (int64_t)row->value[column] : 0;
+    return row->where[column] == CT_WHERE_CFA_RELATIVE ? (int64_t)row->value[column] : 0;
 }
 
-static struct ct_rule rule_of(const struct row *row, bool is_next_instruction)
+static struct ct_rule rule_of(const struct ct_row *row, bool is_next_instruction)
 {
-    if (row->where[CT_DWARF_RETURN] == WHERE_UNDEFINED)
+    if (row->where[CT_DWARF_RETURN] == CT_WHERE_UNDEFINED)
         return ct_rule_without_frame(CT_RULE_OUTERMOST);
     /* gcc describes a realigned stack by expressions, and builds a frame record on it all the same. */
-    if (row->where[CFA_REGISTER] != WHERE_REGISTER)
-        return row->where[CT_DWARF_FP] > WHERE_REGISTER ? ct_rule_by_frame_pointer()
-                                                        : ct_rule_without_frame(CT_RULE_UNKNOWN);
-    uint64_t base = row->value[CFA_REGISTER];
-    struct ct_rule rule = {.cfa_offset = (int32_t)row->value[CFA_OFFSET], .from_fp = base == CT_DWARF_FP};
+    if (row->where[CT_COLUMN_CFA_REGISTER] != CT_WHERE_REGISTER)
+        return row->where[CT_DWARF_FP] > CT_WHERE_REGISTER ? ct_rule_by_frame_pointer()
+                                                           : ct_rule_without_frame(CT_RULE_UNKNOWN);
+    uint64_t base = row->value[CT_COLUMN_CFA_REGISTER];
+    struct ct_rule rule = {.cfa_offset = (int32_t)row->value[CT_COLUMN_CFA_OFFSET], .from_fp = base == CT_DWARF_FP};
     /* A call overwrites the link register. */
-    bool has_return_address = row->where[CT_DWARF_RETURN] == WHERE_CFA_RELATIVE ||
-                              (row->where[CT_DWARF_RETURN] == WHERE_UNCHANGED && is_next_instruction);
-    if ((base != CT_DWARF_SP && base != CT_DWARF_FP) || row->value[CFA_OFFSET] > INT32_MAX || !has_return_address ||
+    bool has_return_address = row->where[CT_DWARF_RETURN] == CT_WHERE_CFA_RELATIVE ||
+                              (row->where[CT_DWARF_RETURN] == CT_WHERE_UNCHANGED && is_next_instruction);
+    if ((base != CT_DWARF_SP && base != CT_DWARF_FP) || row->value[CT_COLUMN_CFA_OFFSET] > INT32_MAX ||
+        !has_return_address ||
         !ct_arch_make_saves(&rule.saves, saved_offset(row, CT_DWARF_FP), saved_offset(row, CT_DWARF_RETURN)))
         return ct_rule_without_frame(CT_RULE_UNKNOWN);
     return rule;
@@ -85,8 +69,10 @@ static struct ct_rule rule_from_table(uintptr_t address, bool is_next_instructio
     unw_cursor_t cursor;
     unw_proc_info_t info;
     ct_arch_set_context_pc(&context, search.address);
-    if (unw_init_local2(&cursor, &context, UNW_INIT_SIGNAL_FRAME) != 0 ||
-        unw_reg_states_iterate(&cursor, keep_covering_row, &search) < 0 || !search.found)
+    if (unw_init_local2(&cursor, &context, UNW_INIT_SIGNAL_FRAME) != 0)
+        return ct_rule_without_frame(CT_RULE_UNKNOWN);
+    int status = unw_reg_states_iterate(&cursor, keep_covering_row, &search);
+    if (!(status >= 0 && search.found) && !ct_arch_read_rejected_row(search.address, &search.row))
         return ct_rule_without_frame(CT_RULE_UNKNOWN);
     if (unw_get_proc_info_by_ip(unw_local_addr_space, search.address, &info, &cursor) == 0)
         *container = (struct ct_container){info.start_ip, info.end_ip, info.lsda};

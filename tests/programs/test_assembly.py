@@ -1,12 +1,10 @@
 """Jumps and stack switches that no wrapper sees."""
 
-import platform
-
 import pytest
 
 from harness.builds import every_build
 
-pytestmark = [every_build, pytest.mark.skipif(platform.machine() != "x86_64", reason="switch.h is x86-64 assembly")]
+pytestmark = every_build
 
 GENERATOR = """
     #include "switch.h"

@@ -20,8 +20,8 @@ def compile_case(work, case):
         pytest.skip(f"{case.name} needs {NOT_EMULATED[case.name]}")
     if work.product.emulation and case.name == "daemonise":
         work.product = replace(work.product, emulation=replace(work.product.emulation, adopts_orphans=True))
-    if case.name == "longjmp_builtin" and work.build.cc == "clang" and work.product.machine == "aarch64":
-        pytest.skip("clang has no __builtin_longjmp for aarch64")
+    if case.name == "longjmp_builtin":
+        work.needs_builtin_longjmp()
     if not (case / "build").exists():
         source = next(case.glob("main.c*"))
         work.run(*(work.cxx_command if source.suffix == ".cc" else work.cc_command), *work.build.flags, source, "-o", "app")

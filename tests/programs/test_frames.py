@@ -33,6 +33,7 @@ def test_program_without_unwind_tables(work, frame_pointer):
 
 @every_build
 def test_frame_that_is_over_aligned_and_uses_alloca(work):
+    work.needs_builtin_longjmp()
     trace = work.profile(work.c("""
         static void *back[5];
         NOINLINE static void touch(volatile char *a, volatile char *b) { *a = *b = 0; }
@@ -115,6 +116,7 @@ def test_backtrace_is_the_same_under_the_profiler(work):
 
 @every_build
 def test_frames_left_by_an_unseen_jump_just_before_exit_are_inferred(work):
+    work.needs_builtin_longjmp()
     trace = work.profile(work.c("""
         static void *back[5];
         NOINLINE void escape(void) { __builtin_longjmp(back, 1); }

@@ -27,7 +27,7 @@ def model(product, tmp_path_factory):
 
 @every_build
 def test_report_matches_the_true_tree(work, model, seed):
-    source = work.write(f"seed{seed}.cc", write_program(seed))
+    source = work.write(f"seed{seed}.cc", write_program(seed, [] if work.has_builtin_longjmp else ["builtin_longjmp"]))
     work.compile(source, "-std=c++17", "-w", *QUICK, f"-I{GENERATOR}", model)
 
     run = work.record("./app")

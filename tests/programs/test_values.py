@@ -76,7 +76,11 @@ def test_a_function_still_sees_its_own_return_address(work):
             __cyg_profile_func_enter(caller, __builtin_return_address(0));
             __cyg_profile_func_exit(caller, __builtin_return_address(0));
             void *address;
+        #ifdef __x86_64__
             __asm__ volatile("mov 8(%%rbp), %0" : "=r"(address));
+        #else
+            __asm__ volatile("ldr %0, [x29, 8]" : "=r"(address));
+        #endif
             return address;
         }
         int main(void) { REPEAT(2) if ((uintptr_t)caller() - (uintptr_t)main > 1000) return 1; }

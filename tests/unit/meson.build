@@ -6,7 +6,6 @@ story = declare_dependency(
 unit_tests = {
   'analysis': story,
   'damage': story,
-  'decode': unwind_dep,
   'reduced': story,
   'replay': story,
   'round_trip': report_dep,
@@ -16,6 +15,9 @@ unit_tests = {
   'views': story,
   'walk': unwind_dep,
 }
+if architecture == 'x86_64'
+  unit_tests += {'decode': unwind_dep}
+endif
 
 foreach name, needs : unit_tests
   test(name, executable(name, name + '.c', dependencies: [criterion, needs]), suite: 'unit', timeout: 120)

@@ -3,7 +3,7 @@
 #include "unwind/arch.h"
 
 enum {
-    MOST_APART = 8, /* instructions between the two halves of an address, or between its load and its call */
+    MOST_APART = 16, /* instructions between the two halves of an address, or between its load and its call */
     ADRP_PAGE_BYTES = 4096,
 };
 
@@ -110,8 +110,10 @@ static bool is_called_soon(uintptr_t load, uintptr_t end)
     for (uintptr_t next = load + CT_A64_BYTES; next < end && next - load <= (uintptr_t)MOST_APART * CT_A64_BYTES;
          next += CT_A64_BYTES) {
         struct ct_instruction instruction = ct_arch_decode(next);
-        if (instruction.is_call || !instruction.falls_through)
-            return instruction.goes_through == 1U << loaded;
+        if (instruction.goes_through == 1U << loaded)
+            return true;
+        if (!instruction.falls_through || (!instruction.is_call && ct_a64_destination(word_at(next)) == loaded))
+            break;
     }
     return false;
 }

@@ -75,6 +75,7 @@ static inline uintptr_t ct_arch_plain_address(uintptr_t saved)
     return x30;
 }
 
+bool ct_arch_read_rejected_row(uintptr_t address, struct ct_row *row);
 bool ct_arch_frame_at_edge(uintptr_t address, struct ct_range code, enum ct_table_says says, int32_t *cfa_offset,
                            struct ct_saves *saves);
 

@@ -1,2 +1,2 @@
 decoder_sources = files('decode.c')
-unwind_sources += files('counter.c', 'detour.S', 'edges.c', 'glue.S')
+unwind_sources += files('counter.c', 'detour.S', 'edges.c', 'glue.S', 'signed_rows.c')

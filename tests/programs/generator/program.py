@@ -25,7 +25,9 @@ HEAD = """\
 
 __attribute__((noinline, no_instrument_function, unused)) static void builtin_jump(void **buffer)
 {
+#if !(defined(__clang__) && defined(__aarch64__))
     __builtin_longjmp(buffer, 1);
+#endif
 }
 """
 
@@ -52,10 +54,11 @@ ENTRY_POINT = Function(-1, NOINLINE)
 
 
 class Writer:
-    def __init__(self, seed):
+    def __init__(self, seed, without):
         self.seed = seed
         self.random = random.Random(seed)
         self.features = sorted(self.random.sample(FEATURES, self.random.randint(2, len(FEATURES))))
+        self.features = [feature for feature in self.features if feature not in without]
         inlinings = [self.random.choice((ALWAYS_INLINE, NOINLINE, LEFT_TO_COMPILER)) for _ in range(5)]
         self.functions = [Function(index, inlining) for index, inlining in enumerate([*inlinings, NOINLINE])]
         self.variables = 0
@@ -186,5 +189,5 @@ class Writer:
         return [*self.sometimes(resume), *self.sometimes("yield_fiber();"), *abandon]
 
 
-def write_program(seed):
-    return Writer(seed).program()
+def write_program(seed, without=()):
+    return Writer(seed, without).program()

@@ -5,6 +5,8 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from . import process
 from .trace import Trace
 
@@ -50,6 +52,22 @@ class Workspace:
     @property
     def cxx_command(self):
         return self.product.compiler(self.build.cxx)
+
+    def needs_machine(self, machine):
+        if self.product.machine != machine:
+            pytest.skip(f"it is written for {machine}")
+
+    @property
+    def has_builtin_longjmp(self):
+        return (self.build.cc, self.product.machine) != ("clang", "aarch64")
+
+    def needs_builtin_longjmp(self):
+        if not self.has_builtin_longjmp:
+            pytest.skip("clang has no __builtin_longjmp for aarch64")
+
+    def needs_kernel(self, feature):
+        if self.product.emulation:
+            pytest.skip(f"qemu-user lacks {feature}")
 
     def write(self, name, text):
         path = self / name

@@ -1,4 +1,4 @@
-/* Jumps and stack switches in x86-64 assembly, which no wrapper can see. */
+/* Jumps and stack switches in assembly, which no wrapper can see. */
 #pragma once
 
 #include "prelude.h"
@@ -10,6 +10,7 @@ void switch_stack(void **from, void *to);
 void protect(void **point, void (*body)(void));
 _Noreturn void bail_out(void *point);
 
+#if defined(__x86_64__)
 __asm__(".pushsection .text\n"
         ".macro save\n"
         "    push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15; push %rax\n"
@@ -28,10 +29,35 @@ __asm__(".pushsection .text\n"
         "    pop %rax; pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
         "    ret\n"
         ".popsection\n");
+#define SAVED_REGISTERS 7
+#elif defined(__aarch64__)
+__asm__(".pushsection .text\n"
+        ".macro registers op\n"
+        "    \\op x19, x20, [sp]; \\op x21, x22, [sp, 16]; \\op x23, x24, [sp, 32]; \\op x25, x26, [sp, 48]\n"
+        "    \\op x27, x28, [sp, 64]; \\op x29, x9, [sp, 80]\n"
+        ".endm\n"
+        ".macro save\n"
+        "    stp x30, xzr, [sp, -16]!; sub sp, sp, 96; registers stp\n"
+        "    mov x9, sp; str x9, [x0]\n"
+        ".endm\n"
+        "switch_stack:\n"
+        "    save\n"
+        "    mov x0, x1\n"
+        "    b bail_out\n"
+        "protect:\n"
+        "    save\n"
+        "    blr x1\n"
+        "    mov x0, sp\n"
+        "bail_out:\n"
+        "    mov sp, x0\n"
+        "    registers ldp; add sp, sp, 96; ldp x9, x30, [sp], 16\n"
+        "    ret x9\n"
+        ".popsection\n");
+#define SAVED_REGISTERS 12
+#endif
 
 enum {
-    STACK_BYTES = 1 << 16,
-    SAVED_REGISTERS = 7
+    STACK_BYTES = 1 << 16
 };
 
 /* What to switch to so that entry, which must not return, starts on this memory. */

@@ -1,0 +1,230 @@
+/* libunwind 1.6 rejects the unwind table of any function that signs its return address, as all do on some
+ * distributions. So such a table is read here: the CFA, x29 and x30, in the forms that compilers write. */
+#include "unwind/row.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum {
+    MOST_REMEMBERED = 4,
+    /* .eh_frame_hdr as every linker writes it: version 1, and 4-byte numbers that count from its start. */
+    USUAL_HEADER = 0x3B031B01,
+    HEADER_WORDS = 3,
+};
+
+enum operation {
+    NOP = 0x00,
+    ADVANCE_1 = 0x02,
+    ADVANCE_2,
+    ADVANCE_4,
+    OFFSET_EXTENDED,
+    RESTORE_EXTENDED,
+    UNDEFINED,
+    SAME_VALUE,
+    REGISTER,
+    REMEMBER_STATE,
+    RESTORE_STATE,
+    DEFINE_CFA,
+    DEFINE_CFA_REGISTER,
+    DEFINE_CFA_OFFSET,
+    OFFSET_EXTENDED_SIGNED = 0x11,
+    TOGGLE_SIGNED = 0x2D,
+    /* These hold their first operand in the low bits. */
+    ADVANCE = 0x40,
+    OFFSET = 0x80,
+    RESTORE = 0xC0,
+};
+
+struct bytes {
+    const uint8_t *next;
+    const uint8_t *end;
+};
+
+struct state {
+    uint64_t cfa_register;
+    uint64_t cfa_offset;
+    struct save {
+        enum ct_where where;
+        int64_t offset;
+    } saves[2]; /* of x29 and x30 */
+};
+
+struct machine {
+    uintptr_t address; /* of the instruction that the state describes */
+    uint64_t code_unit;
+    int64_t data_unit;
+    struct state state;
+    struct state remembered[MOST_REMEMBERED];
+    unsigned remembered_count;
+};
+
+/* Past the end there are zeroes. */
+static uint64_t read_fixed(struct bytes *bytes, unsigned size_bytes)
+{
+    uint64_t value = 0;
+    for (unsigned i = 0; i < size_bytes && bytes->next < bytes->end; i++)
+        value |= (uint64_t)*bytes->next++ << 8 * i;
+    return value;
+}
+
+static uint64_t read_leb(struct bytes *bytes, bool is_signed)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        uint64_t byte = read_fixed(bytes, 1);
+        value |= (byte & 0x7F) << shift % 64;
+        if (byte < 0x80)
+            return is_signed && byte & 0x40 ? value | (uint64_t)-0x80 << shift % 64 : value;
+    }
+}
+
+static struct bytes record_at(const uint8_t *start)
+{
+    uint32_t length;
+    memcpy(&length, start, sizeof length);
+    start += sizeof length;
+    return (struct bytes){start, start + (length == UINT32_MAX ? 0 : length)};
+}
+
+static void skip_augmentation(struct bytes *record)
+{
+    uint64_t size_bytes = read_leb(record, false);
+    record->next += size_bytes;
+}
+
+static void set_save(struct machine *machine, uint64_t number, enum ct_where where, uint64_t units)
+{
+    if (number == CT_DWARF_FP || number == CT_DWARF_RETURN)
+        machine->state.saves[number - CT_DWARF_FP] = (struct save){where, (int64_t)(units * machine->data_unit)};
+}
+
+/* Returns false at an operation that it does not know. */
+static bool perform_next(struct machine *machine, struct bytes *program)
+{
+    unsigned code = read_fixed(program, 1);
+    enum operation operation = code >= ADVANCE ? code & RESTORE : code;
+    bool names_register = (operation >= OFFSET_EXTENDED && operation <= REGISTER) || operation == DEFINE_CFA ||
+                          operation == DEFINE_CFA_REGISTER || operation == OFFSET_EXTENDED_SIGNED;
+    uint64_t first = names_register ? read_leb(program, false) : code % ADVANCE;
+    switch (operation) {
+    case NOP:
+    case TOGGLE_SIGNED: /* whoever reads a return address strips it anyway */
+        return true;
+    case ADVANCE_1:
+    case ADVANCE_2:
+    case ADVANCE_4:
+    case ADVANCE:
+        machine->address +=
+            machine->code_unit * (operation == ADVANCE ? first : read_fixed(program, 1U << (operation - ADVANCE_1)));
+        return true;
+    case OFFSET:
+    case OFFSET_EXTENDED:
+    case OFFSET_EXTENDED_SIGNED:
+        set_save(machine, first, CT_WHERE_CFA_RELATIVE, read_leb(program, operation == OFFSET_EXTENDED_SIGNED));
+        return true;
+    case RESTORE: /* at a function's entry nothing is saved */
+    case RESTORE_EXTENDED:
+    case SAME_VALUE:
+    case UNDEFINED:
+        set_save(machine, first, operation == UNDEFINED ? CT_WHERE_UNDEFINED : CT_WHERE_UNCHANGED, 0);
+        return true;
+    case REGISTER:
+        set_save(machine, first, CT_WHERE_REGISTER, read_leb(program, false));
+        return true;
+    case REMEMBER_STATE:
+        if (machine->remembered_count == MOST_REMEMBERED)
+            return false;
+        machine->remembered[machine->remembered_count++] = machine->state;
+        return true;
+    case RESTORE_STATE:
+        if (!machine->remembered_count)
+            return false;
+        machine->state = machine->remembered[--machine->remembered_count];
+        return true;
+    case DEFINE_CFA:
+    case DEFINE_CFA_REGISTER:
+    case DEFINE_CFA_OFFSET:
+        if (operation != DEFINE_CFA_OFFSET)
+            machine->state.cfa_register = first;
+        if (operation != DEFINE_CFA_REGISTER)
+            machine->state.cfa_offset = read_leb(program, false);
+        return true;
+    }
+    return false;
+}
+
+static bool run_until(struct machine *machine, struct bytes program, uintptr_t address)
+{
+    while (program.next < program.end && machine->address <= address)
+        if (!perform_next(machine, &program))
+            return false;
+    return true;
+}
+
+static bool run_common_part(struct machine *machine, struct bytes record)
+{
+    if (read_fixed(&record, 4) != 0 || !read_fixed(&record, 1) || read_fixed(&record, 1) != 'z')
+        return false;
+    while (read_fixed(&record, 1))
+        continue;
+    machine->code_unit = read_leb(&record, false);
+    machine->data_unit = (int64_t)read_leb(&record, true);
+    if (read_fixed(&record, 1) != CT_DWARF_RETURN)
+        return false;
+    skip_augmentation(&record);
+    return run_until(machine, record, UINTPTR_MAX);
+}
+
+/* The last record that starts at or before the address, or NULL. */
+static const uint8_t *find_record(uintptr_t address, uintptr_t *start)
+{
+    struct dl_find_object object;
+    if (_dl_find_object((void *)address, &object) != 0 || !object.dlfo_eh_frame)
+        return NULL;
+    const int32_t *header = object.dlfo_eh_frame;
+    if (header[0] != USUAL_HEADER)
+        return NULL;
+    const struct {
+        int32_t start;
+        int32_t record;
+    } *entries = (const void *)(header + HEADER_WORDS);
+    uint32_t low = 0;
+    for (uint32_t high = header[HEADER_WORDS - 1]; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if ((uintptr_t)header + entries[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low)
+        return NULL;
+    *start = (uintptr_t)header + entries[low - 1].start;
+    return (const uint8_t *)header + entries[low - 1].record;
+}
+
+bool ct_arch_read_rejected_row(uintptr_t address, struct ct_row *row)
+{
+    struct machine machine = {.state.saves = {{.where = CT_WHERE_UNCHANGED}, {.where = CT_WHERE_UNCHANGED}}};
+    const uint8_t *found = find_record(address, &machine.address);
+    if (!found)
+        return false;
+    struct bytes record = record_at(found);
+    const uint8_t *common = record.next;
+    common -= read_fixed(&record, 4);
+    /* Its start and its length take four bytes each, unless the start disagrees with the index. */
+    uintptr_t start = (uintptr_t)record.next;
+    start += (int32_t)read_fixed(&record, 4);
+    if (start != machine.address || address - start >= read_fixed(&record, 4))
+        return false;
+    skip_augmentation(&record);
+    if (!run_common_part(&machine, record_at(common)) || !run_until(&machine, record, address))
+        return false;
+    row->where[CT_COLUMN_CFA_REGISTER] = CT_WHERE_REGISTER;
+    row->value[CT_COLUMN_CFA_REGISTER] = machine.state.cfa_register;
+    row->value[CT_COLUMN_CFA_OFFSET] = machine.state.cfa_offset;
+    for (unsigned number = CT_DWARF_FP; number <= CT_DWARF_RETURN; number++) {
+        row->where[number] = (char)machine.state.saves[number - CT_DWARF_FP].where;
+        row->value[number] = machine.state.saves[number - CT_DWARF_FP].offset;
+    }
+    return true;
+}
