@@ -15,11 +15,15 @@ endif
 
 subdir('format')
 subdir('rules')
+subdir('unwind')
+subdir('preload')
+if get_option('runtime_only')
+  subdir_done()
+endif
+
 subdir('debuginfo')
 subdir('report')
-subdir('unwind')
 subdir('values')
-subdir('preload')
 subdir('control')
 subdir('man')
 subdir('completion')

@@ -12,7 +12,8 @@ test_packages=("${build_packages[@]}" "${workload_packages[@]}" "${viewer_packag
     man-db ocaml-nox openmpi-bin python3 python3-pytest python3-pytest-xdist zstd)
 debian_packages=(build-essential debhelper git lintian xz-utils)
 bench_packages=("${build_packages[@]}" "${workload_packages[@]}" clang libclang-rt-dev make python3 time uftrace)
-lint_packages=(clang-format clang-tidy eslint flake8 git mypy shellcheck)
+aarch64_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+lint_packages=(clang-format clang-tidy eslint flake8 git libc6-dev-arm64-cross mypy shellcheck)
 
 # Debian's Python packages are for this interpreter, which need not be the first on PATH.
 python=${PYTHON:-/usr/bin/python3}
