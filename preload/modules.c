@@ -49,6 +49,18 @@ static uint64_t name_hash_of(const struct link_map *object)
     return ct_hash_bytes(object->l_name, strlen(object->l_name));
 }
 
+/* Of a program with gaps between its segments, as on aarch64, the loader gives only the one that it was asked about. */
+static void cover_segments(struct ct_module *module)
+{
+    for (const Elf64_Phdr *segment = NULL; (segment = ct_module_next_segment(module, segment, PT_LOAD));) {
+        uintptr_t start = module->loaded.dlpi_addr + segment->p_vaddr;
+        if (start < module->range.low)
+            module->range.low = start;
+        if (start + segment->p_memsz > module->range.high)
+            module->range.high = start + segment->p_memsz;
+    }
+}
+
 struct ct_module *ct_module_at(uintptr_t address)
 {
     struct dl_find_object found;
@@ -64,6 +76,7 @@ struct ct_module *ct_module_at(uintptr_t address)
         .loaded = find_segments(&found),
         .range = {(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end},
     };
+    cover_segments(module);
     __atomic_store_n(&modules, module, __ATOMIC_RELEASE);
     return ct_map_put(&loaded_by_object, (uintptr_t)module->object, module) ? module : NULL;
 }
