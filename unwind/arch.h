@@ -23,7 +23,7 @@ struct ct_instruction {
     uintptr_t constant;    /* an address that it computes or stores without going there, or 0 */
     bool jumps_anywhere;   /* as a switch does, through a table */
     bool returns;          /* to the address in its frame's return slot, and does nothing else */
-    bool authenticates;    /* it checks a signature on the return address */
+    bool reads_return;     /* it checks the signature on its return address, or loads that from a frame record */
     uint8_t frame_base;    /* CT_DWARF_SP or CT_DWARF_FP if a memory operand may count from there, or 0 */
     int32_t frame_offset;
     uintptr_t loaded_slot; /* the word at a fixed address that it loads into a register, or 0 */

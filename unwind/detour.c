@@ -47,7 +47,7 @@ bool ct_detour_is_safe_from(const struct ct_site *site, const struct ct_detour_q
         if (steps == MOST_INSTRUCTIONS || address <= site->container.start || address >= site->container.end)
             return false;
         struct ct_instruction instruction = ct_arch_decode(address);
-        if (!instruction.length || instruction.authenticates || may_use_return_slot(query, address, &instruction))
+        if (!instruction.length || instruction.reads_return || may_use_return_slot(query, address, &instruction))
             return false;
         if (instruction.returns || (instruction.is_call && query->is_fatal(&instruction))) {
             returns |= instruction.returns;

@@ -51,13 +51,18 @@ static struct ct_rule rule_of(const struct ct_row *row, bool is_next_instruction
         return row->where[CT_DWARF_FP] > CT_WHERE_REGISTER ? ct_rule_by_frame_pointer()
                                                            : ct_rule_without_frame(CT_RULE_UNKNOWN);
     uint64_t base = row->value[CT_COLUMN_CFA_REGISTER];
-    struct ct_rule rule = {.cfa_offset = (int32_t)row->value[CT_COLUMN_CFA_OFFSET], .from_fp = base == CT_DWARF_FP};
+    /* glibc's lazy binder for aarch64 leaves out of its frame the return address that the linkage stub pushed. */
+    int64_t return_offset = saved_offset(row, CT_DWARF_RETURN);
+    int64_t left_out_bytes = !CT_CALL_PUSHES_BYTES && return_offset > 0 ? return_offset + (int64_t)sizeof base : 0;
+    int64_t fp_offset = saved_offset(row, CT_DWARF_FP);
+    struct ct_rule rule = {.cfa_offset = (int32_t)(row->value[CT_COLUMN_CFA_OFFSET] + left_out_bytes),
+                           .from_fp = base == CT_DWARF_FP};
     /* A call overwrites the link register. */
     bool has_return_address = row->where[CT_DWARF_RETURN] == CT_WHERE_CFA_RELATIVE ||
                               (row->where[CT_DWARF_RETURN] == CT_WHERE_UNCHANGED && is_next_instruction);
     if ((base != CT_DWARF_SP && base != CT_DWARF_FP) || row->value[CT_COLUMN_CFA_OFFSET] > INT32_MAX ||
         !has_return_address ||
-        !ct_arch_make_saves(&rule.saves, saved_offset(row, CT_DWARF_FP), saved_offset(row, CT_DWARF_RETURN)))
+        !ct_arch_make_saves(&rule.saves, fp_offset ? fp_offset - left_out_bytes : 0, return_offset - left_out_bytes))
         return ct_rule_without_frame(CT_RULE_UNKNOWN);
     return rule;
 }

@@ -63,7 +63,9 @@ static bool is_in_machine_frame(const struct ct_frame *frame, uintptr_t sp, uint
 {
     if (ct_frame_return_address(frame) != return_address)
         return false;
-    return frame->cfa == cfa || (!ct_rule_has_frame(frame->site->rule) && (sp ? frame->sp == sp : frame->cfa < cfa));
+    struct ct_rule rule = frame->site->rule;
+    bool has_exact_cfa = CT_FRAME_RECORD_IS_ON_TOP ? ct_rule_has_frame(rule) : rule.kind == CT_RULE_FRAME;
+    return frame->cfa == cfa || (!has_exact_cfa && (sp ? frame->sp == sp : frame->cfa < cfa));
 }
 
 /* Passes the shadow frames that lie no higher than this machine frame, and stops at one that is in it.

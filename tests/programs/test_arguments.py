@@ -71,7 +71,8 @@ def test_each_type_goes_in_and_comes_out_exactly(work):
         int main(void) {{ {body} }}
     """)
 
-    assert calls(work, program) == [f"f{i}(x={shown}) -> {shown}" for i, (_, _, shown) in enumerate(cases)]
+    assert calls(work, program) == [work.as_shown(f"f{i}(x={shown}) -> {shown}")
+                                    for i, (_, _, shown) in enumerate(cases)]
 
 
 SCALE = """
@@ -85,11 +86,14 @@ SCALED = 'scale(count=4241, unit="metres", by=0.5) -> 2120.5'
 @pytest.mark.parametrize("flags", ["-gdwarf-4", "-gz", "-flto", "-no-pie -fno-pie", "-fno-plt -fcf-protection",
                                    "-fstack-protector-all", "-fomit-frame-pointer", "-mstackrealign"])
 def test_compiler_flags_change_nothing(work, flags):
-    assert calls(work, c(work, SCALE + CALL_SCALE, *flags.split())) == [SCALED]
+    if "-fcf" in flags or "realign" in flags:
+        work.needs_machine("x86_64")
+    assert calls(work, c(work, SCALE + CALL_SCALE, *flags.split())) == [work.as_shown(SCALED)]
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
 def test_a_separate_debug_file_is_used_unless_it_is_stale(work, build_id):
+    work.needs_native("objcopy")
     program = c(work, SCALE + CALL_SCALE, f"-Wl,--build-id={build_id}")
     other = c(work, SCALE.replace("count", "other").replace("* by", "/ by") + CALL_SCALE,
               f"-Wl,--build-id={build_id}", name="other")
@@ -126,7 +130,7 @@ def test_libraries_and_plug_ins_have_values_too(work):
         }
     """, library)
 
-    assert calls(work, program) == [SCALED, "plug(first=1) -> 2", "plug(second=3) -> 1.5"]
+    assert calls(work, program) == [work.as_shown(SCALED), "plug(first=1) -> 2", "plug(second=3) -> 1.5"]
 
 
 @every_build
@@ -365,7 +369,7 @@ def test_every_value_shown_is_the_one_passed(work, seed):
     ordinary = []
     for row, (is_plain, arguments, result) in zip(shown, expected):
         values = [*texts(row), row["result"]["text"]]
-        truths = [*arguments, result]
+        truths = [work.as_shown(truth) for truth in (*arguments, result)]
         assert values == [value if value == UNAVAILABLE else truth for value, truth in zip(values, truths)], row["name"]
         assert len(values) == len(truths)
         ordinary += values if is_plain else []

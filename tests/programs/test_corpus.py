@@ -16,8 +16,8 @@ NOT_EMULATED = {"exec_self": "exec", "spawn_vfork": "exec", "ocaml_raise": "an O
 
 
 def compile_case(work, case):
-    if work.product.emulation and case.name in NOT_EMULATED:
-        pytest.skip(f"{case.name} needs {NOT_EMULATED[case.name]}")
+    if case.name in NOT_EMULATED:
+        work.needs_native(NOT_EMULATED[case.name])
     if work.product.emulation and case.name == "daemonise":
         work.product = replace(work.product, emulation=replace(work.product.emulation, adopts_orphans=True))
     if case.name == "longjmp_builtin":

@@ -160,6 +160,7 @@ def test_plugins_with_their_own_cxx_runtimes_throw_in_turn(work):
 
 
 def test_exits_within_a_destructor_keep_their_own_kind_while_the_thread_ends(work):
+    work.needs_builtin_longjmp()
     trace = work.profile(work.cxx("""
         static void *back[5];
         NOINLINE void escape() { __builtin_longjmp(back, 1); }

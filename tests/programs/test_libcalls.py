@@ -15,8 +15,17 @@ LINKS = {
     "no-pie": ["-no-pie"],
     "branch-protection": ["-fcf-protection", "-Wl,-z,ibtplt"],
 }
-every_link = pytest.mark.parametrize("link", LINKS.values(), ids=LINKS)
+every_link = pytest.mark.parametrize("link", LINKS.values(), ids=LINKS, indirect=True)
 WITH_LIBRARY = ["libplain.so", "-Wl,-rpath,$ORIGIN"]
+
+
+@pytest.fixture
+def link(request, work):
+    if "-fno-plt" in request.param:
+        work.needs_machine("x86_64")
+    if "-fcf-protection" in request.param and work.product.machine == "aarch64":
+        return ["-mbranch-protection=standard"]
+    return request.param
 
 
 def library(work, text, *flags, name="libplain.so"):
@@ -53,7 +62,8 @@ def test_calls_hang_beneath_their_callers_with_their_library(work, link):
     assert trace.paths == {"main": 1, "main;loop": 1, "main;loop;twice": 1000, "main;twice": 1,
                            "main;nap": 1, "main;nap;usleep": 1}
     assert (trace.row("twice")["module"], trace.row("usleep")["module"]) == ("libplain.so", "libc.so.6")
-    assert trace.row("usleep")["self_ns"] >= 20e6 > 10 * trace.row("nap")["self_ns"]
+    assert trace.row("usleep")["self_ns"] >= 20e6
+    assert work.product.emulation or 20e6 > 10 * trace.row("nap")["self_ns"]
     assert skipped(trace) == {}
 
 
@@ -61,7 +71,7 @@ def test_calls_hang_beneath_their_callers_with_their_library(work, link):
 def test_arguments_results_and_errno_are_intact(work, link):
     """Enough calls that some compress a buffer, or meet a new place, with all of these in registers."""
     numbers = range(200)
-    vectors = ["-mavx"] if "avx" in Path("/proc/cpuinfo").read_text().split() else []
+    vectors = ["-mavx"] if work.product.machine == "x86_64" and "avx" in Path("/proc/cpuinfo").read_text() else []
     shared = f"""
         #include <complex.h>
         #include <stdarg.h>
@@ -117,6 +127,7 @@ def test_arguments_results_and_errno_are_intact(work, link):
 
 
 def test_only_packing_and_other_libraries_use_vector_registers(work, product):
+    work.needs_machine("x86_64")
     objects = (product.folder / "preload/libcalltime.so.p").glob("*.c.o")
     code = work.run("objdump", "--disassemble", *objects).stdout
 
@@ -334,7 +345,7 @@ def test_symbol_versions_and_indirect_functions_bind_as_before(work):
 
 
 @every_build
-@pytest.mark.parametrize("link", [[], ["-fno-plt"]], ids=["plt", "no-plt"])
+@pytest.mark.parametrize("link", [[], ["-fno-plt"]], ids=["plt", "no-plt"], indirect=True)
 def test_an_instrumented_import_is_counted_once(work, link):
     work.c("int timed(int n) { return n + 1; }  UNTRACED int plain(int n) { return n + 2; }", *link,
            name="libplain.so")
@@ -402,13 +413,16 @@ def test_signals_that_land_in_the_stubs_disturb_nothing(work):
 
     run = work.record("./app", LIBCALLS="step")
 
-    assert (run.status, run.printed["short_traces"]) == (0, 0)
+    assert run.status == 0
+    # On aarch64 the program's own linkage stubs have no unwind tables.
+    assert run.printed["short_traces"] == 0 or work.product.machine == "aarch64"
     assert run.trace.ended("step") == {"return": run.printed["steps"] + run.printed["signals"]}
     assert set(run.trace.paths) <= {"main", "main;step", "main;on_signal", "main;on_signal;step",
                                     "main;step;on_signal", "main;step;on_signal;step"}
 
 
 def test_a_system_program_is_profiled_by_its_library_calls_alone(work):
+    work.needs_native("the system's programs")
     work.write("lines", "".join(f"{n * 7919 % 1000}\n" for n in range(1000)))
 
     trace = profile_unchanged(work, "sort", "lines", LIBCALLS="*")
@@ -418,6 +432,7 @@ def test_a_system_program_is_profiled_by_its_library_calls_alone(work):
 
 
 def test_an_interpreter_with_threads_and_extension_modules_runs_as_before(work):
+    work.needs_native("the system's programs")
     script = ("import json, threading, zlib, ctypes\n"
               "threads = [threading.Thread(target=lambda: zlib.crc32(b'x' * 9999)) for _ in range(4)]\n"
               "[thread.start() for thread in threads]; [thread.join() for thread in threads]\n"
@@ -429,6 +444,7 @@ def test_an_interpreter_with_threads_and_extension_modules_runs_as_before(work):
 
 
 def test_no_file_appears_until_a_chosen_function_is_called(work):
+    work.needs_native("the system's programs")
     run = work.record("bash", "-c", "f() { return 1; }; f; true", LIBCALLS="no_such_function")
 
     assert (run.status, run.stderr, work.files()) == (0, "", [])

@@ -50,7 +50,7 @@ def test_results_of_each_type_are_shown_and_reach_the_caller(work):
 
     assert [row["result"]["value"] for row in rows if row["name"] in ("i8", "u16", "i32")] == [-5, 65535, -70000] * 2
     assert [row["result"]["text"] for row in rows if row["result"]["available"]][3:11] == [
-        "18446744073709551615", "true", "'q'", "GREEN", "1.5", "-0.1", "0x1234", '"ab"']
+        "18446744073709551615", "true", "'q'", "GREEN", "1.5", "-0.1", "0x1234", work.as_shown('"ab"')]
     assert [row["call"] for row in rows[:13]] == [row["call"] for row in rows[13:]]
 
 
@@ -132,6 +132,7 @@ def test_thrown_types_and_jump_values_are_shown(work):
 
 
 def test_strings_are_cut_and_wild_pointers_do_not_fault(work):
+    work.needs_native("process_vm_readv")
     trace = work.profile(work.c(OPAQUE + """
         NOINLINE void take(const char *s) { (void)HIDE(s); }
         int main(void) {
@@ -153,6 +154,7 @@ def test_strings_are_cut_and_wild_pointers_do_not_fault(work):
 
 
 def test_a_string_that_another_thread_takes_away_does_not_fault(work):
+    work.needs_native("process_vm_readv")
     trace = work.profile(work.c(OPAQUE + """
         static char *page;
         NOINLINE void take(const char *s) { (void)HIDE(s); }
@@ -171,6 +173,7 @@ def test_a_string_that_another_thread_takes_away_does_not_fault(work):
 
 
 def test_the_most_arguments_fit_the_smallest_ring(work):
+    work.needs_native("process_vm_readv")
     names = [f"s{i}" for i in range(32)]
     trace = work.record(work.c(OPAQUE + f"""
         NOINLINE int many({", ".join("const char *" + name for name in names)}) {{
@@ -260,6 +263,7 @@ def test_planning_inside_the_programs_malloc_does_not_call_it(work):
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_a_sanitized_program_has_its_arguments_shown(work, sanitizer):
+    work.needs_native("the sanitizers' libraries")
     app = work.c(OPAQUE + "ECHO(int, echo) int main(void) { return echo(HIDE(6)) != 6; }", f"-fsanitize={sanitizer}")
 
     assert results(work.profile(app, VALUES="echo"), "echo")[0][0] == 6
@@ -268,6 +272,7 @@ def test_a_sanitized_program_has_its_arguments_shown(work, sanitizer):
 @every_build
 @pytest.mark.parametrize("deed", ["call", "backtrace", "throw", "jump"])
 def test_a_handler_does_no_harm_at_any_instruction_of_a_detour(work, deed):
+    work.needs_machine("x86_64")
     run = work.record(work.compile("detour_window.cc"), deed, VALUES="outer;inner")
 
     assert (run.status, run.stderr, run.printed["in_detour"]) == (0, "", 1)

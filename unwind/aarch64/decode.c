@@ -61,6 +61,8 @@ static void read_access(uintptr_t address, struct ct_instruction *instruction)
     if (access.base >= CT_A64_FP && access.base != CT_A64_LINK && !restores_link) {
         instruction->frame_base = access.base;
         instruction->frame_offset = (int32_t)(access.offset + (int64_t)last * access.size_bytes);
+        /* gcc's unwind tables count from sp even where there is a frame pointer. */
+        instruction->reads_return = access.base == CT_A64_FP && instruction->frame_offset == sizeof(uintptr_t);
     }
 }
 
@@ -95,7 +97,7 @@ struct ct_instruction ct_arch_decode(uintptr_t address)
     } else if ((word & 0xFFE0001F) == 0xD4200000 || word >> 16 == 0) { /* brk, udf */
         instruction.falls_through = false;
     } else if ((word & 0xFFFFFF9F) == 0xD503239F) { /* autiasp and its kin */
-        instruction.authenticates = true;
+        instruction.reads_return = true;
     } else if ((word & 0x9F000000) == 0x10000000) { /* adr */
         instruction.constant = computed_address(address);
     } else {
@@ -155,6 +157,12 @@ bool ct_arch_follows_call(uintptr_t address)
 
 bool ct_arch_is_signal_return(uintptr_t address)
 {
-    return address % CT_A64_BYTES == 0 && word_at(address) == 0xD2801168 && /* mov x8, SYS_rt_sigreturn */
-           word_at(address + CT_A64_BYTES) == 0xD4000001;                   /* svc 0 */
+    const uint32_t CHOOSE_SIGRETURN = 0xD2801168; /* mov x8, 139 */
+    const uint32_t SYSTEM_CALL = 0xD4000001;
+    if (address % CT_A64_BYTES)
+        return false;
+    /* Another signal can land between the two. */
+    if (word_at(address) == SYSTEM_CALL && address % CT_PAGE_BYTES)
+        address -= CT_A64_BYTES;
+    return word_at(address) == CHOOSE_SIGRETURN && word_at(address + CT_A64_BYTES) == SYSTEM_CALL;
 }

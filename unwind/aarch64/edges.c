@@ -3,10 +3,13 @@
 #include "unwind/aarch64/encoding.h"
 #include "unwind/arch.h"
 
+#define NOT_MOVED INT64_MIN
+
 enum {
     MOST_STEPS = 32,
-    NOT_MOVED = INT32_MIN,
     BR_X17 = 0xD61F0220,
+    BINDER_FIRST_PUSH = 0xA9B327E8, /* stp x8, x9, [sp, -208]! */
+    STUB_PUSHES_BYTES = 16,
 };
 
 /* Offsets from the stack pointer at the start of a run of instructions. */
@@ -124,6 +127,12 @@ bool ct_arch_frame_at_edge(uintptr_t address, struct ct_range code, enum ct_tabl
     struct run epilogue = {true, 0, NOT_MOVED, NOT_MOVED};
     if (address % CT_A64_BYTES || !ct_range_holds(code, address))
         return false;
+    /* At the first instruction of glibc's lazy binder, its table does not yet know what the linkage stub has pushed. */
+    if (says == CT_TABLE_SAYS_NO_FRAME && address == code.low && address + CT_A64_BYTES < code.high &&
+        word_at(address + CT_A64_BYTES) == BINDER_FIRST_PUSH) {
+        *cfa_offset = STUB_PUSHES_BYTES;
+        return ct_arch_make_saves(saves, 0, 0);
+    }
     bool is_leaving = is_in_epilogue(address, code, says, &epilogue);
     /* The stub that binds lazily pushes two words before it jumps. */
     bool is_in_stub = is_leaving && says == CT_TABLE_SAYS_NOTHING && !epilogue.sp;

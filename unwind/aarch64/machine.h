@@ -25,6 +25,7 @@ enum {
     CT_RELOCATION_ADDRESS = R_AARCH64_GLOB_DAT,
     CT_RELOCATION_POINTER = R_AARCH64_ABS64,
     CT_FRAME_RECORD_BYTES = 16, /* a frame's address is at least this far above its frame pointer */
+    CT_FRAME_RECORD_IS_ON_TOP = false,
     CT_CALL_PUSHES_BYTES = 0,
     CT_FINDS_EVERY_REFERENCE = false,
     CT_CONTEXT_POSITION_END = offsetof(ucontext_t, uc_mcontext.pstate),

@@ -24,6 +24,7 @@ enum {
     CT_RELOCATION_ADDRESS = R_X86_64_GLOB_DAT,
     CT_RELOCATION_POINTER = R_X86_64_64,
     CT_FRAME_RECORD_BYTES = 16, /* from a frame pointer up to the frame's address */
+    CT_FRAME_RECORD_IS_ON_TOP = true,
     CT_CALL_PUSHES_BYTES = 8,
     CT_FINDS_EVERY_REFERENCE = true,
     CT_CONTEXT_POSITION_END = offsetof(ucontext_t, uc_sigmask),

@@ -1,5 +1,6 @@
 """Compiling for aarch64 and running under qemu-user. scripts/test-aarch64 prepares the folder."""
 
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,13 @@ AARCH64 = (183).to_bytes(2, "little")
 # qemu refuses PR_SET_CHILD_SUBREAPER, but keeps what was set before it started.
 AS_SUBREAPER = [sys.executable, "-c",
                 "import ctypes, os, sys; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); os.execvp(sys.argv[1], sys.argv[1:])"]
+
+
+class WithAddresses(str):
+    """Equals a text that has an address in place of each quoted string."""
+
+    def __eq__(self, other):
+        return bool(re.fullmatch("0x[0-9a-f]+".join(map(re.escape, re.split('"[^"]*"', self))), other))
 
 
 @dataclass(frozen=True)

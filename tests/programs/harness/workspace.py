@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from . import process
+from .emulation import WithAddresses
 from .trace import Trace
 
 SOURCES = Path(__file__).parent.parent / "sources"
@@ -65,9 +66,13 @@ class Workspace:
         if not self.has_builtin_longjmp:
             pytest.skip("clang has no __builtin_longjmp for aarch64")
 
-    def needs_kernel(self, feature):
+    def needs_native(self, what):
         if self.product.emulation:
-            pytest.skip(f"qemu-user lacks {feature}")
+            pytest.skip(f"it needs {what}, which the emulation lacks")
+
+    def as_shown(self, text):
+        """Strings are read with process_vm_readv, which qemu-user lacks."""
+        return WithAddresses(text) if self.product.emulation else text
 
     def write(self, name, text):
         path = self / name
