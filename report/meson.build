@@ -5,7 +5,7 @@ report_sources = files(
   'reduce/cursor.c', 'reduce/digest.c', 'reduce/feed.c', 'reduce/fibers.c', 'reduce/findings.c', 'reduce/histogram.c',
   'reduce/ledger.c', 'reduce/pairing.c', 'reduce/parts.c', 'reduce/paths.c', 'reduce/player.c', 'reduce/reduced.c',
   'reduce/replay.c', 'reduce/selection.c', 'reduce/stack.c', 'reduce/stretch.c', 'reduce/tally.c', 'reduce/totals.c',
-  'reduce/values.c', 'reduce/visits.c',
+  'reduce/trails.c', 'reduce/values.c', 'reduce/visits.c',
   'render/csv.c', 'render/format.c', 'render/json.c', 'render/json_values.c',
   'render/shorten.c', 'render/terminal.c',
   'symbols/build_id.c', 'symbols/catalog.c', 'symbols/sources.c',

@@ -40,7 +40,8 @@ struct ct_digester {
     uint32_t *used_codes; /* those that the stretch has met */
     struct frame *frames;
     uint32_t event_room; /* those three are large enough for a chunk of this many */
-    bool with_durations;
+    struct ct_digest_wants wants;
+    struct ct_trail_finder trail_finder;
 };
 
 void ct_digest_init(struct ct_digest *digest)
@@ -50,6 +51,7 @@ void ct_digest_init(struct ct_digest *digest)
         .sums = g_array_new(false, false, sizeof(struct ct_stretch_sum)),
         .frames = g_array_new(false, false, sizeof(struct ct_stretch_frame)),
         .durations = g_array_new(false, false, sizeof(uint64_t)),
+        .trails = g_array_new(false, false, sizeof(struct ct_trail)),
     };
 }
 
@@ -59,19 +61,21 @@ void ct_digest_clear(struct ct_digest *digest)
     g_array_unref(digest->sums);
     g_array_unref(digest->frames);
     g_array_unref(digest->durations);
+    g_array_unref(digest->trails);
 }
 
-struct ct_digester *ct_digester_open(uint32_t row_count, bool with_durations)
+struct ct_digester *ct_digester_open(uint32_t row_count, struct ct_digest_wants wants)
 {
     struct ct_digester *digester = g_new0(struct ct_digester, 1);
     digester->known_codes = g_array_new(false, false, sizeof(uint32_t));
     digester->sums = g_new0(struct sum, row_count);
-    digester->with_durations = with_durations;
+    digester->wants = wants;
     return digester;
 }
 
 void ct_digester_close(struct ct_digester *digester)
 {
+    g_free(digester->trail_finder.slots);
     g_free(digester->frames);
     g_free(digester->used_codes);
     g_free(digester->durations);
@@ -195,7 +199,7 @@ __attribute__((noinline)) static struct walk take_calls(struct ct_digester *dige
                                                         size_t first)
 {
     struct walk walk = {first, digester->frames, 0, digester->durations};
-    if (digester->with_durations) {
+    if (digester->wants.durations) {
         while (meet_code(digester, events.codes[walk.index]))
             take_met_calls(digester, events, &walk, true);
     } else {
@@ -263,6 +267,7 @@ static uint32_t take_stretch(struct ct_digester *digester, const struct ct_event
         .frame_count = walk.top - digester->frames,
         .first_duration = digest->durations->len,
         .duration_count = walk.next_duration - digester->durations,
+        .first_trail = digest->trails->len,
     };
     while (digester->frames[stretch.greatest_depth + 1].sum)
         digester->frames[++stretch.greatest_depth].sum = NULL;
@@ -270,6 +275,11 @@ static uint32_t take_stretch(struct ct_digester *digester, const struct ct_event
     stretch.sum_count = digest->sums->len - stretch.first_sum;
     file_frames(digester, events, first, &walk, digest->frames);
     g_array_append_vals(digest->durations, digester->durations, stretch.duration_count);
+    if (digester->wants.trails)
+        ct_trails_find(&digester->trail_finder,
+                       (struct ct_events){stretch.events, events->codes + first, events->times_ns + first},
+                       digester->rows, digest->trails);
+    stretch.trail_count = digest->trails->len - stretch.first_trail;
     g_array_append_val(digest->stretches, stretch);
     return stretch.events;
 }
@@ -285,6 +295,9 @@ void ct_digest_events(struct ct_digester *digester, const struct ct_image *image
     g_array_set_size(digest->sums, 0);
     g_array_set_size(digest->frames, 0);
     g_array_set_size(digest->durations, 0);
+    g_array_set_size(digest->trails, 0);
+    if (digester->wants.trails)
+        ct_trails_begin_chunk(&digester->trail_finder, events->count);
     events->codes[events->count] = CT_OP_NOTHING;
     uint32_t kept = first;
     for (uint32_t index = first; index < events->count; kept++) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "report/read/trace.h"
+#include "report/reduce/trails.h"
 
 /* Time, and the number of hooks that ran in it. */
 struct ct_cost {
@@ -39,6 +40,7 @@ struct ct_stretch {
     uint32_t first_sum, sum_count;
     uint32_t first_frame, frame_count;
     uint32_t first_duration, duration_count;
+    uint32_t first_trail, trail_count;
 };
 
 enum {
@@ -51,13 +53,19 @@ struct ct_digest {
     GArray *sums;      /* struct ct_stretch_sum, in the order in which a stretch first entered them */
     GArray *frames;    /* struct ct_stretch_frame, outermost first */
     GArray *durations; /* uint64_t: one for each call, if they are wanted */
+    GArray *trails;    /* struct ct_trail, if they are wanted */
+};
+
+struct ct_digest_wants {
+    bool durations;
+    bool trails;
 };
 
 void ct_digest_init(struct ct_digest *digest);
 void ct_digest_clear(struct ct_digest *digest);
 
 /* Each thread needs its own. It only reads images, and their functions must have rows below row_count. */
-struct ct_digester *ct_digester_open(uint32_t row_count, bool with_durations);
+struct ct_digester *ct_digester_open(uint32_t row_count, struct ct_digest_wants wants);
 void ct_digester_close(struct ct_digester *digester);
 
 /* Takes the stretches from first on out of the events, and makes them the digest's only ones.

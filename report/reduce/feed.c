@@ -30,7 +30,7 @@ struct tools {
  * The replay's thread pops from waiting too when it would otherwise sleep, which a GThreadPool does not allow. */
 struct ct_feed {
     uint32_t row_count;
-    bool with_durations;
+    struct ct_digest_wants wants;
     GAsyncQueue *waiting; /* the feed itself tells a worker to end */
     GAsyncQueue *done;
 
@@ -46,7 +46,7 @@ static struct tools *open_tools(const struct ct_feed *feed)
 {
     struct tools *tools = g_new(struct tools, 1);
     tools->fetcher = ct_fetcher_open();
-    tools->digester = ct_digester_open(feed->row_count, feed->with_durations);
+    tools->digester = ct_digester_open(feed->row_count, feed->wants);
     return tools;
 }
 
@@ -126,13 +126,13 @@ static void free_batch(void *pointer)
     g_free(batch);
 }
 
-struct ct_feed *ct_feed_open(const struct ct_trace *trace, bool with_durations)
+struct ct_feed *ct_feed_open(const struct ct_trace *trace, struct ct_digest_wants wants)
 {
     unsigned cores = usable_cores();
     struct ct_feed *feed = g_new(struct ct_feed, 1);
     *feed = (struct ct_feed){
         .row_count = ct_catalog_row_count(trace->catalog),
-        .with_durations = with_durations,
+        .wants = wants,
         .waiting = g_async_queue_new(),
         .done = g_async_queue_new(),
         .thread_count = MIN(cores, MAX_THREADS),

@@ -24,7 +24,7 @@ struct ct_batch {
     bool is_done;
 };
 
-struct ct_feed *ct_feed_open(const struct ct_trace *trace, bool with_durations);
+struct ct_feed *ct_feed_open(const struct ct_trace *trace, struct ct_digest_wants wants);
 void ct_feed_close(struct ct_feed *feed); /* every batch has been given back, and every queue dropped */
 
 /* ahead is the stream's own queue of the batches that have been started. It begins empty. */

@@ -26,7 +26,6 @@ void ct_ledger_open(struct ct_ledger *ledger, struct ct_trace *trace, struct ct_
     *totals = (struct ct_totals){.end_ns = trace->start_ns};
     *ledger = (struct ct_ledger){
         .trace = trace,
-        .feed = ct_feed_open(trace, !selection->skips_durations),
         .totals = totals,
         .sinks = sinks,
         .selection = selection,
@@ -38,8 +37,11 @@ void ct_ledger_open(struct ct_ledger *ledger, struct ct_trace *trace, struct ct_
     };
     for (const struct ct_sink *sink; (sink = sinks[ledger->sink_count]); ledger->sink_count++) {
         ledger->sinks_follow_frames |= sink->enter || sink->leave;
+        ledger->sinks_need_each_call |= (sink->enter || sink->leave) && !sink->add_path;
         ledger->follows_values |= sink->leave && sink->wants_values && trace->has_values;
     }
+    ledger->feed =
+        ct_feed_open(trace, (struct ct_digest_wants){!selection->skips_durations, ledger->sinks_follow_frames});
     tally_every_row(ledger);
     ledger->accounts[CT_UNKNOWN_ROW].function = CT_UNLISTED_FUNCTION;
 }

@@ -27,8 +27,9 @@ struct ct_ledger {
     struct ct_sink *const *sinks;
     size_t sink_count;
     bool sinks_follow_frames;
-    bool follows_values; /* the trace has some, and a sink wants them */
-    GError *error;       /* once set, the replay winds down */
+    bool sinks_need_each_call; /* one of those cannot take summed paths */
+    bool follows_values;       /* the trace has some, and a sink wants them */
+    GError *error;             /* once set, the replay winds down */
 
     const struct ct_selection *selection;
     bool cuts_stacks;
@@ -61,7 +62,7 @@ void ct_ledger_end_image(struct ct_ledger *ledger);
 /* Whether the image's calls can be booked as sums, because nothing needs to see them one by one. */
 static inline bool ct_ledger_takes_sums(const struct ct_ledger *ledger)
 {
-    return !ledger->sinks_follow_frames && !ledger->cuts_stacks && !ledger->image->restart_times_ns->len;
+    return !ledger->sinks_need_each_call && !ledger->cuts_stacks && !ledger->image->restart_times_ns->len;
 }
 
 /* What is booked from now on is this stream's. */

@@ -66,8 +66,7 @@ static uint64_t enter(struct ct_sink *sink, const struct ct_place *place, uint64
 
 uint32_t ct_paths_add(struct ct_paths *paths, uint32_t parent, const struct ct_summed_path *path)
 {
-    const GPtrArray *streams = path->image ? path->image->streams : NULL;
-    uint32_t index = child_for(paths, streams && streams->len ? streams->pdata[0] : NULL, parent, path->row);
+    uint32_t index = child_for(paths, path->stream, parent, path->row);
     paths->nodes[index].calls += path->calls;
     paths->nodes[index].self_ns += path->self_ns;
     paths->nodes[index].cpu_self_ns += path->cpu_self_ns;

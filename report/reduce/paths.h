@@ -35,7 +35,7 @@ struct ct_paths {
 void ct_paths_init(struct ct_paths *paths, const struct ct_trace *trace);
 void ct_paths_clear(struct ct_paths *paths);
 
-/* Adds to a child of a node, and returns that child. A path with no image gets no root for --by. */
+/* Adds to a child of a node, and returns that child. A path with no stream gets no root for --by. */
 uint32_t ct_paths_add(struct ct_paths *paths, uint32_t parent, const struct ct_summed_path *path);
 
 /* After the replay: works out the totals, and links each node to its parent unless nothing was kept beneath it. */

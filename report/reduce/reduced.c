@@ -92,6 +92,7 @@ static bool take_tallies(struct ct_ledger *ledger, const struct ct_stream *strea
 /* tokens has one for each sink and path so far, after those of the roots' caller. */
 static bool take_paths(struct ct_ledger *ledger, GArray *tokens, uint64_t earlier_paths, struct body body)
 {
+    const GPtrArray *streams = ledger->image->streams;
     size_t count = ledger->sink_count;
     if (tokens->len / count != earlier_paths + 1)
         return false;
@@ -100,8 +101,8 @@ static bool take_paths(struct ct_ledger *ledger, GArray *tokens, uint64_t earlie
             return false;
         if (tokens->len / count > ledger->trace->limits.paths)
             return ct_refuse_past_limit(&ledger->error, ledger->trace->limits.paths, "call paths");
-        struct ct_summed_path path = {ledger->image, ct_ledger_row(ledger, stored.function), stored.calls,
-                                      stored.self_ns, MIN(stored.cpu_self_ns, stored.self_ns)};
+        struct ct_summed_path path = {streams->len ? streams->pdata[0] : NULL, ct_ledger_row(ledger, stored.function),
+                                      stored.calls, stored.self_ns, MIN(stored.cpu_self_ns, stored.self_ns)};
         for (size_t i = 0; i < count; i++) {
             struct ct_sink *sink = ledger->sinks[i];
             uint64_t caller = g_array_index(tokens, uint64_t, stored.parent * count + i);

@@ -61,9 +61,9 @@ struct ct_part {
     struct ct_tally tally;
 };
 
-/* All of an image's calls along one path. */
+/* Some of an image's calls along one path. */
 struct ct_summed_path {
-    const struct ct_image *image;
+    const struct ct_stream *stream; /* theirs; in a reduced image, its first or NULL */
     uint32_t row;
     uint64_t calls;
     uint64_t self_ns;
@@ -83,7 +83,8 @@ struct ct_sink {
     void (*end_image)(struct ct_sink *sink, const struct ct_image *image, const struct ct_summary *summary);
 
     /* Stands in for enter, leave and happen where an image is reduced; a sink that has one of those and not this
-     * makes the replay of such an image fail. Parents come first, and tokens are as for enter. */
+     * makes the replay of such an image fail. Parents come first, and tokens are as for enter.
+     * If each sink that follows frames has it, most calls of other images come this way too, which is much faster. */
     uint64_t (*add_path)(struct ct_sink *sink, const struct ct_summed_path *path, uint64_t caller_token);
 
     bool wants_values; /* in the calls that leave is given */

@@ -34,6 +34,21 @@ static void book_durations(struct ct_account *accounts, const struct ct_digest *
                          durations[i] & (((uint64_t)1 << CT_DURATION_BITS) - 1));
 }
 
+static void add_paths(const struct ct_stack *stack, const struct ct_digest *digest, const struct ct_stretch *stretch)
+{
+    const struct ct_ledger *ledger = stack->ledger;
+    g_autofree uint64_t *tokens = g_new(uint64_t, stretch->trail_count);
+    for (size_t k = 0; k < ledger->sink_count; k++) {
+        struct ct_sink *sink = ledger->sinks[k];
+        tokens[0] = stack->tokens[stack->depth * ledger->sink_count + k];
+        for (uint32_t i = 1; sink->add_path && i < stretch->trail_count; i++) {
+            const struct ct_trail *trail = &g_array_index(digest->trails, struct ct_trail, stretch->first_trail + i);
+            struct ct_summed_path path = {stack->stream, trail->row, trail->calls, trail->self_ns, trail->self_ns};
+            tokens[i] = sink->add_path(sink, &path, tokens[trail->parent - stretch->first_trail]);
+        }
+    }
+}
+
 void ct_stack_take_stretch(struct ct_stack *stack, const struct ct_digest *digest, const struct ct_stretch *stretch,
                            uint64_t end_ns)
 {
@@ -44,6 +59,8 @@ void ct_stack_take_stretch(struct ct_stack *stack, const struct ct_digest *diges
     }
     book_sums(stack, digest, stretch);
     book_durations(ledger->accounts, digest, stretch);
+    if (stretch->trail_count)
+        add_paths(stack, digest, stretch);
 
     uint64_t hook_ps = ledger->image->hook_ps;
     uint64_t start_ps = stack->overhead_ps;
