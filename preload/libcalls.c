@@ -12,6 +12,7 @@ struct ct_import ct_imports[CT_MAX_IMPORTS];
 struct ct_relay ct_relays[CT_MAX_RELAYS];
 CT_SHARED const char ct_import_stubs[];
 CT_SHARED const char ct_relay_stubs[];
+CT_SHARED const char ct_thunk_bind[];
 
 _Static_assert(sizeof(struct ct_import) == CT_IMPORT_BYTES && sizeof(struct ct_relay) == CT_RELAY_BYTES, "thunks.S");
 _Static_assert(offsetof(struct ct_relay, return_address) == CT_RELAY_RETURN_AT, "thunks.S");
@@ -28,6 +29,23 @@ struct ct_import *ct_import_add(const struct ct_import *import)
         return NULL;
     ct_imports[first_free_import] = *import;
     return &ct_imports[first_free_import];
+}
+
+/* Records are handed out lowest first and keep their slot, so the first without one ends those ever used. */
+struct ct_import *ct_imports_next(const struct ct_import *after)
+{
+    for (size_t i = after ? after - ct_imports + 1 : 0; i < CT_MAX_IMPORTS && ct_imports[i].slot; i++)
+        if (ct_imports[i].importer)
+            return &ct_imports[i];
+    return NULL;
+}
+
+void ct_import_bind_lazily(struct ct_import *import, uint32_t relocation_index)
+{
+    import->unbound = import->target;
+    import->relocation_index = relocation_index;
+    if (CT_STUBS_LOSE_RELOCATION_INDEX)
+        import->target = (uintptr_t)ct_thunk_bind;
 }
 
 uintptr_t ct_import_stub(const struct ct_import *import)
@@ -74,12 +92,11 @@ bool ct_libcalls_describe(struct ct_site *site)
     return site->relay;
 }
 
-/* Records are handed out lowest first and keep a nonzero field, so the first without one ends those ever used. */
 void ct_libcalls_forget(const struct ct_module *module)
 {
-    for (size_t i = 0; i < CT_MAX_IMPORTS && ct_imports[i].slot; i++)
-        if (ct_imports[i].importer == module)
-            ct_imports[i].importer = NULL;
+    for (struct ct_import *import = NULL; (import = ct_imports_next(import));)
+        if (import->importer == module)
+            import->importer = NULL;
     for (size_t i = 0; i < CT_MAX_RELAYS && ct_relays[i].return_address; i++)
         if (ct_range_holds(module->range, ct_relays[i].caller))
             ct_relays[i].caller = 0;
@@ -100,7 +117,7 @@ static const struct ct_site *add_site(struct ct_import *import, uintptr_t caller
     if (function && relay)
         return ct_function_add_site(function, &site);
     ct_import_note_skipped(import, CT_SKIP_NO_ROOM);
-    import->is_out_of_relays = true;
+    import->is_passed_through = true;
     return NULL;
 }
 
@@ -173,7 +190,7 @@ struct route ct_libcall_enter(struct ct_import *import, uintptr_t *return_slot, 
     if (entry.site) {
         divert(&entry);
         ct_hook_enter(import->slot, entry.call.return_address, caller, position.sp, fp);
-    } else if (!import->is_out_of_relays && !ct_slow_run(enter_from_new_place, &entry) && ct_image.is_locked_out) {
+    } else if (!import->is_passed_through && !ct_slow_run(enter_from_new_place, &entry) && ct_image.is_locked_out) {
         ct_image_count_lost_call();
     }
     bool is_diverted = *return_slot != caller;

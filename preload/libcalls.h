@@ -10,14 +10,16 @@
 
 /* One slot of one module. */
 struct ct_import {
-    _Alignas(64) uintptr_t target; /* the real function; until a lazy slot is bound, the loader's way to bind it */
+    _Alignas(64) uintptr_t target; /* the real function; until a lazy slot is bound, the way to the loader */
     uintptr_t slot;
     const struct ct_module *importer; /* NULL while the record is free */
     struct ct_module *definer;        /* or NULL */
     uintptr_t definition;             /* the symbol's value there */
     const char *symbol;
+    uintptr_t unbound; /* what a lazy slot held */
+    uint32_t relocation_index;
     bool needs_real_caller; /* it is not timed, and a timed function that jumps to it ends there */
-    bool is_out_of_relays;
+    bool is_passed_through;
     bool is_called; /* these two are for preload/slot_uses.h */
     bool is_address_taken;
 };
@@ -26,6 +28,12 @@ struct ct_import {
 
 /* Returns NULL if there are too many. */
 struct ct_import *ct_import_add(const struct ct_import *import);
+
+/* The record in use that follows this one, or after NULL the first. NULL after the last. */
+struct ct_import *ct_imports_next(const struct ct_import *after);
+
+/* Its target is still the linkage code that asks the loader, for the relocation with this index. */
+void ct_import_bind_lazily(struct ct_import *import, uint32_t relocation_index);
 
 /* What to store in its slot. */
 uintptr_t ct_import_stub(const struct ct_import *import);

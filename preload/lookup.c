@@ -1,5 +1,6 @@
 #include "preload/lookup.h"
 
+#include "format/text.h"
 #include "preload/dynamic.h"
 
 #include <dlfcn.h>
@@ -24,7 +25,7 @@ static struct ct_definition definition_at(struct ct_dynamic object, uint32_t ind
     if (symbol->st_shndx == SHN_UNDEF || !is_wanted ||
         strcmp((const char *)ct_dynamic_table(object, DT_STRTAB) + symbol->st_name, query.name) != 0)
         return (struct ct_definition){0};
-    return (struct ct_definition){object.bias + symbol->st_value, symbol->st_size};
+    return (struct ct_definition){object.bias + symbol->st_value, symbol->st_size, type == STT_GNU_IFUNC};
 }
 
 static struct ct_definition find_by_gnu_hash(struct ct_dynamic object, const uint32_t *table, struct query query)
@@ -126,13 +127,14 @@ struct late_search {
     struct ct_definition best;
 };
 
-static enum closeness closeness_of(struct ct_dynamic caller, struct ct_dynamic object)
+static enum closeness closeness_of(struct ct_dynamic caller, struct ct_dynamic object, const char *path)
 {
     if (caller.entries == object.entries)
         return SAME;
+    const char *name = *soname_of(object) ? soname_of(object) : ct_path_file_name(path);
     for (const Elf64_Dyn *entry = caller.entries; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == DT_NEEDED &&
-            strcmp((const char *)ct_dynamic_table(caller, DT_STRTAB) + entry->d_un.d_val, soname_of(object)) == 0)
+            strcmp(ct_path_file_name((const char *)ct_dynamic_table(caller, DT_STRTAB) + entry->d_un.d_val), name) == 0)
             return NEEDED;
     return UNRELATED;
 }
@@ -146,8 +148,9 @@ static int consider_object(struct dl_phdr_info *info, size_t size_bytes, void *c
         if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
             object.entries = (const Elf64_Dyn *)(object.bias + info->dlpi_phdr[i].p_vaddr);
     struct ct_definition found = find_in(object, search->name);
-    if (found.address && object.entries != _DYNAMIC && closeness_of(search->caller, object) > search->closeness) {
-        search->closeness = closeness_of(search->caller, object);
+    if (found.address && object.entries != _DYNAMIC &&
+        closeness_of(search->caller, object, info->dlpi_name) > search->closeness) {
+        search->closeness = closeness_of(search->caller, object, info->dlpi_name);
         search->best = found;
     }
     return 0;
@@ -168,18 +171,23 @@ struct ct_definition ct_lookup_in(const struct link_map *object, const char *nam
     return find(ct_dynamic_of(object), (struct query){name, true});
 }
 
+bool ct_lookup_may_define(const struct link_map *object)
+{
+    return object->l_ld != _DYNAMIC && strcmp(soname_of(ct_dynamic_of(object)), "linux-vdso.so.1") != 0;
+}
+
 struct ct_definition ct_lookup_import(const struct link_map *importer, const char *name)
 {
     struct ct_definition found = {0};
     const struct link_map *last = NULL;
     for (const struct link_map *map = _r_debug.r_map; map && !found.address; map = next_initial(last = map))
-        if (map->l_ld != _DYNAMIC && strcmp(soname_of(ct_dynamic_of(map)), "linux-vdso.so.1") != 0)
+        if (ct_lookup_may_define(map))
             found = ct_lookup_in(map, name);
     enum closeness best = found.address ? SAME : NOT_FOUND;
-    for (const struct link_map *map = last; map && best < NEEDED; map = map->l_next) {
+    for (const struct link_map *map = last; map && best < SAME; map = map->l_next) {
         struct ct_definition later = ct_lookup_in(map, name);
         enum closeness closeness =
-            later.address ? closeness_of(ct_dynamic_of(importer), ct_dynamic_of(map)) : NOT_FOUND;
+            later.address ? closeness_of(ct_dynamic_of(importer), ct_dynamic_of(map), map->l_name) : NOT_FOUND;
         if (closeness > best) {
             best = closeness;
             found = later;

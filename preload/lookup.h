@@ -9,6 +9,7 @@
 struct ct_definition {
     uintptr_t address; /* 0 if there is none */
     size_t size_bytes;
+    bool is_indirect;
 };
 
 /* The definition that this library hides, among the libraries that the program started with. */
@@ -24,6 +25,9 @@ struct ct_definition ct_lookup_for(const char *name, uintptr_t caller);
  * is bound to, were this library not there; no library may be loaded or unloaded meanwhile. */
 struct ct_definition ct_lookup_in(const struct link_map *object, const char *name);
 struct ct_definition ct_lookup_import(const struct link_map *importer, const char *name);
+
+/* False for this library and the vDSO, which only stand in for libc. */
+bool ct_lookup_may_define(const struct link_map *object);
 
 /* The real _dl_find_object(): takes no lock. */
 bool ct_lookup_object(uintptr_t address, struct dl_find_object *found);

@@ -19,6 +19,7 @@ struct ct_module {
 
     /* For CALLTIME_LIBCALLS. */
     bool has_chosen_imports;
+    uintptr_t patched_slot; /* any one that leads to a stub */
     bool has_found_hook_slots;
     uintptr_t hook_slots[2];
     uintptr_t *own_slots;

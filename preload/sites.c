@@ -161,7 +161,8 @@ const char *ct_sites_callee_name(const struct ct_instruction *call)
 {
     struct ct_module *module = ct_module_at(call->target ? call->target : call->target_slot);
     const char *name = module && call->target ? ct_module_symbol(module, call->target).name : "";
-    uintptr_t slot = module && call->target && !*name ? ct_arch_stub_slot(call->target) : call->target_slot;
+    bool may_be_stub = !*name || ct_globs_match(ct_span_of("*$plt*"), name); /* as mold names them */
+    uintptr_t slot = module && call->target && may_be_stub ? ct_arch_stub_slot(call->target) : call->target_slot;
     const char *import = slot ? ct_import_at(slot) : NULL;
     if (!import && slot && module)
         import = ct_relocations_symbol_at(module->object, slot);

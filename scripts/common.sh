@@ -9,7 +9,7 @@ workload_packages=(duktape-dev libstb-dev nlohmann-json3-dev)
 viewer_packages=(chromium golang-go libdevel-nytprof-perl protobuf-compiler valgrind)
 test_packages=("${build_packages[@]}" "${workload_packages[@]}" "${viewer_packages[@]}"
     bash-completion binutils clang cmake libboost-context-dev libclang-rt-dev libcriterion-dev libopenmpi-dev make
-    man-db ocaml-nox openmpi-bin python3 python3-pytest python3-pytest-xdist zstd)
+    man-db mold ocaml-nox openmpi-bin python3 python3-pytest python3-pytest-xdist zstd)
 debian_packages=(build-essential debhelper git lintian xz-utils)
 bench_packages=("${build_packages[@]}" "${workload_packages[@]}" clang libclang-rt-dev make python3 time uftrace)
 aarch64_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)

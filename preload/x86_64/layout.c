@@ -58,6 +58,8 @@ FIELD(FUNCTION_RECENT_TICKS, ct_function, recent_ticks);
 FIELD(LEVELS_THROTTLE_CALLS, ct_levels, throttle_calls);
 FIELD(IMPORT_TARGET, ct_import, target);
 FIELD(IMPORT_SLOT, ct_import, slot);
+FIELD(IMPORT_UNBOUND, ct_import, unbound);
+FIELD(IMPORT_RELOCATION_INDEX, ct_import, relocation_index);
 FIELD(RELAY_CALLER, ct_relay, caller);
 FIELD(RELAY_FUNCTION, ct_relay, function);
 

@@ -112,6 +112,20 @@ symbol ct_thunk_enter
     .cfi_endproc
     .size ct_thunk_enter, . - ct_thunk_enter
 
+/* The target of a lazy import. ct_thunk_enter has just left its record in the red zone. */
+symbol ct_thunk_bind
+    .cfi_startproc
+    _CET_ENDBR
+    mov RECORD - 8(%rsp), %r11
+    pushq IMPORT_UNBOUND(%r11)
+    .cfi_adjust_cfa_offset 8
+    mov IMPORT_RELOCATION_INDEX(%r11), %r11d
+    add $8, %rsp
+    .cfi_adjust_cfa_offset -8
+    notrack jmp *-8(%rsp)
+    .cfi_endproc
+    .size ct_thunk_bind, . - ct_thunk_bind
+
 symbol ct_thunk_leave
     .cfi_startproc
     .cfi_def_cfa_offset 0

@@ -12,6 +12,7 @@ LINKS = {
     "now": ["-Wl,-z,now,-z,norelro"],
     "full-relro": ["-Wl,-z,now,-z,relro"],
     "no-plt": ["-fno-plt"],
+    "mold": ["-fuse-ld=mold", "-Wl,-z,lazy"],
     "no-pie": ["-no-pie"],
     "branch-protection": ["-fcf-protection", "-Wl,-z,ibtplt"],
 }
@@ -21,7 +22,7 @@ WITH_LIBRARY = ["libplain.so", "-Wl,-rpath,$ORIGIN"]
 
 @pytest.fixture
 def link(request, work):
-    if "-fno-plt" in request.param:
+    if "-fno-plt" in request.param or "-fuse-ld=mold" in request.param:
         work.needs_machine("x86_64")
     if "-fcf-protection" in request.param and work.product.machine == "aarch64":
         return ["-mbranch-protection=standard"]
@@ -203,6 +204,22 @@ def test_exceptions_jumps_and_cancellation_pass_through(work, runtime):
     assert trace.ended("sem_wait") == {"thread_exit": 1}
 
 
+def test_a_program_that_throws_through_libunwind_is_left_alone_until_libgcc_comes_first(work, product):
+    work.needs_machine("x86_64")
+    work.cxx("""
+        #include <stdexcept>
+        int main() { REPEAT(3) try { std::__throw_logic_error(""); } catch (...) { puts("caught"); } }
+    """, "-lunwind")
+
+    refused = work.record("./app", LIBCALLS="*")
+    timed = work.record("./app", LIBCALLS="*", OUTPUT="timed.zst",
+                        env={"LD_PRELOAD": f"{product.library} libgcc_s.so.1"})
+
+    assert refused.stdout == timed.stdout == "caught\n" * 3
+    assert "libgcc_s.so.1" in refused.warning and refused.trace.calls == {"main": 1}
+    assert timed.trace.ended("std::__throw_logic_error") == {"exception": 3}
+
+
 @both_compilers
 def test_backtraces_reach_past_a_timed_call(work):
     library(work, "int call(void (*function)(void)) { function(); return 1; }")
@@ -345,13 +362,99 @@ def test_symbol_versions_and_indirect_functions_bind_as_before(work):
 
 
 @every_build
-@pytest.mark.parametrize("link", [[], ["-fno-plt"]], ids=["plt", "no-plt"], indirect=True)
+@pytest.mark.parametrize("link", [[], ["-fno-plt"], ["-fuse-ld=mold"]], ids=["plt", "no-plt", "mold"],
+                         indirect=True)
 def test_an_instrumented_import_is_counted_once(work, link):
     work.c("int timed(int n) { return n + 1; }  UNTRACED int plain(int n) { return n + 2; }", *link,
            name="libplain.so")
     work.c("int timed(int), plain(int);  int main(void) { return timed(1) + plain(1) != 5; }", *link, *WITH_LIBRARY)
 
     assert work.profile("./app", LIBCALLS="*").paths == {"main": 1, "main;timed": 1, "main;plain": 1}
+
+
+def test_an_instrumented_indirect_function_is_counted_once(work):
+    work.needs_machine("x86_64")
+    work.c('__attribute__((target_clones("avx2", "default"))) int cloned(int n) { return n + 1; }',
+           name="libplain.so")
+    work.c("int cloned(int);  int main(void) { return cloned(1) != 2; }", *WITH_LIBRARY)
+
+    calls = work.profile("./app", LIBCALLS="*").calls
+
+    assert sum(count for name, count in calls.items() if name.startswith("cloned") and "resolver" not in name) == 1
+
+
+HOST = """
+    int main(int argc, char **argv) {
+        void *plugins[8];
+        for (int i = 1; i < argc; i++) plugins[i] = dlopen(argv[i], RTLD_GLOBAL * !!strstr(argv[i], "global") | MODE);
+        for (int i = 1; i < argc; i++) if (dlsym(plugins[i], "run")) ((void (*)(void))dlsym(plugins[i], "run"))();
+    }
+"""
+CALLER = "void shared(void);  void run(void) { REPEAT(10) shared(); }"
+
+
+def calls_by_module(trace, name):
+    return {row["module"]: row["calls"] for row in trace.rows if row["name"] == name}
+
+
+@pytest.mark.parametrize("mode", ["RTLD_LAZY", "RTLD_NOW"])
+def test_plug_ins_that_use_one_name_each_call_their_own_library(work, mode):
+    for name in "abd":
+        work.c("void shared(void) {}", name=f"lib{name}.so", instrumented=name == "b")
+        library(work, CALLER, f"lib{name}.so", "-Wl,-rpath,$ORIGIN", name=f"{name}.so")
+    work.c(HOST, f"-DMODE={mode}")
+
+    trace = work.profile("./app", "./a.so", "./b.so", "./d.so", LIBCALLS="shared")
+
+    assert calls_by_module(trace, "shared") == {"liba.so": 10, "libb.so": 10, "libd.so": 10}
+
+
+@pytest.mark.parametrize("instrumented", [False, True])
+def test_a_function_can_be_loaded_after_its_caller(work, instrumented):
+    library(work, CALLER, "-Wl,-z,lazy", name="caller.so")
+    work.c("void shared(void) {}", name="global.so", instrumented=instrumented)
+    work.c(HOST, "-DMODE=RTLD_LAZY")
+
+    trace = work.profile("./app", "./caller.so", "./global.so", LIBCALLS="shared")
+
+    assert calls_by_module(trace, "shared") == {"global.so": 10}
+
+
+def test_a_default_that_another_module_overrides_is_an_import(work):
+    library(work, "__attribute__((weak)) void shared(void) {}" + CALLER, "-Wl,-z,lazy")
+    work.c("void run(void);  UNTRACED void shared(void) {}  int main(void) { run(); }", *WITH_LIBRARY)
+
+    assert calls_by_module(work.profile("./app", LIBCALLS="shared"), "shared") == {"app": 10}
+
+
+def test_a_library_that_is_reloaded_unseen_is_timed_again(work):
+    library(work, "void run(void) { getppid(); }", name="inner.so")
+    library(work, """
+        void run(void) {
+            REPEAT(5) {
+                void *inner = dlopen("./inner.so", RTLD_LAZY);
+                ((void (*)(void))dlsym(inner, "run"))();
+                dlclose(inner);
+            }
+        }
+    """, name="outer.so")
+    work.c(HOST, "-DMODE=RTLD_NOW|RTLD_DEEPBIND")
+
+    assert work.profile("./app", "./outer.so", LIBCALLS="getppid").calls["getppid"] == 5
+
+
+def test_an_address_that_is_read_into_a_vector_stays_the_real_one(work):
+    work.needs_machine("x86_64")
+    work.c("""
+        int main(void) {
+            void *read;
+            __asm__("pinsrq $0, free@GOTPCREL(%%rip), %%xmm0; movq %%xmm0, %0" : "=r"(read) : : "xmm0");
+            free(getenv("NO_SUCH_VARIABLE"));
+            printf("%d\\n", read == dlsym(RTLD_DEFAULT, "free"));
+        }
+    """)
+
+    assert profile_unchanged(work, "./app", LIBCALLS="free").calls["free"] == 1
 
 
 def test_unsafe_functions_are_skipped_and_listed(work):

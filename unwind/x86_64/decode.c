@@ -274,10 +274,12 @@ bool ct_arch_next_reference(struct ct_range *code, struct ct_range slots, struct
     for (const uint8_t *field = (const uint8_t *)code->low + 3; (uintptr_t)field + 4 <= code->high; field++) {
         if ((field[-1] & 0xC7) != 0x05)
             continue;
-        uintptr_t slot = add_displacement(field + 4, field);
-        bool only_tests = (slot + 1) % sizeof slot == 0 && !field[4] && memcmp(field - 3, COMPARE_WITH_BYTE, 3) == 0;
-        if (ct_range_holds(slots, slot + only_tests)) {
-            *found = (struct ct_reference){slot + only_tests, (uintptr_t)field - (field[-2] == 0xFF ? 2 : 3),
+        /* The displacement counts from the end of the instruction, which may be an immediate further on. */
+        uintptr_t nearest = add_displacement(field + 4, field);
+        size_t immediate = -nearest % sizeof nearest;
+        if ((immediate <= 1 || immediate == 4) && ct_range_holds(slots, nearest + immediate)) {
+            bool only_tests = immediate == 1 && !field[4] && memcmp(field - 3, COMPARE_WITH_BYTE, 3) == 0;
+            *found = (struct ct_reference){nearest + immediate, (uintptr_t)field - (field[-2] == 0xFF ? 2 : 3),
                                            (uintptr_t)field, only_tests};
             code->low = (uintptr_t)field;
             return true;
@@ -291,6 +293,9 @@ uintptr_t ct_arch_stub_slot(uintptr_t address)
     static const uint8_t ENDBR64[] = {0xF3, 0x0F, 0x1E, 0xFA};
     if (memcmp((const void *)address, ENDBR64, sizeof ENDBR64) == 0)
         address += sizeof ENDBR64;
+    static const uint8_t MOVE_TO_R11D[] = {0x41, 0xBB}; /* mold's relocation index */
+    if (memcmp((const void *)address, MOVE_TO_R11D, sizeof MOVE_TO_R11D) == 0)
+        address += sizeof MOVE_TO_R11D + sizeof(uint32_t);
     struct ct_instruction jump = ct_arch_decode(address);
     return jump.is_call ? 0 : jump.target_slot;
 }
