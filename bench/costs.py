@@ -19,6 +19,10 @@ def figures(finished: Finished, name: str) -> list[int]:
     return [int(word.removeprefix(f"{name}=")) for word in finished.stdout.split() if word.startswith(f"{name}=")]
 
 
+def least(rounds: dict[str, list[Finished]], name: str = "ns") -> dict[str, int]:
+    return {row: min(figures(run, name)[0] for run in runs) for row, runs in rounds.items()}
+
+
 def ms(ns: float) -> str:
     return f"{ns / 1e6:.2f} ms"
 
@@ -53,9 +57,8 @@ class Costs:
         rounds = [{row: run(row) for row in rows} for _ in range(self.repeats)]
         return {row: [each[row] for each in rounds] for row in rows}
 
-    def least(self, variants: list[str], program: str, name: str = "ns") -> dict[str, int]:
-        rounds = self.rounds(variants, lambda variant: self.run(variant, program))
-        return {variant: min(figures(run, name)[0] for run in runs) for variant, runs in rounds.items()}
+    def repeat(self, variants: list[str], program: str) -> dict[str, list[Finished]]:
+        return self.rounds(variants, lambda variant: self.run(variant, program))
 
     def print_calls(self) -> None:
         kinds: dict[str, tuple[str, dict[str, str]]] = {
@@ -70,12 +73,15 @@ class Costs:
             print_row(f"  {name}", [f"{figure / STEPS * 1e9:.1f} ns", f"{figure / seconds['instrumented']:.2f}x"])
 
     def print_threads(self) -> None:
-        one, two = (self.least(["floor", *RECORDERS], f"threads {count} {STEPS}") for count in (1, 2))
+        rounds = [self.repeat(["floor", *RECORDERS], f"threads {count} {STEPS // 2}") for count in (1, 2)]
         print_row(f"\n{'A call in each busy thread':34}", ["1 thread", "2 threads", "ratio", "to floor's"])
-        for variant in one:
-            ratio = two[variant] / one[variant]
-            print_row(f"  {variant}", [f"{one[variant] / STEPS:.1f} ns", f"{two[variant] / STEPS:.1f} ns",
-                                       f"{ratio:.2f}x", f"{ratio / (two['floor'] / one['floor']):.2f}x"])
+        for clock, name in (("wall", "ns"), ("CPU", "cpu_ns")):
+            one, two = (least(runs, name) for runs in rounds)
+            for variant in one:
+                ratio = two[variant] / one[variant]
+                print_row(f"  {variant}, {clock} time",
+                          [*(f"{ns[variant] / (STEPS // 2):.1f} ns" for ns in (one, two)),
+                           f"{ratio:.2f}x", f"{ratio / (two['floor'] / one['floor']):.2f}x"])
 
     def print_memory(self) -> None:
         threads = 1000
@@ -94,21 +100,20 @@ class Costs:
                                folder, {})
 
         rounds = self.rounds(["empty", *RECORDERS], start)
-        columns = [{variant: min(figures(run, "ns")[0] for run in runs) for variant, runs in rounds.items()}]
-        columns += [self.least([*rounds], f"forks 40 {calls}") for calls in (10, 0)]
+        columns = [least(rounds), *(least(self.repeat([*rounds], f"forks 40 {calls}")) for calls in (10, 0))]
         print_row(f"\n{'Time added':34}", ["start, exit", "fork, exit", "fork, exec"])
         for variant in RECORDERS:
             print_row(f"  {variant}", [ms(column[variant] - column["empty"]) for column in columns])
 
     def print_pause_table(self, title: str, program: str, calls: int) -> None:
         """The floor's row shows what the machine does by itself. The last column leaves out waits for a processor."""
-        rounds = self.rounds(["floor", *RECORDERS], lambda variant: self.run(variant, f"{program} {calls}"))
+        rounds = self.repeat(["floor", *RECORDERS], f"{program} {calls}")
         print_row(f"\n{title:34}",
                   ["a call", "first call", "pauses", "over 0.1 ms", "99.9%", "longest", "99.9% on CPU"])
         for variant, runs in rounds.items():
             pauses, on_cpu = ([ns for run in runs for ns in figures(run, name)] for name in ("pause_ns", "cpu_ns"))
-            print_row(f"  {variant}", [f"{min(figures(run, 'ns')[0] for run in runs) / calls:.1f} ns",
-                                       ms(min(figures(run, "first_ns")[0] for run in runs)),
+            print_row(f"  {variant}", [f"{least(rounds)[variant] / calls:.1f} ns",
+                                       ms(least(rounds, "first_ns")[variant]),
                                        f"{len(pauses):,}", f"{sum(ns > 100_000 for ns in pauses):,}",
                                        ms(percentile(pauses, 99.9)), ms(percentile(pauses, 100)),
                                        ms(percentile(on_cpu, 99.9))])

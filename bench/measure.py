@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,6 +75,8 @@ class Workload:
             recorded = execute(self.words(variant.launcher) + self.command(variant.program), folder, env)
             if recorded.stdout != self.outputs[variant.program] or "calltime" in recorded.stderr:
                 raise Failure(f"the output changed: {recorded.stdout.strip()} {recorded.stderr.strip()}")
+            if "Unable to determine CPU frequency" in recorded.stderr:
+                warnings.warn("XRay finds no CPU frequency here, so it reads clock_gettime and not the cycle counter")
             size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
             if size < variant.least_bytes_a_call * self.calls[variant.program]:
                 raise Failure(f"{size:,} bytes cannot hold {self.calls[variant.program]:,} calls")

@@ -1,5 +1,5 @@
 /* Threads that make calls, and all live until the last has finished. Arguments: threads, calls by each.
- * Prints how long that took, and the memory and spool that the process then held. */
+ * Prints how long that took, the CPU time of each, and the memory and spool that the process then held. */
 #include "probe.h"
 
 #include <glob.h>
@@ -49,13 +49,15 @@ int main(int argc, char **argv)
     calls = argument(argc, argv, 2);
     pthread_t *threads = calloc(count, sizeof *threads);
     pthread_barrier_init(&barrier, NULL, count + 1);
+    long started_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     long started_ns = now_ns();
     for (long i = 0; i < count; i++)
         if (pthread_create(&threads[i], NULL, work, NULL) != 0)
             return 1;
     pthread_barrier_wait(&barrier);
     long ns = now_ns() - started_ns;
-    printf("ns=%ld kib=%ld\n", ns, private_kib() + spool_kib());
+    long cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - started_cpu_ns;
+    printf("ns=%ld cpu_ns=%ld kib=%ld\n", ns, cpu_ns / count, private_kib() + spool_kib());
     pthread_barrier_wait(&barrier);
     for (long i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
