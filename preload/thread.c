@@ -119,7 +119,8 @@ static const struct ct_mapped_block *add_lane(void)
 {
     uint64_t ring_events = ct_environment.settings.ring_bytes / sizeof(uint64_t);
     uint32_t events = BUFFER_EVENTS;
-    uint32_t count = ct_environment.is_launched ? LAUNCHED_BUFFERS : 2;
+    /* Without a launcher, a spare buffer only serves ct_log_drain_early(), and every fork would pay to reserve it. */
+    uint32_t count = ct_environment.is_launched ? LAUNCHED_BUFFERS : ct_image.spool.header->info.parent_image ? 1 : 2;
     if (lane_count++ >= ROOMY_THREADS && !ring_events) {
         events /= 2;
         count = 1;
