@@ -76,3 +76,23 @@ def test_full_file_system(work, size):
 
     assert_unharmed(run)
     assert_loss_is_counted(work.trace())
+
+
+@pytest.mark.parametrize("free_kib", [100, 2000])
+def test_ext4_that_fills_before_the_spool_is_first_stored_to(work, free_kib):
+    (work / "disk").mkdir()
+    mount = "mount -o loop disk.img disk"
+    trial = f"PATH=$PATH:/usr/sbin; mkfs.ext4 -q -b 4096 -O ^has_journal disk.img 4M && {mount}"
+    if process.run(["unshare", "--mount", "sh", "-c", trial], work.folder).returncode:
+        pytest.skip("mounting a small ext4 is not allowed here")
+    fill = """int filler = open("disk/filler", O_WRONLY | O_APPEND);
+        while (write(filler, (char[4096]){0}, 4096) > 0) {}
+        REPEAT"""
+    work.c(NOISY.replace("REPEAT", fill))
+
+    script = (f"{mount}; cat /dev/zero > disk/filler 2> /dev/null; sync disk/filler; "
+              f"truncate -s -{free_kib}K disk/filler; ./app; status=$?; cp -r disk/out.* .; exit $status")
+    run = work.record("unshare", "--mount", "sh", "-c", script, OUTPUT="disk/out.zst")
+
+    assert_unharmed(run)
+    assert_loss_is_counted(work.trace())

@@ -6,6 +6,7 @@ story = declare_dependency(
 unit_tests = {
   'analysis': story,
   'damage': story,
+  'map': unwind_dep,
   'reduced': story,
   'replay': story,
   'round_trip': report_dep,
