@@ -33,7 +33,7 @@ libcalltime = shared_library('calltime',
   # Lazy binding needs more stack than a small thread has. libunwind also defines the C++ unwinder's functions, and
   # must come after the real one in libgcc_s.
   link_args: ['-Wl,--exclude-libs,ALL,--gc-sections,-z,now,-z,nodelete,-Bsymbolic',
-              '-Wl,--no-as-needed', '-lc', '-lgcc_s', '-lunwind'],
+              '-Wl,--no-as-needed', '-lc', '-lgcc_s'] + libunwind_link_args,
   install: true)
 
 install_headers('calltime.h')

@@ -63,9 +63,6 @@ enum ct_table_says {
     CT_TABLE_SAYS_FRAME,
 };
 
-/* For ct_arch_read_rejected_row(), which reads a table that libunwind cannot. */
-struct ct_row;
-
 #if defined(__x86_64__)
 #include "unwind/x86_64/machine.h"
 #elif defined(__aarch64__) && defined(__AARCH64EL__)

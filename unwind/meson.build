@@ -4,7 +4,6 @@ unwind_sources = files('detour.c', 'landing.c', 'lsda.c', 'memory.c', 'rule.c', 
 subdir(architecture)
 unwind_sources += decoder_sources
 
-libunwind = dependency('libunwind')
 unwind_library = static_library('unwind_rules', unwind_sources, include_directories: root,
                                 dependencies: libunwind.partial_dependency(compile_args: true),
                                 gnu_symbol_visibility: 'hidden')

@@ -1,8 +1,7 @@
-/* One row of an unwind table, in libunwind's private layout. unw_step() would spare us this, but it gives a value
- * and not a rule, and probes memory through a pipe whose descriptors the program may have reused. */
+/* One row of an unwind table, in libunwind's private layout. */
 #pragma once
 
-#include "unwind/arch.h"
+#include "unwind/rule.h"
 
 enum {
     CT_COLUMN_CFA_REGISTER = CT_DWARF_REGISTERS,
@@ -23,3 +22,7 @@ struct ct_row {
     char where[CT_COLUMNS];
     uint64_t value[CT_COLUMNS];
 };
+
+/* Sets at least the columns of the CFA, the frame pointer and the return address, for the instruction that holds this
+ * address. Returns false if it finds no row. Context: signal. */
+bool ct_arch_find_row(uintptr_t address, struct ct_row *row, struct ct_container *container);

@@ -2,26 +2,6 @@
 
 #include "unwind/row.h"
 
-#define UNW_LOCAL_ONLY
-#include <libunwind.h>
-#include <string.h>
-
-struct row_search {
-    uintptr_t address;
-    bool found;
-    struct ct_row row;
-};
-
-static int keep_covering_row(void *context, void *row, size_t size_bytes, unw_word_t start, unw_word_t end)
-{
-    struct row_search *search = context;
-    if (size_bytes == sizeof search->row && start <= search->address && search->address < end) {
-        memcpy(&search->row, row, sizeof search->row);
-        search->found = true;
-    }
-    return 0;
-}
-
 /* Its return slot is the word below whatever stands in for the frame's address. */
 struct ct_rule ct_rule_without_frame(enum ct_rule_kind kind)
 {
@@ -67,23 +47,6 @@ static struct ct_rule rule_of(const struct ct_row *row, bool is_next_instruction
     return rule;
 }
 
-static struct ct_rule rule_from_table(uintptr_t address, bool is_next_instruction, struct ct_container *container)
-{
-    struct row_search search = {.address = address - !is_next_instruction};
-    unw_context_t context = {0};
-    unw_cursor_t cursor;
-    unw_proc_info_t info;
-    ct_arch_set_context_pc(&context, search.address);
-    if (unw_init_local2(&cursor, &context, UNW_INIT_SIGNAL_FRAME) != 0)
-        return ct_rule_without_frame(CT_RULE_UNKNOWN);
-    int status = unw_reg_states_iterate(&cursor, keep_covering_row, &search);
-    if (!(status >= 0 && search.found) && !ct_arch_read_rejected_row(search.address, &search.row))
-        return ct_rule_without_frame(CT_RULE_UNKNOWN);
-    if (unw_get_proc_info_by_ip(unw_local_addr_space, search.address, &info, &cursor) == 0)
-        *container = (struct ct_container){info.start_ip, info.end_ip, info.lsda};
-    return rule_of(&search.row, is_next_instruction);
-}
-
 static struct ct_rule corrected_at_edge(struct ct_rule rule, uintptr_t address, struct ct_range mapped,
                                         const struct ct_container *container)
 {
@@ -115,6 +78,9 @@ struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct 
     if (is_next_instruction && is_mapped && ct_arch_stub_slot(address))
         return ct_rule_before_frame();
 
-    struct ct_rule rule = rule_from_table(address, is_next_instruction, container);
+    struct ct_row row;
+    struct ct_rule rule = ct_arch_find_row(address - !is_next_instruction, &row, container)
+                              ? rule_of(&row, is_next_instruction)
+                              : ct_rule_without_frame(CT_RULE_UNKNOWN);
     return is_next_instruction ? corrected_at_edge(rule, address, mapped, container) : rule;
 }

@@ -30,7 +30,7 @@ struct ct_container {
     uintptr_t lsda; /* its exception table, or 0 */
 };
 
-/* Asks libunwind, which takes microseconds and some KiB of stack. address is a return address, or with
+/* Reads the unwind table, which takes microseconds and some KiB of stack. address is a return address, or with
  * is_next_instruction the address of the instruction about to run. mapped is code that is known to be readable.
  * Context: signal. */
 struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct ct_range mapped,

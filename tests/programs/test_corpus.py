@@ -24,7 +24,8 @@ def compile_case(work, case):
         work.needs_builtin_longjmp()
     if not (case / "build").exists():
         source = next(case.glob("main.c*"))
-        work.run(*(work.cxx_command if source.suffix == ".cc" else work.cc_command), *work.build.flags, source, "-o", "app")
+        compiler = work.cxx_command if source.suffix == ".cc" else work.cc_command
+        work.run(*compiler, *work.build.flags, source, "-o", "app")
         return
     tools = dict(SRC=str(case), CC=" ".join(work.cc_command), CXX=" ".join(work.cxx_command),
                  CFLAGS=" ".join(work.build.flags))

@@ -458,6 +458,7 @@ def test_an_address_that_is_read_into_a_vector_stays_the_real_one(work):
 
 
 def test_unsafe_functions_are_skipped_and_listed(work):
+    work.needs_native("vfork")
     work.c("""
         int main(void) {
             static jmp_buf target;

@@ -20,7 +20,7 @@ def test_needed_libraries_put_the_real_cxx_unwinder_before_libunwind(work, produ
     needed = re.findall(r"NEEDED +(\S+)", work.run("objdump", "--private-headers", product.library).stdout)
 
     assert [name for name in needed if not name.startswith("ld-linux")] == [
-        "libc.so.6", "libgcc_s.so.1", "libunwind.so.8"]
+        "libc.so.6", "libgcc_s.so.1", *(["libunwind.so.8"] if product.machine == "x86_64" else [])]
 
 
 def test_hosts_stacks_neither_shrink_nor_become_executable(work, product):

@@ -76,7 +76,6 @@ static inline uintptr_t ct_arch_plain_address(uintptr_t saved)
     return x30;
 }
 
-bool ct_arch_read_rejected_row(uintptr_t address, struct ct_row *row);
 bool ct_arch_frame_at_edge(uintptr_t address, struct ct_range code, enum ct_table_says says, int32_t *cfa_offset,
                            struct ct_saves *saves);
 
@@ -174,11 +173,6 @@ static inline struct ct_position ct_arch_context_position(const ucontext_t *cont
 static inline uintptr_t ct_arch_context_link(const ucontext_t *context)
 {
     return ct_arch_plain_address(context->uc_mcontext.regs[CT_DWARF_RETURN]);
-}
-
-static inline void ct_arch_set_context_pc(void *context, uintptr_t pc)
-{
-    *(uintptr_t *)((char *)context + offsetof(ucontext_t, uc_mcontext.pc)) = pc;
 }
 
 /* What a signal interrupted, given the stack pointer with which its handler returns. */

@@ -68,12 +68,6 @@ static inline uintptr_t ct_arch_plain_address(uintptr_t saved)
     return saved;
 }
 
-static inline bool ct_arch_read_rejected_row(uintptr_t address, const struct ct_row *row)
-{
-    (void)address, (void)row;
-    return false;
-}
-
 /* Unwind tables are right at every instruction. */
 static inline bool ct_arch_frame_at_edge(uintptr_t address, struct ct_range code, enum ct_table_says says,
                                          const int32_t *cfa_offset, const struct ct_saves *saves)
@@ -169,11 +163,6 @@ static inline uintptr_t ct_arch_context_link(const ucontext_t *context)
 {
     (void)context;
     return 0;
-}
-
-static inline void ct_arch_set_context_pc(ucontext_t *context, uintptr_t pc)
-{
-    context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
 }
 
 /* What a signal interrupted, given the stack pointer with which its handler returns. */

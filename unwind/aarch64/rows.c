@@ -1,5 +1,6 @@
-/* libunwind 1.6 rejects the unwind table of any function that signs its return address, as all do on some
- * distributions. So such a table is read here: the CFA, x29 and x30, in the forms that compilers write. */
+/* Reads the CFA, x29 and x30 from an unwind table, in the forms that compilers write. libunwind 1.6 will not do here:
+ * it rejects any function that signs its return address, and Debian's opens and maps the module's file at every
+ * question, through calls at which the thread can be cancelled. */
 #include "unwind/row.h"
 
 #include <dlfcn.h>
@@ -10,6 +11,10 @@ enum {
     /* .eh_frame_hdr as every linker writes it: version 1, and 4-byte numbers that count from its start. */
     USUAL_HEADER = 0x3B031B01,
     HEADER_WORDS = 3,
+    /* Encodings of pointers. */
+    FORMAT_MASK = 0x07,
+    FORMAT_4_BYTES = 0x03,
+    RELATIVE = 0x10,
 };
 
 enum operation {
@@ -27,7 +32,9 @@ enum operation {
     DEFINE_CFA,
     DEFINE_CFA_REGISTER,
     DEFINE_CFA_OFFSET,
-    OFFSET_EXTENDED_SIGNED = 0x11,
+    DEFINE_CFA_EXPRESSION,
+    EXPRESSION,
+    OFFSET_EXTENDED_SIGNED,
     TOGGLE_SIGNED = 0x2D,
     /* These hold their first operand in the low bits. */
     ADVANCE = 0x40,
@@ -53,6 +60,7 @@ struct machine {
     uintptr_t address; /* of the instruction that the state describes */
     uint64_t code_unit;
     int64_t data_unit;
+    unsigned lsda_encoding;
     struct state state;
     struct state remembered[MOST_REMEMBERED];
     unsigned remembered_count;
@@ -86,10 +94,20 @@ static struct bytes record_at(const uint8_t *start)
     return (struct bytes){start, start + (length == UINT32_MAX ? 0 : length)};
 }
 
-static void skip_augmentation(struct bytes *record)
+static struct bytes read_block(struct bytes *bytes)
 {
-    uint64_t size_bytes = read_leb(record, false);
-    record->next += size_bytes;
+    uint64_t size_bytes = read_leb(bytes, false);
+    struct bytes block = {bytes->next, bytes->next + size_bytes};
+    bytes->next = block.end;
+    return block;
+}
+
+static uintptr_t read_pointer(struct bytes *bytes, unsigned encoding)
+{
+    uintptr_t base = encoding & RELATIVE ? (uintptr_t)bytes->next : 0;
+    uintptr_t value =
+        (encoding & FORMAT_MASK) == FORMAT_4_BYTES ? (uintptr_t)(int32_t)read_fixed(bytes, 4) : read_fixed(bytes, 8);
+    return value ? base + value : 0;
 }
 
 static void set_save(struct machine *machine, uint64_t number, enum ct_where where, uint64_t units)
@@ -104,7 +122,8 @@ static bool perform_next(struct machine *machine, struct bytes *program)
     unsigned code = read_fixed(program, 1);
     enum operation operation = code >= ADVANCE ? code & RESTORE : code;
     bool names_register = (operation >= OFFSET_EXTENDED && operation <= REGISTER) || operation == DEFINE_CFA ||
-                          operation == DEFINE_CFA_REGISTER || operation == OFFSET_EXTENDED_SIGNED;
+                          operation == DEFINE_CFA_REGISTER || operation == EXPRESSION ||
+                          operation == OFFSET_EXTENDED_SIGNED;
     uint64_t first = names_register ? read_leb(program, false) : code % ADVANCE;
     switch (operation) {
     case NOP:
@@ -130,6 +149,14 @@ static bool perform_next(struct machine *machine, struct bytes *program)
         return true;
     case REGISTER:
         set_save(machine, first, CT_WHERE_REGISTER, read_leb(program, false));
+        return true;
+    case EXPRESSION: /* these two are for SVE, whose frames have no fixed size */
+        read_block(program);
+        set_save(machine, first, CT_WHERE_EXPRESSION, 0);
+        return true;
+    case DEFINE_CFA_EXPRESSION:
+        read_block(program);
+        machine->state.cfa_register = CT_DWARF_REGISTERS;
         return true;
     case REMEMBER_STATE:
         if (machine->remembered_count == MOST_REMEMBERED)
@@ -165,13 +192,21 @@ static bool run_common_part(struct machine *machine, struct bytes record)
 {
     if (read_fixed(&record, 4) != 0 || !read_fixed(&record, 1) || read_fixed(&record, 1) != 'z')
         return false;
+    const uint8_t *letters = record.next;
     while (read_fixed(&record, 1))
         continue;
     machine->code_unit = read_leb(&record, false);
     machine->data_unit = (int64_t)read_leb(&record, true);
     if (read_fixed(&record, 1) != CT_DWARF_RETURN)
         return false;
-    skip_augmentation(&record);
+    struct bytes data = read_block(&record);
+    for (; *letters == 'P' || *letters == 'L'; letters++) {
+        unsigned encoding = read_fixed(&data, 1);
+        if (*letters == 'P')
+            read_pointer(&data, encoding);
+        else
+            machine->lsda_encoding = encoding;
+    }
     return run_until(machine, record, UINTPTR_MAX);
 }
 
@@ -202,7 +237,7 @@ static const uint8_t *find_record(uintptr_t address, uintptr_t *start)
     return (const uint8_t *)header + entries[low - 1].record;
 }
 
-bool ct_arch_read_rejected_row(uintptr_t address, struct ct_row *row)
+bool ct_arch_find_row(uintptr_t address, struct ct_row *row, struct ct_container *container)
 {
     struct machine machine = {.state.saves = {{.where = CT_WHERE_UNCHANGED}, {.where = CT_WHERE_UNCHANGED}}};
     const uint8_t *found = find_record(address, &machine.address);
@@ -212,13 +247,14 @@ bool ct_arch_read_rejected_row(uintptr_t address, struct ct_row *row)
     const uint8_t *common = record.next;
     common -= read_fixed(&record, 4);
     /* Its start and its length take four bytes each, unless the start disagrees with the index. */
-    uintptr_t start = (uintptr_t)record.next;
-    start += (int32_t)read_fixed(&record, 4);
-    if (start != machine.address || address - start >= read_fixed(&record, 4))
+    uintptr_t start = read_pointer(&record, RELATIVE | FORMAT_4_BYTES);
+    uintptr_t end = start + read_fixed(&record, 4);
+    if (start != machine.address || address >= end)
         return false;
-    skip_augmentation(&record);
+    struct bytes data = read_block(&record);
     if (!run_common_part(&machine, record_at(common)) || !run_until(&machine, record, address))
         return false;
+    *container = (struct ct_container){start, end, read_pointer(&data, machine.lsda_encoding)};
     row->where[CT_COLUMN_CFA_REGISTER] = CT_WHERE_REGISTER;
     row->value[CT_COLUMN_CFA_REGISTER] = machine.state.cfa_register;
     row->value[CT_COLUMN_CFA_OFFSET] = machine.state.cfa_offset;
