@@ -67,6 +67,11 @@ struct ct_module *ct_module_at(uintptr_t address)
     if (!ct_lookup_object(address, &found))
         return NULL;
     struct ct_module *module = ct_map_find(&loaded_by_object, (uintptr_t)found.dlfo_link_map);
+    /* An unload that no wrapper saw can leave its link map to a library at another address. */
+    if (module && module->loaded.dlpi_addr != found.dlfo_link_map->l_addr) {
+        ct_modules_forget_unloaded();
+        module = NULL;
+    }
     if (module || !(module = ct_memory_take(sizeof *module)))
         return module;
     *module = (struct ct_module){
@@ -240,7 +245,7 @@ static bool is_still_loaded(const struct ct_module *module)
 {
     struct dl_find_object found;
     return ct_lookup_object(module->range.low, &found) && found.dlfo_link_map == module->object &&
-           name_hash_of(module->object) == module->name_hash;
+           module->object->l_addr == module->loaded.dlpi_addr && name_hash_of(module->object) == module->name_hash;
 }
 
 void ct_modules_forget_unloaded(void)
