@@ -4,8 +4,8 @@
 #include "preload/image.h"
 #include "preload/log.h"
 #include "preload/measure.h"
-#include "preload/results.h"
 #include "preload/sites.h"
+#include "preload/values/results.h"
 
 #include <signal.h>
 #include <sys/syscall.h>

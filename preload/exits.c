@@ -5,9 +5,9 @@
 #include "preload/fibers.h"
 #include "preload/log.h"
 #include "preload/lookup.h"
-#include "preload/raised.h"
 #include "preload/sites.h"
 #include "preload/slow.h"
+#include "preload/values/raised.h"
 
 struct transfer {
     struct ct_position from;

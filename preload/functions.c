@@ -5,7 +5,7 @@
 #include "preload/image.h"
 #include "preload/levels.h"
 #include "preload/lookup.h"
-#include "preload/values.h"
+#include "preload/values/plans.h"
 #include "rules/demangle.h"
 #include "rules/glob.h"
 

@@ -20,7 +20,7 @@ struct ct_function {
     const struct ct_module *module;    /* or NULL */
     uint64_t address;                  /* at link time */
     const char *qualified_name;        /* NULL until a glob needs it */
-    struct ct_function_values *values; /* preload/values.c; NULL unless CALLTIME_VALUES chose it */
+    struct ct_function_values *values; /* preload/values/plans.c; NULL unless CALLTIME_VALUES chose it */
     char symbol[];
 };
 

@@ -4,8 +4,8 @@
 #include "preload/fibers.h"
 #include "preload/image.h"
 #include "preload/measure.h"
-#include "preload/results.h"
 #include "preload/slow.h"
+#include "preload/values/results.h"
 #include "preload/view.h"
 
 #include <sys/syscall.h>

@@ -1,9 +1,9 @@
 preload_sources = files(
   'api.c', 'balance.c', 'claim.c', 'clock.c', 'dynamic.c', 'environment.c', 'exits.c', 'fibers.c', 'functions.c',
   'hooks.c', 'image.c', 'levels.c', 'log.c', 'lookup.c', 'modules.c', 'process.c', 'runtime.c', 'sites.c', 'slow.c',
-  'symbols.c', 'thread.c', 'warn.c', 'wrappers.c')
-preload_sources += files('definers.c', 'imports.c', 'libcalls.c', 'patch.c', 'skipped.c', 'slot_uses.c')
-preload_sources += files('capture.c', 'planner.c', 'raised.c', 'results.c', 'values.c', 'view.c')
+  'symbols.c', 'thread.c', 'view.c', 'warn.c', 'wrappers.c')
+subdir('libcalls')
+subdir('values')
 subdir(architecture)
 
 # The runtime runs inside other people's programs, so it is never built with a sanitizer.

@@ -3,9 +3,9 @@
 #include "format/system.h"
 #include "preload/dynamic.h"
 #include "preload/image.h"
-#include "preload/libcalls.h"
+#include "preload/libcalls/relays.h"
 #include "preload/lookup.h"
-#include "preload/values.h"
+#include "preload/values/plans.h"
 
 #include <sys/auxv.h>
 
@@ -168,7 +168,7 @@ static void open_symbols(struct ct_module *module, struct ct_text *path)
     const Elf64_Phdr *first = ct_module_next_segment(module, NULL, PT_LOAD);
     const void *start = first ? (const void *)(module->loaded.dlpi_addr + first->p_vaddr) : NULL;
     size_t size_bytes = first && !first->p_offset ? first->p_filesz : 0;
-    /* preload/imports.c changes the relocations of calls. */
+    /* preload/libcalls/imports.c changes the relocations of calls. */
     uintptr_t patched = (uintptr_t)ct_relocations_of(module->object).calls;
     if (patched - (uintptr_t)start < size_bytes)
         size_bytes = patched - (uintptr_t)start;

@@ -5,13 +5,13 @@
 #include "preload/clock.h"
 #include "preload/environment.h"
 #include "preload/image.h"
-#include "preload/imports.h"
 #include "preload/levels.h"
+#include "preload/libcalls/imports.h"
+#include "preload/libcalls/skipped.h"
 #include "preload/lookup.h"
 #include "preload/sites.h"
-#include "preload/skipped.h"
 #include "preload/slow.h"
-#include "preload/values.h"
+#include "preload/values/plans.h"
 
 #include <pthread.h>
 

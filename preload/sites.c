@@ -3,9 +3,9 @@
 #include "format/system.h"
 #include "preload/dynamic.h"
 #include "preload/functions.h"
-#include "preload/libcalls.h"
+#include "preload/libcalls/relays.h"
 #include "preload/lookup.h"
-#include "preload/values.h"
+#include "preload/values/plans.h"
 #include "rules/glob.h"
 
 enum {

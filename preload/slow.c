@@ -4,8 +4,8 @@
 #include "preload/balance.h"
 #include "preload/clock.h"
 #include "preload/image.h"
-#include "preload/imports.h"
 #include "preload/levels.h"
+#include "preload/libcalls/imports.h"
 #include "preload/log.h"
 #include "preload/process.h"
 

@@ -1,7 +1,7 @@
 #include "preload/x86_64/layout.h"
 
 #include "preload/levels.h"
-#include "preload/libcalls.h"
+#include "preload/libcalls/relays.h"
 #include "preload/log.h"
 
 #include <sys/rseq.h>

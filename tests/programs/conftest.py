@@ -103,3 +103,13 @@ def device(work):
             pytest.skip("root may not make a device here")
         return work / name
     return find
+
+
+@pytest.fixture
+def link(request, work):
+    """The flags of one way to link, where this machine has it."""
+    if "-fno-plt" in request.param or "-fuse-ld=mold" in request.param:
+        work.needs_machine("x86_64")
+    if "-fcf-protection" in request.param and work.product.machine == "aarch64":
+        return ["-mbranch-protection=standard"]
+    return request.param

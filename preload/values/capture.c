@@ -1,4 +1,4 @@
-#include "preload/capture.h"
+#include "preload/values/capture.h"
 
 #include "preload/clock.h"
 

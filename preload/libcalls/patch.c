@@ -1,4 +1,4 @@
-#include "preload/patch.h"
+#include "preload/libcalls/patch.h"
 
 #include "format/system.h"
 

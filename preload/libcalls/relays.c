@@ -1,11 +1,11 @@
-#include "preload/libcalls.h"
+#include "preload/libcalls/relays.h"
 
 #include "preload/balance.h"
 #include "preload/image.h"
 #include "preload/levels.h"
-#include "preload/skipped.h"
+#include "preload/libcalls/skipped.h"
+#include "preload/libcalls/thunks.h"
 #include "preload/slow.h"
-#include "preload/thunks.h"
 
 /* The stubs find these by their own position. */
 struct ct_import ct_imports[CT_MAX_IMPORTS];

@@ -1,12 +1,12 @@
-#include "preload/imports.h"
+#include "preload/libcalls/imports.h"
 
 #include "preload/balance.h"
-#include "preload/definers.h"
 #include "preload/environment.h"
-#include "preload/libcalls.h"
-#include "preload/patch.h"
-#include "preload/skipped.h"
-#include "preload/slot_uses.h"
+#include "preload/libcalls/definers.h"
+#include "preload/libcalls/patch.h"
+#include "preload/libcalls/relays.h"
+#include "preload/libcalls/skipped.h"
+#include "preload/libcalls/slot_uses.h"
 #include "preload/slow.h"
 #include "rules/glob.h"
 

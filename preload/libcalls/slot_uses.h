@@ -4,7 +4,7 @@
  * All of this needs the lock. */
 #pragma once
 
-#include "preload/libcalls.h"
+#include "preload/libcalls/relays.h"
 
 /* Start with only the module set. */
 struct ct_shared_slots {

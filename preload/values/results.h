@@ -1,8 +1,8 @@
 /* Results. One exists only after the exit hook, so the frame is sent back through a detour (unwind/detour.h). */
 #pragma once
 
-#include "preload/capture.h"
 #include "preload/log.h"
+#include "preload/values/capture.h"
 
 enum {
     /* The detour cannot take the slow path, so the exit hook leaves room for a pause and a value. */

@@ -1,4 +1,4 @@
-#include "preload/results.h"
+#include "preload/values/results.h"
 
 #include "preload/sites.h"
 #include "preload/view.h"

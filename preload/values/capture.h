@@ -2,7 +2,7 @@
 #pragma once
 
 #include "preload/balance.h"
-#include "preload/values.h"
+#include "preload/values/plans.h"
 
 enum {
     CT_MOST_VALUE_BYTES = 2 + CT_MAX_STRING_BYTES + 1 /* one more is read, to see whether the string ends there */

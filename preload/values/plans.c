@@ -1,11 +1,11 @@
-#include "preload/values.h"
+#include "preload/values/plans.h"
 
-#include "preload/capture.h"
 #include "preload/environment.h"
 #include "preload/image.h"
 #include "preload/levels.h"
-#include "preload/planner.h"
 #include "preload/slow.h"
+#include "preload/values/capture.h"
+#include "preload/values/planner.h"
 
 bool ct_values_are_on;
 

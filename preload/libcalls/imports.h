@@ -1,4 +1,4 @@
-/* CALLTIME_LIBCALLS: chooses imported functions, and leads their slots to the stubs of preload/libcalls.h. */
+/* CALLTIME_LIBCALLS: chooses imported functions, and leads their slots to the stubs of preload/libcalls/relays.h. */
 #pragma once
 
 #include "preload/runtime.h"

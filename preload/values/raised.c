@@ -1,4 +1,4 @@
-#include "preload/raised.h"
+#include "preload/values/raised.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "preload/planner.h"
+#include "preload/values/planner.h"
 
 #include "format/system.h"
 #include "format/text.h"

@@ -1,4 +1,4 @@
-#include "preload/skipped.h"
+#include "preload/libcalls/skipped.h"
 
 #include "preload/image.h"
 #include "rules/glob.h"

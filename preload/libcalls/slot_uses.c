@@ -1,6 +1,6 @@
-#include "preload/slot_uses.h"
+#include "preload/libcalls/slot_uses.h"
 
-#include "preload/patch.h"
+#include "preload/libcalls/patch.h"
 #include "preload/sites.h"
 
 enum {

@@ -1,4 +1,4 @@
-/* What the assembly in thunks.S and preload/libcalls.c agree on. */
+/* What the assembly in thunks.S and preload/libcalls/relays.c agree on. */
 #pragma once
 
 #include "stubs.h" /* from the architecture's folder */

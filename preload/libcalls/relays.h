@@ -20,7 +20,7 @@ struct ct_import {
     uint32_t relocation_index;
     bool needs_real_caller; /* it is not timed, and a timed function that jumps to it ends there */
     bool is_passed_through;
-    bool is_called; /* these two are for preload/slot_uses.h */
+    bool is_called; /* these two are for preload/libcalls/slot_uses.h */
     bool is_address_taken;
 };
 

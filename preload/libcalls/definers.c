@@ -1,4 +1,4 @@
-#include "preload/definers.h"
+#include "preload/libcalls/definers.h"
 
 /* A slot can also be bound to one of this library's wrappers, to the vDSO, or to a linkage stub. */
 struct ct_definer ct_definer_of(const struct ct_module *importer, const char *symbol, uintptr_t bound)
