@@ -1,6 +1,6 @@
-/* The way into and out of a timed library call (preload/libcalls/relays.h).
- * The runtime touches no vector register outside
- * ct_slow_run(), so only the general ones are saved here. That includes x16, which tells the loader what to bind. */
+/* The way into and out of a timed library call (preload/libcalls/relays.h). The runtime touches no vector register
+ * outside ct_slow_run(), so only the general ones are saved here. That includes x16, which tells the loader what to
+ * bind. */
 #include "preload/libcalls/thunks.h"
 #include "unwind/aarch64/macros.inc"
 

@@ -1,6 +1,5 @@
-/* The way into and out of a timed library call (preload/libcalls/relays.h).
- * The runtime touches no vector or x87 register
- * outside ct_slow_run(), so only the general ones are saved here. */
+/* The way into and out of a timed library call (preload/libcalls/relays.h). The runtime touches no vector or x87
+ * register outside ct_slow_run(), so only the general ones are saved here. */
 #include "preload/libcalls/thunks.h"
 #include "preload/x86_64/append.inc"
 
