@@ -64,6 +64,8 @@ def test_frame_that_is_over_aligned_and_uses_alloca(work):
 @every_build
 @pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now"])
 def test_instrumented_ifunc_resolver_runs_before_the_profiler_is_ready(work, binding):
+    if str(work.build) == "clang-O0":
+        work.needs_machine("x86_64")  # for aarch64 the library does not link
     library = work.c("""
         static int fast(void) { return 0; }
         static void *choose(void) { return fast; }

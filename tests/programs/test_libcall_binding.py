@@ -29,7 +29,9 @@ def test_a_function_keeps_its_address(work, link):
 
     assert work.run("./app").stdout == "1 1 1\n"
     assert trace.paths["main;use;release"] == 10
-    assert skipped(trace) == {"release": "address_taken"}
+    # There the address is the program's own linkage stub, through which calls are timed.
+    is_stub = "-no-pie" in link and work.product.machine == "aarch64"
+    assert skipped(trace) == ({} if is_stub else {"release": "address_taken"})
 
 
 @every_link
