@@ -26,3 +26,12 @@ def test_released_trace_keeps_its_marks(work):
     calls = work.trace(TRACES / "v1.zst").view("calls")
 
     assert [call["text"] for call in calls if call["kind"] == "mark"] == ["caught"]
+
+
+def test_released_trace_keeps_its_values_and_library_calls(work):
+    trace = work.trace(TRACES / "v1-values.zst")  # made by sources/sample_values.cc
+
+    assert [call["call"] or call["name"] for call in trace.view("calls")] == [
+        "main() -> 0", 'scale(count=4241, label="wall", unit=FEET) -> 2120.5', "getpid",
+        "refuse(code=-7711) raises int", "unwind_to(depth=3) longjmp 3"]
+    assert "_setjmp" in trace.report("--view", "health")
