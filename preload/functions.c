@@ -149,7 +149,7 @@ static const char *qualified_name_of(struct ct_function *function)
     const char *name = qualify(function->symbol);
     char *copy = name == function->symbol ? NULL : ct_memory_take(strlen(name) + 1);
     if (copy)
-        function->qualified_name = memcpy(copy, name, strlen(name));
+        function->qualified_name = memcpy(copy, name, strlen(name) + 1);
     return name;
 }
 

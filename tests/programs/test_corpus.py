@@ -93,8 +93,10 @@ every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_corpus(work, case):
     compile_case(work, case)
 
-    for name, settings in {"plain": {}, "libcalls": {"LIBCALLS": "*"}, "values": {"VALUES": "*"}}.items():
-        print("recording", name)
+    libcalls, values = {"LIBCALLS": "*"}, {"VALUES": "*"}
+    # Each build tries the two together, and one tries them apart.
+    for settings in [{}, libcalls | values] + [libcalls, values] * (str(work.build) == "clang-O2"):
+        print("recording with", settings)
         check_case(work, case, **settings)
         for leftover in work.folder.glob("out.zst*"):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()

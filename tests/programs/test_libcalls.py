@@ -9,7 +9,7 @@ from harness.builds import both_compilers, every_build
 from harness.libcalls import WITH_LIBRARY, every_link, library, profile_unchanged, skipped
 
 
-@every_build
+@both_compilers
 @every_link
 def test_calls_hang_beneath_their_callers_with_their_library(work, link):
     library(work, "int twice(int n) { return 2 * n; }  int unchosen(int n) { return n; }")

@@ -40,17 +40,17 @@ def test_calls_add_up_to_an_independent_count(work, workload, name, size):
     run.trace.assert_sound()
 
 
-@pytest.mark.parametrize("setting", ["LIBCALLS", "VALUES"])
 @pytest.mark.parametrize("name, size", [("json", 300), ("png", 200), ("duktape", 400)])
-def test_values_and_library_calls_change_no_output_and_no_count(work, workload, name, size, setting):
+def test_values_and_library_calls_change_no_output_and_no_count(work, workload, name, size):
     command = [workload(name), size]
     plain = work.record(*command, OUTPUT="plain.zst")
 
-    run = work.record(*command, **{setting: "*"})
+    for setting in ("LIBCALLS", "VALUES"):
+        run = work.record(*command, **{setting: "*"})
 
-    assert (run.status, run.stdout, run.stderr) == (0, plain.stdout, "")
-    assert own_calls(run.trace, name) == own_calls(plain.trace, name) != {}
-    run.trace.assert_sound()
+        assert (run.status, run.stdout, run.stderr) == (0, plain.stdout, "")
+        assert own_calls(run.trace, name) == own_calls(plain.trace, name) != {}
+        run.trace.assert_sound()
 
 
 def test_duktape_errors_end_by_longjmp_and_adopt_no_later_calls(work, workload):
