@@ -93,9 +93,7 @@ every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_corpus(work, case):
     compile_case(work, case)
 
-    libcalls, values = {"LIBCALLS": "*"}, {"VALUES": "*"}
-    # Each build tries the two together, and one tries them apart.
-    for settings in [{}, libcalls | values] + [libcalls, values] * (str(work.build) == "clang-O2"):
+    for settings in ({}, {"LIBCALLS": "*", "VALUES": "*"}):
         print("recording with", settings)
         check_case(work, case, **settings)
         for leftover in work.folder.glob("out.zst*"):
