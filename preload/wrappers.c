@@ -76,27 +76,33 @@ OBSERVER(__cxa_begin_catch)
     return real_begin_catch(call->return_address);
 }
 
-/* Every unwinder asks this about each frame, its own first. That gives away the two which no other wrapper sees:
- * the one that glibc calls directly to end a thread, and one that is linked into the program. */
-OBSERVER(_dl_find_object)
+static struct ct_definition forced_unwind;
+
+static bool is_in_shared_unwinder(uintptr_t address)
 {
-    static struct ct_definition forced_unwind;
-    static struct dl_find_object shared_unwinder;
+    static struct dl_find_object unwinder;
     static bool is_known;
-    if (ct_self != &ct_thread_unknown && ct_self != &ct_thread_busy) {
-        if (!__atomic_load_n(&is_known, __ATOMIC_ACQUIRE)) {
-            forced_unwind = ct_lookup_next("_Unwind_ForcedUnwind");
-            ct_lookup_object(forced_unwind.address, &shared_unwinder);
-            __atomic_store_n(&is_known, true, __ATOMIC_RELEASE);
-        }
-        struct ct_range shared = {(uintptr_t)shared_unwinder.dlfo_map_start, (uintptr_t)shared_unwinder.dlfo_map_end};
-        if (call->arguments[0] - forced_unwind.address < forced_unwind.size_bytes)
-            ct_exits_force_unwind(ct_arch_caller_position(call));
-        else if (!ct_range_holds(shared, call->return_address))
-            ct_exits_private_unwinder();
+    if (!__atomic_load_n(&is_known, __ATOMIC_ACQUIRE)) {
+        forced_unwind = ct_lookup_next("_Unwind_ForcedUnwind");
+        ct_lookup_object(forced_unwind.address, &unwinder);
+        __atomic_store_n(&is_known, true, __ATOMIC_RELEASE);
     }
-    return CT_REAL("_dl_find_object");
+    return ct_range_holds((struct ct_range){(uintptr_t)unwinder.dlfo_map_start, (uintptr_t)unwinder.dlfo_map_end},
+                          address);
 }
+
+/* Every unwinder asks the loader about each frame, its own first. That gives away the two which no other wrapper sees:
+ * the one that glibc calls directly to end a thread, and one that is linked into the program. */
+static void observe_unwinder(const struct ct_observed_call *call, uintptr_t asked_about)
+{
+    bool is_shared = is_in_shared_unwinder(call->return_address);
+    if (asked_about - forced_unwind.address < forced_unwind.size_bytes)
+        ct_exits_force_unwind(ct_arch_caller_position(call));
+    else if (!is_shared)
+        ct_exits_private_unwinder();
+}
+
+OBSERVE(_dl_find_object, if (ct_self->fiber) observe_unwinder(call, call->arguments[0]))
 
 OBSERVE(vfork, ct_exits_vfork(ct_arch_caller_position(call)))
 OBSERVE(clone, if ((call->arguments[2] & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) == CLONE_VM) ct_exits_share_tls())
@@ -130,7 +136,7 @@ CT_EXPORT int dlclose(void *handle)
     return result;
 }
 
-/* The next three act only on libunwind, and only while it works for us. */
+/* The next three change only what libunwind does, and only while it works for us. */
 
 /* The real one takes a loader lock, which a signal or a fork could find held. */
 static int iterate_one_module(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
@@ -140,7 +146,9 @@ static int iterate_one_module(int (*visit)(struct dl_phdr_info *, size_t, void *
 
 OBSERVER(dl_iterate_phdr)
 {
-    (void)call;
+    /* A libgcc_s that was built for an older glibc asks here instead. Its question starts with the address. */
+    if (ct_self->fiber && is_in_shared_unwinder(call->return_address) && call->arguments[1])
+        observe_unwinder(call, *(const uintptr_t *)call->arguments[1]);
     return ct_sites_asking_about ? (uintptr_t)iterate_one_module : CT_REAL("dl_iterate_phdr");
 }
 
