@@ -22,15 +22,19 @@ enum {
     MOST_FORK_WAITS = 500
 };
 
-void ct_sites_before_fork(void)
+void ct_sites_hold_fork_while(const bool *is_busy, unsigned most_waits)
 {
     int kept_errno = errno;
-    own_forks = 1;
-    __atomic_add_fetch(&ct_live.forks_pending, 1, __ATOMIC_SEQ_CST);
-    for (unsigned waits = 0; waits < MOST_FORK_WAITS && __atomic_load_n(&ct_live.is_asking_libunwind, __ATOMIC_SEQ_CST);
-         waits++)
+    for (unsigned waits = 0; waits < most_waits && __atomic_load_n(is_busy, __ATOMIC_SEQ_CST); waits++)
         ct_sys_back_off(waits);
     errno = kept_errno;
+}
+
+void ct_sites_before_fork(void)
+{
+    own_forks = 1;
+    __atomic_add_fetch(&ct_live.forks_pending, 1, __ATOMIC_SEQ_CST);
+    ct_sites_hold_fork_while(&ct_live.is_asking_libunwind, MOST_FORK_WAITS);
 }
 
 void ct_sites_after_fork(void)

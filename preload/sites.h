@@ -22,6 +22,9 @@ uint32_t ct_sites_landing_depth(const struct ct_frames *frames, uint32_t depth, 
 void ct_sites_before_fork(void);
 void ct_sites_after_fork(void);
 
+/* For a handler that runs before a fork: waits for a flag that ct_sites_keep_forks_away() has set. Keeps errno. */
+void ct_sites_hold_fork_while(const bool *is_busy, unsigned most_waits);
+
 /* Sets a flag that fork() waits for, at a moment when no other thread is already forking. */
 void ct_sites_keep_forks_away(bool *is_busy);
 

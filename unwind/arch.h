@@ -70,3 +70,9 @@ enum ct_table_says {
 #else
 #error "calltime supports x86-64 and little-endian aarch64"
 #endif
+
+/* An observing wrapper's record ends where its caller's stack does. */
+static inline struct ct_position ct_arch_caller_position(const struct ct_observed_call *call)
+{
+    return (struct ct_position){call->return_address, (uintptr_t)(call + 1), call->fp};
+}

@@ -2,7 +2,6 @@
 
 #include "preload/balance.h"
 #include "preload/image.h"
-#include "preload/levels.h"
 #include "preload/libcalls/skipped.h"
 #include "preload/libcalls/thunks.h"
 #include "preload/slow.h"

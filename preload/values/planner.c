@@ -21,10 +21,7 @@ static void before_fork(void)
     enum {
         MOST_WAITS = 50000
     };
-    int kept_errno = errno;
-    for (unsigned waits = 0; waits < MOST_WAITS && __atomic_load_n(&ct_live.is_planning, __ATOMIC_SEQ_CST); waits++)
-        ct_sys_back_off(waits);
-    errno = kept_errno;
+    ct_sites_hold_fork_while(&ct_live.is_planning, MOST_WAITS);
 }
 
 /* Takes the error, so that the program's next dlerror() does not. */

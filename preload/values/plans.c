@@ -132,9 +132,7 @@ static bool make_plan(const struct ct_site *site, const struct ct_function *func
 void ct_values_plan_site(struct ct_site *site, struct ct_function *function, const struct ct_module *module)
 {
     struct ct_plan plan;
-    /* A hook that this library calls stands for a library call. */
-    if (!ct_values_are_on || !module || module->object->l_ld == _DYNAMIC ||
-        !ct_function_matches_any(function, ct_environment.settings.values) ||
+    if (!ct_values_are_on || !module || !ct_function_matches_any(function, ct_environment.settings.values) ||
         !make_plan(site, function, module, &plan) || (function->values && !fits_signature(function->values, &plan)))
         return;
     const struct ct_site_plan *kept = keep_plan(&plan, site, module);

@@ -200,11 +200,6 @@ struct ct_observed_call {
     uintptr_t return_address;
 };
 
-static inline struct ct_position ct_arch_caller_position(const struct ct_observed_call *call)
-{
-    return (struct ct_position){call->return_address, (uintptr_t)(call + 1), call->fp};
-}
-
 /* Defines and exports name, which calls observer(call) and then jumps to the function that the observer returns. It
  * leaves no frame behind, so name may return twice, never return, or ask who called it. It keeps no floating-point
  * argument. */
