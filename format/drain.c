@@ -233,7 +233,7 @@ static bool append_totals(const struct ct_drain *drain, const struct ct_mapped_b
     const struct ct_lane *lane = block->memory;
     struct ct_stream_info *info = ct_packer_scratch(drain->packer);
     *info = lane->info;
-    info->at_ns = ct_sys_clock_ns(CLOCK_MONOTONIC);
+    info->at_ns = drain->is_outsider ? 0 : ct_sys_clock_ns(CLOCK_MONOTONIC);
     info->event_count = extent.end_event;
     uint64_t *end = (uint64_t *)(info + 1);
     for (size_t i = 0; lane->has_counters && i < CT_LANE_COUNTERS; i++)

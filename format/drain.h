@@ -10,6 +10,7 @@ struct ct_drain {
     struct ct_spool *spool;
     const char *trace_path;   /* opened and locked for each append... */
     struct ct_output *output; /* ...unless the caller holds it here */
+    bool is_outsider;         /* another process recorded it, maybe by another clock: its totals get no time */
     bool copying;             /* the output is a copy: leave the spool as it is */
 };
 

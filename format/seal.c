@@ -30,6 +30,7 @@ static bool drain_file(struct ct_drain drain, int fd, bool lives)
     if (!ct_spool_open(&spool, fd, drain.output->header.recording, !drain.copying))
         return errno == ENODATA; /* nothing is recorded before a spool is published */
     drain.spool = &spool;
+    drain.is_outsider = true;
     bool drained = ct_drain_image(&drain, lives ? CT_IMAGE_RUNNING : state_at_death(&spool));
     int cause = errno;
     ct_spool_close(&spool);

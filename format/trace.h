@@ -124,7 +124,7 @@ struct ct_stream_info {
     uint32_t tid;
     uint32_t reserved;
     char name[16];
-    uint64_t at_ns;       /* CLOCK_MONOTONIC when these totals were taken */
+    uint64_t at_ns;       /* CLOCK_MONOTONIC when these totals were taken, or 0: after every restart */
     uint64_t event_count; /* events written by then */
     uint64_t outcomes[CT_OUTCOMES];
     uint64_t stray_exits;    /* exit hooks that matched no open frame */

@@ -89,7 +89,7 @@ static bool add_stream_info(struct ct_stream *stream, const void *body, size_t s
     if (size_bytes < sizeof *info)
         return false;
     memcpy(info, body, sizeof *info);
-    if (info->at_ns >= stream->info.at_ns) {
+    if (!stream->info.tid || ct_stream_info_compare(info, &stream->info) >= 0) {
         stream->info = *info;
         memcpy(stream->name, info->name, sizeof info->name);
     }
@@ -102,7 +102,7 @@ static bool add_checkpoint(struct ct_stream *stream, struct ct_extent extent, co
     if (!add_stream_info(stream, body, size_bytes, &info))
         return false;
     stream->promised_events = MAX(stream->promised_events, info.event_count);
-    struct ct_checkpoint checkpoint = {extent, info.at_ns};
+    struct ct_checkpoint checkpoint = {extent, info};
     g_array_append_val(stream->checkpoints, checkpoint);
     return true;
 }

@@ -22,9 +22,24 @@ static int compare_chunks(const void *left, const void *right)
     return CT_COMPARE(a->first_event, b->first_event) ?: CT_COMPARE(b->event_count, a->event_count);
 }
 
+static uint64_t entries_of(const struct ct_stream_info *info)
+{
+    uint64_t entries = 0;
+    for (int outcome = 0; outcome < CT_OUTCOMES; outcome++)
+        entries += info->outcomes[outcome];
+    return entries;
+}
+
+int ct_stream_info_compare(const struct ct_stream_info *a, const struct ct_stream_info *b)
+{
+    return CT_COMPARE(entries_of(a), entries_of(b)) ?: CT_COMPARE(a->at_ns ?: UINT64_MAX, b->at_ns ?: UINT64_MAX);
+}
+
 static int compare_checkpoints(const void *left, const void *right)
 {
-    return CT_COMPARE(((const struct ct_checkpoint *)left)->at_ns, ((const struct ct_checkpoint *)right)->at_ns);
+    const struct ct_checkpoint *a = left;
+    const struct ct_checkpoint *b = right;
+    return ct_stream_info_compare(&a->info, &b->info);
 }
 
 static int compare_times(const void *left, const void *right)

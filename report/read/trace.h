@@ -31,8 +31,11 @@ struct ct_input {
 /* A STREAM record. */
 struct ct_checkpoint {
     struct ct_extent body;
-    uint64_t at_ns;
+    struct ct_stream_info info;
 };
+
+/* Orders two of one stream's totals from earlier to later. Totals only grow, so that needs no clock. */
+int ct_stream_info_compare(const struct ct_stream_info *a, const struct ct_stream_info *b);
 
 struct ct_stream {
     struct ct_image *image;
@@ -41,7 +44,7 @@ struct ct_stream {
     char name[sizeof((struct ct_stream_info){0}.name) + 1];
     uint64_t promised_events;
     GArray *chunks;      /* struct ct_chunk, by first event; they may overlap */
-    GArray *checkpoints; /* struct ct_checkpoint, by time */
+    GArray *checkpoints; /* struct ct_checkpoint, earliest first */
     uint32_t group_row;  /* under --by, a row that names its thread or process; else CT_NO_ROW */
 };
 

@@ -189,7 +189,7 @@ static GHashTable *counts_at_restart(struct ct_ledger *ledger, const struct ct_s
         for (guint k = 0; k < counters->len; k++) {
             uint64_t counter = g_array_index(counters, uint64_t, k);
             uint64_t restart_ns = ct_image_restart_ns(ledger->image, ct_counter_function(counter));
-            if (restart_ns && checkpoint->at_ns <= restart_ns)
+            if (checkpoint->info.at_ns && checkpoint->info.at_ns <= restart_ns)
                 g_hash_table_insert(counts, GUINT_TO_POINTER(ct_counter_function(counter)),
                                     GSIZE_TO_POINTER(ct_counter_calls(counter)));
         }

@@ -1,5 +1,6 @@
 """Rules and pauses choose what is timed, what is only counted, and what is left alone."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -161,6 +162,42 @@ def test_restart_zeroes_timed_and_counted_calls_and_clips_open_ones(work):
 
     assert trace.calls == {"main": 1, "other": 1, "outer": 7, "middle": 1, "inner": 1}
     assert 2e6 <= trace.row("main")["total_ns"] < 500e6
+
+
+@pytest.mark.parametrize("is_sealed", [False, True])
+def test_counts_of_a_killed_program_do_not_depend_on_the_readers_clock(work, is_sealed):
+    just_booted = work.c("""
+        #include <stdarg.h>
+        long syscall(long number, ...)
+        {
+            va_list list;
+            long word[6];
+            va_start(list, number);
+            for (int i = 0; i < 6; i++)
+                word[i] = va_arg(list, long);
+            if (number == SYS_clock_gettime)
+                return *(struct timespec *)word[1] = (struct timespec){.tv_nsec = 1}, 0;
+            return ((long (*)(long, ...))dlsym(RTLD_NEXT, "syscall"))(number, word[0], word[1], word[2], word[3],
+                                                                      word[4], word[5]);
+        }
+    """, name="just_booted.so", instrumented=False)
+    app = work.c(API + """
+        NOINLINE static void counted(void) {}
+        int main(void)
+        {
+            REPEAT(3) counted();
+            calltime_restart("counted");
+            REPEAT(5) counted();
+            raise(SIGKILL);
+        }
+    """)
+    work.run("sh", "-c", f"LD_PRELOAD={work.product.library} CALLTIME_FILTER=count=counted {app} || true")
+
+    if is_sealed:
+        work.run(work.product.control, "seal", "out.zst", env={"LD_PRELOAD": str(just_booted)})
+    report = work.run(work.product.report, "--format", "json", "out.zst", env={"LD_PRELOAD": str(just_booted)})
+
+    assert {row["name"]: row["calls"] for row in json.loads(report.stdout)["rows"]} == {"main": 1, "counted": 5}
 
 
 def test_filter_replaces_the_rules_and_a_forked_child_keeps_them(work):
