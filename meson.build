@@ -13,20 +13,21 @@ if architecture not in ['aarch64', 'x86_64']
   error('calltime supports x86-64 and aarch64, not ' + architecture)
 endif
 
-subdir('format')
-subdir('rules')
+subdir('common/base')
+subdir('common/format')
+subdir('common/settings')
 subdir('unwind')
 subdir('preload')
 if get_option('runtime_only')
   subdir_done()
 endif
 
-subdir('debuginfo')
+subdir('common/dwarf')
 subdir('report')
-subdir('values')
+subdir('plugins/values')
 subdir('control')
-subdir('man')
-subdir('completion')
+subdir('docs/man')
+subdir('scripts/completion')
 subdir('tests')
 
 # Under --as-needed the linker drops the library if it sees no call of a hook: under gcc's LTO, or if only a program's

@@ -7,5 +7,5 @@ calltime = executable('calltime',
   files('flags.c', 'inspect.c', 'main.c', 'names.c', 'recording.c', 'rules.c', 'run.c', 'run_options.c', 'say.c',
         'steer.c', 'tender.c'),
   c_args: '-DCT_LIBRARY_FROM_BINDIR="@0@"'.format(library_from_bindir),
-  dependencies: [notebook_dep, rules_dep],
+  dependencies: [notebook_dep, settings_dep],
   install: true)

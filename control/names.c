@@ -1,10 +1,10 @@
 #include "control/names.h"
 
-#include "format/notebook.h"
-#include "format/reader.h"
-#include "format/unpack.h"
-#include "rules/demangle.h"
-#include "rules/glob.h"
+#include "common/base/demangle.h"
+#include "common/base/glob.h"
+#include "common/format/codec/unpack.h"
+#include "common/format/trace/notebook.h"
+#include "common/format/trace/reader.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* The functions that a recording's processes have entered so far. */
 #pragma once
 
+#include "common/base/span.h"
 #include "control/recording.h"
-#include "rules/span.h"
 
 struct ct_names;
 

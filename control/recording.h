@@ -1,7 +1,7 @@
 /* A recording, as a process outside it sees it. */
 #pragma once
 
-#include "format/seal.h"
+#include "common/format/spool/seal.h"
 
 #include <glib.h>
 

@@ -1,7 +1,7 @@
 #include "control/rules.h"
 
+#include "common/settings/filter.h"
 #include "control/say.h"
-#include "rules/filter.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 /* `calltime run`: starts a program under the profiler, and stands in for it. The program needs nothing from here, and
  * records on if this process is killed. */
+#include "common/format/trace/leader.h"
 #include "control/commands.h"
 #include "control/run_options.h"
 #include "control/say.h"
 #include "control/tender.h"
-#include "format/leader.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* The options of `calltime run`: one for every CALLTIME_ variable, which they set. */
 #pragma once
 
-#include "rules/settings.h"
+#include "common/settings/settings.h"
 
 struct ct_run_options {
     struct ct_settings settings; /* from the flags, and from the variables that no flag replaced */

@@ -1,10 +1,10 @@
 /* The commands that change what a running program records: pause, resume, restart and filter. */
+#include "common/format/spool/mail.h"
+#include "common/settings/filter.h"
 #include "control/commands.h"
 #include "control/names.h"
 #include "control/rules.h"
 #include "control/say.h"
-#include "format/mail.h"
-#include "rules/filter.h"
 
 #include <errno.h>
 

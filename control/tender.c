@@ -1,8 +1,8 @@
 #include "control/tender.h"
 
+#include "common/base/system.h"
+#include "common/settings/pattern.h"
 #include "control/say.h"
-#include "format/system.h"
-#include "rules/pattern.h"
 
 #include <errno.h>
 #include <glob.h>

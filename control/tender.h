@@ -1,8 +1,8 @@
 /* What `calltime run` does beside the program: finds its traces, and compresses their spools. */
 #pragma once
 
+#include "common/base/span.h"
 #include "control/recording.h"
-#include "rules/span.h"
 
 struct ct_tender {
     uint64_t recording_id;

@@ -1,10 +1,13 @@
 preload_sources = files(
-  'api.c', 'balance.c', 'claim.c', 'clock.c', 'dynamic.c', 'environment.c', 'exits.c', 'fibers.c', 'functions.c',
-  'hooks.c', 'image.c', 'levels.c', 'log.c', 'lookup.c', 'modules.c', 'process.c', 'runtime.c', 'sites.c', 'slow.c',
-  'symbols.c', 'thread.c', 'view.c', 'warn.c', 'wrappers.c')
-subdir('libcalls')
-subdir('values')
-subdir(architecture)
+  'host/clock.c', 'host/dynamic.c', 'host/environment.c', 'host/lookup.c', 'host/runtime.c', 'host/warn.c',
+  'output/claim.c', 'output/image.c',
+  'code/functions.c', 'code/levels.c', 'code/modules.c', 'code/sites.c', 'code/symbols.c',
+  'record/append.c', 'record/capture.c', 'record/fibers.c', 'record/log.c', 'record/results.c', 'record/thread.c',
+  'engine/balance.c', 'engine/exits.c', 'engine/hooks.c', 'engine/process.c', 'engine/slow.c',
+  'probes/api.c', 'probes/wrappers.c')
+subdir('probes/libcalls')
+subdir('probes/values')
+subdir('probes' / architecture)
 
 # The runtime runs inside other people's programs, so it is never built with a sanitizer.
 guest = ['b_sanitize=none', 'b_lto=false']
@@ -17,12 +20,12 @@ private_pack = static_library('private_pack', format_pack_sources, include_direc
   override_options: guest, gnu_symbol_visibility: 'hidden', c_args: guest_args)
 
 # The compiler must not turn these loops back into calls of the functions that they define.
-private_bytes = static_library('private_bytes', 'bytes.c', include_directories: root, override_options: guest,
+private_bytes = static_library('private_bytes', 'host/bytes.c', include_directories: root, override_options: guest,
   c_args: no_vectors + guest_args + ['-fno-builtin'] + cc.get_supported_arguments('-fno-tree-loop-distribute-patterns'))
 
 libcalltime = shared_library('calltime',
-  preload_sources, format_writer_sources, rules_sources, unwind_sources,
-  include_directories: [root, include_directories(architecture)],
+  preload_sources, format_writer_sources, settings_sources, base_sources, unwind_sources,
+  include_directories: [root, include_directories('probes' / architecture)],
   dependencies: [zstd, iberty, libunwind.partial_dependency(compile_args: true)],
   link_whole: [private_bytes, private_pack],
   # On Skylake, a branch across a 32-byte boundary keeps its code out of the decoded cache.

@@ -14,10 +14,10 @@ report_sources = files(
   'view/views.c', 'view/wording.c')
 
 subdir('export')
-report_sources += export_sources + debuginfo_sources
+report_sources += export_sources + dwarf_sources
 
 report_needs = [
-  notebook_dep, rules_dep, libdwarf,
+  notebook_dep, settings_dep, libdwarf,
   dependency('libelf'),
   dependency('zlib'),
 ]

@@ -1,8 +1,8 @@
 #include "report/options.h"
 
+#include "common/settings/units.h"
 #include "report/error.h"
 #include "report/formats.h"
-#include "rules/units.h"
 
 #include <getopt.h>
 

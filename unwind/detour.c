@@ -1,5 +1,7 @@
 #include "unwind/detour.h"
 
+#include "common/base/map.h"
+
 enum {
     MOST_PROBES = 32,
     MOST_INSTRUCTIONS = 256 /* on all paths together */
@@ -10,7 +12,7 @@ uintptr_t ct_detour_destinations[CT_DETOURS];
 
 uintptr_t ct_detour_to(uintptr_t return_address)
 {
-    if (ct_arch_checks_returns())
+    if (ct_cpu_checks_returns())
         return 0;
     uint64_t hash = ct_hash_word(return_address);
     for (unsigned probe = 0; probe < MOST_PROBES; probe++) {
@@ -19,7 +21,7 @@ uintptr_t ct_detour_to(uintptr_t return_address)
         if ((!known && __atomic_compare_exchange_n(&ct_detour_destinations[index], &known, return_address, false,
                                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED)) ||
             known == return_address)
-            return (uintptr_t)ct_arch_detours[index];
+            return (uintptr_t)ct_cpu_detours[index];
     }
     return 0;
 }
@@ -46,7 +48,7 @@ bool ct_detour_is_safe_from(const struct ct_site *site, const struct ct_detour_q
         uintptr_t address = pending[--pending_count];
         if (steps == MOST_INSTRUCTIONS || address <= site->container.start || address >= site->container.end)
             return false;
-        struct ct_instruction instruction = ct_arch_decode(address);
+        struct ct_instruction instruction = ct_cpu_decode(address);
         if (!instruction.length || instruction.reads_return || may_use_return_slot(query, address, &instruction))
             return false;
         if (instruction.returns || (instruction.is_call && query->is_fatal(&instruction))) {

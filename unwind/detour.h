@@ -4,7 +4,14 @@
  * handler could overwrite, abandon or carry to another thread, and any unwinder can find the way on. */
 #pragma once
 
+#include "common/base/cpu/decode.h"
 #include "unwind/site.h"
+
+#if defined(__x86_64__)
+#include "unwind/x86_64/detour.h"
+#else
+#include "unwind/aarch64/detour.h"
+#endif
 
 /* Runs on the program's stack, with signals as they are. cfa is that of the frame that has just returned. It may change
  * general registers and the low 128 bits of vector registers, and no other state of the processor. */
@@ -25,12 +32,12 @@ bool ct_detour_is_safe_from(const struct ct_site *site, const struct ct_detour_q
 /* What to store in a return slot that holds this address. 0 if no detour is left, or the processor checks returns. */
 uintptr_t ct_detour_to(uintptr_t return_address);
 
-extern __attribute__((visibility("hidden"))) const char ct_arch_detours[CT_DETOURS][CT_DETOUR_BYTES];
+extern __attribute__((visibility("hidden"))) const char ct_cpu_detours[CT_DETOURS][CT_DETOUR_BYTES];
 extern __attribute__((visibility("hidden"))) uintptr_t ct_detour_destinations[CT_DETOURS];
 
 /* The return address that a place in a detour stands for, or 0 for any other place. */
 static inline uintptr_t ct_detour_destination(uintptr_t address)
 {
-    uintptr_t index = (address - (uintptr_t)ct_arch_detours) / CT_DETOUR_BYTES;
+    uintptr_t index = (address - (uintptr_t)ct_cpu_detours) / CT_DETOUR_BYTES;
     return index < CT_DETOURS ? ct_detour_destinations[index] : 0;
 }

@@ -1,7 +1,7 @@
 #include "unwind/landing.h"
 
+#include "common/base/map.h"
 #include "unwind/lsda.h"
-#include "unwind/memory.h"
 
 #include <string.h>
 
@@ -64,7 +64,7 @@ static bool block_reaches_pc(struct search *search, struct block block)
 {
     const struct ct_container *container = &search->site->container;
     for (uintptr_t address = container->start + block.offset; is_inside(container, address);) {
-        struct ct_instruction instruction = ct_arch_decode(address);
+        struct ct_instruction instruction = ct_cpu_decode(address);
         address += instruction.length;
         search->is_partial |= !instruction.length || instruction.jumps_anywhere;
         if (instruction.is_call && address == search->query->pc)
@@ -99,7 +99,7 @@ struct run {
 
 static uintptr_t past_jump(uintptr_t address)
 {
-    struct ct_instruction instruction = ct_arch_decode(address);
+    struct ct_instruction instruction = ct_cpu_decode(address);
     return instruction.target && !instruction.falls_through ? instruction.target : address;
 }
 
@@ -109,7 +109,7 @@ static struct run run_from(const struct search *search, uintptr_t address)
     for (unsigned steps = 0; steps < MAX_BLOCKS && run.count < MAX_RUN_CALLS; steps++) {
         if (!is_inside(&search->site->container, address))
             break;
-        struct ct_instruction instruction = ct_arch_decode(address);
+        struct ct_instruction instruction = ct_cpu_decode(address);
         address += instruction.length;
         enum ct_callee callee = instruction.is_call ? search->query->classify(&instruction) : CT_CALLEE_ORDINARY;
         if (callee == CT_CALLEE_BEGINS_CATCH || callee == CT_CALLEE_NEVER_RETURNS)

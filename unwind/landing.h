@@ -2,6 +2,7 @@
  * control flow of their container can. */
 #pragma once
 
+#include "common/base/cpu/decode.h"
 #include "unwind/stack.h"
 
 enum ct_callee {

@@ -1,10 +1,6 @@
-unwind_sources = files('detour.c', 'landing.c', 'lsda.c', 'memory.c', 'rule.c', 'site.c', 'stack.c', 'walk.c')
-
-# Here, in preload/ and in values/, the folder of this name holds what depends on the processor.
+unwind_sources = files('detour.c', 'landing.c', 'lsda.c', 'rule.c', 'site.c', 'stack.c', 'walk.c')
 subdir(architecture)
-unwind_sources += decoder_sources
 
-unwind_library = static_library('unwind_rules', unwind_sources, include_directories: root,
-                                dependencies: libunwind.partial_dependency(compile_args: true),
-                                gnu_symbol_visibility: 'hidden')
-unwind_dep = declare_dependency(link_with: unwind_library, include_directories: root, dependencies: libunwind)
+unwind_library = static_library('unwind_rules', unwind_sources, gnu_symbol_visibility: 'hidden',
+                                dependencies: [base_dep, libunwind.partial_dependency(compile_args: true)])
+unwind_dep = declare_dependency(link_with: unwind_library, dependencies: [base_dep, libunwind])

@@ -1,6 +1,7 @@
 /* One row of an unwind table, in libunwind's private layout. */
 #pragma once
 
+#include "unwind/position.h"
 #include "unwind/rule.h"
 
 enum {
@@ -25,4 +26,4 @@ struct ct_row {
 
 /* Sets at least the columns of the CFA, the frame pointer and the return address, for the instruction that holds this
  * address. Returns false if it finds no row. Context: signal. */
-bool ct_arch_find_row(uintptr_t address, struct ct_row *row, struct ct_container *container);
+bool ct_cpu_find_row(uintptr_t address, struct ct_row *row, struct ct_container *container);

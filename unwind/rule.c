@@ -1,19 +1,23 @@
-#include "unwind/rule.h"
 
-#include "unwind/row.h"
 
 /* Its return slot is the word below whatever stands in for the frame's address. */
+#include "unwind/rule.h"
+
+#include "common/base/cpu/decode.h"
+#include "common/base/system.h"
+#include "unwind/row.h"
+
 struct ct_rule ct_rule_without_frame(enum ct_rule_kind kind)
 {
     struct ct_rule rule = {.cfa_offset = 1, .kind = kind};
-    ct_arch_make_saves(&rule.saves, 0, -(int64_t)sizeof(uintptr_t));
+    ct_cpu_make_saves(&rule.saves, 0, -(int64_t)sizeof(uintptr_t));
     return rule;
 }
 
 struct ct_rule ct_rule_by_frame_pointer(void)
 {
     struct ct_rule rule = {.cfa_offset = CT_FRAME_RECORD_BYTES, .from_fp = true, .kind = CT_RULE_LAST_FRAME};
-    ct_arch_make_saves(&rule.saves, -CT_FRAME_RECORD_BYTES, -(int64_t)sizeof(uintptr_t));
+    ct_cpu_make_saves(&rule.saves, -CT_FRAME_RECORD_BYTES, -(int64_t)sizeof(uintptr_t));
     return rule;
 }
 
@@ -42,7 +46,7 @@ static struct ct_rule rule_of(const struct ct_row *row, bool is_next_instruction
                               (row->where[CT_DWARF_RETURN] == CT_WHERE_UNCHANGED && is_next_instruction);
     if ((base != CT_DWARF_SP && base != CT_DWARF_FP) || row->value[CT_COLUMN_CFA_OFFSET] > INT32_MAX ||
         !has_return_address ||
-        !ct_arch_make_saves(&rule.saves, fp_offset ? fp_offset - left_out_bytes : 0, return_offset - left_out_bytes))
+        !ct_cpu_make_saves(&rule.saves, fp_offset ? fp_offset - left_out_bytes : 0, return_offset - left_out_bytes))
         return ct_rule_without_frame(CT_RULE_UNKNOWN);
     return rule;
 }
@@ -57,7 +61,7 @@ static struct ct_rule corrected_at_edge(struct ct_rule rule, uintptr_t address, 
                                                 : CT_TABLE_SAYS_NO_FRAME;
     struct ct_range code = container->start ? (struct ct_range){container->start, container->end - 1} : mapped;
     struct ct_rule from_code = {.kind = CT_RULE_FRAME};
-    return ct_arch_frame_at_edge(address, code, says, &from_code.cfa_offset, &from_code.saves) ? from_code : rule;
+    return ct_cpu_frame_at_edge(address, code, says, &from_code.cfa_offset, &from_code.saves) ? from_code : rule;
 }
 
 struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct ct_range mapped,
@@ -66,20 +70,20 @@ struct ct_rule ct_rule_find(uintptr_t address, bool is_next_instruction, struct 
     *container = (struct ct_container){0};
     bool is_mapped = ct_range_holds(mapped, address - CT_MAX_INSTRUCTION_BYTES) &&
                      ct_range_holds(mapped, address + 2 * (uintptr_t)CT_MAX_INSTRUCTION_BYTES);
-    if (!is_mapped && !ct_memory_is_readable(address))
+    if (!is_mapped && !ct_sys_is_readable(address))
         return ct_rule_without_frame(CT_RULE_NOT_CALLED);
-    if (ct_arch_is_signal_return(address))
+    if (ct_cpu_is_signal_return(address))
         return ct_rule_without_frame(CT_RULE_SIGNAL);
     if (!is_next_instruction &&
-        !((is_mapped || ct_memory_is_readable(address - sizeof address)) && ct_arch_follows_call(address)))
+        !((is_mapped || ct_sys_is_readable(address - sizeof address)) && ct_cpu_follows_call(address)))
         return ct_rule_without_frame(CT_RULE_NOT_CALLED);
 
     /* A signal can land in a linkage stub, which has no frame yet and is described by an expression. */
-    if (is_next_instruction && is_mapped && ct_arch_stub_slot(address))
+    if (is_next_instruction && is_mapped && ct_cpu_stub_slot(address))
         return ct_rule_before_frame();
 
     struct ct_row row;
-    struct ct_rule rule = ct_arch_find_row(address - !is_next_instruction, &row, container)
+    struct ct_rule rule = ct_cpu_find_row(address - !is_next_instruction, &row, container)
                               ? rule_of(&row, is_next_instruction)
                               : ct_rule_without_frame(CT_RULE_UNKNOWN);
     return is_next_instruction ? corrected_at_edge(rule, address, mapped, container) : rule;

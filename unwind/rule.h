@@ -1,8 +1,7 @@
 /* How to get from a place in the code to the frame that it runs in. */
 #pragma once
 
-#include "unwind/arch.h"
-#include "unwind/memory.h"
+#include "unwind/position.h"
 
 enum ct_rule_kind {
     CT_RULE_FRAME,      /* an ordinary frame */
@@ -54,17 +53,17 @@ static inline bool ct_rule_has_frame(struct ct_rule rule)
 /* Context: hook. Whether the return address is in memory, and if so where. */
 static inline bool ct_rule_has_return_slot(struct ct_rule rule)
 {
-    return ct_rule_has_frame(rule) && ct_arch_return_offset(rule.saves);
+    return ct_rule_has_frame(rule) && ct_cpu_return_offset(rule.saves);
 }
 
 static inline uintptr_t ct_rule_return_slot(struct ct_rule rule, uintptr_t cfa)
 {
-    return cfa + ct_arch_return_offset(rule.saves);
+    return cfa + ct_cpu_return_offset(rule.saves);
 }
 
 static inline uintptr_t ct_rule_return_address(struct ct_rule rule, uintptr_t cfa)
 {
-    return ct_arch_plain_address(*(const uintptr_t *)ct_rule_return_slot(rule, cfa));
+    return ct_cpu_plain_address(*(const uintptr_t *)ct_rule_return_slot(rule, cfa));
 }
 
 /* Context: hook. Without a frame the result is odd, and so equals no real address. */

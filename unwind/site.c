@@ -1,6 +1,6 @@
 #include "unwind/site.h"
 
-#include "unwind/memory.h"
+#include "common/base/arena.h"
 
 struct ct_site *ct_site_buckets[CT_SITE_BUCKETS];
 
@@ -18,7 +18,7 @@ struct ct_site *ct_site_add(const struct ct_site *site)
 {
     /* Sites nested in one machine frame are first met one after the other, so they seldom share a bit. */
     static unsigned entry_count;
-    struct listed_site *added = ct_memory_take(sizeof *added);
+    struct listed_site *added = ct_arena_take(sizeof *added);
     if (!added)
         return NULL;
     /* At the end of its chain: an address is first met as an entry, which is what the hooks look up. */

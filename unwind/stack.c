@@ -1,6 +1,6 @@
 #include "unwind/stack.h"
 
-#include "unwind/memory.h"
+#include "common/base/arena.h"
 
 #include <string.h>
 
@@ -14,7 +14,7 @@ bool ct_stack_grow(struct ct_stack *stack, uint32_t depth)
     uint32_t capacity = old ? 2 * (old->last_top / sizeof *old->at + 2) + 1 : FIRST_CAPACITY;
     if (capacity > CT_MAX_DEPTH + 2)
         return false;
-    struct ct_frames *frames = ct_memory_take(sizeof *frames + (size_t)capacity * sizeof *frames->at);
+    struct ct_frames *frames = ct_arena_take(sizeof *frames + (size_t)capacity * sizeof *frames->at);
     if (!frames)
         return false;
     frames->last_top = (capacity - 2) * sizeof *frames->at;

@@ -1,7 +1,7 @@
 #include "unwind/walk.h"
 
+#include "common/base/system.h"
 #include "unwind/detour.h"
-#include "unwind/memory.h"
 
 enum {
     /* Within the known range of a stack, a walk stops after this many frames. Otherwise a deep recursion that is not
@@ -34,7 +34,7 @@ static struct ct_range page_of(uintptr_t address)
 static bool read_word(struct state *state, uintptr_t address, uintptr_t *word)
 {
     if (!ct_range_holds(state->readable, address)) {
-        if (address % sizeof address || !ct_memory_is_readable(address))
+        if (address % sizeof address || !ct_sys_is_readable(address))
             return false;
         state->readable = page_of(address);
     }
@@ -91,10 +91,10 @@ static uintptr_t scan_for_cfa(struct state *state, struct ct_rule rule, uintptr_
     uintptr_t sp = state->position.sp;
     uintptr_t word;
     for (uintptr_t slot = sp; slot < sp + MAX_SCAN_BYTES && read_word(state, slot, &word); slot += sizeof slot)
-        if (ct_arch_plain_address(word) == return_address)
-            return slot - ct_arch_return_offset(rule.saves);
+        if (ct_cpu_plain_address(word) == return_address)
+            return slot - ct_cpu_return_offset(rule.saves);
     state->result.cfa_is_a_guess = true;
-    return sp - ct_arch_return_offset(rule.saves);
+    return sp - ct_cpu_return_offset(rule.saves);
 }
 
 static void end_at_root(struct state *state, enum ct_rule_kind kind)
@@ -124,17 +124,17 @@ static void meet_without_rule(struct state *state, bool is_subject)
 
 static bool cross_signal_frame(struct state *state)
 {
-    const ucontext_t *context = ct_arch_signal_context(state->position.sp);
+    const ucontext_t *context = ct_cpu_signal_context(state->position.sp);
     uintptr_t word;
     if (++state->signal_frames > MAX_SIGNAL_FRAMES || !read_word(state, (uintptr_t)context, &word) ||
         !read_word(state, (uintptr_t)context + CT_CONTEXT_POSITION_END, &word))
         return false;
-    struct ct_position interrupted = ct_arch_context_position(context);
+    struct ct_position interrupted = ct_cpu_context_position(context);
     uintptr_t base = (uintptr_t)context->uc_stack.ss_sp;
     struct ct_range alternate = {base, base + context->uc_stack.ss_size};
     if (ct_range_holds(alternate, state->position.sp) && !ct_range_holds(alternate, interrupted.sp))
         state->result.handler_stack = alternate;
-    start_at(state, interrupted, ct_arch_context_link(context));
+    start_at(state, interrupted, ct_cpu_context_link(context));
     return true;
 }
 
@@ -144,7 +144,7 @@ static bool read_return_address(struct state *state, struct ct_rule rule, uintpt
         return (*address = state->link);
     if (!read_word(state, ct_rule_return_slot(rule, cfa), address))
         return false;
-    *address = ct_arch_plain_address(*address);
+    *address = ct_cpu_plain_address(*address);
     return true;
 }
 
@@ -157,7 +157,7 @@ static bool step(struct state *state, const struct ct_site *site, uintptr_t know
     uintptr_t cfa = ct_rule_cfa(rule, *position);
     uintptr_t return_address = 0;
     /* Only code that was interrupted, or has yet to save its return address, can have no stack of its own. */
-    bool may_be_empty = site->function == CT_SITE_NEXT_INSTRUCTION || !ct_arch_return_offset(rule.saves);
+    bool may_be_empty = site->function == CT_SITE_NEXT_INSTRUCTION || !ct_cpu_return_offset(rule.saves);
     bool follows_rule = ct_rule_has_frame(rule) && cfa + may_be_empty > position->sp &&
                         /* A stack switch in inline assembly leaves a frame pointer into the old stack. */
                         ct_range_holds(thread_stack, cfa) == ct_range_holds(thread_stack, position->sp) &&

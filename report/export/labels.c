@@ -1,6 +1,6 @@
 #include "report/export/labels.h"
 
-#include "format/text.h"
+#include "common/base/text.h"
 #include "report/escape.h"
 
 enum detail {

@@ -1,5 +1,5 @@
 /* A Perfetto trace of track events. It names no clock: with one, Perfetto would want clock snapshots too. */
-#include "format/text.h"
+#include "common/base/text.h"
 #include "report/export/labels.h"
 #include "report/export/protobuf.h"
 #include "report/export/timeline.h"

@@ -1,5 +1,5 @@
 /* Each recording becomes a trace of its own. Concatenated traces read as one. */
-#include "format/pack.h"
+#include "common/format/codec/pack.h"
 #include "report/compare.h"
 #include "report/error.h"
 #include "report/reduce/parts.h"

@@ -1,7 +1,7 @@
 /* Reads the bodies of records from their files. Each thread needs a fetcher of its own. */
 #pragma once
 
-#include "format/unpack.h"
+#include "common/format/codec/unpack.h"
 
 /* Where the body of a record is. */
 struct ct_extent {

@@ -1,5 +1,5 @@
 /* The first pass over a file: keeps what its small records say, and where its chunks are. */
-#include "format/reader.h"
+#include "common/format/trace/reader.h"
 #include "report/error.h"
 #include "report/read/notes.h"
 

@@ -1,5 +1,5 @@
 /* From a name on the command line to files that can be read twice: the trace, and a copy of its spool. */
-#include "format/seal.h"
+#include "common/format/spool/seal.h"
 #include "report/error.h"
 #include "report/read/trace.h"
 

@@ -1,7 +1,7 @@
 #include "report/read/notes.h"
 
+#include "common/base/demangle.h"
 #include "report/symbols/build_id.h"
-#include "rules/demangle.h"
 
 static void add_restart(struct ct_trace *trace, struct ct_image *image, const struct ct_note *note, const uint8_t *ids)
 {

@@ -1,5 +1,5 @@
 /* What can only be worked out once every record has been seen. */
-#include "format/spool.h"
+#include "common/format/spool/spool.h"
 #include "report/compare.h"
 #include "report/read/notes.h"
 

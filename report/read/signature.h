@@ -1,7 +1,7 @@
 /* The types of a function's result and parameters, and the values that bytes of those types hold. */
 #pragma once
 
-#include "format/values.h"
+#include "common/format/trace/values.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,8 +2,8 @@
  * Add the files, settle, and then only read. The trace owns all that it points to. */
 #pragma once
 
-#include "format/notebook.h"
-#include "format/reduced.h"
+#include "common/format/trace/notebook.h"
+#include "common/format/trace/reduced.h"
 #include "report/read/fetch.h"
 #include "report/read/signature.h"
 #include "report/symbols/catalog.h"

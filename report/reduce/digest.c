@@ -1,6 +1,6 @@
 #include "report/reduce/digest.h"
 
-#include "format/events.h"
+#include "common/format/trace/events.h"
 #include "report/reduce/grow.h"
 
 /* A stamp is a time above an event's index, so one subtraction gives both a call's duration and its hooks. Stamps

@@ -1,6 +1,6 @@
 #include "report/reduce/feed.h"
 
-#include "format/events.h"
+#include "common/format/trace/events.h"
 
 #include <sched.h>
 

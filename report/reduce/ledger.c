@@ -1,3 +1,4 @@
+
 #include "report/reduce/grow.h"
 #include "report/reduce/stack.h"
 

@@ -1,4 +1,5 @@
 /* Decides which stream plays next. Streams of an image depend on each other only through the fibers that they share. */
+
 #include "report/compare.h"
 #include "report/reduce/player.h"
 #include "report/reduce/reduced.h"

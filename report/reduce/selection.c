@@ -1,7 +1,7 @@
 #include "report/reduce/selection.h"
 
+#include "common/base/glob.h"
 #include "report/error.h"
-#include "rules/glob.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
  * Sinks never meet what the selection hides: depths and callers are those of the frames that are left. */
 #pragma once
 
-#include "format/reduced.h"
+#include "common/format/trace/reduced.h"
 #include "report/read/trace.h"
 #include "report/reduce/tally.h"
 #include "report/reduce/values.h"

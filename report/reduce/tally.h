@@ -1,7 +1,7 @@
 /* One function's calls, added up. */
 #pragma once
 
-#include "format/events.h"
+#include "common/format/trace/events.h"
 #include "report/reduce/histogram.h"
 
 /* Start with zeroes. */

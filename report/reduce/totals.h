@@ -1,7 +1,7 @@
 /* What every replay adds up, whoever listens. */
 #pragma once
 
-#include "format/reduced.h"
+#include "common/format/trace/reduced.h"
 #include "report/read/trace.h"
 #include "report/reduce/tally.h"
 

@@ -1,6 +1,6 @@
 #include "report/reduce/trails.h"
 
-#include "format/events.h"
+#include "common/format/trace/events.h"
 
 void ct_trails_begin_chunk(struct ct_trail_finder *finder, uint32_t event_count)
 {

@@ -1,7 +1,7 @@
 /* The call paths within the stretches of a chunk. Private to reduce/. */
 #pragma once
 
-#include "format/unpack.h"
+#include "common/format/codec/unpack.h"
 
 #include <glib.h>
 

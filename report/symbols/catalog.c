@@ -1,9 +1,9 @@
 #include "report/symbols/catalog.h"
 
-#include "format/text.h"
+#include "common/base/demangle.h"
+#include "common/base/text.h"
 #include "report/compare.h"
 #include "report/symbols/sources.h"
-#include "rules/demangle.h"
 
 #include <inttypes.h>
 

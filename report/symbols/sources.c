@@ -1,7 +1,7 @@
 #include "report/symbols/sources.h"
 
-#include "debuginfo/die.h"
-#include "format/trace.h"
+#include "common/dwarf/die.h"
+#include "common/format/trace/trace.h"
 #include "report/symbols/build_id.h"
 
 #ifdef DW_LIBDWARF_VERSION

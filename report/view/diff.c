@@ -1,5 +1,5 @@
 /* One row for each function, with its time here and in the base runs. */
-#include "format/text.h"
+#include "common/base/text.h"
 #include "report/compare.h"
 #include "report/view/table.h"
 #include "report/words.h"

@@ -1,5 +1,5 @@
 /* One row for each function, or under --by for each function and thread or process. */
-#include "format/text.h"
+#include "common/base/text.h"
 #include "report/reduce/parts.h"
 #include "report/view/table.h"
 #include "report/words.h"

@@ -1,7 +1,7 @@
 #include "report/view/wording.h"
 
+#include "common/base/demangle.h"
 #include "report/escape.h"
-#include "rules/demangle.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,9 +3,9 @@
  * The first byte of an input picks the view and format, and the second the selection. Most inputs are then read as
  * recipes for records, which get good checksums, so that mutations reach the code behind them. The others are the file
  * itself. */
-#include "format/notes.h"
-#include "format/output.h"
-#include "format/values.h"
+#include "common/format/spool/output.h"
+#include "common/format/trace/notes.h"
+#include "common/format/trace/values.h"
 #include "report/formats.h"
 #include "report/report.h"
 

@@ -7,7 +7,7 @@ import pytest
 
 from harness import process
 
-MAKEFILE = Path(__file__).parents[2] / "bench/Makefile"
+MAKEFILE = Path(__file__).parents[2] / "tests/bench/Makefile"
 BUILD_TIME_LIMIT_S = 600
 
 

@@ -1,5 +1,5 @@
 /* Instruction lengths and control flow, against what the assembler produces. */
-#include "unwind/arch.h"
+#include "common/base/cpu/decode.h"
 
 #include <criterion/criterion.h>
 
@@ -36,7 +36,7 @@ Test(decode, plain_instructions_fall_through_after_their_length)
         SAMPLE("endbr64"),
     };
     for (size_t i = 0; i < sizeof samples / sizeof *samples; i++) {
-        struct ct_instruction found = ct_arch_decode(samples[i].start);
+        struct ct_instruction found = ct_cpu_decode(samples[i].start);
         cr_expect_eq(found.length, samples[i].end - samples[i].start, "sample %zu", i);
         cr_expect(found.falls_through && !found.is_call && !found.target, "sample %zu", i);
     }
@@ -48,17 +48,17 @@ Test(decode, branches_say_where_they_go)
     struct sample jump = SAMPLE("jmp 1b - 1000");
     struct sample stub = SAMPLE("endbr64; jmp *1b(%%rip)");
 
-    cr_expect(ct_arch_decode(branch.start).target == branch.start && ct_arch_decode(branch.start).falls_through);
-    cr_expect(ct_arch_decode(jump.start).target == jump.start - 1000 && !ct_arch_decode(jump.start).falls_through);
-    cr_expect_eq(ct_arch_stub_slot(stub.start), stub.start);
-    cr_expect(ct_arch_decode(SAMPLE("jmp *%%rax").start).jumps_anywhere);
-    cr_expect_not(ct_arch_decode(SAMPLE("ret").start).falls_through);
+    cr_expect(ct_cpu_decode(branch.start).target == branch.start && ct_cpu_decode(branch.start).falls_through);
+    cr_expect(ct_cpu_decode(jump.start).target == jump.start - 1000 && !ct_cpu_decode(jump.start).falls_through);
+    cr_expect_eq(ct_cpu_stub_slot(stub.start), stub.start);
+    cr_expect(ct_cpu_decode(SAMPLE("jmp *%%rax").start).jumps_anywhere);
+    cr_expect_not(ct_cpu_decode(SAMPLE("ret").start).falls_through);
 }
 
 Test(decode, return_addresses_follow_calls)
 {
-    cr_expect(ct_arch_follows_call(SAMPLE("call 1b").end));
-    cr_expect(ct_arch_follows_call(SAMPLE("call *%%r11").end));
-    cr_expect(ct_arch_follows_call(SAMPLE("call *0x100(%%rax, %%rbx, 8)").end));
-    cr_expect_not(ct_arch_follows_call(SAMPLE("jmp *%%r11").end));
+    cr_expect(ct_cpu_follows_call(SAMPLE("call 1b").end));
+    cr_expect(ct_cpu_follows_call(SAMPLE("call *%%r11").end));
+    cr_expect(ct_cpu_follows_call(SAMPLE("call *0x100(%%rax, %%rbx, 8)").end));
+    cr_expect_not(ct_cpu_follows_call(SAMPLE("jmp *%%r11").end));
 }

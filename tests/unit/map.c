@@ -1,4 +1,4 @@
-#include "unwind/memory.h"
+#include "common/base/map.h"
 
 #include <criterion/criterion.h>
 

@@ -6,11 +6,11 @@ story = declare_dependency(
 unit_tests = {
   'analysis': story,
   'damage': story,
-  'map': unwind_dep,
+  'map': base_dep,
   'reduced': story,
   'replay': story,
   'round_trip': report_dep,
-  'rules': rules_dep,
+  'rules': settings_dep,
   'selection': story,
   'value_views': story,
   'views': story,

@@ -1,5 +1,5 @@
 /* A reduced trace gives the same answers as the full one, or none. */
-#include "format/reduced.h"
+#include "common/format/trace/reduced.h"
 #include "tests/unit/story.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* Whatever is packed is unpacked the same. ROUND_TRIP_SEEDS=1000 tries more seeds. */
-#include "format/events.h"
-#include "format/pack.h"
-#include "format/unpack.h"
+#include "common/format/codec/pack.h"
+#include "common/format/codec/unpack.h"
+#include "common/format/trace/events.h"
 
 #include <criterion/criterion.h>
 #include <glib.h>

@@ -1,9 +1,9 @@
 /* What users type: globs, units, rules, settings and names. */
-#include "rules/demangle.h"
-#include "rules/filter.h"
-#include "rules/glob.h"
-#include "rules/settings.h"
-#include "rules/units.h"
+#include "common/base/demangle.h"
+#include "common/base/glob.h"
+#include "common/settings/filter.h"
+#include "common/settings/settings.h"
+#include "common/settings/units.h"
 
 #include <criterion/criterion.h>
 

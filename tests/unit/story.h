@@ -1,8 +1,8 @@
 /* Makes up a trace from a few words, and reports on it as calltime-report would. A tick is one nanosecond. */
 #pragma once
 
-#include "format/notes.h"
-#include "format/output.h"
+#include "common/format/spool/output.h"
+#include "common/format/trace/notes.h"
 #include "report/options.h"
 
 #include <criterion/criterion.h>

@@ -27,7 +27,7 @@ static const struct ct_site *site_of(uintptr_t address, uintptr_t function)
 {
     uintptr_t container = address & -0x1000;
     struct ct_rule rule = {.cfa_offset = FRAME_WORDS * sizeof *words};
-    cr_assert(ct_arch_make_saves(&rule.saves, 0, -(int64_t)sizeof *words));
+    cr_assert(ct_cpu_make_saves(&rule.saves, 0, -(int64_t)sizeof *words));
     struct ct_site site = {
         .address = address,
         .function = function,

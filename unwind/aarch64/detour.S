@@ -1,22 +1,22 @@
 /* The assembly behind unwind/detour.h. */
 #include "unwind/aarch64/detour.h"
-#include "unwind/aarch64/macros.inc"
+#include "common/base/cpu/aarch64/macros.inc"
 
     .p2align 3
     .cfi_startproc
     returns_by_table CT_DETOUR_BYTES
     .zero CT_DETOUR_BYTES /* unwinders look up the byte before a return address */
-    .globl ct_arch_detours
-    .hidden ct_arch_detours
-    .type ct_arch_detours, %function
-ct_arch_detours:
+    .globl ct_cpu_detours
+    .hidden ct_cpu_detours
+    .type ct_cpu_detours, %function
+ct_cpu_detours:
     .set index, 0
     .rept CT_DETOURS
     b observe_result
     .word ct_detour_destinations + index * 8 + 4 - .
     .set index, index + 1
     .endr
-end ct_arch_detours
+end ct_cpu_detours
 
     .type observe_result, %function
 observe_result:

@@ -1,7 +1,8 @@
 /* The frame of code that a signal interrupts while the frame is half built or half gone. Before version 15, clang's
  * unwind tables describe a prologue only at its end, and an epilogue not at all. Linkage stubs have no tables. */
-#include "unwind/aarch64/encoding.h"
-#include "unwind/arch.h"
+#include "common/base/cpu/aarch64/encoding.h"
+#include "common/base/cpu/decode.h"
+#include "unwind/position.h"
 
 #define NOT_MOVED INT64_MIN
 
@@ -27,7 +28,7 @@ static uint32_t word_at(uintptr_t address)
 
 static bool is_straight(uintptr_t address)
 {
-    struct ct_instruction instruction = ct_arch_decode(address);
+    struct ct_instruction instruction = ct_cpu_decode(address);
     return instruction.falls_through && !instruction.is_call && !instruction.target;
 }
 
@@ -84,7 +85,7 @@ static bool follows_restored_link(uintptr_t jump, struct ct_range code)
 
 static bool leaves_function(uintptr_t address, struct ct_range code, enum ct_table_says says)
 {
-    struct ct_instruction last = ct_arch_decode(address);
+    struct ct_instruction last = ct_cpu_decode(address);
     if (last.falls_through)
         return false;
     if (says == CT_TABLE_SAYS_NOTHING && word_at(address) == BR_X17)
@@ -96,8 +97,8 @@ static bool leaves_function(uintptr_t address, struct ct_range code, enum ct_tab
 
 static bool describe(const struct run *run, int64_t cfa, struct ct_saves *saves)
 {
-    return ct_arch_make_saves(saves, run->fp_slot == NOT_MOVED ? 0 : run->fp_slot - cfa,
-                              run->link_slot == NOT_MOVED ? 0 : run->link_slot - cfa);
+    return ct_cpu_make_saves(saves, run->fp_slot == NOT_MOVED ? 0 : run->fp_slot - cfa,
+                             run->link_slot == NOT_MOVED ? 0 : run->link_slot - cfa);
 }
 
 static bool is_in_epilogue(uintptr_t address, struct ct_range code, enum ct_table_says says, struct run *run)
@@ -120,8 +121,8 @@ static bool is_in_prologue(uintptr_t address, struct ct_range code, struct run *
     return run->sp < 0;
 }
 
-bool ct_arch_frame_at_edge(uintptr_t address, struct ct_range code, enum ct_table_says says, int32_t *cfa_offset,
-                           struct ct_saves *saves)
+bool ct_cpu_frame_at_edge(uintptr_t address, struct ct_range code, enum ct_table_says says, int32_t *cfa_offset,
+                          struct ct_saves *saves)
 {
     struct run prologue = {false, 0, NOT_MOVED, NOT_MOVED};
     struct run epilogue = {true, 0, NOT_MOVED, NOT_MOVED};
@@ -131,7 +132,7 @@ bool ct_arch_frame_at_edge(uintptr_t address, struct ct_range code, enum ct_tabl
     if (says == CT_TABLE_SAYS_NO_FRAME && address == code.low && address + CT_A64_BYTES < code.high &&
         word_at(address + CT_A64_BYTES) == BINDER_FIRST_PUSH) {
         *cfa_offset = STUB_PUSHES_BYTES;
-        return ct_arch_make_saves(saves, 0, 0);
+        return ct_cpu_make_saves(saves, 0, 0);
     }
     bool is_leaving = is_in_epilogue(address, code, says, &epilogue);
     /* The stub that binds lazily pushes two words before it jumps. */

@@ -237,7 +237,7 @@ static const uint8_t *find_record(uintptr_t address, uintptr_t *start)
     return (const uint8_t *)header + entries[low - 1].record;
 }
 
-bool ct_arch_find_row(uintptr_t address, struct ct_row *row, struct ct_container *container)
+bool ct_cpu_find_row(uintptr_t address, struct ct_row *row, struct ct_container *container)
 {
     struct machine machine = {.state.saves = {{.where = CT_WHERE_UNCHANGED}, {.where = CT_WHERE_UNCHANGED}}};
     const uint8_t *found = find_record(address, &machine.address);

@@ -25,10 +25,10 @@
     .cfi_escape DUP, DUP, PLUS_UCONST, 1, DEREF_SIZE, 4, PLUS           /* 5 bytes before what it calls */
     .cfi_escape CONST1S, 0xFD, PLUS, DEREF, PLUS, DEREF
     .fill CT_DETOUR_BYTES, 1, 0xCC /* unwinders look up the byte before a return address */
-    .globl ct_arch_detours
-    .hidden ct_arch_detours
-    .type ct_arch_detours, @function
-ct_arch_detours:
+    .globl ct_cpu_detours
+    .hidden ct_cpu_detours
+    .type ct_cpu_detours, @function
+ct_cpu_detours:
 .Ldetours:
     .rept CT_DETOURS
     .byte 0xE8 /* a call that no assembler will pad */
@@ -36,7 +36,7 @@ ct_arch_detours:
     .byte 0xCC, 0xCC, 0xCC
     .endr
     .cfi_endproc
-    .size ct_arch_detours, . - ct_arch_detours
+    .size ct_cpu_detours, . - ct_cpu_detours
 
 .Ldistance:
     .quad ct_detour_destinations - . + (.Ldistance - .Ldetours)

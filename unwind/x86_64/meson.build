@@ -1,4 +1,3 @@
-decoder_sources = files('decode.c')
-unwind_sources += files('detour.S', 'glue.S', 'rows.c', 'vectors.c')
+unwind_sources += files('detour.S', 'rows.c')
 libunwind = dependency('libunwind')
 libunwind_link_args = ['-lunwind']

@@ -22,7 +22,7 @@ static int keep_covering_row(void *context, void *row, size_t size_bytes, unw_wo
     return 0;
 }
 
-bool ct_arch_find_row(uintptr_t address, struct ct_row *row, struct ct_container *container)
+bool ct_cpu_find_row(uintptr_t address, struct ct_row *row, struct ct_container *container)
 {
     struct row_search search = {.address = address};
     unw_context_t context = {0};

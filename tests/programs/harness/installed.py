@@ -52,7 +52,7 @@ class User(Workspace):
 
     def __init__(self, product, build, folder):
         super().__init__(product, build, folder)
-        shutil.copytree(REPOSITORY / "examples", folder, dirs_exist_ok=True)
+        shutil.copytree(REPOSITORY / "docs/examples", folder, dirs_exist_ok=True)
 
     def shell(self, script, status=0):
         """What the script printed on both streams. It stops at the first command that fails."""

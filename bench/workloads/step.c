@@ -1,5 +1,0 @@
-/* The smallest library function, for bench/workloads/steps.c. */
-long step(long count)
-{
-    return count + 1;
-}

@@ -1,0 +1,20 @@
+/* What C cannot say about the processor. Here and elsewhere, a folder named after one holds all that depends on it. */
+#pragma once
+
+enum {
+    CT_PAGE_BYTES = 4096 /* no page is smaller; CT_LARGEST_PAGE_BYTES is the other bound */
+};
+
+#if defined(__x86_64__)
+#include "common/base/cpu/x86_64/cpu.h"
+#elif defined(__aarch64__) && defined(__AARCH64EL__)
+#include "common/base/cpu/aarch64/cpu.h"
+#else
+#error "calltime supports x86-64 and little-endian aarch64"
+#endif
+
+/* Calls work(argument) on the stack that ends at top. */
+void ct_cpu_call_on_stack(void *argument, void (*work)(void *), void *top);
+
+/* Calls work(argument), and puts back the vector and floating-point registers. It needs 3 KiB of stack. */
+void ct_cpu_call_keeping_vectors(void *argument, void (*work)(void *));

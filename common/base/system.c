@@ -1,0 +1,57 @@
+#include "common/base/system.h"
+
+#include "common/base/cpu/cpu.h"
+
+#include <sys/single_threaded.h>
+
+enum {
+    HIGH_FD = 200,
+    MOST_ATTEMPTS = 8,
+    OUR_FLAGS = O_APPEND | O_NONBLOCK
+};
+
+static bool is_ours(int fd)
+{
+    long flags = syscall(SYS_fcntl, fd, F_GETFL);
+    return flags >= 0 && (flags & OUR_FLAGS) == OUR_FLAGS;
+}
+
+/* Returns -1, leaving the number alone, if the program has taken it meanwhile. */
+static int move_high(int fd)
+{
+    int high_fd = fd < HIGH_FD ? (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, HIGH_FD) : -1;
+    if (high_fd < 0)
+        return is_ours(fd) ? fd : -1;
+    if (is_ours(fd))
+        syscall(SYS_close, fd);
+    if (is_ours(high_fd))
+        return high_fd;
+    syscall(SYS_close, high_fd);
+    return -1;
+}
+
+/* Another thread may write to, replace or close a low descriptor that it takes for free. So ours moves away at once,
+ * and until then a stray write can only land past the end of the file. */
+int ct_sys_open_at(int folder, const char *path, int flags)
+{
+    flags |= O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    if (__libc_single_threaded)
+        return (int)syscall(SYS_openat, folder, path, flags, 0600);
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        int fd = (int)syscall(SYS_openat, folder, path, flags | OUR_FLAGS, 0600);
+        if (fd < 0)
+            return -1;
+        if ((fd = move_high(fd)) >= 0) {
+            syscall(SYS_fcntl, fd, F_SETFL, O_NONBLOCK);
+            return fd;
+        }
+    }
+    errno = EBADF;
+    return -1;
+}
+
+bool ct_sys_is_readable(uintptr_t address)
+{
+    /* The kernel reads the signal set before it rejects the operation. */
+    return address && ct_cpu_syscall(SYS_rt_sigprocmask, -1, (long)address, 0, sizeof(uint64_t)) != -EFAULT;
+}

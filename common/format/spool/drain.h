@@ -1,0 +1,34 @@
+/* From the spool to a trace. The recording thread, the launcher, a later process and the report all come through
+ * here. Context: signal. Functions that return false set errno. */
+#pragma once
+
+#include "common/format/spool/output.h"
+#include "common/format/spool/spool.h"
+
+struct ct_drain {
+    struct ct_packer *packer;
+    struct ct_spool *spool;
+    const char *trace_path;   /* opened and locked for each append... */
+    struct ct_output *output; /* ...unless the caller holds it here */
+    bool is_outsider;         /* another process recorded it, maybe by another clock: its totals get no time */
+    bool copying;             /* the output is a copy: leave the spool as it is */
+};
+
+bool ct_drain_notes(const struct ct_drain *drain);
+
+/* Appends the lane's oldest buffer if it is full, and the notes that it needs. Several drainers may race for one lane,
+ * but one with a single buffer is only its owner's to drain. */
+bool ct_drain_oldest_buffer(const struct ct_drain *drain, const struct ct_mapped_block *lane);
+
+/* Frees the lane's oldest buffer after a drain has failed, and counts its calls as lost. For the lane's owner. */
+void ct_drain_discard(const struct ct_drain *drain, const struct ct_mapped_block *lane, enum ct_file_flag cause);
+
+/* Appends all that the lane holds, with its totals. If that fails, abandon counts the rest as lost. */
+bool ct_drain_stream(const struct ct_drain *drain, const struct ct_mapped_block *lane);
+void ct_drain_abandon(const struct ct_drain *drain, const struct ct_mapped_block *lane);
+
+/* Appends every stream, every note, and last the image's description, with this state. */
+bool ct_drain_image(const struct ct_drain *drain, enum ct_image_state state);
+
+/* Makes reports leave out the calls that these functions have had so far. */
+bool ct_drain_restart(const struct ct_drain *drain, const uint32_t *functions, size_t count);

@@ -1,0 +1,124 @@
+#include "common/format/spool/output.h"
+
+#include "common/base/system.h"
+
+#include <string.h>
+#include <sys/file.h>
+
+/* A holder needs microseconds. One that keeps the lock for this long has been stopped. */
+static const uint64_t LOCK_PATIENCE_NS = 5000000000;
+
+static bool lock(int fd)
+{
+    static bool holder_is_stuck; /* then it is not waited for again, until it has let go once */
+    uint64_t deadline_ns = 0;
+    for (unsigned attempt = 0; syscall(SYS_flock, fd, LOCK_EX | LOCK_NB) != 0; attempt++) {
+        if (errno != EWOULDBLOCK)
+            return false;
+        uint64_t now_ns = ct_sys_clock_ns(CLOCK_MONOTONIC);
+        if (!deadline_ns)
+            deadline_ns = now_ns + LOCK_PATIENCE_NS;
+        if (now_ns > deadline_ns || __atomic_load_n(&holder_is_stuck, __ATOMIC_RELAXED)) {
+            __atomic_store_n(&holder_is_stuck, true, __ATOMIC_RELAXED);
+            return false;
+        }
+        ct_sys_back_off(attempt);
+    }
+    __atomic_store_n(&holder_is_stuck, false, __ATOMIC_RELAXED);
+    return true;
+}
+
+bool ct_output_peek(int fd, struct ct_file_header *header)
+{
+    /* A read can overlap a writer's update of the header; the check shows it, and the next read is whole. */
+    for (int attempt = 0; attempt < 3; attempt++)
+        if (ct_sys_read_at(fd, header, sizeof *header, 0) == sizeof *header && ct_file_header_is_intact(header))
+            return true;
+    errno = EINVAL;
+    return false;
+}
+
+bool ct_output_open(struct ct_output *output, const char *path, int flags)
+{
+    output->fd = ct_sys_open(path, O_RDWR | O_NOFOLLOW | flags);
+    if (output->fd < 0)
+        return false;
+    if (!lock(output->fd)) {
+        ct_sys_close(output->fd);
+        return false;
+    }
+    if (!ct_output_peek(output->fd, &output->header) || output->header.version != CT_FORMAT_VERSION)
+        output->header = (struct ct_file_header){0};
+    return true;
+}
+
+bool ct_output_reopen(struct ct_output *output, const char *path, uint64_t recording)
+{
+    if (!ct_output_open(output, path, 0))
+        return false;
+    if (output->header.recording == recording)
+        return true;
+    ct_output_close(output);
+    errno = ESTALE;
+    return false;
+}
+
+void ct_output_close(struct ct_output *output)
+{
+    /* A child forked meanwhile shares the descriptor, so closing alone would not unlock. */
+    syscall(SYS_flock, output->fd, LOCK_UN);
+    ct_sys_close(output->fd);
+}
+
+static bool write_header(struct ct_output *output)
+{
+    output->header.check = ct_file_header_check(&output->header);
+    return ct_sys_write_at(output->fd, &output->header, sizeof output->header, 0);
+}
+
+bool ct_output_begin(struct ct_output *output, uint64_t recording, const char *spool_folder)
+{
+    size_t folder_bytes = strlen(spool_folder);
+    output->header = (struct ct_file_header){
+        .magic = CT_FILE_MAGIC,
+        .frame_bytes = sizeof output->header + folder_bytes - CT_SKIPPABLE_PREFIX_BYTES,
+        .signature = CT_SIGNATURE,
+        .version = CT_FORMAT_VERSION,
+        .recording = recording,
+        .committed_bytes = sizeof output->header + folder_bytes,
+    };
+    return write_header(output) &&
+           (!folder_bytes || ct_sys_write_at(output->fd, spool_folder, folder_bytes, sizeof output->header));
+}
+
+/* Cuts off what a killed or failed writer left past the committed length. */
+static void trim(struct ct_output *output)
+{
+    int kept = errno;
+    if ((uint64_t)syscall(SYS_lseek, output->fd, 0, SEEK_END) > output->header.committed_bytes)
+        syscall(SYS_ftruncate, output->fd, output->header.committed_bytes);
+    errno = kept;
+}
+
+bool ct_output_append(struct ct_output *output, struct ct_packed packed)
+{
+    if (!packed.bytes) {
+        errno = ENOMEM;
+        return false;
+    }
+    uint64_t offset = output->header.committed_bytes;
+    bool written = ct_sys_write_at(output->fd, packed.bytes, packed.size_bytes, offset);
+    output->header.committed_bytes += packed.size_bytes;
+    written = written && write_header(output);
+    if (!written)
+        output->header.committed_bytes = offset;
+    trim(output);
+    return written;
+}
+
+bool ct_output_add_loss(struct ct_output *output, uint64_t calls, enum ct_file_flag cause)
+{
+    output->header.lost_calls += calls;
+    output->header.flags |= cause;
+    return write_header(output);
+}

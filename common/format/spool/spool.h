@@ -1,0 +1,142 @@
+/* The spool: what a process has recorded and not yet compressed, in a shared file mapping that outlives it.
+ * A recording has one spool folder, with a file for each image: a header, and then blocks. Context: signal.
+ * Functions that fail set errno. */
+#pragma once
+
+#include "common/base/text.h"
+#include "common/format/trace/trace.h"
+
+enum {
+    CT_SPOOL_ALIGN_BYTES = 1 << 16, /* a multiple of every page size */
+    CT_SPOOL_MAX_BLOCKS = 1 << 16,
+    CT_LANE_COUNTERS = 4096,
+    CT_MAILBOX_BYTES = 60 << 10,
+};
+
+#define CT_SPOOL_MAGIC 0x316c6f6f70737463 /* "ctspool1" */
+
+struct ct_spool_header {
+    uint64_t magic; /* stored last */
+    uint64_t recording;
+    uint64_t image;
+    uint64_t size_bytes;       /* of the file's finished blocks; stored with release after each one */
+    uint64_t max_output_bytes; /* or 0 */
+    struct ct_image_info info;
+    /* Commands from outside, as a ring of bytes. Senders hold the trace's lock; only the owner advances taken. */
+    uint64_t mailbox_sent;
+    uint64_t mailbox_taken;
+    char mailbox[CT_MAILBOX_BYTES];
+};
+_Static_assert(sizeof(struct ct_spool_header) <= CT_SPOOL_ALIGN_BYTES, "blocks start after it");
+
+enum ct_block_kind {
+    CT_BLOCK_NOTES = 1,
+    CT_BLOCK_LANE = 2,
+};
+
+struct ct_block {
+    uint32_t kind;
+    uint32_t reserved;
+    uint64_t size_bytes;
+};
+
+/* Notes are only ever added, and before any event that needs them. */
+struct ct_notes_block {
+    struct ct_block block;
+    uint64_t written_bytes; /* stored with release after each whole note */
+    uint64_t drained_bytes; /* changed under the trace's lock */
+    uint8_t bytes[];
+};
+
+/* One thread's queue of buffers. Buffer n of the stream holds its events from n * buffer_events on, and lies at
+ * index n % buffer_count. Every buffer but the last one begun is full.
+ * Invariant: begun - drained <= buffer_count, except in a flight recording, which overwrites its oldest buffer. */
+struct ct_lane {
+    struct ct_block block;
+    uint64_t cursor; /* see below; storing it publishes the events before it */
+    uint32_t gate;   /* enum ct_gate: any bit keeps the hooks off their fast path */
+    uint32_t stream; /* 0 while the lane is free; stored with release */
+    struct ct_stream_info info;
+    uint32_t buffer_events; /* a power of two */
+    uint32_t buffer_count;
+    uint64_t begun;                 /* raised before the buffer is written to */
+    uint64_t drained;               /* raised once a buffer is in the trace, or counted as lost */
+    struct ct_clock_pair clocks[2]; /* the one at clock_index is whole */
+    uint32_t clock_index;
+    uint8_t has_counters;
+    uint8_t has_ended;                                /* its thread has */
+    _Alignas(64) uint64_t counters[CT_LANE_COUNTERS]; /* in any order; 0 is free */
+    uint64_t events[];
+};
+
+/* The one gate bit that others than the owner may set. */
+enum {
+    CT_GATE_MAIL = 1
+};
+
+/* The top bits of a cursor are the low bits of the stream's event count. The rest are the owner's. */
+enum {
+    CT_CURSOR_COUNT_SHIFT = 40
+};
+
+static inline uint32_t ct_cursor_count(uint64_t cursor)
+{
+    return (uint32_t)(cursor >> CT_CURSOR_COUNT_SHIFT);
+}
+
+/* The whole event count, given any earlier count that is less than 2^24 behind. */
+static inline uint64_t ct_cursor_events(uint64_t cursor, uint64_t earlier_events)
+{
+    return earlier_events + ((ct_cursor_count(cursor) - earlier_events) & (UINT64_MAX >> CT_CURSOR_COUNT_SHIFT));
+}
+
+/* A block, with the facts that were checked against its size: the mapped copies could change afterwards. */
+struct ct_mapped_block {
+    void *memory;
+    uint64_t size_bytes;
+    uint32_t kind;
+    uint32_t buffer_events;
+    uint32_t buffer_count;
+    bool is_private; /* the file could not hold it */
+};
+
+/* One process's view of an image's spool. */
+struct ct_spool {
+    struct ct_spool_header *header;
+    struct ct_mapped_block *blocks;
+    uint32_t block_count;   /* stored with release: other threads of the owner read while one adds */
+    uint64_t file_bytes;    /* how much of the file is mapped */
+    uint64_t mail_position; /* the owner's copy of mailbox_taken, which a fork freezes */
+    void *life;             /* the owner's mapping that holds the file's lock */
+};
+
+/* Where the spool of the trace at trace_path is: in folder, or beside the trace if folder is "". */
+void ct_spool_folder_path(struct ct_text *path, const char *trace_path, const char *folder, uint64_t recording);
+void ct_spool_file_path(struct ct_text *path, const char *spool_folder, uint64_t image);
+
+/* For the owner. The file stays locked until this process exits or execs; forked children do not hold it.
+ * With a NULL path the spool is private memory. The caller fills in the header and then publishes it. */
+bool ct_spool_create(struct ct_spool *spool, const char *path);
+void ct_spool_publish(struct ct_spool *spool);
+
+/* For the owner, one thread at a time. The block is private memory if the file at path cannot hold it. */
+struct ct_notes_block *ct_spool_add_notes(struct ct_spool *spool, const char *path, size_t min_bytes);
+struct ct_lane *ct_spool_add_lane(struct ct_spool *spool, const char *path, uint32_t buffer_events,
+                                  uint32_t buffer_count);
+
+/* For others: maps and checks the file. Fails with ENODATA if its owner has not published it, and with EINVAL if it
+ * is damaged or of another recording. */
+bool ct_spool_open(struct ct_spool *spool, int fd, uint64_t recording, bool writable);
+bool ct_spool_map_new_blocks(struct ct_spool *spool, int fd, bool writable);
+bool ct_spool_owner_lives(int fd);
+
+void ct_spool_close(struct ct_spool *spool);
+
+/* Calls visit for each spool file in the folder. A missing folder has none. */
+struct ct_spool_file {
+    int folder_fd;
+    const char *name;
+    int fd; /* open during the visit */
+};
+typedef void ct_spool_visitor(const struct ct_spool_file *file, void *context);
+bool ct_spool_visit(const char *spool_folder, bool writable, ct_spool_visitor *visit, void *context);

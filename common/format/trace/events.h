@@ -1,0 +1,69 @@
+/* What a thread records: a sequence of 32-bit codes, each stamped with a time in ticks. */
+#pragma once
+
+#include <stdint.h>
+
+/* A code is an operation, an entry into a function, or an operand. Operands come just before their operation,
+ * in the same chunk; they are listed here in order. A "wide" value is two operands, the high 31 bits first. */
+enum ct_code {
+    /* The top frame ends. */
+    CT_END_RETURN = 0,
+    CT_END_EXCEPTION = 1,
+    CT_END_LONGJMP = 2,
+    CT_END_THREAD_EXIT = 3,
+    CT_END_INFERRED = 4,
+    CT_END_UNFINISHED = 5,
+    CT_END_DROPPED = 6, /* too short to keep: the call is only counted, and its time is its caller's */
+
+    CT_OP_NOTHING = 7,     /* time passes */
+    CT_OP_TIME = 8,        /* wide ticks: the absolute time of this event */
+    CT_OP_PAUSE = 9,       /* the time since the previous operation or entry was the profiler's */
+    CT_OP_OFF_CPU = 10,    /* wide ns: for how long the thread did not run since the previous operation or entry */
+    CT_OP_STACK = 11,      /* fiber, visit, depth, then the functions of none, some or all frames, outermost first */
+    CT_OP_THROW = 12,      /* the top frame throws */
+    CT_OP_CATCH = 13,      /* the latest throw on this stack is caught in or beneath the top frame */
+    CT_OP_JUMP = 14,       /* the top frame starts a longjmp */
+    CT_OP_LANDED = 15,     /* it arrives in or beneath the top frame */
+    CT_OP_COUNTED = 16,    /* function: one call, counted and not kept */
+    CT_OP_MARK = 17,       /* length, then the text, three bytes an operand, lowest first */
+    CT_OP_USER_EVENT = 18, /* wide type, length, then the bytes, as in a mark */
+    CT_OP_ARGUMENTS = 19,  /* length, then bytes (common/format/trace/values.h), as in a mark: those of the top frame */
+    CT_OP_RESULT = 20,     /* likewise: what the call that ended last on this stack returned; no entry comes between */
+    CT_OP_RAISED = 21,     /* length, then a type's mangled name, as in a mark: what the next CT_OP_THROW throws */
+    CT_OP_JUMP_VALUE = 22, /* wide 32-bit value: what the next CT_OP_JUMP makes setjmp return */
+
+    CT_CODE_FIRST_FUNCTION = 64, /* plus a function's id: that function is entered */
+};
+
+#define CT_CODE_OPERAND 0x80000000U /* plus a 31-bit value */
+
+enum {
+    CT_END_KINDS = CT_END_UNFINISHED + 1, /* ways in which a kept call ends */
+    CT_OPERAND_BITS = 31,
+    CT_BYTES_PER_OPERAND = 3,
+    CT_MAX_CHUNK_EVENTS = 1 << 16,
+};
+
+/* In the spool an event is one word: its code above the low 32 bits of its time. */
+static inline uint64_t ct_event_make(uint32_t code, uint64_t ticks)
+{
+    return (uint64_t)code << 32 | (uint32_t)ticks;
+}
+
+static inline uint32_t ct_event_code(uint64_t event)
+{
+    return (uint32_t)(event >> 32);
+}
+
+static inline uint32_t ct_event_stamp(uint64_t event)
+{
+    return (uint32_t)event;
+}
+
+/* In a file, a chunk's first frame holds 16-bit codes and its second 4-bit time steps. A value that does not fit
+ * is an escape there, and follows the plane as a varint. */
+enum {
+    CT_CODE_ESCAPE = 0xFFFF,
+    CT_STEP_ESCAPE = 0xF,
+    CT_MAX_VARINT_BYTES = 5,
+};

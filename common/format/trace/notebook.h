@@ -1,0 +1,37 @@
+/* An image's notes, each once, and those that it inherits through forks. Context: normal; any thread may search. */
+#pragma once
+
+#include "common/format/trace/notes.h"
+#include "common/format/trace/trace.h"
+
+#include <glib.h>
+
+struct ct_kept_note {
+    struct ct_note note;
+    void *meaning;  /* NULL, until the notebook's user puts something here */
+    char payload[]; /* terminated */
+};
+
+struct ct_notebook {
+    GHashTable *notes;                /* a set of struct ct_kept_note: the image's own */
+    const struct ct_image_info *info; /* borrowed: the image's */
+    const struct ct_notebook *parent; /* NULL, until the user links it; never a cycle */
+};
+
+void ct_notebook_init(struct ct_notebook *notebook, const struct ct_image_info *info);
+void ct_notebook_clear(struct ct_notebook *notebook);
+
+/* Whether a notebook can keep the note. A restart is the only kind that may be longer than a name, and is not kept. */
+bool ct_note_is_well_formed(const struct ct_note *note);
+
+/* Takes a well-formed note. Returns the copy, or NULL if it is known already. */
+struct ct_kept_note *ct_notebook_add(struct ct_notebook *notebook, const struct ct_note *note, const void *payload);
+
+/* Looks in the image, and then in those of its ancestors that it has this id from. Returns NULL if none has it. */
+const struct ct_kept_note *ct_notebook_find(const struct ct_notebook *notebook, enum ct_note_kind kind, uint32_t id);
+
+/* A module's note has its build id first. */
+static inline const char *ct_module_path(const struct ct_kept_note *module)
+{
+    return module->payload + module->note.value;
+}

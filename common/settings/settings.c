@@ -1,0 +1,133 @@
+#include "common/settings/settings.h"
+
+#include "common/settings/pattern.h"
+#include "common/settings/units.h"
+
+enum {
+    THROTTLE_CALLS = 1000,
+    THROTTLE_MEAN_NS = 300,
+    MAX_RING_BYTES = 1 << 30
+};
+
+static bool parse_output(struct ct_span value, struct ct_settings *settings)
+{
+    struct ct_pattern_piece piece;
+    for (struct ct_span rest = value; rest.length;)
+        if (!ct_pattern_next(&rest, &piece))
+            return false;
+    settings->output = value;
+    return true;
+}
+
+static bool parse_spool(struct ct_span value, struct ct_settings *settings)
+{
+    settings->spool = value;
+    return true;
+}
+
+static bool parse_filter(struct ct_span value, struct ct_settings *settings)
+{
+    settings->filter = ct_span_trim(value);
+    return true;
+}
+
+static bool parse_libcalls(struct ct_span value, struct ct_settings *settings)
+{
+    settings->libcalls = ct_span_trim(value);
+    return true;
+}
+
+static bool parse_values(struct ct_span value, struct ct_settings *settings)
+{
+    settings->values = ct_span_trim(value);
+    return true;
+}
+
+static bool parse_choice(struct ct_span value, const char *no, const char *yes, bool *out)
+{
+    value = ct_span_trim(value);
+    if (!ct_span_is(value, no) && !ct_span_is(value, yes))
+        return false;
+    *out = ct_span_is(value, yes);
+    return true;
+}
+
+static bool parse_clock(struct ct_span value, struct ct_settings *settings)
+{
+    return parse_choice(value, "auto", "monotonic", &settings->monotonic_clock);
+}
+
+static bool parse_start(struct ct_span value, struct ct_settings *settings)
+{
+    return parse_choice(value, "running", "paused", &settings->start_paused);
+}
+
+static bool parse_min_duration(struct ct_span value, struct ct_settings *settings)
+{
+    return ct_parse_duration_ns(value, &settings->min_duration_ns);
+}
+
+static bool parse_throttle(struct ct_span value, struct ct_settings *settings)
+{
+    bool on = true;
+    uint64_t calls = THROTTLE_CALLS;
+    uint64_t mean_ns = THROTTLE_MEAN_NS;
+    if (!parse_choice(value, "off", "on", &on) &&
+        !(ct_parse_count(ct_span_split(&value, ':'), &calls) && calls && ct_parse_duration_ns(value, &mean_ns)))
+        return false;
+    settings->throttle_calls = on ? calls : 0;
+    settings->throttle_mean_ns = mean_ns;
+    return true;
+}
+
+static bool parse_ring(struct ct_span value, struct ct_settings *settings)
+{
+    uint64_t size_bytes;
+    if (!ct_parse_size_bytes(value, &size_bytes) || size_bytes > MAX_RING_BYTES)
+        return false;
+    settings->ring_bytes = size_bytes;
+    return true;
+}
+
+static bool parse_max_size(struct ct_span value, struct ct_settings *settings)
+{
+    return ct_parse_size_bytes(value, &settings->max_size_bytes);
+}
+
+const struct ct_setting ct_setting_table[] = {
+    {"OUTPUT", "output", "FILE", "where the trace goes (out.zst)", "a path, in which % starts %p, %h, %q{NAME} or %%",
+     parse_output},
+    {"SPOOL", "spool", "FOLDER", "where live buffers go (beside the trace)", "a folder", parse_spool},
+    {"CLOCK", "clock", "CLOCK", "auto or monotonic", "auto or monotonic", parse_clock},
+    {"FILTER", "filter", "RULES", "LEVEL=GLOB;... or @FILE; the levels are time, count and off", "rules", parse_filter},
+    {"START", "start", "STATE", "running or paused", "running or paused", parse_start},
+    {"MIN_DURATION", "min-duration", "TIME", "count shorter calls without keeping them", "a duration such as 10us",
+     parse_min_duration},
+    {"THROTTLE", "throttle", "WHEN", "on, or CALLS:MEAN: only count hot, tiny functions",
+     "off, on, or CALLS:MEAN such as 10000:200ns", parse_throttle},
+    {"RING", "ring", "SIZE", "keep only the last SIZE of events per thread", "a size such as 4M, at most 1G",
+     parse_ring},
+    {"MAX_SIZE", "max-size", "SIZE", "stop keeping calls at this file size", "a size such as 100M", parse_max_size},
+    {"LIBCALLS", "libcalls", "GLOBS", "GLOB;...: imported functions to time although they are not instrumented",
+     "globs", parse_libcalls},
+    {"VALUES", "values", "GLOBS", "GLOB;...: functions whose arguments and result are recorded", "globs", parse_values},
+    {0},
+};
+
+struct ct_settings ct_settings_default(void)
+{
+    return (struct ct_settings){.output = ct_span_of("out.zst")};
+}
+
+const struct ct_setting *ct_setting_find(struct ct_span name)
+{
+    for (const struct ct_setting *setting = ct_setting_table; setting->name; setting++)
+        if (strlen(setting->name) == name.length && memcmp(setting->name, name.chars, name.length) == 0)
+            return setting;
+    return NULL;
+}
+
+bool ct_setting_apply(const struct ct_setting *setting, struct ct_span value, struct ct_settings *settings)
+{
+    return !ct_span_trim(value).length || setting->parse(value, settings);
+}

@@ -1,0 +1,51 @@
+/* The CALLTIME_ variables. One table serves the runtime and the flags of `calltime run`. Context: signal. */
+#pragma once
+
+#include "common/base/span.h"
+
+#include <stdint.h>
+
+#define CT_SETTING_PREFIX "CALLTIME_"
+
+/* Spans borrow the values that they were parsed from. */
+struct ct_settings {
+    struct ct_span output;
+    struct ct_span spool;
+    struct ct_span filter;
+    struct ct_span libcalls; /* selectors, separated by ; */
+    struct ct_span values;
+    bool monotonic_clock;
+    bool start_paused;
+    uint64_t min_duration_ns;
+    uint64_t throttle_calls; /* 0 when off */
+    uint64_t throttle_mean_ns;
+    uint64_t ring_bytes;
+    uint64_t max_size_bytes;
+};
+
+struct ct_setting {
+    const char *name; /* after the prefix */
+    const char *flag;
+    const char *argument;
+    const char *summary;
+    const char *expected; /* completes "expected ..." */
+    bool (*parse)(struct ct_span value, struct ct_settings *settings);
+};
+
+/* Ends with a NULL name. */
+extern const struct ct_setting ct_setting_table[];
+
+struct ct_settings ct_settings_default(void);
+const struct ct_setting *ct_setting_find(struct ct_span name);
+
+/* An empty value is the default. A bad one returns false and changes nothing. */
+bool ct_setting_apply(const struct ct_setting *setting, struct ct_span value, struct ct_settings *settings);
+
+/* How a recording is passed on to descendants: its id, a hash of the settings that have been warned about (both as 16
+ * hexadecimal digits), 1 if a launcher drains the spool or else 0, and the folder in which it started. */
+#define CT_RECORDING_VARIABLE CT_SETTING_PREFIX "RECORDING"
+enum {
+    CT_RECORDING_HASH_AT = 17,
+    CT_RECORDING_LAUNCHED_AT = 34,
+    CT_RECORDING_FOLDER_AT = 36
+};

@@ -1,9 +1,0 @@
-libdwarf = dependency('libdwarf', required: false, include_type: 'system')
-if not libdwarf.found()
-  # Debian 12's has no pkg-config file.
-  libdwarf = declare_dependency(
-    dependencies: cc.find_library('dwarf', has_headers: 'libdwarf/libdwarf.h'),
-    compile_args: '-isystem/usr/include/libdwarf')
-endif
-
-debuginfo_sources = files('die.c')

@@ -1,9 +1,0 @@
-/* There is no vector code for aarch64, so the portable loop decodes every group. */
-#include "format/decoder.h"
-
-size_t ct_decode_with_vectors(struct ct_decoder *decoder, const struct ct_events *events, size_t first)
-{
-    (void)decoder;
-    (void)events;
-    return first;
-}

@@ -1,0 +1,15 @@
+planner_sources = files(
+  'compiler.c', 'debug_file.c', 'entries.c', 'file.c', 'follow.c', 'function.c', 'index.c', 'list.c', 'location.c',
+  'module.c', 'moves.c', 'places.c', 'planner.c', 'signature.c', 'spelling.c', 'types.c',
+  architecture / 'convention.c', architecture / 'operation.c')
+
+# It runs inside other people's programs, so it is never built with a sanitizer.
+planner = shared_module('calltime-values', planner_sources, dwarf_sources, decoder_sources,
+  name_prefix: '',
+  include_directories: root,
+  dependencies: [libdwarf, zstd, dependency('zlib')],
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none'],
+  link_args: '-Wl,--exclude-libs,ALL,--gc-sections,-z,now,-z,defs',
+  install: true,
+  install_dir: get_option('libdir') / 'calltime')

@@ -1,1 +1,0 @@
-preload_sources += files('hooks.S', 'thunks.S')

@@ -1,0 +1,64 @@
+/* Keeping a thread's shadow stack true to its machine stack. */
+#pragma once
+
+#include "common/format/trace/events.h"
+#include "preload/record/thread.h"
+#include "unwind/position.h"
+
+/* One call of a hook. */
+struct ct_hook_call {
+    struct ct_position position;
+    uintptr_t function;
+    uintptr_t return_address;
+    const uintptr_t *registers; /* those that ct_cpu_saves_register(), by DWARF number; NULL if none were saved */
+};
+
+/* The hooks, given what their entry points in assembly know. Context: hook. */
+void ct_hook_enter(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+
+static inline struct ct_subject ct_hook_entry_subject(const struct ct_hook_call *call)
+{
+    return (struct ct_subject){call->position, call->function, call->return_address, false, 0};
+}
+
+static inline struct ct_subject ct_hook_exit_subject(const struct ct_hook_call *call)
+{
+    return (struct ct_subject){call->position, CT_SITE_RETURN_ADDRESS, call->return_address,
+                               call->position.pc == call->return_address, 0};
+}
+
+/* The depth of the frame that an exit hook ends, given the frames that a walk found alive; 0 if it has none.
+ * Context: hook. */
+uint32_t ct_balance_exiting_depth(const struct ct_frames *frames, const struct ct_walk *walk, uintptr_t function);
+
+/* Context: hook. */
+static inline enum ct_outcome ct_balance_outcome(const struct ct_site *site, const struct ct_walk *walk)
+{
+    return ct_rule_has_frame(site->rule) ? CT_OUTCOME_TABLE
+           : walk->cfa_is_a_guess        ? CT_OUTCOME_FAILURE
+                                         : CT_OUTCOME_HEURISTIC;
+}
+
+/* The hooks' slow paths, for ct_slow_run(); the argument is a struct ct_hook_call. */
+void ct_balance_enter(struct ct_thread *thread, void *argument);
+void ct_balance_exit(struct ct_thread *thread, void *argument);
+
+/* Finds the stack that the subject is on, makes it the current one, and says how many of its frames are alive.
+ * Ends none of them. */
+struct ct_located {
+    struct ct_walk walk;
+    bool has_switched;
+};
+struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_subject *subject, bool is_resuming);
+
+/* For a wrapper that is called from position: accounts for whatever no wrapper saw, and then for the time up to now. */
+void ct_balance_settle(struct ct_thread *thread, struct ct_position position);
+
+/* Ends the frames above depth, which an exception, or the end of the thread, has unwound. */
+void ct_balance_end_unwound(struct ct_thread *thread, uint32_t depth);
+
+/* On entering the runtime: notices that a vfork child has gone, or that an exec has failed. */
+void ct_balance_after_child(struct ct_thread *thread);
+
+void ct_balance_end_thread(struct ct_thread *thread);

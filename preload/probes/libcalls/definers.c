@@ -1,0 +1,55 @@
+
+/* A slot can also be bound to one of this library's wrappers, to the vDSO, or to a linkage stub. */
+#include "preload/probes/libcalls/definers.h"
+
+#include "common/base/cpu/decode.h"
+
+struct ct_definer ct_definer_of(const struct ct_module *importer, const char *symbol, uintptr_t bound)
+{
+    struct ct_module *holder = bound ? ct_module_at(bound) : NULL;
+    struct ct_definition definition = {0};
+    if (holder && ct_lookup_may_define(holder->object))
+        definition = ct_lookup_in(holder->object, symbol);
+    if (!definition.address)
+        definition = ct_lookup_import(importer->object, symbol);
+    return (struct ct_definer){ct_module_at(definition.address), definition};
+}
+
+/* Each is 0 if the module has none of that kind. */
+static const uintptr_t *entry_hook_slots(struct ct_module *module)
+{
+    struct ct_relocations relocations = ct_relocations_of(module->object);
+    for (struct ct_relocation found; !module->has_found_hook_slots && ct_relocations_next(&relocations, &found);)
+        if (found.kind != CT_RELOCATION_POINTER && strcmp(found.symbol, "__cyg_profile_func_enter") == 0)
+            module->hook_slots[found.kind == CT_RELOCATION_ADDRESS] = found.slot;
+    module->has_found_hook_slots = true;
+    return module->hook_slots;
+}
+
+/* Compilers call the entry hook first, after at most a sanitizer's or a profiler's call. */
+bool ct_definer_is_instrumented(struct ct_definer found)
+{
+    enum {
+        MOST_CALLS = 3
+    };
+    struct ct_module *definer = found.module;
+    struct ct_definition definition = found.definition;
+    if (!definer || !ct_module_code_at(definer, definition.address).high)
+        return false;
+    const uintptr_t *slots = entry_hook_slots(definer);
+    if (definition.is_indirect) /* this is only its resolver */
+        return slots[0] || slots[1];
+    unsigned calls = 0;
+    for (size_t at = 0; (slots[0] || slots[1]) && at < definition.size_bytes && calls < MOST_CALLS;) {
+        struct ct_instruction instruction = ct_cpu_decode(definition.address + at);
+        uintptr_t slot = instruction.is_call && ct_module_code_at(definer, instruction.target).high
+                             ? ct_cpu_stub_slot(instruction.target)
+                         : instruction.target_slot ? instruction.target_slot
+                                                   : instruction.loaded_slot;
+        if (slot && (slot == slots[0] || slot == slots[1]))
+            return true;
+        calls += instruction.is_call;
+        at += instruction.length ? instruction.length : definition.size_bytes;
+    }
+    return false;
+}

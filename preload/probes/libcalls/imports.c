@@ -1,0 +1,182 @@
+#include "preload/probes/libcalls/imports.h"
+
+#include "common/base/glob.h"
+#include "preload/engine/balance.h"
+#include "preload/engine/slow.h"
+#include "preload/host/environment.h"
+#include "preload/probes/libcalls/definers.h"
+#include "preload/probes/libcalls/patch.h"
+#include "preload/probes/libcalls/relays.h"
+#include "preload/probes/libcalls/skipped.h"
+#include "preload/probes/libcalls/slot_uses.h"
+
+bool ct_imports_are_timed;
+
+/* The runtime itself calls into these, or they run while the program's frames are being unwound. */
+static bool is_left_alone(const struct link_map *object)
+{
+    static const char SYSTEM[] = "libc.so*;ld-linux*;libgcc_s.so*;libunwind*;lib?san.so*;libhwasan.so*;libubsan.so*;"
+                                 "libclang_rt.*";
+    return object->l_ld == _DYNAMIC || ct_globs_match(ct_span_of(SYSTEM), ct_path_file_name(object->l_name));
+}
+
+static bool is_lazy(const struct ct_module *importer, const struct ct_relocation *relocation)
+{
+    return relocation->kind == CT_RELOCATION_CALL && ct_range_holds(importer->range, *(uintptr_t *)relocation->slot);
+}
+
+/* A non-PIE program's linkage stub stands for a function whose address it takes, and leads to the program's slot. */
+static bool leads_to_other_slot(uintptr_t target, const char *symbol)
+{
+    const struct ct_module *module = ct_module_at(target);
+    return module && module->object == _r_debug.r_map && !ct_lookup_in(module->object, symbol).address;
+}
+
+static bool is_chosen(const struct ct_relocation *relocation, struct ct_definer definer)
+{
+    const char *symbol = relocation->symbol;
+    if ((!definer.module && relocation->kind != CT_RELOCATION_CALL) ||
+        !ct_symbol_matches_any(symbol, definer.module ? ct_module_file_name(definer.module) : "",
+                               ct_environment.settings.libcalls) ||
+        ct_definer_is_instrumented(definer))
+        return false;
+    bool is_unsafe = ct_import_is_unsafe(symbol) || relocation->has_own_convention;
+    if (!is_unsafe && relocation->kind != CT_RELOCATION_POINTER)
+        return true;
+    ct_skipped_add(symbol, is_unsafe ? CT_SKIP_UNSAFE : CT_SKIP_ADDRESS_TAKEN);
+    return false;
+}
+
+/* Returns NULL unless the slot has to lead to a stub. */
+static struct ct_import *import_for(const struct ct_module *importer, const struct ct_relocation *relocation)
+{
+    const char *symbol = relocation->symbol;
+    if ((!relocation->is_import && relocation->kind == CT_RELOCATION_POINTER) || ct_import_is_glue(symbol) ||
+        !ct_range_holds(importer->range, relocation->slot))
+        return NULL;
+    uintptr_t target = relocation->kind == CT_RELOCATION_POINTER ? 0 : *(const uintptr_t *)relocation->slot;
+    struct ct_definer definer = ct_definer_of(importer, symbol, is_lazy(importer, relocation) ? 0 : target);
+    if (!relocation->is_import && (!definer.module || definer.module == importer))
+        return NULL;
+    struct ct_import wanted = {
+        .target = target,
+        .slot = relocation->slot,
+        .importer = importer,
+        .definer = definer.module,
+        .definition = definer.definition.address,
+        .symbol = symbol,
+        .needs_real_caller = relocation->kind != CT_RELOCATION_POINTER && ct_import_needs_real_caller(symbol),
+    };
+    if ((!is_chosen(relocation, definer) && !wanted.needs_real_caller) || ct_import_at(relocation->slot))
+        return NULL;
+    if (!wanted.target || (!is_lazy(importer, relocation) && leads_to_other_slot(wanted.target, symbol)))
+        return NULL;
+    struct ct_import *import = ct_import_add(&wanted);
+    if (!import)
+        ct_import_note_skipped(&wanted, CT_SKIP_NO_ROOM);
+    return import;
+}
+
+static bool patch_word(const struct ct_module *module, uintptr_t address, uintptr_t word)
+{
+    return ct_patch(module, address, &word, sizeof word);
+}
+
+/* A lazy slot is bound by the loader as ever, at its first call. The loader is told to store the answer in the import,
+ * so the slot keeps leading to the stub. */
+static bool lead_to_stub(struct ct_import *import, const struct ct_relocation *relocation)
+{
+    const struct ct_module *module = import->importer;
+    if (is_lazy(module, relocation)) {
+        ct_import_bind_lazily(import, relocation->entry - ct_relocations_of(module->object).calls);
+        if (!patch_word(module, (uintptr_t)&relocation->entry->r_offset,
+                        (uintptr_t)&import->target - module->loaded.dlpi_addr))
+            return false;
+    }
+    return patch_word(module, import->slot, ct_import_stub(import));
+}
+
+static void lead_slots_to_stubs(struct ct_module *module)
+{
+    struct ct_shared_slots shared = {.module = module};
+    struct ct_relocations relocations = ct_relocations_of(module->object);
+    for (struct ct_relocation relocation; ct_relocations_next(&relocations, &relocation);) {
+        struct ct_import *import = import_for(module, &relocation);
+        if (import && relocation.kind == CT_RELOCATION_ADDRESS)
+            ct_shared_slots_add(&shared, import);
+        else if (import && !lead_to_stub(import, &relocation))
+            ct_import_note_skipped(import, CT_SKIP_NOT_WRITABLE);
+    }
+    ct_shared_slots_lead_to_stubs(&shared);
+    module->patched_slot = 0;
+    for (const struct ct_import *import = NULL; !module->patched_slot && (import = ct_imports_next(import));)
+        if (import->importer == module && ct_import_at(import->slot))
+            module->patched_slot = import->slot;
+}
+
+/* A lazy import need not be defined until it is called. */
+static void find_late_definers(void)
+{
+    for (struct ct_import *import = NULL; (import = ct_imports_next(import));) {
+        if (import->definer)
+            continue;
+        struct ct_definer definer = ct_definer_of(import->importer, import->symbol, 0);
+        import->definer = definer.module;
+        import->definition = definer.definition.address;
+        import->is_passed_through |= ct_definer_is_instrumented(definer);
+    }
+}
+
+/* libc, and libraries loaded with RTLD_DEEPBIND, unload without our dlclose(). The same one can then come back. */
+static bool has_been_taken(const struct ct_module *module)
+{
+    return module->has_chosen_imports && (!module->patched_slot || ct_import_at(module->patched_slot));
+}
+
+static void take_new_modules(struct ct_thread *thread, void *position)
+{
+    if (position)
+        ct_balance_settle(thread, *(struct ct_position *)position);
+    ct_lock();
+    ct_modules_forget_unloaded();
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+        struct ct_module *module = ct_module_at((uintptr_t)object->l_ld);
+        if (!module || has_been_taken(module))
+            continue;
+        module->has_chosen_imports = true;
+        if (!is_left_alone(object))
+            lead_slots_to_stubs(module);
+    }
+    find_late_definers();
+    ct_unlock();
+}
+
+/* libunwind misreads a relay's stack pointer, and stores a landing pad where it found the return address. */
+static bool throws_through_libunwind(void)
+{
+    struct dl_find_object unwinder;
+    return ct_lookup_object(ct_lookup_import(_r_debug.r_map, "_Unwind_RaiseException").address, &unwinder) &&
+           ct_lookup_in(unwinder.dlfo_link_map, "_U_dyn_register").address;
+}
+
+void ct_imports_start(void)
+{
+    if (!ct_environment.settings.libcalls.length)
+        return;
+    if (throws_through_libunwind()) {
+        ct_warn("ignoring CALLTIME_LIBCALLS: this program's exceptions would go through libunwind, which cannot pass a "
+                "timed call; put libgcc_s.so.1 in LD_PRELOAD too",
+                NULL);
+        return;
+    }
+    ct_imports_are_timed = true;
+    ct_slow_run_bare(take_new_modules, NULL);
+}
+
+/* Every library's start-up code calls this, if it is defined: after relocation, before its constructors, and under the
+ * loader's lock. A wrapper of dlopen() could do nothing afterwards without changing where that looks for files. */
+CT_EXPORT void __gmon_start__(void)
+{
+    if (ct_imports_are_timed && !ct_slow_run_if_known(take_new_modules, &CT_CALLER_POSITION()))
+        ct_slow_run_bare(take_new_modules, NULL);
+}

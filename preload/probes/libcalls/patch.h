@@ -1,0 +1,10 @@
+/* Changing a loaded module. This needs the lock. */
+#pragma once
+
+#include "preload/code/modules.h"
+
+/* Leaves the pages protected as they were. Returns false if the system will not let them be written. */
+bool ct_patch(const struct ct_module *module, uintptr_t address, const void *bytes, size_t size_bytes);
+
+/* Zeroed pages that all of the module's code can reach by a displacement, or NULL. */
+void *ct_patch_allocate_near(const struct ct_module *module, size_t size_bytes);

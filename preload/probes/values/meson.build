@@ -1,0 +1,1 @@
+preload_sources += files('planner.c', 'plans.c', 'raised.c')

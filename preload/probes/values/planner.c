@@ -1,0 +1,117 @@
+#include "preload/probes/values/planner.h"
+
+#include "common/base/system.h"
+#include "common/base/text.h"
+#include "preload/code/sites.h"
+
+#include <dlfcn.h>
+#include <locale.h>
+#include <malloc.h>
+#include <pthread.h>
+
+static const struct ct_planner *planner;
+static const char *fault;
+static char *stack_top;
+static __typeof__(uselocale) *use_locale; /* of the plug-in's libc */
+static volatile bool is_inside;           /* unlike ct_live, a child inherits this */
+
+/* The plug-in needs no lock of the program's, so a fork can afford to wait until it has read a large module. */
+static void before_fork(void)
+{
+    enum {
+        MOST_WAITS = 50000
+    };
+    ct_sites_hold_fork_while(&ct_live.is_planning, MOST_WAITS);
+}
+
+/* Takes the error, so that the program's next dlerror() does not. */
+static const char *take_loader_error(void)
+{
+    static struct ct_text first;
+    const char *error = dlerror();
+    if (error && !first.length)
+        ct_text_add(&first, error);
+    return first.chars;
+}
+
+static const char *open_plug_in(void)
+{
+    /* As installed, and as built. A run path would also slow the search for this library's own dependencies. */
+    static const char *const PATHS[] = {"$ORIGIN/calltime/" CT_PLANNER_FILE,
+                                        "$ORIGIN/../plugins/values/" CT_PLANNER_FILE};
+    void *handle = NULL;
+    for (size_t i = 0; !handle && i < sizeof PATHS / sizeof *PATHS; i++)
+        if (!(handle = dlmopen(LM_ID_NEWLM, PATHS[i], RTLD_NOW)))
+            take_loader_error();
+    if (!handle)
+        return take_loader_error();
+    const struct ct_planner *found = dlsym(handle, CT_PLANNER_SYMBOL);
+    __typeof__(mallopt) *set_malloc_option = dlsym(handle, "mallopt");
+    use_locale = dlsym(handle, "uselocale");
+    if (!found || !set_malloc_option || !use_locale || strcmp(found->version, CT_VERSION) != 0) {
+        dlerror();
+        return CT_PLANNER_FILE " is not that of calltime " CT_VERSION;
+    }
+    /* It has one caller at a time, and an arena for each thread would reserve 64 MiB. */
+    set_malloc_option(M_ARENA_MAX, 1);
+    char *stack = ct_sys_allocate(found->stack_bytes);
+    if (!stack)
+        return "out of memory";
+    stack_top = stack + (found->stack_bytes & -(size_t)CT_PAGE_BYTES);
+    planner = found;
+    /* Registered before ct_sites_before_fork(), so it runs after that has announced the fork. */
+    pthread_atfork(before_fork, NULL, NULL);
+    return NULL;
+}
+
+void ct_planner_load(void)
+{
+    fault = open_plug_in();
+}
+
+const char *ct_planner_fault(void)
+{
+    return is_inside ? "this process was forked while another thread was reading debug info" : fault;
+}
+
+static void call_plug_in(void (*work)(void *), void *argument)
+{
+    ct_sites_keep_forks_away(&ct_live.is_planning);
+    is_inside = true;
+    /* Only the libc that starts a thread gives it the tables behind isalpha() and its kin. */
+    use_locale(LC_GLOBAL_LOCALE);
+    ct_cpu_call_on_stack(argument, work, stack_top);
+    is_inside = false;
+    __atomic_store_n(&ct_live.is_planning, false, __ATOMIC_SEQ_CST);
+}
+
+struct question {
+    const struct ct_plan_request *request;
+    struct ct_plan *plan;
+    enum ct_plan_outcome outcome;
+};
+
+static void ask(void *argument)
+{
+    struct question *question = argument;
+    question->outcome = planner->plan(question->request, question->plan);
+}
+
+enum ct_plan_outcome ct_planner_ask(const struct ct_plan_request *request, struct ct_plan *plan)
+{
+    struct question question = {.request = request, .plan = plan};
+    call_plug_in(ask, &question);
+    return question.outcome;
+}
+
+static void forget(void *module_id)
+{
+    planner->forget(*(uint32_t *)module_id);
+}
+
+void ct_planner_forget(const struct ct_module *module)
+{
+    uint32_t id = module->id;
+    if (planner && module->path && !ct_planner_fault())
+        call_plug_in(forget, &id);
+}

@@ -1,0 +1,180 @@
+#include "preload/probes/values/plans.h"
+
+#include "common/base/arena.h"
+#include "preload/code/levels.h"
+#include "preload/engine/slow.h"
+#include "preload/host/environment.h"
+#include "preload/output/image.h"
+#include "preload/probes/values/planner.h"
+#include "preload/record/capture.h"
+
+bool ct_values_are_on;
+
+/* The first plan gives a function its signature, by which the report reads the values from all its sites. */
+struct ct_function_values {
+    const struct ct_site_plan *first;
+    uint8_t result_kind;
+    uint8_t result_bytes;
+    size_t signature_bytes;
+    char signature[];
+};
+
+static bool may_warn(void)
+{
+    static bool has_warned;
+    return !__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED);
+}
+
+void ct_values_publish(const struct ct_function *function)
+{
+    const struct ct_function_values *values = function->values;
+    if (values)
+        ct_image_note((struct ct_note){.kind = CT_NOTE_SIGNATURE, .id = function->id},
+                      (struct ct_span){values->signature, values->signature_bytes}, ct_span_of(""));
+}
+
+static bool has_base(const struct ct_site *site, struct ct_place place)
+{
+    if (place.base != CT_BASE_CFA)
+        return place.base == CT_BASE_ZERO || ct_cpu_saves_register(place.base);
+    /* A realigned frame keeps a copy of its return address, and the frame pointer leads to that. Only the arguments on
+     * the caller's side are then counted from the real CFA. */
+    return site->rule.kind == CT_RULE_FRAME ||
+           (site->rule.kind == CT_RULE_LAST_FRAME && !site->container.start && place.offset < 0);
+}
+
+static struct ct_place bind(struct ct_place place, const struct ct_site *site, const struct ct_module *module)
+{
+    if (place.base == CT_BASE_LOAD_BIAS) {
+        place.base = CT_BASE_ZERO;
+        place.offset = (int64_t)(place.offset + module->loaded.dlpi_addr);
+    }
+    if (!has_base(site, place) || !ct_capture_can_hold(place.value_kind, place.size_bytes))
+        place.kind = CT_PLACE_NOWHERE;
+    return place;
+}
+
+static const struct ct_site_plan *keep_plan(const struct ct_plan *plan, const struct ct_site *site,
+                                            const struct ct_module *module)
+{
+    struct ct_site_plan *kept = ct_arena_take(sizeof *kept + plan->parameter_count * sizeof *kept->parameters);
+    if (!kept)
+        return NULL;
+    kept->parameter_count = plan->parameter_count;
+    for (uint32_t i = 0; i < plan->parameter_count; i++) {
+        struct ct_place place = kept->parameters[i] = bind(plan->parameters[i], site, module);
+        kept->most_bytes +=
+            place.kind == CT_PLACE_NOWHERE ? 1 : ct_capture_most_bytes(place.value_kind, place.size_bytes);
+    }
+    if (plan->returns_by_convention && site->rule.kind == CT_RULE_FRAME &&
+        ct_capture_can_hold(plan->result_kind, plan->result_bytes)) {
+        kept->result_kind = plan->result_kind;
+        kept->result_bytes = plan->result_bytes;
+    }
+    return kept;
+}
+
+static bool adopt_signature(struct ct_function *function, const struct ct_plan *plan, const struct ct_site_plan *kept)
+{
+    struct ct_function_values *values = ct_arena_take(sizeof *values + plan->signature_bytes);
+    if (!values)
+        return false;
+    *values = (struct ct_function_values){kept, plan->result_kind, plan->result_bytes, plan->signature_bytes};
+    memcpy(values->signature, plan->signature, plan->signature_bytes);
+    __atomic_store_n(&function->values, values, __ATOMIC_RELEASE);
+    ct_values_publish(function);
+    return true;
+}
+
+/* Two units can describe one function differently. */
+static bool fits_signature(const struct ct_function_values *values, const struct ct_plan *plan)
+{
+    if (plan->parameter_count != values->first->parameter_count || plan->result_kind != values->result_kind ||
+        plan->result_bytes != values->result_bytes)
+        return false;
+    for (uint32_t i = 0; i < plan->parameter_count; i++)
+        if (plan->parameters[i].value_kind != values->first->parameters[i].value_kind ||
+            plan->parameters[i].size_bytes != values->first->parameters[i].size_bytes)
+            return false;
+    return true;
+}
+
+static bool make_plan(const struct ct_site *site, const struct ct_function *function, const struct ct_module *module,
+                      struct ct_plan *plan)
+{
+    const char *fault = ct_planner_fault();
+    if (fault) {
+        if (may_warn())
+            ct_warn("CALLTIME_VALUES: ", fault, "; calls are timed without their values", NULL);
+        return false;
+    }
+    uintptr_t bias = module->loaded.dlpi_addr;
+    struct ct_plan_request request = {
+        .path = module->path,
+        .file = module->symbols.file,
+        .file_bytes = module->symbols.file_bytes,
+        .module = module->id,
+        .hook_return = site->address - bias,
+        .function = function->module == module ? function->address : 0,
+        .symbol = function->symbol,
+        .container_start = site->container.start ? site->container.start - bias : 0,
+    };
+    enum ct_plan_outcome outcome = ct_planner_ask(&request, plan);
+    /* No flag of the user's would describe what a system header had inlined. */
+    bool is_avoidable = outcome == CT_PLAN_NO_DEBUG_INFO ||
+                        (outcome == CT_PLAN_UNKNOWN_FUNCTION && request.function && !site->is_known_inlined);
+    if (is_avoidable && may_warn())
+        ct_warn("CALLTIME_VALUES: ", module->path, " has no debug info for ",
+                *function->symbol ? function->symbol : "its functions",
+                " (compile with -g); such calls are timed without their values", NULL);
+    return outcome == CT_PLAN_MADE;
+}
+
+void ct_values_plan_site(struct ct_site *site, struct ct_function *function, const struct ct_module *module)
+{
+    struct ct_plan plan;
+    if (!ct_values_are_on || !module || !ct_function_matches_any(function, ct_environment.settings.values) ||
+        !make_plan(site, function, module, &plan) || (function->values && !fits_signature(function->values, &plan)))
+        return;
+    const struct ct_site_plan *kept = keep_plan(&plan, site, module);
+    if (!kept || (!function->values && !adopt_signature(function, &plan, kept)))
+        return;
+    __atomic_store_n(&site->plan, kept, __ATOMIC_RELEASE);
+    ct_levels_update_site(site, function);
+}
+
+/* Other libraries' constructors have run before this one. */
+static void plan_earlier_sites(struct ct_thread *thread, void *unused)
+{
+    (void)thread;
+    (void)unused;
+    ct_lock();
+    for (struct ct_function *function = ct_functions_first(); function; function = function->next)
+        for (struct ct_site *site = function->sites; site; site = site->sibling)
+            if (!site->plan && ct_site_find(site->address, site->function) == site)
+                ct_values_plan_site(site, function, ct_module_at(site->address));
+    ct_unlock();
+}
+
+void ct_values_load(void)
+{
+    if (!ct_environment.settings.values.length)
+        return;
+    /* The loader calls the program's malloc, and those calls are not the program's. */
+    struct ct_thread *self = ct_self;
+    ct_self = &ct_thread_busy;
+    ct_planner_load();
+    ct_lock();
+    ct_values_are_on = true;
+    bool has_sites = ct_functions_first();
+    ct_unlock();
+    ct_self = self;
+    if (has_sites)
+        ct_slow_run(plan_earlier_sites, NULL);
+}
+
+void ct_values_forget(const struct ct_module *module)
+{
+    if (ct_values_are_on)
+        ct_planner_forget(module);
+}

@@ -1,0 +1,125 @@
+/* The steps that the fast paths in assembly share. They are those of preload/record/append.h, except that plain stores replace
+ * the two compare-and-swaps. Each append is a restartable sequence: before the kernel delivers a signal in the middle
+ * of one, it sends the thread to a label from which C takes over, with nothing committed.
+ *
+ *   r8  site    r9  lane    r10  thread    r11  cursor, as it was found    rcx  top frame */
+#include "preload/probes/x86_64/layout.h"
+
+    .macro find_thread otherwise
+    movzbl ct_live(%rip), %eax
+    test %eax, %eax
+    jz \otherwise
+    mov ct_self@gottpoff(%rip), %rax
+    mov %fs:(%rax), %r10
+    mov THREAD_LANE(%r10), %r9
+    .endm
+
+/* The site of the address in rdx and the function in rdi. next_site goes somewhere out of the way. */
+    .macro find_site name, otherwise
+    mov %edx, %eax
+    and $SITE_BUCKET_MASK, %eax
+    lea ct_site_buckets(%rip), %r8
+    mov (%r8, %rax), %r8
+.L\name\()_check_site:
+    test %r8, %r8
+    jz \otherwise
+    cmp SITE_ADDRESS(%r8), %rdx
+    jne .L\name\()_next_site
+    cmp SITE_FUNCTION(%r8), %rdi
+    jne .L\name\()_next_site
+    .endm
+
+    .macro next_site name
+.L\name\()_next_site:
+    mov SITE_NEXT(%r8), %r8
+    jmp .L\name\()_check_site
+    .endm
+
+    .macro begin_sequence name, otherwise
+    .pushsection .data.rel.ro, "aw"
+    .p2align 5
+.L\name\()_descriptor:
+    .long 0, 0
+    .quad .L\name\()_start, .L\name\()_committed - .L\name\()_start, \otherwise
+    .popsection
+    mov THREAD_SEQUENCE(%r10), %rdx
+    lea .L\name\()_descriptor(%rip), %rax
+    mov %rax, (%rdx)
+.L\name\()_start:
+    .endm
+
+/* Comes just before a label that sequences are restarted at. With the signature, it is an undefined instruction. */
+    .macro restart_signature
+    .byte 0x0F, 0xB9, 0x3D
+    .long SEQUENCE_SIGNATURE
+    .endm
+
+    .macro find_top full
+    mov LANE_CURSOR(%r9), %r11
+    .ifnb \full
+    cmp THREAD_LAST_TOP(%r10), %r11d
+    ja \full
+    .endif
+    mov %r11d, %ecx
+    add THREAD_FRAMES(%r10), %rcx
+    .endm
+
+/* The top frame has made the call, and is still there. Changes rdx. */
+    .macro check_caller otherwise
+    mov TOP_CFA(%rcx), %rdx
+    mov -8(%rdx), %rdx
+    cmp TOP_RETURN(%rcx), %rdx
+    jne \otherwise
+    .endm
+
+/* All but its sp: the cfa in rax, the bits in rdx, the return address in rsi and the function in rdi. */
+    .macro fill_frame
+    mov %rax, TOP_CFA + FRAME_BYTES(%rcx)
+    mov %rsi, TOP_RETURN + FRAME_BYTES(%rcx)
+    mov %rdi, TOP_FUNCTION + FRAME_BYTES(%rcx)
+    mov %r8, TOP_SITE + FRAME_BYTES(%rcx)
+    mov %rdx, TOP_BITS + FRAME_BYTES(%rcx)
+    .endm
+
+/* Into rdx. */
+    .macro read_clock
+    rdtsc
+    shl $32 - TICK_SHIFT, %rdx
+    shr $TICK_SHIFT, %eax
+    or %rax, %rdx
+    .endm
+
+/* Appends an event with the time in rdx, and commits it by moving the cursor. Changes rax, rcx and rdx.
+ * last_ticks is left as it is, so C takes over once in each long gap's time, and finds out whether there was one. */
+    .macro commit_sequence name, code, step, otherwise
+    movzwl LANE_CURSOR + CURSOR_COUNT_SHIFT / 8(%r9), %ecx
+    and THREAD_INDEX_MASK(%r10), %ecx
+    jz \otherwise
+    mov THREAD_BUFFER(%r10), %rax
+    mov %edx, (%rax, %rcx, 8)
+    movl \code, 4(%rax, %rcx, 8)
+    sub THREAD_LAST_TICKS(%r10), %rdx
+    cmp $LONG_GAP_TICKS, %rdx
+    ja \otherwise
+    add \step(%rip), %r11
+    mov %r11, LANE_CURSOR(%r9)
+.L\name\()_committed:
+    mov %r11d, THREAD_TOP(%r10)
+    .endm
+
+    .macro commit_entry name, otherwise
+    mov SITE_CODE(%r8), %r8d
+    commit_sequence \name, %r8d, .Lstep_in, \otherwise
+    addq $1, LANE_TABLE_HITS(%r9)
+    .endm
+
+    .macro commit_exit name, otherwise
+    commit_sequence \name, $END_RETURN, .Lstep_out, \otherwise
+    .endm
+
+    .section .rodata
+    .p2align 3
+.Lstep_in:
+    .quad (1 << CURSOR_COUNT_SHIFT) + FRAME_BYTES
+.Lstep_out:
+    .quad (1 << CURSOR_COUNT_SHIFT) - FRAME_BYTES

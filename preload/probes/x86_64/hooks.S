@@ -1,0 +1,200 @@
+/* The commonest cases of preload/engine/hooks.c, in the same steps; whatever is left goes there with nothing committed.
+ * Compilers spend twice as many instructions on this, mostly on saving registers for that hand-over.
+ * The function stays in rdi, and its return address in rsi. */
+#include "preload/probes/x86_64/append.inc"
+
+#include <cet.h>
+
+    .macro hook name
+    .globl \name
+    .type \name, @function
+    .p2align 6
+\name:
+    .cfi_startproc
+    _CET_ENDBR
+    .endm
+
+/* For the throttle: turns the time in rdx into that of the current stack, in rax. */
+    .macro stack_clock
+    mov THREAD_FIBER(%r10), %rax
+    mov FIBER_LAG_TICKS(%rax), %rax
+    neg %rax
+    add %rdx, %rax
+    .endm
+
+    .macro enter_timed name, may_use_fp, throttles
+    begin_sequence \name, .Lenter_carefully
+    find_top .Lenter_carefully
+    lea 8(%rsp), %rax
+    mov %rax, TOP_SP + FRAME_BYTES(%rcx)
+    .if \may_use_fp
+    cmpb $0, SITE_FROM_FP(%r8)
+    cmovne %rbp, %rax
+    .endif
+    mov SITE_CFA_OFFSET(%r8), %edx
+    add %rdx, %rax                        /* the new frame's cfa */
+    cmp TOP_SP(%rcx), %rax
+    jne 1f
+    check_caller .Lenter_carefully
+    mov SITE_BIT(%r8), %rdx
+    jmp 2f
+1:  cmp TOP_CFA(%rcx), %rax               /* inlined */
+    jne .Lenter_carefully
+    cmp TOP_RETURN(%rcx), %rsi
+    jne .Lenter_carefully
+    mov TOP_BITS(%rcx), %rdx
+    test SITE_CONFLICTS(%r8), %rdx
+    jnz .Lenter_carefully
+    or SITE_BIT(%r8), %rdx
+2:  fill_frame
+    read_clock
+    .if \throttles
+    stack_clock
+    mov %rax, TOP_ENTERED_TICKS + FRAME_BYTES(%rcx)
+    .endif
+    commit_entry \name, .Lenter_carefully
+    ret
+    .endm
+
+    .text
+hook __cyg_profile_func_enter
+    find_thread .Lenter_carefully
+    mov (%rsp), %rdx
+    find_site enter, .Lenter_carefully
+    mov SITE_ROUTE(%r8), %eax             /* shares no bit with a gate, so they are equal only if both are 0 */
+    cmp LANE_GATE(%r9), %eax
+    jne .Lenter_otherwise
+    enter_timed enter, 0, 0
+
+    next_site enter
+
+.Lenter_otherwise:
+    mov LANE_GATE(%r9), %ecx
+    test %cl, %cl                         /* those that close it */
+    jnz .Lenter_carefully
+    sar $24, %eax                         /* the level */
+    cmp $LEVEL_COUNT, %eax
+    jne .Lenter_uncounted
+    mov SITE_ID(%r8), %edx
+    mov %edx, %ecx
+    and $LANE_COUNTER_MASK, %ecx
+    movabs $(1 << 63) + COUNTER_ID_MASK, %rax
+    and LANE_COUNTERS(%r9, %rcx, 8), %rax
+    cmp %rdx, %rax
+    jne .Lenter_carefully
+    addq $1, LANE_TABLE_HITS(%r9)
+    addq $COUNTER_ID_MASK + 1, LANE_COUNTERS(%r9, %rcx, 8)
+    ret
+
+.Lenter_uncounted:
+    jl .Lenter_timed_otherwise
+    ret
+
+.Lenter_timed_otherwise:
+    or %ecx, %eax
+    jnz .Lenter_variant
+    enter_timed enter_by_fp, 1, 0
+
+.Lenter_variant:
+    cmp $GATE_MEASURING, %eax
+    jne .Lenter_carefully
+    enter_timed enter_throttling, 1, 1
+
+    restart_signature
+.Lenter_carefully:
+    mov (%rsp), %rdx
+    lea 8(%rsp), %rcx
+    cmpb $0, ct_values_are_on(%rip)
+    jne .Lsave_registers
+    mov %rbp, %r8
+    jmp ct_hook_enter
+
+/* Arguments outlive the hook, so they are in memory or in one of these. Each goes to the slot of its DWARF number. */
+.Lsave_registers:
+    sub $17 * 8, %rsp
+    .cfi_adjust_cfa_offset 17 * 8
+    mov %rbx, 3 * 8(%rsp)
+    mov %rbp, 6 * 8(%rsp)
+    mov %rcx, 7 * 8(%rsp)
+    .irp n, 12, 13, 14, 15
+    mov %r\n, \n * 8(%rsp)
+    .endr
+    mov %rsp, %rcx
+    call ct_hook_enter_with_registers
+    add $17 * 8, %rsp
+    .cfi_adjust_cfa_offset -17 * 8
+    ret
+    .cfi_endproc
+    .size __cyg_profile_func_enter, . - __cyg_profile_func_enter
+
+/* The top frame is this function's. If that has jumped to the hook, it has already given up its stack. */
+    .macro begin_exit name
+    begin_sequence \name, .Lexit_carefully
+    cmp LANE_CURSOR(%r9), %r11
+    jne .Lexit_carefully
+    mov TOP_SP(%rcx), %rdx
+    cmp (%rsp), %rsi
+    cmove TOP_CFA(%rcx), %rdx
+    lea 8(%rsp), %rax
+    cmp %rdx, %rax
+    jne .Lexit_carefully
+    read_clock
+    .endm
+
+hook __cyg_profile_func_exit
+    find_thread .Lexit_carefully
+    mov LANE_GATE(%r9), %r8d
+    test %r8d, %r8d
+    jnz .Lexit_otherwise
+    find_top
+    cmp TOP_FUNCTION(%rcx), %rdi
+    jne .Lexit_untimed
+    begin_exit exit
+    commit_exit exit, .Lexit_carefully
+    ret
+
+.Lexit_otherwise:
+    test %r8b, %r8b
+    jnz .Lexit_carefully
+    find_top
+    cmp TOP_FUNCTION(%rcx), %rdi
+    je .Lexit_variant
+.Lexit_untimed:
+    cmp TOP_SP(%rcx), %rsp
+    jae .Lexit_carefully
+    cmpb $0, TOP_FUNCTION + 7(%rcx)       /* marked or watched */
+    jne .Lexit_carefully
+    movzbl ct_fibers_exist(%rip), %eax
+    cmp ct_levels(%rip), %al
+    jae .Lexit_carefully
+    ret
+
+.Lexit_variant:
+    cmp $GATE_MEASURING, %r8d
+    jne .Lexit_carefully
+    begin_exit exit_throttling
+    mov TOP_SITE(%rcx), %r8
+    mov SITE_DETAILS(%r8), %r8
+    mov FUNCTION_RECENT_CALLS(%r8), %rax
+    inc %rax
+    cmp ct_levels + LEVELS_THROTTLE_CALLS(%rip), %rax
+    jae .Lexit_carefully
+    stack_clock
+    sub TOP_ENTERED_TICKS(%rcx), %rax
+    mov %rax, -8(%rsp)                    /* the call's age */
+    commit_exit exit_throttling, .Lexit_carefully
+    mov -8(%rsp), %rax
+    addq $1, FUNCTION_RECENT_CALLS(%r8)
+    add %rax, FUNCTION_RECENT_TICKS(%r8)
+    ret
+
+    restart_signature
+.Lexit_carefully:
+    mov (%rsp), %rdx
+    lea 8(%rsp), %rcx
+    mov %rbp, %r8
+    jmp ct_hook_exit
+    .cfi_endproc
+    .size __cyg_profile_func_exit, . - __cyg_profile_func_exit
+
+    .section .note.GNU-stack, "", @progbits

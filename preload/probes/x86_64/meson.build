@@ -1,0 +1,1 @@
+preload_sources += files('hooks.S', 'layout.c', 'observe.S', 'thunks.S')

@@ -1,0 +1,204 @@
+/* The way into and out of a timed library call (preload/probes/libcalls/relays.h). The runtime touches no vector or x87
+ * register outside ct_slow_run(), so only the general ones are saved here. */
+#include "preload/probes/libcalls/thunks.h"
+#include "preload/probes/x86_64/append.inc"
+
+#include <cet.h>
+
+/* From the frame pointer. They are still in the red zone once the frame is gone. */
+#define RECORD -72 /* the import, or the relay */
+#define VIA -80
+
+    .macro symbol name
+    .globl \name
+    .hidden \name
+    .type \name, @function
+    .p2align 4
+\name:
+    .endm
+
+    .macro save_registers
+    push %rbp
+    .cfi_def_cfa_offset 16
+    .cfi_offset %rbp, -16
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+    push %\register
+    .endr
+    .endm
+
+    .macro call_c function
+    sub $8, %rsp
+    and $-16, %rsp
+    mov RECORD(%rbp), %rdi
+    lea 8(%rbp), %rsi
+    lea 16(%rbp), %rdx
+    mov (%rbp), %rcx
+    call \function
+    .endm
+
+    .macro restore_registers
+    .set offset, -8
+    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10
+    mov offset(%rbp), %\register
+    .set offset, offset - 8
+    .endr
+    leave
+    .cfi_def_cfa %rsp, 8
+    .cfi_restore %rbp
+    .endm
+
+    .text
+symbol ct_thunk_enter
+    .cfi_startproc
+    save_registers
+    find_thread .Lenter_carefully
+    mov IMPORT_SLOT(%r11), %rdi
+    mov 8(%rbp), %rdx
+    find_site enter, .Lenter_carefully
+    mov SITE_ROUTE(%r8), %eax
+    cmp LANE_GATE(%r9), %eax
+    jne .Lenter_carefully
+    mov %rdx, VIA(%rbp)
+    begin_sequence enter, .Lenter_after_all
+    find_top .Lenter_after_all
+    lea 16(%rbp), %rax
+    test %r11d, %r11d
+    jnz 2f
+    mov %eax, %edx                        /* no call is open, as in a program that is not instrumented */
+    shr $4, %edx
+    and $OUTERMOST_MASK, %edx
+    cmp THREAD_OUTERMOST(%r10, %rdx, 8), %rax
+    jne .Lenter_after_all
+    jmp 3f
+2:  cmp TOP_SP(%rcx), %rax
+    jne .Lenter_after_all
+    check_caller .Lenter_after_all
+3:  mov SITE_RELAY(%r8), %rsi
+    mov CT_RELAY_RETURN_AT(%rsi), %rsi
+    mov %rsi, 8(%rbp)
+    lea 8(%rbp), %rdx
+    mov %rdx, TOP_SP + FRAME_BYTES(%rcx)
+    mov SITE_BIT(%r8), %rdx
+    fill_frame
+    read_clock
+    commit_entry enter, .Lenter_after_all
+    mov RECORD(%rbp), %r11
+    mov IMPORT_TARGET(%r11), %r11
+    lea -CT_RELAY_CALL_BYTES(%rsi), %rdx
+.Lenter_routed:
+    mov %rdx, VIA(%rbp)
+    test %rdx, %rdx
+    .cfi_remember_state
+    restore_registers
+    jnz 1f
+    jmp *%r11
+1:  add $8, %rsp
+    .cfi_def_cfa_offset 0
+    notrack jmp *VIA - 16(%rsp)
+    .cfi_restore_state
+
+    next_site enter
+
+    restart_signature
+.Lenter_after_all:
+    mov VIA(%rbp), %rdx                   /* still the caller's return address */
+    mov %rdx, 8(%rbp)
+.Lenter_carefully:
+    call_c ct_libcall_enter
+    mov %rax, %r11
+    jmp .Lenter_routed
+    .cfi_endproc
+    .size ct_thunk_enter, . - ct_thunk_enter
+
+/* The target of a lazy import. ct_thunk_enter has just left its record in the red zone. */
+symbol ct_thunk_bind
+    .cfi_startproc
+    _CET_ENDBR
+    mov RECORD - 8(%rsp), %r11
+    pushq IMPORT_UNBOUND(%r11)
+    .cfi_adjust_cfa_offset 8
+    mov IMPORT_RELOCATION_INDEX(%r11), %r11d
+    add $8, %rsp
+    .cfi_adjust_cfa_offset -8
+    notrack jmp *-8(%rsp)
+    .cfi_endproc
+    .size ct_thunk_bind, . - ct_thunk_bind
+
+symbol ct_thunk_leave
+    .cfi_startproc
+    .cfi_def_cfa_offset 0
+    push CT_RELAY_RETURN_AT(%r11)
+    .cfi_def_cfa_offset 8
+    save_registers
+    find_thread .Lleave_carefully
+    cmpl $0, LANE_GATE(%r9)
+    jne .Lleave_carefully
+    mov RELAY_CALLER(%r11), %rsi
+    mov RELAY_FUNCTION(%r11), %rdi
+    begin_sequence leave, .Lleave_carefully
+    find_top
+    lea 16(%rbp), %rax
+    cmp TOP_CFA(%rcx), %rax
+    jne .Lleave_carefully
+    cmp TOP_FUNCTION(%rcx), %rdi
+    jne .Lleave_carefully
+    mov TOP_SITE(%rcx), %r8               /* or else it is a function that this one jumped to */
+    cmp SITE_ADDRESS(%r8), %rsi
+    jne .Lleave_carefully
+    read_clock
+    commit_exit leave, .Lleave_carefully
+    mov %rsi, 8(%rbp)
+.Lleft:
+    .cfi_remember_state
+    restore_registers
+    ret
+    .cfi_restore_state
+
+    restart_signature
+.Lleave_carefully:
+    call_c ct_libcall_leave
+    jmp .Lleft
+    .cfi_endproc
+    .size ct_thunk_leave, . - ct_thunk_leave
+
+/* The assembler may not pad the stubs below, so their jumps are spelt out. */
+    .macro jump to
+    .byte 0xE9
+    .long \to - . - 4
+    .endm
+
+symbol ct_import_stubs
+    .cfi_startproc
+    .set index, 0
+    .rept CT_MAX_IMPORTS
+    endbr64
+    lea ct_imports + index * CT_IMPORT_BYTES(%rip), %r11
+    jump ct_thunk_enter
+    .set index, index + 1
+    .endr
+    .cfi_endproc
+    .size ct_import_stubs, . - ct_import_stubs
+
+/* A relay takes no stack. Unwinders tell frames apart by their address, so this one claims an odd address, and gives
+ * the true stack pointer apart. The return address is in the record that the stub's own lea points to. */
+symbol ct_relay_stubs
+    .cfi_startproc
+    .cfi_def_cfa_offset 1
+    /* val_expression rsp: rsp */
+    .cfi_escape 0x16, 7, 2, 0x77, 0
+    /* expression rip: stub = rip & -16; stub + *(uint32_t *)(stub + 6) + 10 */
+    .cfi_escape 0x10, 16, 13, 0x80, 0, 0x09, 0xF0, 0x1A, 0x12, 0x23, 6, 0x94, 4, 0x22, 0x23, 10
+    .set index, 0
+    .rept CT_MAX_RELAYS
+    .byte 0x41, 0xFF, 0xD3 /* call *%r11 */
+    lea ct_relays + index * CT_RELAY_BYTES(%rip), %r11
+    jump ct_thunk_leave
+    int3
+    .set index, index + 1
+    .endr
+    .cfi_endproc
+    .size ct_relay_stubs, . - ct_relay_stubs
+
+    .section .note.GNU-stack, "", @progbits

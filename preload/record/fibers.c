@@ -1,0 +1,163 @@
+
+
+/* Code without unwind tables ends a walk early. That counts as the same stack if it is this near to a part already
+ * seen; no fiber's stack is smaller. */
+#include "preload/record/fibers.h"
+
+#include "common/base/arena.h"
+#include "preload/output/image.h"
+#include "preload/record/log.h"
+
+enum {
+    NEAR_BYTES = 2048
+};
+
+bool ct_fibers_exist;
+
+struct listed_fiber {
+    struct ct_fiber fiber;
+    struct listed_fiber *older;
+};
+
+static struct listed_fiber *newest;
+static struct ct_map by_root;
+static uint32_t id_count;
+
+static bool is_on_own_stack(const struct ct_thread *thread, const struct ct_walk *walk, uint32_t depth)
+{
+    return ct_range_holds(thread->own.stack.range, walk->root) &&
+           !ct_walk_is_carved(walk, thread->own.stack.frames, depth);
+}
+
+static bool is_near(const struct ct_fiber *fiber, const struct ct_frames *frames, uint32_t depth,
+                    const struct ct_walk *walk)
+{
+    uintptr_t low =
+        depth && frames->at[depth].sp < fiber->stack.range.low ? frames->at[depth].sp : fiber->stack.range.low;
+    return walk->root_kind == CT_RULE_UNKNOWN && low - NEAR_BYTES <= walk->root &&
+           walk->root <= fiber->stack.range.high;
+}
+
+bool ct_fibers_is_current(const struct ct_thread *thread, uint32_t depth, const struct ct_walk *walk)
+{
+    const struct ct_fiber *fiber = thread->fiber;
+    if (walk->root_kind == CT_RULE_FRAME)
+        return true; /* it stopped early, inside the current stack */
+    if (fiber == &thread->own)
+        return is_on_own_stack(thread, walk, depth);
+    return walk->root == fiber->stack.range.high || is_near(fiber, thread->frames, depth, walk);
+}
+
+static uint32_t depth_of(const struct ct_fiber *fiber)
+{
+    return fiber->runner ? ct_cursor_depth(fiber->runner->top) : fiber->stack.depth;
+}
+
+static struct ct_fiber *find_near(const struct ct_walk *walk)
+{
+    for (struct listed_fiber *listed = newest; listed; listed = listed->older) {
+        const struct ct_fiber *fiber = &listed->fiber;
+        if (depth_of(fiber) && is_near(fiber, fiber->stack.frames, depth_of(fiber), walk))
+            return &listed->fiber;
+    }
+    return NULL;
+}
+
+static struct ct_fiber *add_fiber(const struct ct_walk *walk)
+{
+    struct listed_fiber *listed = ct_arena_take(sizeof *listed);
+    if (!listed || !ct_stack_grow(&listed->fiber.stack, 0))
+        return NULL;
+    listed->fiber.stack.range = (struct ct_range){walk->low, walk->root};
+    listed->older = newest;
+    __atomic_store_n(&newest, listed, __ATOMIC_RELEASE);
+    ct_fibers_exist = true;
+    return ct_map_put(&by_root, walk->root, &listed->fiber) ? &listed->fiber : NULL;
+}
+
+struct ct_fiber *ct_fibers_identify(struct ct_thread *thread, const struct ct_walk *walk, bool is_resuming)
+{
+    ct_lock();
+    struct ct_fiber *fiber = ct_map_find(&by_root, walk->root);
+    if (!fiber && thread->fiber != &thread->own && is_on_own_stack(thread, walk, thread->own.stack.depth))
+        fiber = &thread->own;
+    if (!fiber && is_resuming && walk->root_kind == CT_RULE_UNKNOWN)
+        fiber = find_near(walk);
+    if (!fiber)
+        fiber = add_fiber(walk);
+    ct_unlock();
+    return fiber;
+}
+
+void ct_fibers_leave(struct ct_thread *thread)
+{
+    struct ct_fiber *fiber = thread->fiber;
+    if (fiber && fiber->runner == thread) {
+        fiber->stack.depth = thread->depth;
+        fiber->left_ticks = thread->stamp_ticks;
+        fiber->runner = NULL;
+    }
+}
+
+static void join_image(struct ct_fiber *fiber, const struct ct_thread *thread)
+{
+    /* Inherited frames are calls of the parent, and must never be counted here as too short to keep. */
+    const uint64_t AGES = 1ULL << 50;
+    if (fiber->image == ct_image.id)
+        return;
+    fiber->lag_ticks -= AGES;
+    fiber->image = ct_image.id;
+    fiber->id = fiber == &thread->own ? 0 : ++id_count;
+    fiber->visit = 0;
+    fiber->listed_in = 0;
+}
+
+static void take(struct ct_thread *thread, struct ct_fiber *fiber)
+{
+    struct ct_thread *runner = fiber->runner;
+    if (runner) {
+        fiber->stack.depth = ct_cursor_depth(runner->top);
+        fiber->left_ticks = runner->last_ticks;
+        ct_thread_raise_gate(runner, CT_GATE_STOLEN);
+    }
+    join_image(fiber, thread);
+    fiber->runner = thread;
+    fiber->visit++;
+    thread->fiber = fiber;
+    thread->outermost = (struct ct_outermost){0};
+}
+
+void ct_fibers_start_stream(struct ct_thread *thread)
+{
+    struct ct_fiber *fiber = thread->fiber;
+    if (fiber != &thread->own && fiber->runner != thread) {
+        fiber = &thread->own;
+        thread->depth = fiber->stack.depth;
+    }
+    fiber->runner = NULL;
+    take(thread, fiber);
+}
+
+void ct_fibers_switch(struct ct_thread *thread, struct ct_fiber *fiber)
+{
+    ct_lock();
+    ct_fibers_leave(thread);
+    take(thread, fiber);
+    ct_thread_lower_gate(thread, CT_GATE_STOLEN);
+    ct_unlock();
+    if (thread->stamp_ticks > fiber->left_ticks)
+        fiber->lag_ticks += thread->stamp_ticks - fiber->left_ticks;
+    ct_log_switch(thread, fiber->stack.depth);
+}
+
+void ct_fibers_renew(struct ct_thread *thread)
+{
+    struct ct_fiber *fiber = thread->fiber;
+    ct_lock();
+    fiber->id = ++id_count;
+    ct_unlock();
+    fiber->visit = 1;
+    fiber->throws = 0;
+    fiber->stack.range.low = fiber->stack.range.high;
+    ct_log_switch(thread, 0);
+}

@@ -1,0 +1,58 @@
+/* Writing a thread's events outside the fast path. Events are stamped with the time of the one before them, until
+ * ct_log_catch_up() moves on to when the thread entered the runtime, and ct_log_resume() to when it leaves. */
+#pragma once
+
+#include "common/format/trace/events.h"
+#include "preload/record/thread.h"
+
+enum {
+    /* No step between two events is longer, so 32 bits of each one's time are enough. */
+    CT_MAX_STEP_TICKS = 1 << 30,
+    CT_LOG_MOST_VALUES_BYTES = 2400, /* these fit the smallest buffer, after the events that it starts with */
+};
+
+/* The events of an operation that carries so many bytes. */
+#define CT_LOG_EVENTS_FOR(size_bytes) (2 + ((size_bytes) + CT_BYTES_PER_OPERAND - 1) / CT_BYTES_PER_OPERAND)
+
+/* Context: hook. */
+static inline uint32_t ct_log_operand_at(const uint8_t *bytes, size_t size_bytes, size_t first)
+{
+    uint32_t value = 0;
+    for (size_t i = 0; i < CT_BYTES_PER_OPERAND && first + i < size_bytes; i++)
+        value |= (uint32_t)bytes[first + i] << 8 * i;
+    return value;
+}
+
+/* Publishes the stream in the thread's empty lane, and writes its first events. */
+void ct_log_start(struct ct_thread *thread, uint32_t stream);
+
+/* At the start of each ct_slow_run(). */
+void ct_log_arrive(struct ct_thread *thread, uint64_t arrived_ticks);
+
+/* Each acts once in a run. After ct_log_resume() there is room for one event, which must be the last. */
+void ct_log_catch_up(struct ct_thread *thread);
+void ct_log_resume(struct ct_thread *thread);
+void ct_log_resume_with_room(struct ct_thread *thread, uint32_t events); /* for so many instead */
+
+/* Compresses a full buffer now, instead of when its room is needed. For a thread that is being held up anyway. */
+void ct_log_drain_early(struct ct_thread *thread);
+
+void ct_log_operation(struct ct_thread *thread, enum ct_code operation);
+void ct_log_counted(struct ct_thread *thread, uint32_t function);
+
+/* The frame above the top has been filled in. */
+void ct_log_enter(struct ct_thread *thread, uint32_t function);
+
+/* Ends frames until depth are left. Calls that are too short to keep end as CT_END_DROPPED. */
+void ct_log_end_frames(struct ct_thread *thread, uint32_t depth, enum ct_code how);
+
+/* thread->fiber is the current stack from now on, with this many frames. */
+void ct_log_switch(struct ct_thread *thread, uint32_t depth);
+
+/* A mark, or a user event of this type. Returns false, and counts it, if it is too large. */
+bool ct_log_bytes(struct ct_thread *thread, enum ct_code operation, uint32_t type, const uint8_t *bytes,
+                  size_t size_bytes);
+
+/* CT_OP_ARGUMENTS or CT_OP_RAISED, with at most CT_LOG_MOST_VALUES_BYTES. */
+void ct_log_values(struct ct_thread *thread, enum ct_code operation, const uint8_t *bytes, size_t size_bytes);
+void ct_log_jump_value(struct ct_thread *thread, uint32_t value);

@@ -1,0 +1,27 @@
+/* Results. One exists only after the exit hook, so the frame is sent back through a detour (unwind/detour.h). */
+#pragma once
+
+#include "preload/record/capture.h"
+#include "preload/record/log.h"
+
+enum {
+    /* The detour cannot take the slow path, so the exit hook leaves room for a pause and a value. */
+    CT_RESULT_EVENTS = 2 + CT_LOG_EVENTS_FOR(CT_MOST_VALUE_BYTES)
+};
+
+/* For the site of an exit hook. */
+enum ct_way_out {
+    CT_WAY_OUT_UNKNOWN,
+    CT_WAY_OUT_CLEAR,
+    CT_WAY_OUT_BLOCKED,
+};
+
+/* Whether the result of the watched frame that this exit hook ends can be had. Context: hook. */
+enum ct_way_out ct_results_way_out(const struct ct_frame *frame, const struct ct_hook_call *call);
+
+/* The same, and never unknown. */
+enum ct_way_out ct_results_learn_way_out(const struct ct_frame *frame, const struct ct_hook_call *call);
+
+/* The frame has a clear way out, and has ended as the last event but for pauses. cursor is the lane's after that, with
+ * room for CT_RESULT_EVENTS. If a signal handler moves it first, the result is not recorded. Context: hook. */
+void ct_results_await(struct ct_thread *thread, const struct ct_frame *frame, uint64_t cursor);

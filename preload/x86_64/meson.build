@@ -1,1 +1,0 @@
-preload_sources += files('hooks.S', 'layout.c', 'thunks.S')

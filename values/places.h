@@ -1,9 +1,0 @@
-/* Decides where a copy's values provably are when its entry hook returns. */
-#pragma once
-
-#include "values/function.h"
-
-/* Fills in one place for each of the declaration's parameters, which is nowhere if there is any doubt.
- * Returns the plan's returns_by_convention. */
-bool ct_places_find(struct ct_place *places, const struct ct_file *file, const struct ct_plan_request *request,
-                    const struct ct_copy *copy, const struct ct_declaration *declaration);
