@@ -1,12 +1,10 @@
-
-
-/* Its return slot is the word below whatever stands in for the frame's address. */
 #include "unwind/rule.h"
 
 #include "common/base/cpu/decode.h"
 #include "common/base/system.h"
 #include "unwind/row.h"
 
+/* Its return slot is the word below whatever stands in for the frame's address. */
 struct ct_rule ct_rule_without_frame(enum ct_rule_kind kind)
 {
     struct ct_rule rule = {.cfa_offset = 1, .kind = kind};

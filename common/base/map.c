@@ -1,10 +1,9 @@
-
-/* A tree in which each step takes two more bits of the key's hash. Unlike a hash table it is never rebuilt, which took
- * 47 ms with 200,000 functions. */
 #include "common/base/map.h"
 
 #include "common/base/arena.h"
 
+/* A tree in which each step takes two more bits of the key's hash. Unlike a hash table it is never rebuilt, which took
+ * 47 ms with 200,000 functions. */
 struct ct_map_node {
     struct ct_map_node *children[4];
     uintptr_t key;

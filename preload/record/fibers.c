@@ -1,13 +1,11 @@
-
-
-/* Code without unwind tables ends a walk early. That counts as the same stack if it is this near to a part already
- * seen; no fiber's stack is smaller. */
 #include "preload/record/fibers.h"
 
 #include "common/base/arena.h"
 #include "preload/output/image.h"
 #include "preload/record/log.h"
 
+/* Code without unwind tables ends a walk early. That counts as the same stack if it is this near to a part already
+ * seen; no fiber's stack is smaller. */
 enum {
     NEAR_BYTES = 2048
 };

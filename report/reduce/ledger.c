@@ -1,4 +1,3 @@
-
 #include "report/reduce/grow.h"
 #include "report/reduce/stack.h"
 

@@ -1,9 +1,8 @@
-
-/* A slot can also be bound to one of this library's wrappers, to the vDSO, or to a linkage stub. */
 #include "preload/probes/libcalls/definers.h"
 
 #include "common/base/cpu/decode.h"
 
+/* A slot can also be bound to one of this library's wrappers, to the vDSO, or to a linkage stub. */
 struct ct_definer ct_definer_of(const struct ct_module *importer, const char *symbol, uintptr_t bound)
 {
     struct ct_module *holder = bound ? ct_module_at(bound) : NULL;

@@ -1,6 +1,3 @@
-
-
-/* The stubs find these by their own position. */
 #include "preload/probes/libcalls/relays.h"
 
 #include "common/base/system.h"
@@ -10,6 +7,7 @@
 #include "preload/probes/libcalls/skipped.h"
 #include "preload/probes/libcalls/thunks.h"
 
+/* The stubs find these by their own position. */
 struct ct_import ct_imports[CT_MAX_IMPORTS];
 struct ct_relay ct_relays[CT_MAX_RELAYS];
 CT_SHARED const char ct_import_stubs[];
