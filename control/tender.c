@@ -88,11 +88,12 @@ static bool drain_process(const struct ct_recording *recording, struct ct_proces
         return false;
     for (uint32_t i = 0; i < process->spool.block_count; i++) {
         const struct ct_mapped_block *block = &process->spool.blocks[i];
-        const volatile struct ct_lane *lane = block->memory;
+        const struct ct_lane *lane = block->memory;
         if (block->kind != CT_BLOCK_LANE || block->buffer_count == 1)
             continue;
-        uint64_t drained = lane->drained;
-        has_drained |= lane->begun > drained + 1 && ct_drain_oldest_buffer(&drain, block) && lane->drained != drained;
+        uint64_t drained = ct_lane_drained(lane);
+        has_drained |=
+            lane->begun > drained + 1 && ct_drain_oldest_buffer(&drain, block) && ct_lane_drained(lane) != drained;
     }
     return has_drained;
 }

@@ -182,11 +182,6 @@ static void warn_of_loss(int error)
     ct_warn_failure("cannot write", ct_image.trace_path.chars, error, "the trace counts the calls that it misses");
 }
 
-static bool is_size_limit(int error)
-{
-    return error == EDQUOT && ct_environment.settings.max_size_bytes;
-}
-
 void ct_image_drain_early(const struct ct_mapped_block *lane)
 {
     struct ct_drain drain = ct_image_take_drain();
@@ -197,15 +192,11 @@ void ct_image_drain_early(const struct ct_mapped_block *lane)
 
 void ct_image_free_buffer(const struct ct_mapped_block *block)
 {
-    const struct ct_lane *lane = block->memory;
     struct ct_drain drain = ct_image_take_drain();
     errno = ENOMEM;
     if (!drain.packer || !ct_drain_oldest_buffer(&drain, block)) {
-        int cause = errno;
-        if (!is_size_limit(cause))
-            warn_of_loss(cause);
-        if (lane->begun - __atomic_load_n(&lane->drained, __ATOMIC_ACQUIRE) >= block->buffer_count)
-            ct_drain_discard(&drain, block, is_size_limit(cause) ? CT_FILE_SIZE_LIMIT : CT_FILE_WRITE_FAILED);
+        warn_of_loss(errno);
+        ct_drain_discard(&drain, block);
     }
     ct_image_return_drain(&drain);
 }

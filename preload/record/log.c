@@ -103,8 +103,7 @@ static void begin_buffer(struct ct_thread *thread)
     const struct ct_mapped_block *block = thread->block;
     note_clock(thread, ct_clock_pair());
     /* Pairs with the release in the drain. */
-    if (!ct_image.spool.header->info.ring_bytes &&
-        lane->begun - __atomic_load_n(&lane->drained, __ATOMIC_ACQUIRE) >= block->buffer_count)
+    if (!ct_image.spool.header->info.ring_bytes && lane->begun - ct_lane_drained(lane) >= block->buffer_count)
         ct_image_free_buffer(block);
     thread->buffer = lane->events + lane->begun % block->buffer_count * block->buffer_events;
     __atomic_store_n(&lane->begun, lane->begun + 1, __ATOMIC_SEQ_CST);
@@ -161,8 +160,8 @@ void ct_log_arrive(struct ct_thread *thread, uint64_t arrived_ticks)
 void ct_log_drain_early(struct ct_thread *thread)
 {
     const struct ct_lane *lane = thread->lane;
-    if (lane->begun > lane->drained + 1 && thread->drained_early_in != lane->begun && !ct_environment.is_launched &&
-        !ct_environment.settings.ring_bytes) {
+    if (lane->begun > ct_lane_drained(lane) + 1 && thread->drained_early_in != lane->begun &&
+        !ct_environment.is_launched && !ct_environment.settings.ring_bytes) {
         thread->drained_early_in = lane->begun;
         ct_image_drain_early(thread->block);
     }

@@ -134,18 +134,6 @@ static const struct ct_mapped_block *add_lane(void)
     return ct_image_add_lane(events, count);
 }
 
-static void reset_lane(struct ct_lane *lane)
-{
-    /* Drainers check the stream again before they commit, and so drop whatever they read while it changes. */
-    __atomic_store_n(&lane->stream, 0, __ATOMIC_SEQ_CST);
-    __atomic_thread_fence(__ATOMIC_RELEASE);
-    lane->begun = lane->drained = lane->cursor = 0;
-    lane->info = (struct ct_stream_info){0};
-    if (lane->has_counters)
-        memset(lane->counters, 0, sizeof lane->counters);
-    lane->has_counters = lane->has_ended = false;
-}
-
 /* With the lock held. */
 static bool prepare(struct ct_thread *thread, bool is_new)
 {
@@ -162,7 +150,7 @@ static bool prepare(struct ct_thread *thread, bool is_new)
         thread->block = add_lane();
     if (!thread->block || (!thread->own.stack.frames && !ct_stack_grow(&thread->own.stack, 0)))
         return false;
-    reset_lane(thread->block->memory);
+    ct_lane_reset(thread->block->memory);
     ct_fibers_start_stream(thread);
     return true;
 }

@@ -1,8 +1,11 @@
 """Where a recording goes, and which files it leaves alone."""
 
+import fcntl
 import os
+import signal
 import socket
 import stat
+import time
 
 import pytest
 
@@ -171,3 +174,25 @@ def test_recording_between_two_commands_of_a_script_is_left_alone(work, ticks):
 
     assert "still being written" in newcomer.warning
     assert work.trace().calls["tick"] == 333
+
+
+def test_a_waiter_that_was_stopped_does_not_take_the_trace_for_stuck(work):
+    app = work.c("""
+        NOINLINE static void tick(void) {}
+        int main(void) { wait_for_test(); REPEAT(200000) tick(); }
+    """)
+
+    with work.start(app) as child:
+        process.wait_until_waiting(child)
+        with open(work / "out.zst") as holder:
+            fcntl.flock(holder, fcntl.LOCK_EX)
+            print(file=child.stdin, flush=True)
+            time.sleep(0.2)
+            os.killpg(child.pid, signal.SIGSTOP)
+            time.sleep(5.2)  # longer than a waiter's patience
+            os.killpg(child.pid, signal.SIGCONT)
+            time.sleep(0.1)
+        assert child.communicate(timeout=60) == ("", "")
+
+    work.trace().assert_sound()
+    assert work.trace().calls["tick"] == 200000

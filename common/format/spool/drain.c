@@ -73,6 +73,7 @@ static bool is_ring(const struct ct_drain *drain)
 
 /* The part of a stream that is in its lane. */
 struct extent {
+    uint64_t resets; /* the high bits of the lane's drained word */
     uint32_t stream;
     uint64_t first_buffer;
     uint64_t end_event;
@@ -82,7 +83,7 @@ static uint64_t oldest_buffer(const struct ct_mapped_block *block)
 {
     const struct ct_lane *lane = block->memory;
     uint64_t begun = ACQUIRE(lane->begun);
-    uint64_t drained = ACQUIRE(lane->drained);
+    uint64_t drained = ct_lane_drained(lane);
     uint64_t kept = begun > block->buffer_count ? begun - block->buffer_count : 0;
     return drained > kept ? drained : kept;
 }
@@ -90,7 +91,9 @@ static uint64_t oldest_buffer(const struct ct_mapped_block *block)
 static struct extent extent_of(const struct ct_mapped_block *block)
 {
     const struct ct_lane *lane = block->memory;
-    struct extent extent = {ACQUIRE(lane->stream), oldest_buffer(block), 0};
+    struct extent extent = {.resets = ACQUIRE(lane->drained) & -CT_DRAINED_RESET};
+    extent.stream = ACQUIRE(lane->stream);
+    extent.first_buffer = oldest_buffer(block);
     uint64_t begun = ACQUIRE(lane->begun);
     if (extent.stream && begun) {
         uint64_t end_event = ct_cursor_events(ACQUIRE(lane->cursor), (begun - 1) * block->buffer_events);
@@ -132,38 +135,66 @@ static uint32_t copy_settled(uint64_t *copy, const struct ct_mapped_block *block
     return settled;
 }
 
+static uint64_t calls_in(const struct ct_mapped_block *block, struct extent extent, uint64_t buffer)
+{
+    const uint64_t *events = events_of(block, buffer);
+    uint64_t calls = 0;
+    for (uint32_t i = 0, count = events_in(block, extent, buffer); i < count; i++) {
+        uint32_t code = ct_event_code(events[i]);
+        calls += code == CT_OP_COUNTED || (code >= CT_CODE_FIRST_FUNCTION && code < CT_CODE_OPERAND);
+    }
+    return calls;
+}
+
+/* A loss is counted in one place: the trace if it can be reached, or else the spool. */
+static void count_loss(const struct ct_drain *drain, uint64_t calls, enum ct_file_flag cause)
+{
+    struct held held;
+    if (!hold(&held, drain) || !release(&held, ct_output_add_loss(held.drain.output, calls, cause)))
+        __atomic_add_fetch(&drain->spool->header->info.lost_calls, calls, __ATOMIC_RELAXED);
+}
+
 static bool fits_size_limit(const struct ct_drain *drain, struct ct_packed packed)
 {
     const struct ct_file_header *header = &drain->output->header;
     uint64_t limit = drain->spool->header->max_output_bytes;
-    if (!limit || drain->copying ||
-        (!(header->flags & CT_FILE_SIZE_LIMIT) && header->committed_bytes + packed.size_bytes <= limit))
-        return true;
-    errno = EDQUOT;
+    return !limit || drain->copying ||
+           (!(header->flags & CT_FILE_SIZE_LIMIT) && header->committed_bytes + packed.size_bytes <= limit);
+}
+
+/* Returns false if another drainer has done so, or the lane has been reset. */
+static bool free_buffer(struct ct_lane *lane, struct extent extent, uint64_t buffer)
+{
+    /* Pairs with the owner's acquire before it reuses the buffer. */
+    for (uint64_t word = lane->drained; word - extent.resets <= buffer;)
+        if (__atomic_compare_exchange_n(&lane->drained, &word, extent.resets + buffer + 1, false, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
+            return true;
     return false;
 }
 
-static void mark_drained(struct ct_lane *lane, uint64_t buffer)
+static void discard(const struct ct_drain *drain, const struct ct_mapped_block *block, struct extent extent,
+                    uint64_t buffer, enum ct_file_flag cause)
 {
-    /* Pairs with the owner's acquire before it reuses the buffer. */
-    uint64_t drained = lane->drained;
-    while (drained <= buffer && !__atomic_compare_exchange_n(&lane->drained, &drained, buffer + 1, false,
-                                                             __ATOMIC_RELEASE, __ATOMIC_RELAXED))
-        continue;
+    uint64_t calls = calls_in(block, extent, buffer);
+    if (free_buffer(block->memory, extent, buffer))
+        count_loss(drain, calls, cause);
 }
 
 static bool commit_chunk(const struct ct_drain *drain, const struct ct_mapped_block *block, struct ct_packed packed,
-                         uint32_t stream, uint64_t buffer, bool full)
+                         struct extent extent, uint64_t buffer, bool full)
 {
     struct ct_lane *lane = block->memory;
     /* Packing holds no lock. If the buffer has left the lane since, what was packed may be torn, and is not needed. */
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    if (oldest_buffer(block) > buffer || ACQUIRE(lane->stream) != stream)
+    if (oldest_buffer(block) > buffer || ACQUIRE(lane->stream) != extent.stream)
         return true;
-    if (!fits_size_limit(drain, packed) || !ct_output_append(drain->output, packed))
+    if (!fits_size_limit(drain, packed))
+        discard(drain, block, extent, buffer, CT_FILE_SIZE_LIMIT);
+    else if (!ct_output_append(drain->output, packed))
         return false;
-    if (full && !drain->copying)
-        mark_drained(lane, buffer);
+    else if (full && !drain->copying)
+        free_buffer(lane, extent, buffer);
     return true;
 }
 
@@ -186,7 +217,7 @@ static bool drain_buffer(const struct ct_drain *drain, const struct ct_mapped_bl
         return true;
     struct ct_packed packed = ct_pack_events(drain->packer, record, events);
     struct held held;
-    return hold(&held, drain) && release(&held, commit_chunk(&held.drain, block, packed, extent.stream, buffer,
+    return hold(&held, drain) && release(&held, commit_chunk(&held.drain, block, packed, extent, buffer,
                                                              record.event_count == block->buffer_events));
 }
 
@@ -202,30 +233,11 @@ bool ct_drain_oldest_buffer(const struct ct_drain *drain, const struct ct_mapped
     return ct_drain_notes(drain) && drain_buffer(drain, lane, extent, extent.first_buffer, true);
 }
 
-static uint64_t calls_in(const struct ct_mapped_block *block, struct extent extent, uint64_t buffer)
-{
-    const uint64_t *events = events_of(block, buffer);
-    uint64_t calls = 0;
-    for (uint32_t i = 0, count = events_in(block, extent, buffer); i < count; i++) {
-        uint32_t code = ct_event_code(events[i]);
-        calls += code == CT_OP_COUNTED || (code >= CT_CODE_FIRST_FUNCTION && code < CT_CODE_OPERAND);
-    }
-    return calls;
-}
-
-/* A loss is counted in one place: the trace if it can be reached, or else the spool. */
-static void count_loss(const struct ct_drain *drain, uint64_t calls, enum ct_file_flag cause)
-{
-    struct held held;
-    if (!hold(&held, drain) || !release(&held, ct_output_add_loss(held.drain.output, calls, cause)))
-        __atomic_add_fetch(&drain->spool->header->info.lost_calls, calls, __ATOMIC_RELAXED);
-}
-
-void ct_drain_discard(const struct ct_drain *drain, const struct ct_mapped_block *lane, enum ct_file_flag cause)
+void ct_drain_discard(const struct ct_drain *drain, const struct ct_mapped_block *lane)
 {
     struct extent extent = extent_of(lane);
-    count_loss(drain, calls_in(lane, extent, extent.first_buffer), cause);
-    mark_drained(lane->memory, extent.first_buffer);
+    if (((struct ct_lane *)lane->memory)->begun - extent.first_buffer >= lane->buffer_count)
+        discard(drain, lane, extent, extent.first_buffer, CT_FILE_WRITE_FAILED);
 }
 
 static bool append_totals(const struct ct_drain *drain, const struct ct_mapped_block *block, struct extent extent)
@@ -252,11 +264,8 @@ static bool drain_stream(const struct ct_drain *drain, const struct ct_mapped_bl
     for (uint32_t left = lane->buffer_count; left && events_in(lane, extent, buffer); left--, buffer++) {
         bool newest = !events_in(lane, extent, buffer + 1);
         /* A flight recorder is overwriting its oldest buffers, so each is copied out before the slow work. */
-        if (drain_buffer(drain, lane, extent, buffer, !newest && !is_ring(drain)))
-            continue;
-        if (errno != EDQUOT || !drain->spool->header->max_output_bytes)
+        if (!drain_buffer(drain, lane, extent, buffer, !newest && !is_ring(drain)))
             return false;
-        ct_drain_discard(drain, lane, CT_FILE_SIZE_LIMIT);
     }
     /* The newest buffer may have settled at fewer events than were seen, so only whole buffers are promised. */
     if (drain->copying || drain->spool->header->info.min_duration_ns)

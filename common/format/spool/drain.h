@@ -17,11 +17,13 @@ struct ct_drain {
 bool ct_drain_notes(const struct ct_drain *drain);
 
 /* Appends the lane's oldest buffer if it is full, and the notes that it needs. Several drainers may race for one lane,
- * but one with a single buffer is only its owner's to drain. */
+ * but one with a single buffer is only its owner's to drain. Past the trace's size limit, calls count as lost instead.
+ */
 bool ct_drain_oldest_buffer(const struct ct_drain *drain, const struct ct_mapped_block *lane);
 
-/* Frees the lane's oldest buffer after a drain has failed, and counts its calls as lost. For the lane's owner. */
-void ct_drain_discard(const struct ct_drain *drain, const struct ct_mapped_block *lane, enum ct_file_flag cause);
+/* For the lane's owner, after a drain has failed. If no buffer is free, frees the oldest and counts its calls as lost.
+ */
+void ct_drain_discard(const struct ct_drain *drain, const struct ct_mapped_block *lane);
 
 /* Appends all that the lane holds, with its totals. If that fails, abandon counts the rest as lost. */
 bool ct_drain_stream(const struct ct_drain *drain, const struct ct_mapped_block *lane);

@@ -5,26 +5,33 @@
 #include <string.h>
 #include <sys/file.h>
 
-/* A holder needs microseconds. One that keeps the lock for this long has been stopped. */
+/* A holder needs microseconds. If the trace does not grow for this long, its holder has been stopped. */
 static const uint64_t LOCK_PATIENCE_NS = 5000000000;
+
+/* After a longer time between two attempts, it is the waiter that was stopped or starved. */
+static const uint64_t LONGEST_WAIT_NS = 50000000;
 
 static bool lock(int fd)
 {
-    static bool holder_is_stuck; /* then it is not waited for again, until it has let go once */
-    uint64_t deadline_ns = 0;
+    static uint64_t stuck_at_bytes; /* nobody waits again while the trace stays at this size, which is never 0 */
+    uint64_t seen_bytes = 0;
+    uint64_t waited_ns = 0;
     for (unsigned attempt = 0; syscall(SYS_flock, fd, LOCK_EX | LOCK_NB) != 0; attempt++) {
         if (errno != EWOULDBLOCK)
             return false;
-        uint64_t now_ns = ct_sys_clock_ns(CLOCK_MONOTONIC);
-        if (!deadline_ns)
-            deadline_ns = now_ns + LOCK_PATIENCE_NS;
-        if (now_ns > deadline_ns || __atomic_load_n(&holder_is_stuck, __ATOMIC_RELAXED)) {
-            __atomic_store_n(&holder_is_stuck, true, __ATOMIC_RELAXED);
+        uint64_t size_bytes = syscall(SYS_lseek, fd, 0, SEEK_END) + 1;
+        waited_ns = size_bytes == seen_bytes ? waited_ns : 0;
+        seen_bytes = size_bytes;
+        if (waited_ns > LOCK_PATIENCE_NS || size_bytes == __atomic_load_n(&stuck_at_bytes, __ATOMIC_RELAXED)) {
+            __atomic_store_n(&stuck_at_bytes, size_bytes, __ATOMIC_RELAXED);
             return false;
         }
+        uint64_t began_ns = ct_sys_clock_ns(CLOCK_MONOTONIC);
         ct_sys_back_off(attempt);
+        uint64_t wait_ns = ct_sys_clock_ns(CLOCK_MONOTONIC) - began_ns;
+        waited_ns += wait_ns < LONGEST_WAIT_NS ? wait_ns : LONGEST_WAIT_NS;
     }
-    __atomic_store_n(&holder_is_stuck, false, __ATOMIC_RELAXED);
+    __atomic_store_n(&stuck_at_bytes, 0, __ATOMIC_RELAXED);
     return true;
 }
 

@@ -181,6 +181,19 @@ struct ct_lane *ct_spool_add_lane(struct ct_spool *spool, const char *path, uint
     return add_block(spool, path, block);
 }
 
+void ct_lane_reset(struct ct_lane *lane)
+{
+    /* Drainers check the stream again before they commit, and so drop whatever they read while it changes. */
+    __atomic_store_n(&lane->stream, 0, __ATOMIC_SEQ_CST);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    lane->begun = lane->cursor = 0;
+    __atomic_store_n(&lane->drained, (lane->drained & -CT_DRAINED_RESET) + CT_DRAINED_RESET, __ATOMIC_RELEASE);
+    lane->info = (struct ct_stream_info){0};
+    if (lane->has_counters)
+        memset(lane->counters, 0, sizeof lane->counters);
+    lane->has_counters = lane->has_ended = false;
+}
+
 static bool read_geometry(struct ct_mapped_block *block)
 {
     if (block->kind == CT_BLOCK_NOTES)

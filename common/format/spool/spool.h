@@ -69,6 +69,18 @@ struct ct_lane {
     uint64_t events[];
 };
 
+/* Above its count of buffers, the drained word counts the lane's resets. So a drainer that is late with one stream
+ * cannot change the count of the next. */
+#define CT_DRAINED_RESET (1ULL << 40)
+
+static inline uint64_t ct_lane_drained(const struct ct_lane *lane)
+{
+    return __atomic_load_n(&lane->drained, __ATOMIC_ACQUIRE) % CT_DRAINED_RESET;
+}
+
+/* Empties the lane for another stream. Only its owner may call this. */
+void ct_lane_reset(struct ct_lane *lane);
+
 /* The one gate bit that others than the owner may set. */
 enum {
     CT_GATE_MAIL = 1
