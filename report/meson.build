@@ -18,7 +18,6 @@ report_sources += export_sources + dwarf_sources
 
 report_needs = [
   notebook_dep, settings_dep, libdwarf,
-  dependency('libelf'),
   dependency('zlib'),
 ]
 report_dep = declare_dependency(

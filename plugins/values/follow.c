@@ -87,7 +87,7 @@ static struct run enter(struct ct_moves *moves, uint64_t entry)
     return (struct run){.moves = moves, .address = entry};
 }
 
-bool ct_follow_may_have_frame_pointer(const struct ct_file *file, uint64_t entry)
+bool ct_follow_may_have_frame_pointer(const struct ct_elf *file, uint64_t entry)
 {
     struct ct_moves moves;
     struct run run = enter(&moves, entry);
@@ -103,7 +103,7 @@ bool ct_follow_may_have_frame_pointer(const struct ct_file *file, uint64_t entry
     return true;
 }
 
-bool ct_follow_entry(struct ct_moves *moves, const struct ct_file *file, uint64_t entry, uint64_t hook_return)
+bool ct_follow_entry(struct ct_moves *moves, const struct ct_elf *file, uint64_t entry, uint64_t hook_return)
 {
     struct run run = enter(moves, entry);
     for (int steps = 0; steps < MAX_STEPS && run.address < hook_return; steps++) {
@@ -118,7 +118,7 @@ bool ct_follow_entry(struct ct_moves *moves, const struct ct_file *file, uint64_
     return run.address == hook_return && run.optional_end < hook_return;
 }
 
-struct ct_place ct_follow_first_stored(const struct ct_file *file, uint64_t address, struct ct_place slot)
+struct ct_place ct_follow_first_stored(const struct ct_elf *file, uint64_t address, struct ct_place slot)
 {
     struct ct_moves moves;
     ct_moves_start(&moves);
@@ -136,7 +136,7 @@ struct ct_place ct_follow_first_stored(const struct ct_file *file, uint64_t addr
     return CT_NOWHERE;
 }
 
-bool ct_follow_sets_result(const struct ct_file *file, uint64_t start, uint64_t end, bool is_float)
+bool ct_follow_sets_result(const struct ct_elf *file, uint64_t start, uint64_t end, bool is_float)
 {
     struct ct_place result = ct_place_value(ct_cpu_result_register(is_float), 0);
     bool is_set = false;

@@ -32,7 +32,7 @@ struct ct_index {
 };
 
 struct collector {
-    const struct ct_file *file;
+    const struct ct_elf *file;
     struct ct_list *spans;
 };
 
@@ -40,7 +40,7 @@ static void collect_code(void *context, Dwarf_Die die, uint64_t start, uint64_t 
 {
     struct collector *collector = context;
     /* What the linker discarded is still described, at or near address 0. */
-    if (start < end && ct_file_constant_at(collector->file, start, SHF_EXECINSTR).size_bytes)
+    if (start < end && ct_elf_constant_at(collector->file, start, SHF_EXECINSTR).length)
         ct_list_append(collector->spans, &(struct span){start, end, ct_entry_offset(die)}, sizeof(struct span));
 }
 

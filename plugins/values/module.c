@@ -3,6 +3,12 @@
 #include "plugins/values/debug_file.h"
 
 #include <stdlib.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
 
 #ifdef DW_LIBDWARF_VERSION
 typedef Dwarf_Obj_Access_Interface_a access_interface;
@@ -30,17 +36,47 @@ typedef Dwarf_Endianness byte_order;
 
 struct open_module {
     struct ct_debug_module public; /* stays first */
-    struct ct_file described;      /* the loaded file, or a debug file that this owns */
+    struct ct_elf described;       /* the loaded file, or a debug file that this owns */
     void **expanded;               /* for each of its sections */
     access_interface access;
 };
 
+static Elf64_Chdr compression_of(struct ct_span contents)
+{
+    Elf64_Chdr header = {0};
+    if (contents.length >= sizeof header)
+        memcpy(&header, contents.chars, sizeof header);
+    return header;
+}
+
+/* Returns the contents of a compressed section for the caller to free, or NULL. */
+static void *expand(struct ct_span contents)
+{
+    Elf64_Chdr header = compression_of(contents);
+    void *expanded = header.ch_size ? malloc(header.ch_size) : NULL;
+    if (!expanded)
+        return NULL;
+    struct ct_span packed = ct_span_skip(contents, sizeof header);
+    uLongf size_bytes = header.ch_size;
+    if (header.ch_type == ELFCOMPRESS_ZSTD)
+        size_bytes = ZSTD_decompress(expanded, size_bytes, packed.chars, packed.length);
+    else if (header.ch_type != ELFCOMPRESS_ZLIB ||
+             uncompress(expanded, &size_bytes, (const Bytef *)packed.chars, packed.length) != Z_OK)
+        size_bytes = 0;
+    if (size_bytes == header.ch_size)
+        return expanded;
+    free(expanded);
+    return NULL;
+}
+
 static int describe_section(void *context, section_number number, access_section *section, int *error UNUSED)
 {
-    const struct ct_file *file = &((struct open_module *)context)->described;
+    const struct ct_elf *file = &((struct open_module *)context)->described;
     const Elf64_Shdr *header = &file->sections[number];
-    *section = (access_section){FIELD(name) = ct_file_section_name(file, header), FIELD(type) = header->sh_type,
-                                FIELD(size) = ct_file_expanded_bytes(file, header)};
+    struct ct_span contents = ct_elf_contents(file, header);
+    *section = (access_section){FIELD(name) = ct_elf_section_name(file, header), FIELD(type) = header->sh_type,
+                                FIELD(size) = header->sh_flags & SHF_COMPRESSED ? compression_of(contents).ch_size
+                                                                                : contents.length};
     return DW_DLV_OK;
 }
 
@@ -49,9 +85,9 @@ static int load_section(void *context, section_number number, Dwarf_Small **cont
     struct open_module *module = context;
     const Elf64_Shdr *header = &module->described.sections[number];
     if (header->sh_flags & SHF_COMPRESSED && !module->expanded[number])
-        module->expanded[number] = ct_file_expand(&module->described, header);
+        module->expanded[number] = expand(ct_elf_contents(&module->described, header));
     *contents = header->sh_flags & SHF_COMPRESSED ? module->expanded[number]
-                                                  : (Dwarf_Small *)ct_file_contents(&module->described, header).start;
+                                                  : (Dwarf_Small *)ct_elf_contents(&module->described, header).chars;
     return *contents ? DW_DLV_OK : DW_DLV_NO_ENTRY;
 }
 
@@ -89,19 +125,19 @@ static const access_methods METHODS = {
 
 struct ct_debug_module *ct_debug_module_open(const struct ct_plan_request *request)
 {
-    struct ct_file loaded;
-    if (!ct_file_parse(&loaded, (struct ct_bytes){request->file, request->file_bytes}))
+    struct ct_elf loaded = ct_elf_parse((struct ct_span){request->file, request->file_bytes});
+    if (!loaded.section_count)
         return NULL;
     struct open_module *module = malloc(sizeof *module);
     if (!module)
         return NULL;
     *module = (struct open_module){.public.loaded = loaded, .described = loaded, .access = {module, &METHODS}};
-    struct ct_file separate;
-    if (!ct_file_section(&loaded, ".debug_info").size_bytes && ct_debug_file_read(&loaded, request->path, &separate))
+    struct ct_elf separate;
+    if (!ct_elf_contents_named(&loaded, ".debug_info").length && ct_debug_file_read(&loaded, request->path, &separate))
         module->described = separate;
     module->expanded = calloc(module->described.section_count, sizeof *module->expanded);
     Dwarf_Debug debug;
-    if (module->expanded && ct_file_section(&module->described, ".debug_info").size_bytes &&
+    if (module->expanded && ct_elf_contents_named(&module->described, ".debug_info").length &&
         dwarf_object_init_b(&module->access, ct_dwarf_ignore_error, NULL, DW_GROUPNUMBER_ANY, &debug, NULL) ==
             DW_DLV_OK) {
         module->public.debug = debug;
@@ -121,7 +157,7 @@ void ct_debug_module_close(struct ct_debug_module *public)
     for (size_t i = 0; module->expanded && i < module->described.section_count; i++)
         free(module->expanded[i]);
     free(module->expanded);
-    if (module->described.whole.start != public->loaded.whole.start)
-        free((void *)module->described.whole.start);
+    if (module->described.file.chars != public->loaded.file.chars)
+        free((void *)module->described.file.chars);
     free(module);
 }

@@ -1,12 +1,12 @@
 /* One module's code and debug info. libdwarf reads it from memory, so it holds no descriptor. */
 #pragma once
 
+#include "common/base/elf.h"
 #include "common/dwarf/die.h"
-#include "plugins/values/file.h"
 #include "plugins/values/plan.h"
 
 struct ct_debug_module {
-    struct ct_file loaded;
+    struct ct_elf loaded;
     Dwarf_Debug debug;
 };
 

@@ -1,7 +1,7 @@
 /* What one instruction does to data, for the instructions that compilers put around an entry hook. */
 #pragma once
 
-#include "plugins/values/file.h"
+#include "common/base/elf.h"
 #include "plugins/values/moves.h"
 
 enum ct_effect {
@@ -34,4 +34,4 @@ struct ct_operation {
 };
 
 /* Each architecture defines this. */
-struct ct_operation ct_operation_at(const struct ct_file *file, uint64_t address);
+struct ct_operation ct_operation_at(const struct ct_elf *file, uint64_t address);

@@ -8,7 +8,7 @@
 #include "plugins/values/types.h"
 
 struct site {
-    const struct ct_file *file;
+    const struct ct_elf *file;
     const struct ct_copy *copy;
     const struct ct_declaration *declaration;
     uint64_t hook_return;
@@ -86,7 +86,7 @@ static struct ct_place unless_preemptible(const struct site *site, const struct 
     if (place.base != CT_BASE_LOAD_BIAS)
         return place;
     bool is_literal = place.kind == CT_PLACE_VALUE && parameter->type.kind == CT_VALUE_STRING &&
-                      ct_file_constant_at(site->file, place.offset, 0).size_bytes;
+                      ct_elf_constant_at(site->file, place.offset, 0).length;
     return is_literal ? place : CT_NOWHERE;
 }
 
@@ -280,7 +280,7 @@ static bool returns_by_convention(const struct site *site, uint64_t function)
            ct_follow_sets_result(site->file, copy->entry, copy->entry_end, result.kind == CT_VALUE_FLOAT);
 }
 
-bool ct_places_find(struct ct_place *places, const struct ct_file *file, const struct ct_plan_request *request,
+bool ct_places_find(struct ct_place *places, const struct ct_elf *file, const struct ct_plan_request *request,
                     const struct ct_copy *copy, const struct ct_declaration *declaration)
 {
     struct ct_compiler compiler = ct_compiler_of(copy->container);

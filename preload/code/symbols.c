@@ -3,44 +3,21 @@
 #include "common/base/map.h"
 #include "common/base/system.h"
 
-#include <string.h>
-
 enum {
     COMPARED_BYTES = 1024,
     MOST_COMMENT_BYTES = 4096,
     MOST_SYMBOLS_PER_CHAIN = 4 /* on average */
 };
 
-static bool holds(const struct ct_symbols *symbols, uint64_t offset, uint64_t size_bytes)
-{
-    return offset <= symbols->file_bytes && size_bytes <= symbols->file_bytes - offset;
-}
-
-/* NULL unless the section's contents are in the file. */
-static const Elf64_Shdr *section_at(const struct ct_symbols *symbols, uint64_t index)
-{
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)symbols->file;
-    if (index >= header->e_shnum || !holds(symbols, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)))
-        return NULL;
-    const Elf64_Shdr *section = (const Elf64_Shdr *)(symbols->file + header->e_shoff) + index;
-    return holds(symbols, section->sh_offset, section->sh_size) ? section : NULL;
-}
-
-static const char *string_at(const struct ct_symbols *symbols, uint64_t table_index, uint64_t offset)
-{
-    const Elf64_Shdr *table = section_at(symbols, table_index);
-    if (!table || offset >= table->sh_size || symbols->file[table->sh_offset + table->sh_size - 1] != '\0')
-        return "";
-    return (const char *)symbols->file + table->sh_offset + offset;
-}
-
-static bool mentions_clang(const struct ct_symbols *symbols, const Elf64_Shdr *comment)
+/* Packagers strip .comment. Taking gcc's code for clang's costs time, but the opposite mistake costs accuracy. */
+static bool may_be_from_clang(const struct ct_elf *elf)
 {
     static const char CLANG[] = "clang";
-    for (size_t i = 0; i + strlen(CLANG) <= comment->sh_size && i < MOST_COMMENT_BYTES; i++)
-        if (memcmp(symbols->file + comment->sh_offset + i, CLANG, strlen(CLANG)) == 0)
+    struct ct_span comment = ct_elf_contents_named(elf, ".comment");
+    for (size_t i = 0; i + strlen(CLANG) <= comment.length && i < MOST_COMMENT_BYTES; i++)
+        if (memcmp(comment.chars + i, CLANG, strlen(CLANG)) == 0)
             return true;
-    return false;
+    return !comment.chars;
 }
 
 /* Among aliases, the name that callers use is the global one. */
@@ -50,14 +27,9 @@ static int rank_of(const Elf64_Sym *symbol)
     return binding == STB_LOCAL ? 0 : binding == STB_WEAK ? 1 : 2;
 }
 
-static const Elf64_Sym *entries_of(const struct ct_symbols *symbols, const struct ct_symbol_table *table)
-{
-    return (const Elf64_Sym *)(symbols->file + table->section->sh_offset);
-}
-
 static size_t link_bytes(const struct ct_symbol_table *table)
 {
-    return (table->chain_count + table->section->sh_size / sizeof(Elf64_Sym)) * sizeof *table->links;
+    return (table->chain_count + table->count) * sizeof *table->links;
 }
 
 static uint32_t *chain_for(const struct ct_symbol_table *table, uint64_t address)
@@ -69,17 +41,19 @@ static uint32_t *chain_for(const struct ct_symbol_table *table, uint64_t address
 static void index_table(struct ct_symbols *symbols, const Elf64_Shdr *section)
 {
     struct ct_symbol_table *table = &symbols->tables[section->sh_type == SHT_SYMTAB];
-    uint32_t count = section->sh_size / sizeof(Elf64_Sym);
+    struct ct_span contents = ct_elf_contents(&symbols->elf, section);
+    const Elf64_Sym *entries = (const Elf64_Sym *)contents.chars;
+    uint32_t count = contents.length / sizeof *entries;
     if (table->links || !count)
         return;
-    *table = (struct ct_symbol_table){.section = section, .chain_count = 1};
+    *table =
+        (struct ct_symbol_table){.symbols = entries, .count = count, .strings = section->sh_link, .chain_count = 1};
     while (table->chain_count * MOST_SYMBOLS_PER_CHAIN < count)
         table->chain_count *= 2;
     table->links =
         ct_sys_map(NULL, link_bytes(table), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    const Elf64_Sym *entries = entries_of(symbols, table);
     for (uint32_t i = count - 1; table->links && i; i--) {
-        /* .symtab spells the names of stand-ins with a version. */
+        /* Stand-ins come from .dynsym alone, because .symtab appends a version to their names. */
         if (ELF64_ST_TYPE(entries[i].st_info) != STT_FUNC || !entries[i].st_value ||
             (entries[i].st_shndx == SHN_UNDEF && section->sh_type != SHT_DYNSYM))
             continue;
@@ -89,43 +63,21 @@ static void index_table(struct ct_symbols *symbols, const Elf64_Shdr *section)
     }
 }
 
-static void read_sections(struct ct_symbols *symbols)
-{
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)symbols->file;
-    bool has_comment = false;
-    for (unsigned i = 0; i < header->e_shnum; i++) {
-        const Elf64_Shdr *section = section_at(symbols, i);
-        if (!section)
-            continue;
-        if (section->sh_type == SHT_SYMTAB || section->sh_type == SHT_DYNSYM) {
-            index_table(symbols, section);
-        } else if (strcmp(string_at(symbols, header->e_shstrndx, section->sh_name), ".comment") == 0) {
-            has_comment = true;
-            symbols->is_from_clang = mentions_clang(symbols, section);
-        }
-    }
-    /* Packagers strip that section. Taking gcc's code for clang's costs time; the other way round costs accuracy. */
-    symbols->is_from_clang |= !has_comment;
-}
-
 bool ct_symbols_open(struct ct_symbols *symbols, const char *path, const void *loaded_start, size_t loaded_bytes)
 {
     *symbols = (struct ct_symbols){0};
     size_t compared = loaded_bytes < COMPARED_BYTES ? loaded_bytes : COMPARED_BYTES;
-    int fd = compared < sizeof(Elf64_Ehdr) ? -1 : ct_sys_open(path, O_RDONLY);
-    if (fd < 0)
+    if (compared < sizeof(Elf64_Ehdr))
         return false;
-    struct stat status;
-    if (ct_sys_stat(fd, &status) && (size_t)status.st_size >= compared) {
-        symbols->file_bytes = status.st_size;
-        symbols->file = ct_sys_map(NULL, symbols->file_bytes, PROT_READ, MAP_PRIVATE, fd, 0);
-    }
-    ct_sys_close(fd);
-    if (!symbols->file || memcmp(symbols->file, loaded_start, compared) != 0) {
-        ct_symbols_close(symbols);
+    struct ct_elf elf = ct_elf_map(path);
+    if (elf.file.length < compared || memcmp(elf.file.chars, loaded_start, compared) != 0) {
+        ct_elf_unmap(&elf);
         return false;
     }
-    read_sections(symbols);
+    *symbols = (struct ct_symbols){elf.file.chars, elf.file.length, elf, .is_from_clang = may_be_from_clang(&elf)};
+    for (size_t i = 0; i < elf.section_count; i++)
+        if (elf.sections[i].sh_type == SHT_SYMTAB || elf.sections[i].sh_type == SHT_DYNSYM)
+            index_table(symbols, &elf.sections[i]);
     return true;
 }
 
@@ -134,8 +86,7 @@ void ct_symbols_close(struct ct_symbols *symbols)
     for (size_t i = 0; i < 2; i++)
         if (symbols->tables[i].links)
             ct_sys_unmap(symbols->tables[i].links, link_bytes(&symbols->tables[i]));
-    if (symbols->file)
-        ct_sys_unmap(symbols->file, symbols->file_bytes);
+    ct_elf_unmap(&symbols->elf);
     *symbols = (struct ct_symbols){0};
 }
 
@@ -145,11 +96,11 @@ struct ct_symbol ct_symbols_at(const struct ct_symbols *symbols, uint64_t addres
     int best_rank = -1;
     for (const struct ct_symbol_table *table = symbols->tables; table < symbols->tables + 2; table++) {
         for (uint32_t i = table->links ? *chain_for(table, address) : 0; i; i = table->links[table->chain_count + i]) {
-            const Elf64_Sym *symbol = entries_of(symbols, table) + i;
+            const Elf64_Sym *symbol = &table->symbols[i];
             if (symbol->st_value != address || rank_of(symbol) <= best_rank)
                 continue;
             best_rank = rank_of(symbol);
-            best = (struct ct_symbol){string_at(symbols, table->section->sh_link, symbol->st_name),
+            best = (struct ct_symbol){ct_elf_string(&symbols->elf, table->strings, symbol->st_name),
                                       symbol->st_shndx == SHN_UNDEF, symbol->st_size};
         }
     }

@@ -1,28 +1,28 @@
 /* The function symbols in an ELF file. */
 #pragma once
 
-#include <elf.h>
-#include <stdbool.h>
-#include <stddef.h>
+#include "common/base/elf.h"
 
-/* A symbol table, with its functions chained by a hash of their address. Links are symbol numbers, and 0 ends a chain.
- */
+/* A symbol table whose functions are chained by a hash of their address. A link is a symbol's index, or 0 for none. */
 struct ct_symbol_table {
-    const Elf64_Shdr *section;
-    uint32_t *links; /* the first of each chain, and then the next after each symbol; NULL if there is no table */
+    const Elf64_Sym *symbols;
+    uint32_t count;
+    uint32_t strings; /* the index of the section that holds their names */
+    uint32_t *links;  /* the head of each chain, and then each symbol's successor; NULL if there is no table */
     size_t chain_count;
 };
 
 struct ct_symbols {
-    const uint8_t *file; /* NULL if it could not be read */
+    const void *file; /* NULL if it could not be read */
     size_t file_bytes;
+    struct ct_elf elf;                /* the sections of that file */
     struct ct_symbol_table tables[2]; /* .dynsym and .symtab */
-    bool is_from_clang;               /* in part, at least */
+    bool is_from_clang;               /* clang compiled at least a part of the file, or may have */
 };
 
 struct ct_symbol {
     const char *name; /* lasts until close; "" if there is none */
-    bool is_stand_in; /* the address is the linkage stub that a non-PIE program uses as that of a library function */
+    bool is_stand_in; /* the address is a PLT entry, which a non-PIE program uses as a library function's address */
     size_t size_bytes;
 };
 

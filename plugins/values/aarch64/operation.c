@@ -144,13 +144,13 @@ static struct ct_operation control_transfer(const uint32_t *word, uint64_t addre
     return operation;
 }
 
-struct ct_operation ct_operation_at(const struct ct_file *file, uint64_t address)
+struct ct_operation ct_operation_at(const struct ct_elf *file, uint64_t address)
 {
     uint32_t word;
-    struct ct_bytes code = ct_file_constant_at(file, address, SHF_EXECINSTR);
-    if (code.size_bytes < sizeof word)
+    struct ct_span code = ct_elf_constant_at(file, address, SHF_EXECINSTR);
+    if (code.length < sizeof word)
         return just(CT_EFFECT_UNKNOWN);
-    memcpy(&word, code.start, sizeof word);
+    memcpy(&word, code.chars, sizeof word);
     struct ct_operation operation = ct_a64_is_hint(word)                ? just(CT_EFFECT_NONE)
                                     : ct_a64_is_memory_access(word)     ? memory_access(word)
                                     : ct_a64_is_integer_operation(word) ? integer_operation(word)

@@ -335,14 +335,14 @@ static struct ct_operation two_byte(struct decoder *decoder)
     }
 }
 
-struct ct_operation ct_operation_at(const struct ct_file *file, uint64_t address)
+struct ct_operation ct_operation_at(const struct ct_elf *file, uint64_t address)
 {
     /* The padding keeps both decoders within bounds, whatever the bytes are. */
     uint8_t bytes[4 * CT_MAX_INSTRUCTION_BYTES] = {0};
-    struct ct_bytes code = ct_file_constant_at(file, address, SHF_EXECINSTR);
-    if (!code.size_bytes)
+    struct ct_span code = ct_elf_constant_at(file, address, SHF_EXECINSTR);
+    if (!code.length)
         return just(CT_EFFECT_UNKNOWN);
-    memcpy(bytes, code.start, code.size_bytes < CT_MAX_INSTRUCTION_BYTES ? code.size_bytes : CT_MAX_INSTRUCTION_BYTES);
+    memcpy(bytes, code.chars, code.length < CT_MAX_INSTRUCTION_BYTES ? code.length : CT_MAX_INSTRUCTION_BYTES);
     struct ct_instruction flow = ct_cpu_decode((uintptr_t)bytes);
     struct decoder decoder = {
         .next = bytes, .end = bytes + flow.length, .end_address = address + flow.length, .vector_bytes = 16};
