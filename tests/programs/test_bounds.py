@@ -27,7 +27,7 @@ def test_short_calls_are_counted_and_long_ones_keep_their_times(work):
 
     run.trace.assert_sound()
     assert (run.trace.calls["small"], run.trace.calls["tiny"], counts(run.trace)["slow"]) == (200002, 400004, (1, 1))
-    assert all(call["total_ns"] >= 25e6 for call in run.trace.view("calls"))
+    assert min(call["total_ns"] for call in run.trace.view("calls")) >= 25e6
     assert 30e6 <= run.trace.row("slow")["total_ns"] <= run.printed["slow"]
     assert run.trace.path.stat().st_size < 20000
 
@@ -107,11 +107,14 @@ def test_snapshot_stands_alone(work):
 def test_snapshots_are_whole_while_threads_run_on(work):
     work.profile(work.c(API + HOT + """
         static volatile int stop;
-        static void *spin(void *unused) { while (!stop) small(); return unused; }
+        static sem_t started;
+        static void *spin(void *unused) { small(); sem_post(&started); while (!stop) small(); return unused; }
         int main(void)
         {
             pthread_t threads[3];
+            sem_init(&started, 0, 0);
             REPEAT(3) pthread_create(&threads[repeat], NULL, spin, NULL);
+            sem_wait(&started);
             REPEAT(10) {
                 char path[32];
                 usleep(10000);

@@ -58,19 +58,21 @@ def test_commands_reach_every_process_even_one_that_has_made_no_call_yet(work, c
         NOINLINE void job(void) { __asm__ volatile(""); }
         int main(void)
         {
-            int go[2];
+            int ready[2], go[2];
             job();
-            if (pipe(go))
+            if (pipe(ready) || pipe(go))
                 return 1;
             REPEAT(2) if (!fork()) {
                 if (repeat)
                     job();
-                close(go[1]);
+                close(ready[1]), close(go[1]);
                 if (read(go[0], go, 1) == 0)
                     job();
                 exit(0);
             }
-            usleep(200000);
+            close(ready[1]);
+            if (read(ready[0], ready, 1) != 0)
+                return 1;
             wait_for_test();
             close(go[1]);
             job();

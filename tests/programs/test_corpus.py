@@ -11,7 +11,7 @@ from harness import process
 from harness.builds import every_build
 
 CASES = sorted(expect.parent for expect in (Path(__file__).parents[1] / "corpus").glob("*/expect"))
-MISSING_PACKAGE = 77
+CLOCK_TOLERANCE = 1.01  # for the conversion from cycles
 NOT_EMULATED = {"exec_self": "exec", "spawn_vfork": "exec", "ocaml_raise": "an OCaml compiler for aarch64"}
 
 
@@ -29,15 +29,15 @@ def compile_case(work, case):
         return
     tools = dict(SRC=str(case), CC=" ".join(work.cc_command), CXX=" ".join(work.cxx_command),
                  CFLAGS=" ".join(work.build.flags))
-    built = process.run(["sh", case / "build"], work.folder, tools)
-    if built.returncode == MISSING_PACKAGE:
-        pytest.skip(f"{case.name} needs a package that is not installed")
-    assert built.returncode == 0, built.stderr
+    process.succeed(["sh", case / "build"], work.folder, tools)
 
 
 def check_fact(run, fact):
     def rows(name):
         return [row for row in run.trace.rows if row["name"] == name]
+
+    def total_ns(name):
+        return run.trace.row(name)["total_ns"]
 
     match fact:
         case ["status", "signal", number]:
@@ -51,8 +51,15 @@ def check_fact(run, fact):
         case ["ended", name, kinds, count]:
             endings = [row["ended"] for row in rows(name)]
             assert sum(ended[kind] for ended in endings for kind in kinds.split("|")) == int(count), (fact, endings)
-        case ["total_ms", name, least, most]:
-            assert float(least) <= sum(row["total_ns"] for row in rows(name)) / 1e6 <= float(most), fact
+        case ["total_ms", name, least]:
+            assert int(least) * 1e6 <= total_ns(name) <= run.elapsed_ns * CLOCK_TOLERANCE, fact
+        case ["elapsed_ms", name, least]:
+            paused_ns = run.trace.health("paused_ns")["value"]
+            assert int(least) * 1e6 - paused_ns <= total_ns(name) <= run.elapsed_ns * CLOCK_TOLERANCE, fact
+        case ["longer_ms", outer, inner, least]:
+            assert total_ns(outer) - total_ns(inner) >= int(least) * 1e6, fact
+        case ["within", name, reading]:
+            assert total_ns(name) <= run.printed[reading.removeprefix("stdout:")] * CLOCK_TOLERANCE, fact
         case _:
             pytest.fail(f"unknown fact: {fact}")
 

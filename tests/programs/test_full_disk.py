@@ -62,13 +62,20 @@ def test_device_that_is_always_full(work, device):
     assert full.is_char_device()
 
 
+def skip_unless_allowed(work, mount):
+    """Only a refusal skips the test. A missing command fails it."""
+    work.run("mount", "--version")
+    trial = process.run(["unshare", "--mount", "sh", "-c", mount], work.folder)
+    if trial.returncode:
+        pytest.skip(f"mounting is not allowed here: {trial.stderr.strip()}")
+
+
 @pytest.mark.parametrize("size", ["64k", "1200k"])
 def test_full_file_system(work, size):
     # The mount lives in a namespace of its own, so nothing is left to clean up.
     (work / "disk").mkdir()
     mount = f"mount -t tmpfs -o size={size} none disk"
-    if process.run(["unshare", "--mount", "sh", "-c", mount], work.folder).returncode:
-        pytest.skip("mounting a small file system is not allowed here")
+    skip_unless_allowed(work, mount)
     work.c(NOISY)
 
     script = f"{mount}; ./app; status=$?; cp -r disk/. .; exit $status"
@@ -82,9 +89,8 @@ def test_full_file_system(work, size):
 def test_ext4_that_fills_before_the_spool_is_first_stored_to(work, free_kib):
     (work / "disk").mkdir()
     mount = "mount -o loop disk.img disk"
-    trial = f"PATH=$PATH:/usr/sbin; mkfs.ext4 -q -b 4096 -O ^has_journal disk.img 4M && {mount}"
-    if process.run(["unshare", "--mount", "sh", "-c", trial], work.folder).returncode:
-        pytest.skip("mounting a small ext4 is not allowed here")
+    work.run("sh", "-c", "PATH=$PATH:/usr/sbin mkfs.ext4 -q -b 4096 -O ^has_journal disk.img 4M")
+    skip_unless_allowed(work, mount)
     fill = """int filler = open("disk/filler", O_WRONLY | O_APPEND);
         while (write(filler, (char[4096]){0}, 4096) > 0) {}
         REPEAT"""

@@ -15,6 +15,7 @@ def assert_same_output_as_unprofiled(work, app):
     run = work.record(app)
     assert (run.status, run.stdout, run.stderr) == (0, work.run(app).stdout, "")
     run.trace.assert_sound()
+    assert run.trace.calls["step"] == run.trace.calls["busy"] * 500000 > 0
     return run.trace
 
 
@@ -178,7 +179,8 @@ def test_file_that_another_thread_keeps_putting_on_a_low_descriptor_is_never_wri
 
     run = work.record(work.c("""
         static volatile int stop;
-        NOINLINE void step(void) { __asm__ volatile(""); }
+        static volatile long steps;
+        NOINLINE void step(void) { steps++; }
         static void *spin(void *unused) { while (!stop) step(); return unused; }
         int main(void)
         {
@@ -186,10 +188,15 @@ def test_file_that_another_thread_keeps_putting_on_a_low_descriptor_is_never_wri
             pthread_t thread;
             close(3);
             pthread_create(&thread, NULL, spin, NULL);
-            REPEAT(2000) { dup2(file, 3); usleep(50); close(3); usleep(50); }
+            for (int turn = 0; turn < 2000 || steps < 1000000; turn++)
+                dup2(file, 3), usleep(50), close(3), usleep(50);
             stop = 1;
             pthread_join(thread, NULL);
+            printf("steps=%ld", steps);
         }
     """))
 
     assert (run.status, (work / "user.dat").read_bytes()) == (0, b"precious")
+    # A write whose descriptor was taken away may lose its calls, but then it counts them.
+    assert run.trace.calls["step"] > 0
+    assert sum(run.trace.calls.values()) + run.trace.summary["lost_calls"] == run.printed["steps"] + 2

@@ -39,7 +39,7 @@ def test_choosing_flags(user):
 def test_the_table_of_flags_is_what_the_command_prints(user, compiler):
     listed = re.findall(rf"^\| (?:both|{compiler}) \| `(.+?)`", SECTIONS["Choose the flags"], re.M)
 
-    assert listed == user.shell(f"calltime flags {compiler}").split()
+    assert listed == user.shell(f"calltime flags {compiler}").split() != []
 
 
 @pytest.mark.parametrize("title", BUILD_SYSTEMS)

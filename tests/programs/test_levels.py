@@ -147,21 +147,23 @@ def test_three_nested_functions_are_switched_on_one_at_a_time(work):
 
 
 def test_restart_zeroes_timed_and_counted_calls_and_clips_open_ones(work):
-    trace = work.profile(work.c(API + NESTED + """
+    run = work.record(work.c(API + NESTED + """
         static void *other(void *unused) { REPEAT(2) outer(); return unused; }
         int main(void)
         {
             run_thread(other, NULL);
             REPEAT(4) outer();
-            usleep(500000);
+            usleep(100000);
             calltime_pause("inner");
             calltime_restart("m*"), calltime_restart("inner");
             outer();
         }
     """), FILTER="count=middle")
 
-    assert trace.calls == {"main": 1, "other": 1, "outer": 7, "middle": 1, "inner": 1}
-    assert 2e6 <= trace.row("main")["total_ns"] < 500e6
+    assert (run.status, run.stderr) == (0, "")
+    run.trace.assert_sound()
+    assert run.trace.calls == {"main": 1, "other": 1, "outer": 7, "middle": 1, "inner": 1}
+    assert 2e6 <= run.trace.row("main")["total_ns"] < run.elapsed_ns - 100e6, "the sleep came before the restart"
 
 
 @pytest.mark.parametrize("is_sealed", [False, True])

@@ -87,6 +87,7 @@ def test_each_function_of_the_header_has_its_page(user):
     functions = dict(re.findall(r"^CALLTIME_FUNCTION int (\w+)(\(.*\))$", header, re.M))
     del functions["calltime_send"]
 
+    assert "calltime_pause" in functions
     for name, parameters in functions.items():
         assert f"int {name}{parameters};" in section(user, name, "SYNOPSIS")
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import pytest
 
@@ -12,10 +13,15 @@ from harness import process
 def trace(work):
     return work.profile(work.c("""
         static void often(void) {}
-        static void slow(void) { usleep(200000); }
+        static void slow(void) { usleep(20000); }
         static void twice(void) { REPEAT(50) often(); }
         int main(void) { twice(), slow(), twice(); }
     """))
+
+
+def costliest(trace):
+    """That is `slow`, unless the machine held up another function for longer."""
+    return max(trace.rows, key=lambda row: row["self_ns"])["name"]
 
 
 def csv_rows(trace, *options):
@@ -27,13 +33,13 @@ def test_default_table_has_a_summary_and_then_the_most_costly_function(work, pro
 
     assert "app" in summary and "104 calls" in summary and "1 thread" in summary
     first = next(line for line in table if trace.calls.keys() & set(line.split()))
-    assert "slow" in first and "ms" in first and "%" in first
+    assert costliest(trace) in first.split() and re.search(r"\d m?s ", first) and "%" in first
 
 
 def test_table_says_how_many_rows_it_left_out(trace):
     table = trace.report("--top", 1)
 
-    assert "slow" in table and "often" not in table
+    assert trace.calls.keys() & set(table.split()) == {costliest(trace)}
     assert "3 more" in table
 
 
@@ -51,8 +57,10 @@ def test_rows_are_sorted_and_columns_chosen(trace):
 
 
 def test_tree_has_a_row_for_each_path(trace):
-    assert [(row["name"], row["calls"]) for row in trace.view("tree")] == [
-        ("main", 1), ("slow", 1), ("twice", 2), ("often", 100)]
+    branches = [("slow", 1)], [("twice", 2), ("often", 100)]
+    longer, shorter = sorted(branches, key=lambda branch: -trace.row(branch[0][0])["total_ns"])
+
+    assert [(row["name"], row["calls"]) for row in trace.view("tree")] == [("main", 1), *longer, *shorter]
 
 
 def test_output_file_takes_the_place_of_stdout(work, trace):

@@ -79,4 +79,4 @@ def test_one_core_gives_the_same_report(work, trace):
 def test_summed_calls_equal_those_taken_one_by_one(trace):
     """Any --hide makes the replay look at each call."""
     for view in ["functions"], ["threads"], ["tree", "--by", "thread", "--columns", "parent,name,calls,self,cpu_self"]:
-        assert trace.view(*view) == trace.view(*view, "--hide", "no_such_function")
+        assert trace.view(*view) == trace.view(*view, "--hide", "no_such_function") != []

@@ -64,6 +64,11 @@ class Trace:
         """{"return": calls, "exception": calls}, without the kinds that did not happen."""
         return {kind: count for kind, count in self.row(name)["ended"].items() if count}
 
+    def health(self, name):
+        """One row of the health view."""
+        (row,) = [row for row in self.view("health") if row["name"] == name]
+        return row
+
     def assert_sound(self):
         """What holds of every trace from which nothing was lost."""
         assert (self.summary["complete"], self.summary["lost_calls"]) == (True, 0)

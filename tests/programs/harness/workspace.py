@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,7 @@ class Run:
     stdout: str
     stderr: str
     trace: Trace
+    elapsed_ns: int  # by the test's own clock, from before the program started until after it ended
 
     @property
     def printed(self):
@@ -115,8 +117,10 @@ class Workspace:
     def record(self, *command, env=None, **settings):
         """Runs a command under the profiler, however it ends. OUTPUT="a.zst" sets CALLTIME_OUTPUT, and so on."""
         command, env = self._profiled(command, env, settings)
+        start_ns = time.monotonic_ns()
         done = process.run(command, self.folder, env)
-        return Run(done.returncode, done.stdout, done.stderr, self.trace(settings.get("OUTPUT", "out.zst")))
+        return Run(done.returncode, done.stdout, done.stderr, self.trace(settings.get("OUTPUT", "out.zst")),
+                   time.monotonic_ns() - start_ns)
 
     def profile(self, *command, env=None, **settings):
         """The trace of a command that must succeed, with a silent profiler and nothing lost."""

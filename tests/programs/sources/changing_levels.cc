@@ -3,6 +3,7 @@
 #include "prelude.h"
 
 static int stop;
+static sem_t started;
 
 extern "C" {
 
@@ -44,6 +45,8 @@ INLINED void attempt()
 
 void *worker(void *unused)
 {
+    attempt();
+    sem_post(&started);
     while (!__atomic_load_n(&stop, __ATOMIC_RELAXED))
         attempt();
     return unused;
@@ -55,9 +58,10 @@ int main()
     static const char *const levels[] = {"time", "count", "off"};
     static const char *const globs[] = {"attempt", "descend", "protect", "dive", "leaf", "d*", "*t"};
     pthread_t threads[8];
+    sem_init(&started, 0, 0);
     for (pthread_t &thread : threads)
         pthread_create(&thread, nullptr, worker, nullptr);
-    usleep(20000);
+    REPEAT(8) sem_wait(&started);
     unsigned seed = 1;
     for (long long end = now_ns() + 300000000; now_ns() < end; usleep(100)) {
         char rules[64];
