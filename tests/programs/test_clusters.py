@@ -1,7 +1,6 @@
 """Each rank of an MPI job records and reduces its own file, and one report merges them."""
 
 import json
-import shutil
 
 import pytest
 
@@ -30,7 +29,7 @@ MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", "4", "--hos
           "--mca", "oob_tcp_if_include", "lo"]
 
 
-@pytest.mark.skipif(not shutil.which("mpicc.openmpi"), reason="needs openmpi-bin and libopenmpi-dev")
+@pytest.mark.extra_tools
 def test_ranks_reduce_their_own_files_and_the_merge_shows_imbalance(work):
     app = work.c(RANKS, *work.run("mpicc.openmpi", "--showme:compile").stdout.split(),
                  *work.run("mpicc.openmpi", "--showme:link").stdout.split())

@@ -12,6 +12,7 @@ from harness.builds import every_build
 
 CASES = sorted(expect.parent for expect in (Path(__file__).parents[1] / "corpus").glob("*/expect"))
 CLOCK_TOLERANCE = 1.01  # for the conversion from cycles
+NEED_EXTRA_TOOLS = {"fiber_fcontext", "ocaml_raise"}
 NOT_EMULATED = {"exec_self": "exec", "spawn_vfork": "exec", "ocaml_raise": "an OCaml compiler for aarch64"}
 
 
@@ -87,12 +88,16 @@ def check_case(work, case, **settings):
             check_fact(run, fact)
     run.trace.assert_sound()
     assert all(row["calls"] == row["timed_calls"] > 0 for row in run.trace.rows)
+    if work.product.clock == "monotonic":
+        assert run.trace.health("clock")["detail"] == "monotonic"
     if run.status == 0:
         assert work.files("*out.zst?*") == [], "a clean end leaves no spool"
         work.run("zstd", "-t", "out.zst")
 
 
-every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+every_case = pytest.mark.parametrize("case", [
+    pytest.param(case, id=case.name, marks=[pytest.mark.extra_tools] if case.name in NEED_EXTRA_TOOLS else [])
+    for case in CASES])
 
 
 @every_build

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from harness import process, viewers
+from harness import process, protobuf, viewers
 from harness.viewers import export
 
 API = f'#include "{viewers.SOURCES.parents[2]}/preload/calltime.h"\n'
@@ -40,6 +40,10 @@ def timed(values):
     return {name: value for name, value in values.items() if value not in (0, (0, 0))}
 
 
+def profile_in_page(trace):
+    return json.loads(re.search(r'<script id="profile"[^>]*>([^<]*)<', export(trace, "html").read_text())[1])
+
+
 def assert_pprof_agrees(trace, path):
     assert timed(viewers.pprof_top(path, "wall")) == timed(by_label(trace, "self_ns", "total_ns"))
     assert timed(viewers.pprof_top(path, "cpu")) == timed(by_label(trace, "cpu_self_ns", "cpu_total_ns"))
@@ -53,6 +57,46 @@ def assert_callgrind_agrees(trace, path):
         "PROGRAM TOTALS": all_ns, "(all)": all_ns}
 
 
+def test_pprof_samples_add_up_to_our_times_and_calls(shop):
+    sample_type, sample, string = 1, 2, 6  # fields of pprof's Profile
+    type_name, sample_values = 1, 2
+    profile = list(protobuf.fields(gzip.decompress(export(shop, "pprof").read_bytes())))
+
+    def each(wanted, inner):
+        return [dict(protobuf.fields(message))[inner] for number, message in profile if number == wanted]
+
+    strings = [text.decode() for number, text in profile if number == string]
+    sums = map(sum, zip(*map(protobuf.packed, each(sample, sample_values))))
+    assert dict(zip((strings[index] for index in each(sample_type, type_name)), sums)) == {
+        name: sum(row[column] for row in shop.rows)
+        for name, column in [("wall", "self_ns"), ("cpu", "cpu_self_ns"), ("calls", "calls")]}
+    assert by_label(shop, "calls").keys() <= set(strings)
+
+
+def test_callgrind_file_has_our_self_times(shop):
+    text = export(shop, "callgrind").read_text()
+
+    names = dict(re.findall(r"^c?fn=\((\d+)\) (.*)", text, re.M))
+    costs = {names[number]: int(ns) for number, ns in re.findall(r"^fn=\((\d+)\).*\n\d+ (\d+)$", text, re.M)}
+    assert timed(costs) == timed(by_label(shop, "self_ns")) != {}
+
+
+def test_page_holds_our_times_and_calls(shop):
+    functions = profile_in_page(shop)["functions"]
+
+    rows = [dict(zip(functions["columns"], row)) for row in functions["rows"]]
+    assert sorted((row["calls"], row["self_ns"]) for row in rows if "calls" in row) == sorted(
+        (row["calls"], row["self_ns"]) for row in shop.rows) != []
+
+
+@pytest.mark.extra_tools
+def test_protoc_reads_a_timeline_as_these_tests_do(shop):
+    path = export(shop, "perfetto")
+
+    assert viewers.parse_protoc(viewers.protoc(path)) == viewers.PERFETTO.decode("Trace", path.read_bytes())
+
+
+@pytest.mark.extra_tools
 def test_pprof_finds_our_times_and_calls(shop):
     path = export(shop, "pprof")
 
@@ -62,10 +106,12 @@ def test_pprof_finds_our_times_and_calls(shop):
     assert b"shop.cc" in gzip.decompress(path.read_bytes())
 
 
+@pytest.mark.extra_tools
 def test_callgrind_annotate_finds_our_times_under_recursion(shop):
     assert_callgrind_agrees(shop, export(shop, "callgrind"))
 
 
+@pytest.mark.extra_tools
 def test_callgrind_annotate_finds_our_callers(shop):
     text = viewers.callgrind_annotate(export(shop, "callgrind"), "--tree=caller")
 
@@ -73,6 +119,7 @@ def test_callgrind_annotate_finds_our_callers(shop):
     assert dict(re.findall(r"< \S+:(\S+) \((\d+)x\)", scan)) == {"even": "8", "add(int)": "6"}
 
 
+@pytest.mark.extra_tools
 def test_callgrind_keeps_the_time_of_inherited_frames_from_their_callers(work):
     work.record(work.c("""
         static void split(void) { pid_t child = fork(); if (child) reap(child); else usleep(1000); }
@@ -85,6 +132,7 @@ def test_callgrind_keeps_the_time_of_inherited_frames_from_their_callers(work):
     assert "the counts include 2 calls" in child.try_report("--format", "callgrind").stderr
 
 
+@pytest.mark.extra_tools
 def test_reduced_trace_exports_the_same_numbers(work, shop):
     reduced = work.trace(export(shop, "reduced").name)
 
@@ -95,6 +143,7 @@ def test_reduced_trace_exports_the_same_numbers(work, shop):
     assert refusal.returncode and "reduced" in refusal.stderr
 
 
+@pytest.mark.extra_tools
 def test_exports_follow_the_selection(shop):
     selection = ["--function", "serve", "--hide", "add"]
     kept = {"serve": 2, "even": 8, "odd": 6, "scan": 14}
@@ -106,6 +155,7 @@ def test_exports_follow_the_selection(shop):
     assert costs["PROGRAM TOTALS"] == costs["serve"] == shop.row("serve")["total_ns"]
 
 
+@pytest.mark.extra_tools
 def test_flamegraph_finds_our_times(shop):
     svg = viewers.flamegraph(export(shop, "folded"))
 
@@ -114,6 +164,7 @@ def test_flamegraph_finds_our_times(shop):
     assert widths["main"] == shop.row("main")["total_ns"]
 
 
+@pytest.mark.extra_tools
 def test_deep_recursion_keeps_its_totals_in_small_files(work):
     trace = work.profile(work.c(DEEP))
     pprof = export(trace, "pprof")
@@ -124,6 +175,7 @@ def test_deep_recursion_keeps_its_totals_in_small_files(work):
     assert_callgrind_agrees(trace, export(trace, "callgrind"))
 
 
+@pytest.mark.extra_tools
 def test_pprof_warns_when_a_path_has_too_many_functions(work):
     chain = "".join(f"static void f{n}(void) {{ f{n - 1}(); }}" for n in range(1, 1100))
     trace = work.profile(work.c(f"static void f0(void) {{}} {chain} int main(void) {{ f1099(); }}", "-O0"))
@@ -195,6 +247,7 @@ def test_timeline_stops_at_the_depth_that_perfetto_draws(work):
     assert timeline.notes == [f"the timeline leaves out {left_out:,} calls more than 250 frames deep"]
 
 
+@pytest.mark.extra_tools
 def test_timeline_of_millions_of_calls_keeps_the_longest_and_counts_the_rest(work):
     trace = work.profile(work.c(API + """
         static void tick(void) {}
@@ -241,8 +294,7 @@ def test_page_of_a_million_paths_keeps_the_longest_and_counts_the_rest(work):
         int main(void) { left(19); }
     """))
 
-    page = export(trace, "html").read_text()
-    profile = json.loads(re.search(r'<script id="profile"[^>]*>([^<]*)<', page)[1])
+    profile = profile_in_page(trace)
     _, *paths = profile["paths"]["rows"]
     [note] = profile["notes"]
     left_out, cut_ns = (int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", note))

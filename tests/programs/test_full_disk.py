@@ -86,6 +86,7 @@ def test_full_file_system(work, size):
 
 
 @pytest.mark.parametrize("free_kib", [100, 2000])
+@pytest.mark.extra_tools
 def test_ext4_that_fills_before_the_spool_is_first_stored_to(work, free_kib):
     (work / "disk").mkdir()
     mount = "mount -o loop disk.img disk"

@@ -42,7 +42,8 @@ def test_the_table_of_flags_is_what_the_command_prints(user, compiler):
     assert listed == user.shell(f"calltime flags {compiler}").split() != []
 
 
-@pytest.mark.parametrize("title", BUILD_SYSTEMS)
+@pytest.mark.parametrize("title", [
+    pytest.param(title, marks=[pytest.mark.extra_tools] if "CMake" in title else []) for title in BUILD_SYSTEMS])
 def test_build_system(user, title):
     follow(user, title)
 

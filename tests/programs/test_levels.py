@@ -54,6 +54,7 @@ def test_globs_match_qualified_names_and_libraries_loaded_later(work):
                              "helper": (1, 1)}
 
 
+@pytest.mark.slow
 def test_counts_stay_exact_with_more_functions_than_a_thread_has_counters(work):
     names = [f"f{number}" for number in range(6000)]
     functions = "".join(f"void {name}(void) {{}}\n" for name in names)

@@ -51,14 +51,21 @@ def test_folded(trace):
     frames = {name.replace(";", r"\x3b") for name in SHOWN - {"main"}}
 
     assert trace.paths.keys() == {"main", *(f"main;{frame}" for frame in frames)}
+
+
+@pytest.mark.extra_tools
+def test_flamegraph(trace):
     svg = ElementTree.fromstring(viewers.flamegraph(export(trace, "folded")))
-    assert len(svg.findall(".//{*}title")) == len({"all", "main", *frames})
+
+    assert len(svg.findall(".//{*}title")) == len({"all", *SHOWN})
 
 
+@pytest.mark.extra_tools
 def test_pprof(trace):
     assert viewers.pprof_top(export(trace, "pprof"), "calls").keys() == SHOWN
 
 
+@pytest.mark.extra_tools
 def test_callgrind(trace):
     assert viewers.callgrind_costs(export(trace, "callgrind")).keys() - {"PROGRAM TOTALS", "(all)"} == SHOWN
 

@@ -56,6 +56,7 @@ def test_folded_paths_of_a_very_deep_recursion_are_shortened_and_say_so(work):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the functions are written in assembly")
+@pytest.mark.slow
 def test_200000_functions_with_debug_info(work):
     trace = work.record(work.c("""
         extern void (*functions[])(void);

@@ -10,6 +10,8 @@ from harness import process
 MAKEFILE = Path(__file__).parents[2] / "tests/bench/Makefile"
 BUILD_TIME_LIMIT_S = 600
 
+pytestmark = pytest.mark.extra_tools
+
 
 @pytest.fixture
 def workload(product):

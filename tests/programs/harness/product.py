@@ -12,10 +12,12 @@ class Product:
     folder: Path
     launcher: tuple = ()
     emulation: Emulation | None = None  # gives the library; the commands stay the native ones
+    runtime_folder: Path | None = None  # another native build, which gives the library
+    clock: str | None = None
 
     @property
     def library(self):
-        return (self.emulation or self).folder / "preload/libcalltime.so"
+        return (self.runtime_folder or (self.emulation or self).folder) / "preload/libcalltime.so"
 
     @property
     def report(self):
@@ -40,6 +42,7 @@ class Product:
 
     def profiled(self, command, settings):
         """The command and environment that record `command`. Settings are named without their CALLTIME_."""
+        settings = ({"CLOCK": self.clock} if self.clock else {}) | settings
         env = {f"CALLTIME_{name}": str(value) for name, value in settings.items()}
         if not self.launcher:
             return command, env | {"LD_PRELOAD": str(self.library)}

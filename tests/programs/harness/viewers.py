@@ -7,8 +7,10 @@ import shutil
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from . import process
+from . import process, protobuf
 from .workspace import SOURCES
+
+PERFETTO = protobuf.Schema(SOURCES / "perfetto.proto")
 
 
 def export(trace, format_name, *options):
@@ -106,7 +108,7 @@ class Timeline:
         self._names = {}
         self._open_calls = defaultdict(list)
         self._latest_ns = Counter()
-        first, *packets = parse_protoc(protoc(path))["packet"]
+        first, *packets = PERFETTO.decode("Trace", path.read_bytes())["packet"]
         assert first == {"trusted_packet_sequence_id": 1, "sequence_flags": 1}
         for packet in packets:
             assert (packet["trusted_packet_sequence_id"], packet["sequence_flags"]) == (1, 2)
