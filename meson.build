@@ -5,6 +5,7 @@ project('calltime', 'c',
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'libdir=lib', 'warning_level=2'])
 
 add_project_arguments('-D_GNU_SOURCE', '-DCT_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+add_project_arguments('-DCT_ASSERTIONS=@0@'.format((get_option('buildtype') == 'debug').to_int()), language: 'c')
 cc = meson.get_compiler('c')
 root = include_directories('.')
 

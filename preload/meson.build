@@ -1,10 +1,15 @@
 preload_sources = files(
-  'host/clock.c', 'host/dynamic.c', 'host/environment.c', 'host/lookup.c', 'host/runtime.c', 'host/warn.c',
-  'output/claim.c', 'output/image.c',
-  'code/functions.c', 'code/levels.c', 'code/modules.c', 'code/sites.c', 'code/symbols.c',
-  'record/append.c', 'record/capture.c', 'record/fibers.c', 'record/log.c', 'record/results.c', 'record/thread.c',
-  'engine/balance.c', 'engine/exits.c', 'engine/hooks.c', 'engine/process.c', 'engine/slow.c',
-  'probes/api.c', 'probes/wrappers.c')
+  'host/clock.c', 'host/dynamic.c', 'host/environment.c', 'host/fork_guard.c', 'host/glibc.c', 'host/lock.c',
+  'host/lookup.c', 'host/warn.c',
+  'output/claim.c', 'output/drains.c', 'output/image.c', 'output/notes.c', 'output/spool.c',
+  'code/callees.c', 'code/functions.c', 'code/levels.c', 'code/modules.c', 'code/patch.c', 'code/selectors.c',
+  'code/sites.c', 'code/symbols.c',
+  'record/append.c', 'record/capture.c', 'record/fibers.c', 'record/log.c', 'record/results.c', 'record/stream.c',
+  'record/thread.c',
+  'engine/balance.c', 'engine/finish.c', 'engine/hooks.c', 'engine/slow.c', 'engine/start.c',
+  'probes/api.c', 'probes/exceptions.c', 'probes/jumps.c', 'probes/libunwind.c', 'probes/loader.c',
+  'probes/processes.c',
+  'main.c')
 subdir('probes/libcalls')
 subdir('probes/values')
 subdir('probes' / architecture)
@@ -23,9 +28,14 @@ private_pack = static_library('private_pack', format_pack_sources, include_direc
 private_bytes = static_library('private_bytes', 'host/bytes.c', include_directories: root, override_options: guest,
   c_args: no_vectors + guest_args + ['-fno-builtin'] + cc.get_supported_arguments('-fno-tree-loop-distribute-patterns'))
 
+# Lazy binding needs more stack than a small thread has. libunwind also defines the C++ unwinder's functions, and must
+# come after the real one in libgcc_s.
+preload_link_args = ['-Wl,--exclude-libs,ALL,--gc-sections,-z,now,-z,nodelete,-Bsymbolic',
+                     '-Wl,--no-as-needed', '-lc', '-lgcc_s'] + libunwind_link_args
+
 libcalltime = shared_library('calltime',
   preload_sources, format_writer_sources, settings_sources, base_sources, unwind_sources,
-  include_directories: [root, include_directories('probes' / architecture)],
+  include_directories: root,
   dependencies: [zstd, iberty, libunwind.partial_dependency(compile_args: true)],
   link_whole: [private_bytes, private_pack],
   # On Skylake, a branch across a 32-byte boundary keeps its code out of the decoded cache.
@@ -33,10 +43,7 @@ libcalltime = shared_library('calltime',
                                                                 '-Wa,-mbranches-within-32B-boundaries'),
   gnu_symbol_visibility: 'hidden',
   override_options: guest,
-  # Lazy binding needs more stack than a small thread has. libunwind also defines the C++ unwinder's functions, and
-  # must come after the real one in libgcc_s.
-  link_args: ['-Wl,--exclude-libs,ALL,--gc-sections,-z,now,-z,nodelete,-Bsymbolic',
-              '-Wl,--no-as-needed', '-lc', '-lgcc_s'] + libunwind_link_args,
+  link_args: preload_link_args,
   install: true)
 
 install_headers('calltime.h')

@@ -1,30 +1,10 @@
 #include "unwind/detour.h"
 
-#include "common/base/map.h"
-
 enum {
-    MOST_PROBES = 32,
     MOST_INSTRUCTIONS = 256 /* on all paths together */
 };
 
 ct_detour_observer *ct_detour_observe;
-uintptr_t ct_detour_destinations[CT_DETOURS];
-
-uintptr_t ct_detour_to(uintptr_t return_address)
-{
-    if (ct_cpu_checks_returns())
-        return 0;
-    uint64_t hash = ct_hash_word(return_address);
-    for (unsigned probe = 0; probe < MOST_PROBES; probe++) {
-        size_t index = (hash + probe) % CT_DETOURS;
-        uintptr_t known = __atomic_load_n(&ct_detour_destinations[index], __ATOMIC_RELAXED);
-        if ((!known && __atomic_compare_exchange_n(&ct_detour_destinations[index], &known, return_address, false,
-                                                   __ATOMIC_RELAXED, __ATOMIC_RELAXED)) ||
-            known == return_address)
-            return (uintptr_t)ct_cpu_detours[index];
-    }
-    return 0;
-}
 
 /* A compiler may put off the load behind __builtin_return_address() until after the exit hook. */
 static bool may_use_return_slot(const struct ct_detour_query *query, uintptr_t address,
@@ -33,10 +13,10 @@ static bool may_use_return_slot(const struct ct_detour_query *query, uintptr_t a
     if (!instruction->frame_base)
         return false;
     const struct ct_site *site = query->learn(address, CT_SITE_NEXT_INSTRUCTION);
-    if (!site || site->rule.kind != CT_RULE_FRAME)
+    if (!site || site->cfi.kind != CT_CFI_FRAME)
         return true;
-    return instruction->frame_base == (site->rule.from_fp ? CT_DWARF_FP : CT_DWARF_SP) &&
-           instruction->frame_offset - ct_rule_return_slot(site->rule, site->rule.cfa_offset) < sizeof address;
+    return instruction->frame_base == (site->cfi.from_fp ? CT_DWARF_FP : CT_DWARF_SP) &&
+           instruction->frame_offset - ct_cfi_return_slot(site->cfi, site->cfi.cfa_offset) < sizeof address;
 }
 
 bool ct_detour_is_safe_from(const struct ct_site *site, const struct ct_detour_query *query)
@@ -62,5 +42,5 @@ bool ct_detour_is_safe_from(const struct ct_site *site, const struct ct_detour_q
         if (instruction.falls_through)
             pending[pending_count++] = address + instruction.length;
     }
-    return returns && site->rule.kind == CT_RULE_FRAME;
+    return returns && site->cfi.kind == CT_CFI_FRAME;
 }

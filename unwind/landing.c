@@ -12,17 +12,17 @@ enum {
     CACHE_SLOTS = 4096
 };
 
-struct block {
+struct basic_block {
     uint32_t offset;  /* into the container, whose first byte nothing jumps back to */
     uint32_t nesting; /* entry hooks passed on the way here, less exit hooks */
 };
 
-struct search {
+struct flow_search {
     const struct ct_site *site;
     const struct ct_landing_query *query;
     bool is_partial; /* some paths could not be followed */
     uint32_t queued;
-    struct block queue[MAX_BLOCKS];
+    struct basic_block queue[MAX_BLOCKS];
     uint32_t seen[SEEN_SLOTS];
 };
 
@@ -31,7 +31,7 @@ static bool is_inside(const struct ct_container *container, uintptr_t address)
     return container->start < address && address < container->end;
 }
 
-static void enqueue(struct search *search, uintptr_t address, uint32_t nesting)
+static void enqueue(struct flow_search *search, uintptr_t address, uint32_t nesting)
 {
     search->is_partial |= search->queued == MAX_BLOCKS;
     if (!is_inside(&search->site->container, address) || search->queued == MAX_BLOCKS)
@@ -42,11 +42,11 @@ static void enqueue(struct search *search, uintptr_t address, uint32_t nesting)
         slot = (slot + 1) % SEEN_SLOTS;
     if (!search->seen[slot]) {
         search->seen[slot] = offset;
-        search->queue[search->queued++] = (struct block){offset, nesting};
+        search->queue[search->queued++] = (struct basic_block){offset, nesting};
     }
 }
 
-static bool goes_on_after(const struct search *search, const struct ct_instruction *call, uintptr_t next,
+static bool goes_on_after(const struct flow_search *search, const struct ct_instruction *call, uintptr_t next,
                           uint32_t *nesting)
 {
     enum ct_callee callee = search->query->classify(call);
@@ -60,7 +60,7 @@ static bool goes_on_after(const struct search *search, const struct ct_instructi
     return !ct_lsda_is_pad(&search->site->container, next);
 }
 
-static bool block_reaches_pc(struct search *search, struct block block)
+static bool block_reaches_pc(struct flow_search *search, struct basic_block block)
 {
     const struct ct_container *container = &search->site->container;
     for (uintptr_t address = container->start + block.offset; is_inside(container, address);) {
@@ -91,7 +91,7 @@ static bool block_reaches_pc(struct search *search, struct block block)
 }
 
 /* The calls that code makes before it branches or stops unwinding, and a value that stands for where it does. */
-struct run {
+struct call_run {
     uintptr_t callees[MAX_RUN_CALLS];
     unsigned count;
     uintptr_t ending;
@@ -103,9 +103,9 @@ static uintptr_t past_jump(uintptr_t address)
     return instruction.target && !instruction.falls_through ? instruction.target : address;
 }
 
-static struct run run_from(const struct search *search, uintptr_t address)
+static struct call_run run_from(const struct flow_search *search, uintptr_t address)
 {
-    struct run run = {0};
+    struct call_run run = {0};
     for (unsigned steps = 0; steps < MAX_BLOCKS && run.count < MAX_RUN_CALLS; steps++) {
         if (!is_inside(&search->site->container, address))
             break;
@@ -128,17 +128,17 @@ static struct run run_from(const struct search *search, uintptr_t address)
 
 /* Compilers copy a short block into those that jump to it. Code inside the frame has all of the pad's calls still
  * to make, so a call with fewer than that after it is one of them. */
-static bool is_copy_from_pad(const struct search *search, uintptr_t pad)
+static bool is_copy_from_pad(const struct flow_search *search, uintptr_t pad)
 {
-    struct run whole = run_from(search, pad);
-    struct run rest = run_from(search, search->query->pc);
+    struct call_run whole = run_from(search, pad);
+    struct call_run rest = run_from(search, search->query->pc);
     return whole.ending && whole.ending == rest.ending && rest.count < whole.count &&
            memcmp(rest.callees, whole.callees + whole.count - rest.count, rest.count * sizeof *rest.callees) == 0;
 }
 
 static bool lies_outside(const struct ct_site *site, const struct ct_landing_query *query)
 {
-    struct search search = {.site = site, .query = query};
+    struct flow_search search = {.site = site, .query = query};
     bool searches_inside = query->arrival == CT_ARRIVAL_JUMPED;
     uintptr_t pad = ct_lsda_pad_of(&site->container, site->address);
     enqueue(&search, searches_inside ? site->address : pad, 0);
@@ -150,7 +150,7 @@ static bool lies_outside(const struct ct_site *site, const struct ct_landing_que
 
 static bool has_been_left(const struct ct_site *site, const struct ct_landing_query *query)
 {
-    static struct answer {
+    static struct landing_answer {
         const struct ct_site *site;
         uintptr_t pc;
         enum ct_arrival arrival;
@@ -158,9 +158,9 @@ static bool has_been_left(const struct ct_site *site, const struct ct_landing_qu
     } cache[CACHE_SLOTS];
     if (!site->skips_exit_hooks || !is_inside(&site->container, query->pc))
         return false;
-    struct answer *answer = &cache[ct_hash_word(site->address + ct_hash_word(query->pc)) % CACHE_SLOTS];
+    struct landing_answer *answer = &cache[ct_hash_word(site->address + ct_hash_word(query->pc)) % CACHE_SLOTS];
     if (answer->site != site || answer->pc != query->pc || answer->arrival != query->arrival)
-        *answer = (struct answer){site, query->pc, query->arrival, lies_outside(site, query)};
+        *answer = (struct landing_answer){site, query->pc, query->arrival, lies_outside(site, query)};
     return answer->left;
 }
 

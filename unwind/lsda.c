@@ -8,7 +8,7 @@ enum {
     ENCODING_OMITTED = 0xFF
 };
 
-struct table {
+struct lsda_reader {
     const uint8_t *next;
     const uint8_t *end;
     uint8_t encoding;
@@ -21,7 +21,7 @@ struct call_sites {
     uintptr_t pad;
 };
 
-static uintptr_t read_uleb(struct table *table)
+static uintptr_t read_uleb(struct lsda_reader *table)
 {
     uintptr_t value = 0;
     for (unsigned shift = 0;; shift += 7) {
@@ -32,7 +32,7 @@ static uintptr_t read_uleb(struct table *table)
     }
 }
 
-static uintptr_t read_offset(struct table *table)
+static uintptr_t read_offset(struct lsda_reader *table)
 {
     if (table->encoding == ENCODING_ULEB128)
         return read_uleb(table);
@@ -43,20 +43,20 @@ static uintptr_t read_offset(struct table *table)
 }
 
 /* A table in a form that compilers do not use for whole functions reads as empty. */
-static struct table open_table(const struct ct_container *container)
+static struct lsda_reader open_table(const struct ct_container *container)
 {
-    struct table table = {.next = (const uint8_t *)container->lsda};
+    struct lsda_reader table = {.next = (const uint8_t *)container->lsda};
     if (!table.next || *table.next++ != ENCODING_OMITTED)
-        return (struct table){0};
+        return (struct lsda_reader){0};
     if (*table.next++ != ENCODING_OMITTED)
         read_uleb(&table); /* the type table's offset */
     table.encoding = *table.next++;
     uintptr_t size_bytes = read_uleb(&table);
     table.end = table.next + size_bytes;
-    return table.encoding == ENCODING_ULEB128 || table.encoding == ENCODING_UDATA4 ? table : (struct table){0};
+    return table.encoding == ENCODING_ULEB128 || table.encoding == ENCODING_UDATA4 ? table : (struct lsda_reader){0};
 }
 
-static bool read_entry(struct table *table, struct call_sites *entry)
+static bool read_entry(struct lsda_reader *table, struct call_sites *entry)
 {
     if (table->next >= table->end)
         return false;
@@ -70,7 +70,7 @@ static bool read_entry(struct table *table, struct call_sites *entry)
 uintptr_t ct_lsda_pad_of(const struct ct_container *container, uintptr_t return_address)
 {
     uintptr_t call = return_address - 1 - container->start;
-    struct table table = open_table(container);
+    struct lsda_reader table = open_table(container);
     for (struct call_sites entry; read_entry(&table, &entry);)
         if (call - entry.start < entry.length)
             return entry.pad ? container->start + entry.pad : 0;
@@ -79,7 +79,7 @@ uintptr_t ct_lsda_pad_of(const struct ct_container *container, uintptr_t return_
 
 bool ct_lsda_is_pad(const struct ct_container *container, uintptr_t address)
 {
-    struct table table = open_table(container);
+    struct lsda_reader table = open_table(container);
     for (struct call_sites entry; read_entry(&table, &entry);)
         if (entry.pad && container->start + entry.pad == address)
             return true;

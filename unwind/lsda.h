@@ -1,7 +1,7 @@
 /* The call-site table of a function's language-specific data area. Context: signal. */
 #pragma once
 
-#include "unwind/rule.h"
+#include "unwind/cfi.h"
 
 /* Where an exception from the call that returns to this address lands in the container, or 0 if it passes through. */
 uintptr_t ct_lsda_pad_of(const struct ct_container *container, uintptr_t return_address);

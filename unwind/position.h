@@ -15,7 +15,7 @@ struct ct_position {
     uintptr_t fp;
 };
 
-/* What an unwind table says of an instruction, for ct_cpu_frame_at_edge(). That reads the rule from the code instead,
+/* What an unwind table says of an instruction, for ct_cpu_frame_at_edge(). That reads the CFI from the code instead,
  * and returns true, if the instruction is in a prologue or an epilogue that a table may describe wrongly. */
 enum ct_table_says {
     CT_TABLE_SAYS_NOTHING,

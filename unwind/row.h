@@ -2,7 +2,6 @@
 #pragma once
 
 #include "unwind/position.h"
-#include "unwind/rule.h"
 
 enum {
     CT_COLUMN_CFA_REGISTER = CT_DWARF_REGISTERS,
@@ -22,6 +21,13 @@ struct ct_row {
     uint64_t return_column;
     char where[CT_COLUMNS];
     uint64_t value[CT_COLUMNS];
+};
+
+/* The machine function that holds an address, as its FDE describes it. Zeroes if it has none. */
+struct ct_container {
+    uintptr_t start;
+    uintptr_t end;
+    uintptr_t lsda; /* its exception table, or 0 */
 };
 
 /* Sets at least the columns of the CFA, the frame pointer and the return address, for the instruction that holds this

@@ -14,17 +14,13 @@ struct listed_site {
 
 static struct listed_site *newest;
 
-struct ct_site *ct_site_add(const struct ct_site *site)
+struct ct_site *ct_site_copy(const struct ct_site *site)
 {
     /* Sites nested in one machine frame are first met one after the other, so they seldom share a bit. */
     static unsigned entry_count;
     struct listed_site *added = ct_arena_take(sizeof *added);
     if (!added)
         return NULL;
-    /* At the end of its chain: an address is first met as an entry, which is what the hooks look up. */
-    struct ct_site **link = ct_site_bucket(site->address);
-    while (*link)
-        link = &(*link)->next;
     *added = (struct listed_site){*site, newest};
     if (site->function > CT_SITE_NEXT_INSTRUCTION && site->relay) {
         added->site.bit = LIBRARY_CALL_BIT;
@@ -34,8 +30,16 @@ struct ct_site *ct_site_add(const struct ct_site *site)
         added->site.conflicts = site->function == site->container.start ? ~LIBRARY_CALL_BIT : added->site.bit;
     }
     __atomic_store_n(&newest, added, __ATOMIC_RELEASE);
-    __atomic_store_n(link, &added->site, __ATOMIC_RELEASE);
     return &added->site;
+}
+
+void ct_site_publish(struct ct_site *site)
+{
+    /* At the end of its chain: an address is first met as an entry, which is what the hooks look up. */
+    struct ct_site **link = ct_site_bucket(site->address);
+    while (*link)
+        link = &(*link)->next;
+    __atomic_store_n(link, site, __ATOMIC_RELEASE);
 }
 
 static void unlink_site(const struct ct_site *site)

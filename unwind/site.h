@@ -2,7 +2,8 @@
  * It turns DWARF unwinding into one look-up. Readers take no lock; there is one writer at a time. */
 #pragma once
 
-#include "unwind/rule.h"
+#include "unwind/cfi.h"
+#include "unwind/trampoline.h"
 
 #include <stddef.h>
 
@@ -13,42 +14,37 @@ enum {
     CT_SITE_NEXT_INSTRUCTION = 1
 };
 
-/* A library function is called from a stub, in place of its caller. */
-struct ct_relay {
-    _Alignas(32) uintptr_t caller; /* where the stub goes on; 0 while it is free */
-    uintptr_t return_address;      /* in the stub */
-    uintptr_t function;
-};
-
-/* Never freed. Only the level, way_out and plan change after a site is added. */
+/* Never freed. Only the level and the fields for values change after a site is added. */
 struct ct_site {
     uintptr_t address;
     uintptr_t function;
-    struct ct_site *next;
+    struct ct_site *next; /* in its bucket */
     /* A cheap test for entering a site whose frame is still open: each frame holds the bits of the sites open in its
      * machine frame. A site that may be the start of a machine function conflicts with all of them. */
     uint64_t bit;
     uint64_t conflicts;
 
-    /* The table's user decides what these mean. */
-    uint32_t id;
-    uint32_t code;
-    struct { /* as one word it is 0 for the commonest kind of entry */
+    uint32_t id;   /* of the function that is entered here */
+    uint32_t code; /* of the event that says so */
+    struct {       /* the hooks read these as one word, which is 0 for the commonest kind of entry */
         uint16_t zero;
         bool from_fp;
         uint8_t level;
     } route;
+    struct ct_cfi cfi;
 
-    struct ct_rule rule;
-    _Alignas(16) void *details;   /* the user's too, and beyond the cache line that a hook reads */
-    const struct ct_relay *relay; /* of a library call's entry, or of a place in that stub; otherwise NULL */
-    struct ct_site *sibling;
-    const struct ct_site_plan *plan;
-    uint8_t way_out;
-
+    /* The rest lies beyond the cache line that a hook reads. */
+    _Alignas(16) struct ct_function *callee;
+    const struct ct_trampoline *relay; /* through which a library call returns; NULL for other entries */
+    struct ct_site *sibling;           /* the callee's next site */
     struct ct_container container;
     bool is_known_inlined;
     bool skips_exit_hooks; /* its compiler runs none while an exception unwinds */
+
+    /* For values: the plan of an entry, the way out after an exit hook, and the detour to a return address. */
+    uint8_t way_out;
+    const struct ct_site_plan *plan;
+    uintptr_t detour;
 };
 
 enum {
@@ -65,15 +61,17 @@ static inline struct ct_site **ct_site_bucket(uintptr_t address)
 /* Context: hook. */
 static inline struct ct_site *ct_site_find(uintptr_t address, uintptr_t function)
 {
-    /* Pairs with the release in ct_site_add(). */
+    /* Pairs with the release in ct_site_publish(). */
     struct ct_site *site = __atomic_load_n(ct_site_bucket(address), __ATOMIC_ACQUIRE);
     while (site && __builtin_expect(site->address != address || site->function != function, 0))
         site = site->next;
     return site;
 }
 
-/* Copies the site into the table, and gives it its bits. Returns NULL when out of memory. Context: signal. */
-struct ct_site *ct_site_add(const struct ct_site *site);
+/* Makes a lasting copy and gives it its bits, or returns NULL. It can be found once it is published. Context: signal.
+ */
+struct ct_site *ct_site_copy(const struct ct_site *site);
+void ct_site_publish(struct ct_site *site);
 
 /* Forgets the sites whose address or function lies in code that has been unloaded. Context: signal. */
 void ct_site_forget(uintptr_t start, uintptr_t end);

@@ -39,24 +39,24 @@ uint32_t ct_frames_group_start(const struct ct_frames *frames, uint32_t depth)
     return depth;
 }
 
-void ct_frames_mark(struct ct_frames *frames, uint32_t depth, uintptr_t exception)
+void ct_frames_begin_unwinding(struct ct_frames *frames, uint32_t depth, uintptr_t exception)
 {
     for (uint32_t i = ct_frames_group_start(frames, depth); i <= depth; i++) {
         struct ct_frame *frame = &frames->at[i];
-        if (!ct_frame_is_marked(frame))
+        if (!ct_frame_is_unwinding(frame))
             frame->exception = exception;
-        frame->function |= CT_FRAME_MARK;
-        frame->return_address |= CT_FRAME_MARK;
+        frame->function |= CT_FRAME_UNWINDING;
+        frame->return_address |= CT_FRAME_UNWINDING;
     }
 }
 
-void ct_frames_unmark(struct ct_frames *frames, uint32_t depth, uintptr_t exception)
+void ct_frames_end_unwinding(struct ct_frames *frames, uint32_t depth, uintptr_t exception)
 {
     for (uint32_t i = ct_frames_group_start(frames, depth); i <= depth; i++) {
         struct ct_frame *frame = &frames->at[i];
         if (!exception || frame->exception == exception) {
-            frame->function &= ~CT_FRAME_MARK;
-            frame->return_address &= ~CT_FRAME_MARK;
+            frame->function &= ~CT_FRAME_UNWINDING;
+            frame->return_address &= ~CT_FRAME_UNWINDING;
         }
     }
 }

@@ -5,20 +5,20 @@
 
 /* Inlined calls have frames too. They share the cfa and return address of their container, and form its "group". */
 struct ct_frame {
-    uintptr_t cfa; /* from a site without a frame rule, only a lower bound */
+    uintptr_t cfa; /* from a site without CFI, only a lower bound */
     uintptr_t sp;  /* at the entry hook */
     uintptr_t return_address;
     uintptr_t function;
     const struct ct_site *site;
     uint64_t group_bits;    /* of this frame's site and those outside it in its group */
-    uintptr_t exception;    /* what is unwinding it, if it is marked */
-    uint64_t entered_ticks; /* for the user of the stack */
+    uintptr_t exception;    /* the one that is unwinding it, while CT_FRAME_UNWINDING is set */
+    uint64_t entered_ticks; /* set only while calls are judged by their length */
 };
 
 /* Set in function and return_address while an exception is unwinding a frame, which fails both quick checks. */
-#define CT_FRAME_MARK ((uintptr_t)1 << 63)
+#define CT_FRAME_UNWINDING ((uintptr_t)1 << 63)
 
-/* Set in function alone, by a user who wants to see the frame's exit: it fails that quick check. */
+/* Set in function alone when the call's result is wanted, which fails the quick check at its exit. */
 #define CT_FRAME_WATCHED ((uintptr_t)1 << 62)
 
 enum {
@@ -56,19 +56,19 @@ bool ct_stack_grow(struct ct_stack *stack, uint32_t depth);
 
 /* The rest is Context: hook. */
 
-static inline bool ct_frame_is_marked(const struct ct_frame *frame)
+static inline bool ct_frame_is_unwinding(const struct ct_frame *frame)
 {
-    return frame->function & CT_FRAME_MARK;
+    return frame->function & CT_FRAME_UNWINDING;
 }
 
 static inline uintptr_t ct_frame_function(const struct ct_frame *frame)
 {
-    return frame->function & ~(CT_FRAME_MARK | CT_FRAME_WATCHED);
+    return frame->function & ~(CT_FRAME_UNWINDING | CT_FRAME_WATCHED);
 }
 
 static inline uintptr_t ct_frame_return_address(const struct ct_frame *frame)
 {
-    return frame->return_address & ~CT_FRAME_MARK;
+    return frame->return_address & ~CT_FRAME_UNWINDING;
 }
 
 /* The quick check at an entry: the new frame is called by top or inlined into it, and top is still there. */
@@ -76,8 +76,7 @@ static inline bool ct_frame_is_parent(const struct ct_frame *top, const struct c
 {
     bool adjoins = top->cfa == cfa ? !(top->group_bits & site->conflicts) : top->sp == cfa;
     /* A new machine frame at the same address need not keep its return address where a dead one did. */
-    return adjoins &&
-           ct_rule_return_address((top->cfa == cfa ? site : top->site)->rule, top->cfa) == top->return_address;
+    return adjoins && ct_cfi_return_address((top->cfa == cfa ? site : top->site)->cfi, top->cfa) == top->return_address;
 }
 
 /* The quick check at an exit. A function that jumps to its exit hook has already given up its frame. */
@@ -102,9 +101,10 @@ static inline void ct_frame_fill(struct ct_frame *top, const struct ct_site *sit
 /* The depth of the outermost frame in the group of the frame at depth. */
 uint32_t ct_frames_group_start(const struct ct_frames *frames, uint32_t depth);
 
-/* Marks the unmarked frames of the top group; and removes the marks that one exception, or with 0 any, put there. */
-void ct_frames_mark(struct ct_frames *frames, uint32_t depth, uintptr_t exception);
-void ct_frames_unmark(struct ct_frames *frames, uint32_t depth, uintptr_t exception);
+/* An exception starts to unwind those frames of the top group that no other one is unwinding; or it stops. Ending with
+ * an exception of 0 stops them all. */
+void ct_frames_begin_unwinding(struct ct_frames *frames, uint32_t depth, uintptr_t exception);
+void ct_frames_end_unwinding(struct ct_frames *frames, uint32_t depth, uintptr_t exception);
 
 /* How many frames stay open when site is entered within the machine frame of the top group. */
 uint32_t ct_frames_after_reentry(const struct ct_frames *frames, uint32_t depth, const struct ct_site *site);

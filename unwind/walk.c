@@ -1,7 +1,6 @@
 #include "unwind/walk.h"
 
 #include "common/base/system.h"
-#include "unwind/detour.h"
 
 enum {
     /* Within the known range of a stack, a walk stops after this many frames. Otherwise a deep recursion that is not
@@ -12,7 +11,8 @@ enum {
     ANCESTORS_CHECKED = 8,
 };
 
-struct state {
+/* A walk in progress. */
+struct walking {
     const struct ct_walker *walker;
     const struct ct_stack *stack;
     const struct ct_frames *frames;
@@ -31,7 +31,7 @@ static struct ct_range page_of(uintptr_t address)
 }
 
 /* Unwind tables can be wrong in hand-written code, and a fiber's root may be the last word of its mapping. */
-static bool read_word(struct state *state, uintptr_t address, uintptr_t *word)
+static bool read_word(struct walking *state, uintptr_t address, uintptr_t *word)
 {
     if (!ct_range_holds(state->readable, address)) {
         if (address % sizeof address || !ct_sys_is_readable(address))
@@ -43,7 +43,7 @@ static bool read_word(struct state *state, uintptr_t address, uintptr_t *word)
 }
 
 /* Starts, or starts again beyond a signal frame, at the top of the shadow stack. */
-static void start_at(struct state *state, struct ct_position position, uintptr_t link)
+static void start_at(struct walking *state, struct ct_position position, uintptr_t link)
 {
     struct ct_range thread_stack = state->walker->thread_stack;
     state->position = position;
@@ -63,14 +63,14 @@ static bool is_in_machine_frame(const struct ct_frame *frame, uintptr_t sp, uint
 {
     if (ct_frame_return_address(frame) != return_address)
         return false;
-    struct ct_rule rule = frame->site->rule;
-    bool has_exact_cfa = CT_FRAME_RECORD_IS_ON_TOP ? ct_rule_has_frame(rule) : rule.kind == CT_RULE_FRAME;
+    struct ct_cfi cfi = frame->site->cfi;
+    bool has_exact_cfa = CT_FRAME_RECORD_IS_ON_TOP ? ct_cfi_has_frame(cfi) : cfi.kind == CT_CFI_FRAME;
     return frame->cfa == cfa || (!has_exact_cfa && (sp ? frame->sp == sp : frame->cfa < cfa));
 }
 
 /* Passes the shadow frames that lie no higher than this machine frame, and stops at one that is in it.
  * sp is 0 if the machine frame is gone. */
-static bool meet(struct state *state, uintptr_t sp, uintptr_t cfa, uintptr_t return_address)
+static bool meet(struct walking *state, uintptr_t sp, uintptr_t cfa, uintptr_t return_address)
 {
     for (uint32_t *depth = &state->result.depth; *depth; --*depth) {
         const struct ct_frame *frame = &state->frames->at[*depth];
@@ -86,18 +86,18 @@ static bool meet(struct state *state, uintptr_t sp, uintptr_t cfa, uintptr_t ret
 }
 
 /* The first copy of its return address above a frame's stack pointer is at or below the real one. */
-static uintptr_t scan_for_cfa(struct state *state, struct ct_rule rule, uintptr_t return_address)
+static uintptr_t scan_for_cfa(struct walking *state, struct ct_cfi cfi, uintptr_t return_address)
 {
     uintptr_t sp = state->position.sp;
     uintptr_t word;
     for (uintptr_t slot = sp; slot < sp + MAX_SCAN_BYTES && read_word(state, slot, &word); slot += sizeof slot)
         if (ct_cpu_plain_address(word) == return_address)
-            return slot - ct_cpu_return_offset(rule.saves);
+            return slot - ct_cpu_return_offset(cfi.saves);
     state->result.cfa_is_a_guess = true;
-    return sp - ct_cpu_return_offset(rule.saves);
+    return sp - ct_cpu_return_offset(cfi.saves);
 }
 
-static void end_at_root(struct state *state, enum ct_rule_kind kind)
+static void end_at_root(struct walking *state, enum ct_cfi_kind kind)
 {
     struct ct_walk *result = &state->result;
     result->end = CT_WALK_ROOT;
@@ -107,22 +107,22 @@ static void end_at_root(struct state *state, enum ct_rule_kind kind)
         result->depth--;
 }
 
-/* With no rule and no return address, a machine frame is still known by the stack or frame pointer of its entry. */
-static void meet_without_rule(struct state *state, bool is_subject)
+/* With no CFI and no return address, a machine frame is still known by the stack or frame pointer of its entry. */
+static void meet_without_cfi(struct walking *state, bool is_subject)
 {
     struct ct_walk *result = &state->result;
     const struct ct_frame *frame = &state->frames->at[result->depth];
-    if (!result->depth || !frame->site || frame->site->rule.kind == CT_RULE_FRAME)
+    if (!result->depth || !frame->site || frame->site->cfi.kind == CT_CFI_FRAME)
         return;
     if (frame->sp == state->position.sp ||
-        (frame->site->rule.from_fp && frame->cfa == ct_rule_cfa(frame->site->rule, state->position))) {
+        (frame->site->cfi.from_fp && frame->cfa == ct_cfi_cfa(frame->site->cfi, state->position))) {
         result->end = CT_WALK_MET;
         result->met_subject = is_subject;
         result->met_pc = state->position.pc;
     }
 }
 
-static bool cross_signal_frame(struct state *state)
+static bool cross_signal_frame(struct walking *state)
 {
     const ucontext_t *context = ct_cpu_signal_context(state->position.sp);
     uintptr_t word;
@@ -138,38 +138,38 @@ static bool cross_signal_frame(struct state *state)
     return true;
 }
 
-static bool read_return_address(struct state *state, struct ct_rule rule, uintptr_t cfa, uintptr_t *address)
+static bool read_return_address(struct walking *state, struct ct_cfi cfi, uintptr_t cfa, uintptr_t *address)
 {
-    if (!ct_rule_has_return_slot(rule))
+    if (!ct_cfi_has_return_slot(cfi))
         return (*address = state->link);
-    if (!read_word(state, ct_rule_return_slot(rule, cfa), address))
+    if (!read_word(state, ct_cfi_return_slot(cfi, cfa), address))
         return false;
     *address = ct_cpu_plain_address(*address);
     return true;
 }
 
 /* Moves to the caller. Returns false, with the result set, when the walk is over. */
-static bool step(struct state *state, const struct ct_site *site, uintptr_t known_return, bool is_subject)
+static bool step(struct walking *state, const struct ct_site *site, uintptr_t known_return, bool is_subject)
 {
-    struct ct_rule rule = site->rule;
+    struct ct_cfi cfi = site->cfi;
     struct ct_position *position = &state->position;
     struct ct_range thread_stack = state->walker->thread_stack;
-    uintptr_t cfa = ct_rule_cfa(rule, *position);
+    uintptr_t cfa = ct_cfi_cfa(cfi, *position);
     uintptr_t return_address = 0;
     /* Only code that was interrupted, or has yet to save its return address, can have no stack of its own. */
-    bool may_be_empty = site->function == CT_SITE_NEXT_INSTRUCTION || !ct_cpu_return_offset(rule.saves);
-    bool follows_rule = ct_rule_has_frame(rule) && cfa + may_be_empty > position->sp &&
-                        /* A stack switch in inline assembly leaves a frame pointer into the old stack. */
-                        ct_range_holds(thread_stack, cfa) == ct_range_holds(thread_stack, position->sp) &&
-                        read_return_address(state, rule, cfa, &return_address) &&
-                        (!known_return || return_address == known_return);
-    if (!follows_rule && !known_return) {
-        end_at_root(state, ct_rule_has_frame(rule) ? CT_RULE_UNKNOWN : rule.kind);
-        meet_without_rule(state, is_subject);
+    bool may_be_empty = site->function == CT_SITE_NEXT_INSTRUCTION || !ct_cpu_return_offset(cfi.saves);
+    bool follows_cfi = ct_cfi_has_frame(cfi) && cfa + may_be_empty > position->sp &&
+                       /* A stack switch in inline assembly leaves a frame pointer into the old stack. */
+                       ct_range_holds(thread_stack, cfa) == ct_range_holds(thread_stack, position->sp) &&
+                       read_return_address(state, cfi, cfa, &return_address) &&
+                       (!known_return || return_address == known_return);
+    if (!follows_cfi && !known_return) {
+        end_at_root(state, ct_cfi_has_frame(cfi) ? CT_CFI_UNKNOWN : cfi.kind);
+        meet_without_cfi(state, is_subject);
         return false;
     }
-    if (!follows_rule)
-        cfa = scan_for_cfa(state, rule, return_address = known_return);
+    if (!follows_cfi)
+        cfa = scan_for_cfa(state, cfi, return_address = known_return);
     if (is_subject)
         state->result.cfa = cfa;
     if (meet(state, position->sp, cfa, return_address)) {
@@ -177,36 +177,33 @@ static bool step(struct state *state, const struct ct_site *site, uintptr_t know
         return false;
     }
     *position = (struct ct_position){return_address, cfa, position->fp};
-    if (follows_rule && rule.kind == CT_RULE_FRAME &&
-        (!rule.saves.fp_offset || read_word(state, cfa + rule.saves.fp_offset, &position->fp)))
+    if (follows_cfi && cfi.kind == CT_CFI_FRAME &&
+        (!cfi.saves.fp_offset || read_word(state, cfa + cfi.saves.fp_offset, &position->fp)))
         return true;
-    end_at_root(state, CT_RULE_UNKNOWN);
-    meet_without_rule(state, false);
+    end_at_root(state, CT_CFI_UNKNOWN);
+    meet_without_cfi(state, false);
     return false;
 }
 
-static void walk_up(struct state *state, uintptr_t site_key, uintptr_t known_return, bool is_subject)
+static void walk_up(struct walking *state, uintptr_t site_key, uintptr_t known_return, bool is_subject)
 {
     for (unsigned steps = 1;; steps++, known_return = 0, is_subject = false) {
-        uintptr_t destination = ct_detour_destination(state->position.pc);
-        if (destination) {
-            state->position.pc = destination;
+        const struct ct_trampoline *trampoline = ct_trampoline_at(state->position.pc);
+        /* A library function that jumps to another enters that one from its trampoline, which is then an entry site. */
+        if (trampoline && site_key <= CT_SITE_NEXT_INSTRUCTION) {
+            if (trampoline->function && meet(state, 0, state->position.sp, trampoline->return_address))
+                return;
+            state->position.pc = trampoline->destination;
             site_key = CT_SITE_RETURN_ADDRESS;
+            continue;
         }
         const struct ct_site *site = ct_site_find(state->position.pc, site_key);
         if (!site && !(state->walker->learn && (site = state->walker->learn(state->position.pc, site_key)))) {
             state->result.end = CT_WALK_UNLEARNED;
             return;
         }
-        if (site->rule.kind == CT_RULE_SIGNAL && cross_signal_frame(state)) {
+        if (site->cfi.kind == CT_CFI_SIGNAL && cross_signal_frame(state)) {
             site_key = CT_SITE_NEXT_INSTRUCTION;
-            continue;
-        }
-        if (site->rule.kind == CT_RULE_RELAY) {
-            if (meet(state, 0, state->position.sp, site->relay->return_address))
-                return;
-            state->position.pc = site->relay->caller;
-            site_key = CT_SITE_RETURN_ADDRESS;
             continue;
         }
         if (!step(state, site, known_return, is_subject))
@@ -215,7 +212,7 @@ static void walk_up(struct state *state, uintptr_t site_key, uintptr_t known_ret
         uintptr_t sp = state->position.sp;
         if (steps >= PATIENT_STEPS && ct_range_holds(state->stack->range, sp) &&
             sp < state->frames->at[state->full_depth].sp) {
-            end_at_root(state, CT_RULE_FRAME);
+            end_at_root(state, CT_CFI_FRAME);
             return;
         }
     }
@@ -224,7 +221,7 @@ static void walk_up(struct state *state, uintptr_t site_key, uintptr_t known_ret
 struct ct_walk ct_walk(const struct ct_walker *walker, const struct ct_subject *subject, const struct ct_stack *stack,
                        const struct ct_frames *frames, uint32_t depth)
 {
-    struct state state = {.walker = walker, .stack = stack, .frames = frames, .full_depth = depth};
+    struct walking state = {.walker = walker, .stack = stack, .frames = frames, .full_depth = depth};
     start_at(&state, subject->position, subject->link ? subject->link : subject->return_address);
     /* A hook's caller is running, so its own page is there. That is all that most walks on a fiber read. */
     if (subject->return_address && !subject->is_gone && !ct_range_holds(state.readable, subject->position.sp))
@@ -242,8 +239,8 @@ struct ct_walk ct_walk(const struct ct_walker *walker, const struct ct_subject *
 
 static bool is_overwritten(const struct ct_frame *frame)
 {
-    return ct_rule_has_return_slot(frame->site->rule) &&
-           ct_rule_return_address(frame->site->rule, frame->cfa) != ct_frame_return_address(frame);
+    return ct_cfi_has_return_slot(frame->site->cfi) &&
+           ct_cfi_return_address(frame->site->cfi, frame->cfa) != ct_frame_return_address(frame);
 }
 
 uint32_t ct_walk_intact_depth(const struct ct_frames *frames, uint32_t depth, struct ct_range range)
@@ -256,7 +253,7 @@ uint32_t ct_walk_intact_depth(const struct ct_frames *frames, uint32_t depth, st
 
 bool ct_walk_is_carved(const struct ct_walk *walk, const struct ct_frames *frames, uint32_t depth)
 {
-    if (walk->root_kind == CT_RULE_NOT_CALLED)
+    if (walk->root_kind == CT_CFI_NOT_CALLED)
         return true;
     /* A call made from the frame that holds root would have overwritten the return address of its open callee. */
     uint32_t holder = depth;
@@ -265,5 +262,5 @@ bool ct_walk_is_carved(const struct ct_walk *walk, const struct ct_frames *frame
     if (!holder || walk->root <= frames->at[holder].sp)
         return false;
     return holder == depth ||
-           (ct_rule_has_return_slot(frames->at[holder + 1].site->rule) && !is_overwritten(&frames->at[holder + 1]));
+           (ct_cfi_has_return_slot(frames->at[holder + 1].site->cfi) && !is_overwritten(&frames->at[holder + 1]));
 }

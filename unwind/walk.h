@@ -27,7 +27,7 @@ struct ct_walk {
     bool cfa_is_a_guess; /* not even its return address was found */
     uintptr_t low;       /* the lowest address passed that is not on an alternate signal stack */
     uintptr_t root;
-    enum ct_rule_kind root_kind;
+    enum ct_cfi_kind root_kind;
     struct ct_range handler_stack; /* the alternate signal stack on which the walk started, or zeroes */
 };
 

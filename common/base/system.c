@@ -10,6 +10,8 @@ enum {
     OUR_FLAGS = O_APPEND | O_NONBLOCK
 };
 
+bool ct_sys_has_run_out;
+
 static bool is_ours(int fd)
 {
     long flags = syscall(SYS_fcntl, fd, F_GETFL);
@@ -54,4 +56,27 @@ bool ct_sys_is_readable(uintptr_t address)
 {
     /* The kernel reads the signal set before it rejects the operation. */
     return address && ct_cpu_syscall(SYS_rt_sigprocmask, -1, (long)address, 0, sizeof(uint64_t)) != -EFAULT;
+}
+
+void *ct_sys_map(void *address, size_t size_bytes, int protection, int flags, int fd, uint64_t offset)
+{
+    void *memory = (void *)syscall(SYS_mmap, address, size_bytes, protection, flags, fd, offset);
+    if (memory != MAP_FAILED)
+        return memory;
+    ct_sys_has_run_out |= errno == ENOMEM;
+    return NULL;
+}
+
+char *ct_sys_allocate_stack(size_t size_bytes)
+{
+    char *guard = ct_sys_allocate(CT_LARGEST_PAGE_BYTES + size_bytes);
+    if (!guard)
+        return NULL;
+    syscall(SYS_mprotect, guard, CT_LARGEST_PAGE_BYTES, PROT_NONE);
+    return guard + CT_LARGEST_PAGE_BYTES + size_bytes;
+}
+
+void ct_sys_free_stack(char *top, size_t size_bytes)
+{
+    ct_sys_unmap(top - size_bytes - CT_LARGEST_PAGE_BYTES, CT_LARGEST_PAGE_BYTES + size_bytes);
 }

@@ -61,12 +61,11 @@ static inline bool ct_sys_write_at(int fd, const void *bytes, size_t size_bytes,
     return true;
 }
 
+/* Set for good once a mapping has failed for lack of memory. */
+extern __attribute__((visibility("hidden"))) bool ct_sys_has_run_out;
+
 /* Returns NULL on failure. */
-static inline void *ct_sys_map(void *address, size_t size_bytes, int protection, int flags, int fd, uint64_t offset)
-{
-    void *memory = (void *)syscall(SYS_mmap, address, size_bytes, protection, flags, fd, offset);
-    return memory == MAP_FAILED ? NULL : memory;
-}
+void *ct_sys_map(void *address, size_t size_bytes, int protection, int flags, int fd, uint64_t offset);
 
 /* Zeroed pages, which cost nothing until they are touched. */
 static inline void *ct_sys_allocate(size_t size_bytes)
@@ -74,11 +73,15 @@ static inline void *ct_sys_allocate(size_t size_bytes)
     return ct_sys_map(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
+/* A stack with a guard page below it. Returns its top, or NULL. */
+char *ct_sys_allocate_stack(size_t size_bytes);
+void ct_sys_free_stack(char *top, size_t size_bytes);
+
 /* Replaces a mapping with zeroed private pages. */
-static inline void ct_sys_detach(void *memory, size_t size_bytes)
+static inline bool ct_sys_detach(void *memory, size_t size_bytes)
 {
-    ct_sys_map(memory, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1,
-               0);
+    return ct_sys_map(memory, size_bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
 static inline void ct_sys_unmap(const void *memory, size_t size_bytes)

@@ -1,7 +1,13 @@
 /* Builds paths and messages without stdio. Context: signal. */
 #pragma once
 
-#include "common/format/trace/trace.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    CT_MAX_PATH_BYTES = 4096
+};
 
 /* Zero-initialise it. chars is always terminated; what does not fit is left out, and sets overflowed. */
 struct ct_text {

@@ -2,39 +2,46 @@
 
 #include "common/base/arena.h"
 #include "common/format/spool/mail.h"
+#include "common/settings/settings.h"
+#include "preload/code/selectors.h"
 #include "preload/host/clock.h"
 #include "preload/host/environment.h"
-#include "preload/output/image.h"
+#include "preload/host/warn.h"
+#include "preload/output/notes.h"
+#include "preload/output/spool.h"
 
 struct ct_levels ct_levels;
 
 /* Kept once for each distinct text, so that a program can switch rules for ever in constant space. */
-struct rule {
-    struct rule *older;
+struct kept_rule {
+    struct kept_rule *older;
     struct ct_filter_rule parsed;
     uint32_t id;
     bool has_matched;
     char text[];
 };
 
+/* The last pause or resume with one selector. Of those that match a function, the latest decides. */
 struct pause {
     struct pause *older;
-    bool is_in_force;
-    bool paused;
+    uint64_t command; /* counts up by twos, plus 1 for a pause; one store changes both */
     char selector[];
 };
 
-static struct rule *newest_rule;
+static struct kept_rule *newest_rule;
 static struct filter {
     size_t count;
     size_t capacity;
-    struct rule *rules[];
-} * filter;
-static struct pause *newest_pause; /* the newest that matches decides */
+    struct kept_rule *rules[];
+} * filter, *spare_filter;
+static struct pause *newest_pause;
+
+/* Some functions may not have heard of the latest change yet. A child that is forked meanwhile tells them again. */
+static volatile bool is_changing;
 
 static void note(enum ct_note_kind kind, uint32_t id, const char *text)
 {
-    ct_image_note((struct ct_note){.kind = kind, .id = id}, ct_span_of(text), ct_span_of(""));
+    ct_notes_write_text((struct ct_note){.kind = kind, .id = id}, text);
 }
 
 enum ct_level ct_level_of(const struct ct_function *function)
@@ -63,9 +70,9 @@ static void update_sites(struct ct_function *function)
 /* Returns whether any rule matched. */
 static bool apply_rules(struct ct_function *function)
 {
-    const struct rule *last_match = NULL;
+    const struct kept_rule *last_match = NULL;
     for (size_t i = filter ? filter->count : 0; i--;) {
-        struct rule *rule = filter->rules[i];
+        struct kept_rule *rule = filter->rules[i];
         if ((last_match && rule->has_matched) || !ct_function_matches(function, rule->parsed.selector))
             continue;
         if (!rule->has_matched)
@@ -80,10 +87,11 @@ static bool apply_rules(struct ct_function *function)
 void ct_levels_assign(struct ct_function *function)
 {
     apply_rules(function);
-    const struct pause *pause = newest_pause;
-    while (pause && !(pause->is_in_force && ct_function_matches(function, ct_span_of(pause->selector))))
-        pause = pause->older;
-    function->is_paused = pause && pause->paused;
+    uint64_t latest = 0;
+    for (const struct pause *pause = newest_pause; pause; pause = pause->older)
+        if (pause->command > latest && ct_function_matches(function, ct_span_of(pause->selector)))
+            latest = pause->command;
+    function->is_paused = latest % 2;
     update_sites(function);
 }
 
@@ -92,11 +100,11 @@ static bool is_text(const char *string, struct ct_span text)
     return strlen(string) == text.length && memcmp(string, text.chars, text.length) == 0;
 }
 
-static struct rule *keep_rule(struct ct_filter_rule parsed)
+static struct kept_rule *keep_rule(struct ct_filter_rule parsed)
 {
     static struct ct_map by_hash;
     uint64_t hash = ct_hash_bytes(parsed.text.chars, parsed.text.length) | 1;
-    struct rule *rule = ct_map_find(&by_hash, hash);
+    struct kept_rule *rule = ct_map_find(&by_hash, hash);
     if (rule && is_text(rule->text, parsed.text))
         return rule;
     if (!(rule = ct_arena_take(sizeof *rule + parsed.text.length + 1)))
@@ -107,71 +115,68 @@ static struct rule *keep_rule(struct ct_filter_rule parsed)
     rule->parsed = parsed;
     rule->older = newest_rule;
     rule->id = newest_rule ? newest_rule->id + 1 : 0;
-    newest_rule = rule;
+    __atomic_store_n(&newest_rule, rule, __ATOMIC_RELEASE);
     ct_map_put(&by_hash, hash, rule);
     note(CT_NOTE_RULE, rule->id, rule->text);
     return rule;
 }
 
-static void add_to_filter(struct rule *rule)
+/* The new filter is built in the spare one, and takes over whole or not at all. */
+static bool replace_filter(struct ct_span rules)
 {
-    if (!filter || filter->count == filter->capacity) {
-        size_t count = filter ? filter->count : 0;
-        struct filter *larger = ct_arena_take(sizeof *larger + (2 * count + 6) * sizeof(struct rule *));
-        if (!larger)
-            return;
-        *larger = (struct filter){count, 2 * count + 6};
-        for (size_t i = 0; i < count; i++)
-            larger->rules[i] = filter->rules[i];
-        filter = larger;
+    size_t count = 0;
+    struct ct_filter_rule parsed;
+    for (struct ct_filter_parser parser = ct_filter_parse(rules); ct_filter_next(&parser, &parsed);)
+        count++;
+    struct filter *fresh = __atomic_exchange_n(&spare_filter, NULL, __ATOMIC_SEQ_CST);
+    if (!fresh || fresh->capacity < count) {
+        if (!(fresh = ct_arena_take(sizeof *fresh + 2 * count * sizeof(struct kept_rule *))))
+            return false;
+        fresh->capacity = 2 * count;
     }
-    filter->rules[filter->count] = rule;
-    __atomic_store_n(&filter->count, filter->count + 1, __ATOMIC_RELEASE);
+    fresh->count = 0;
+    for (struct ct_filter_parser parser = ct_filter_parse(rules); ct_filter_next(&parser, &parsed);)
+        if (!parsed.fault && !(fresh->rules[fresh->count++] = keep_rule(parsed)))
+            return false;
+    is_changing = true;
+    spare_filter = __atomic_exchange_n(&filter, fresh, __ATOMIC_SEQ_CST);
+    return true;
 }
 
 int ct_levels_set_rules(struct ct_span rules)
 {
-    if (filter)
-        filter->count = 0;
-    struct ct_filter_parser parser = ct_filter_parse(rules);
-    for (struct ct_filter_rule parsed; ct_filter_next(&parser, &parsed);) {
-        struct rule *rule = parsed.fault ? NULL : keep_rule(parsed);
-        if (rule)
-            add_to_filter(rule);
-    }
+    if (!replace_filter(rules))
+        return -1;
     int matched = 0;
     for (struct ct_function *function = ct_functions_first(); function; function = function->next) {
         matched += apply_rules(function);
         update_sites(function);
     }
+    is_changing = false;
     return matched;
 }
 
-static void remember_pause(struct ct_span selector, bool paused)
+static struct pause *keep_pause(struct ct_span selector)
 {
-    struct pause *pause = NULL;
-    bool covers_all = is_text("*", selector);
-    for (struct pause **link = &newest_pause; *link;) {
-        (*link)->is_in_force &= !covers_all;
-        if (is_text((*link)->selector, selector)) {
-            pause = *link;
-            *link = pause->older;
-        } else {
-            link = &(*link)->older;
-        }
-    }
-    if (!pause && !(pause = ct_arena_take(sizeof *pause + selector.length + 1)))
-        return;
+    struct pause *pause = newest_pause;
+    while (pause && !is_text(pause->selector, selector))
+        pause = pause->older;
+    if (pause || !(pause = ct_arena_take(sizeof *pause + selector.length + 1)))
+        return pause;
     memcpy(pause->selector, selector.chars, selector.length);
     pause->older = newest_pause;
-    pause->is_in_force = true;
-    pause->paused = paused;
-    newest_pause = pause;
+    __atomic_store_n(&newest_pause, pause, __ATOMIC_RELEASE);
+    return pause;
 }
 
 int ct_levels_set_paused(struct ct_span selector, bool paused)
 {
-    remember_pause(selector, paused);
+    static uint64_t commands;
+    struct pause *pause = keep_pause(selector);
+    if (!pause)
+        return -1;
+    is_changing = true;
+    __atomic_store_n(&pause->command, 2 * ++commands + paused, __ATOMIC_SEQ_CST);
     int matched = 0;
     for (struct ct_function *function = ct_functions_first(); function; function = function->next) {
         if (ct_function_matches(function, selector)) {
@@ -180,6 +185,7 @@ int ct_levels_set_paused(struct ct_span selector, bool paused)
             matched++;
         }
     }
+    is_changing = false;
     return matched;
 }
 
@@ -210,7 +216,7 @@ void ct_levels_read_mail(void)
 
 static void publish_again(void)
 {
-    for (const struct rule *rule = newest_rule; rule; rule = rule->older) {
+    for (const struct kept_rule *rule = newest_rule; rule; rule = rule->older) {
         note(CT_NOTE_RULE, rule->id, rule->text);
         if (rule->has_matched)
             note(CT_NOTE_RULE_MATCHED, rule->id, "");
@@ -228,9 +234,11 @@ void ct_levels_start(void)
     const struct ct_settings *settings = &ct_environment.settings;
     if (has_started) {
         publish_again();
+        for (struct ct_function *function = ct_functions_first(); is_changing && function; function = function->next)
+            ct_levels_assign(function);
+        is_changing = false;
         return;
     }
-    has_started = true;
     if (settings->min_duration_ns)
         ct_levels.min_duration_ticks = ct_clock_ticks_in(settings->min_duration_ns);
     if ((ct_levels.throttle_calls = settings->throttle_calls))
@@ -238,4 +246,5 @@ void ct_levels_start(void)
     ct_levels_set_rules(settings->filter);
     if (settings->start_paused)
         ct_levels_set_paused(ct_span_of("*"), true);
+    has_started = true;
 }

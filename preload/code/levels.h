@@ -2,6 +2,7 @@
  * costs nothing per call. All of this needs the lock. */
 #pragma once
 
+#include "common/settings/filter.h"
 #include "preload/code/functions.h"
 #include "preload/host/runtime.h"
 
@@ -13,8 +14,8 @@ struct ct_levels {
 };
 CT_SHARED struct ct_levels ct_levels;
 
-/* The level of a timed site that has a plan. As a signed byte it is below CT_LEVEL_TIME, and so leaves the assembly by
- * a test that is made anyway. */
+/* The level of a timed site that has a plan. As a signed byte it is below CT_LEVEL_TIME, so the hook in assembly needs
+ * no test of its own to hand such a site over to C. */
 enum {
     CT_LEVEL_TIME_WITH_VALUES = 0xFF
 };
@@ -35,7 +36,8 @@ enum ct_level ct_level_of(const struct ct_function *function);
 /* For a new site, and for one that has been given a plan. */
 void ct_levels_update_site(struct ct_site *site, const struct ct_function *function);
 
-/* These also hold for functions entered later. They return how many of those entered so far matched. */
+/* These also hold for functions entered later. They return how many of those entered so far matched, or -1 when
+ * out of memory. */
 int ct_levels_set_rules(struct ct_span rules);
 int ct_levels_set_paused(struct ct_span selector, bool paused);
 

@@ -2,11 +2,13 @@
 
 #include "common/base/arena.h"
 #include "common/base/system.h"
+#include "common/base/text.h"
 #include "preload/host/dynamic.h"
+#include "preload/host/features.h"
+#include "preload/host/lock.h"
 #include "preload/host/lookup.h"
-#include "preload/output/image.h"
-#include "preload/probes/libcalls/relays.h"
-#include "preload/probes/values/plans.h"
+#include "preload/output/notes.h"
+#include "unwind/site.h"
 
 #include <sys/auxv.h>
 
@@ -15,9 +17,15 @@ enum {
 };
 
 static struct ct_module *modules;
-static struct ct_module *named;
 static struct ct_map loaded_by_object;
-static uint32_t id_count;
+
+/* What the trace has been told of a module. Adding one to this list is what gives out its id. */
+static const struct module_name {
+    const struct module_name *older;
+    uint32_t id;
+    struct ct_span build_id;
+    char path[];
+} * newest_name;
 
 static bool is_program(const struct link_map *object)
 {
@@ -62,15 +70,49 @@ static void cover_segments(struct ct_module *module)
     }
 }
 
+/* libc, and libraries loaded with RTLD_DEEPBIND, unload without our dlclose(), and the same file can then come back.
+ * Only the stamp shows that, but another thread could unmap it, unless the module is in use. */
+static bool is_still_loaded(const struct ct_module *module, bool is_in_use)
+{
+    struct dl_find_object found;
+    return ct_lookup_object(module->range.low, &found) && found.dlfo_link_map == module->object &&
+           module->object->l_addr == module->loaded.dlpi_addr && name_hash_of(module->object) == module->name_hash &&
+           (!is_in_use || !module->stamp || *module->stamp == (uintptr_t)module);
+}
+
+static void forget_unloaded(const struct ct_module *in_use)
+{
+    for (struct ct_module **link = &modules; *link;) {
+        struct ct_module *module = *link;
+        if (is_still_loaded(module, module == in_use)) {
+            link = &module->next;
+            continue;
+        }
+        *link = module->next;
+        ct_site_forget(module->range.low, module->range.high);
+        ct_trampolines_forget(module->range);
+        ct_map_put(&loaded_by_object, (uintptr_t)module->object, NULL);
+        CT_TELL_FEATURES(module_unloaded, module);
+        ct_symbols_close(&module->symbols);
+        ct_map_clear(&module->functions);
+        module->object = NULL;
+    }
+}
+
+void ct_modules_forget_unloaded(void)
+{
+    forget_unloaded(NULL);
+}
+
 struct ct_module *ct_module_at(uintptr_t address)
 {
+    CT_ASSERT_LOCKED();
     struct dl_find_object found;
     if (!ct_lookup_object(address, &found))
         return NULL;
     struct ct_module *module = ct_map_find(&loaded_by_object, (uintptr_t)found.dlfo_link_map);
-    /* An unload that no wrapper saw can leave its link map to a library at another address. */
-    if (module && module->loaded.dlpi_addr != found.dlfo_link_map->l_addr) {
-        ct_modules_forget_unloaded();
+    if (module && !is_still_loaded(module, true)) {
+        forget_unloaded(module);
         module = NULL;
     }
     if (module || !(module = ct_arena_take(sizeof *module)))
@@ -109,16 +151,10 @@ struct ct_range ct_module_code_at(const struct ct_module *module, uintptr_t addr
 static struct ct_span find_build_id(const struct ct_module *module)
 {
     for (const Elf64_Phdr *segment = NULL; (segment = ct_module_next_segment(module, segment, PT_NOTE));) {
-        const char *notes = (const char *)module->loaded.dlpi_addr + segment->p_vaddr;
-        uint64_t slack = segment->p_align == 8 ? 7 : 3;
-        for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_memsz;) {
-            const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
-            uint64_t value_at = (at + sizeof *note + note->n_namesz + slack) & ~slack;
-            at = (value_at + note->n_descsz + slack) & ~slack;
-            if (value_at + note->n_descsz <= segment->p_memsz && note->n_type == NT_GNU_BUILD_ID &&
-                note->n_descsz <= MOST_BUILD_ID_BYTES && memcmp(note + 1, "GNU", sizeof "GNU") == 0)
-                return (struct ct_span){notes + value_at, note->n_descsz};
-        }
+        struct ct_span notes = {(const char *)module->loaded.dlpi_addr + segment->p_vaddr, segment->p_memsz};
+        struct ct_span build_id = ct_elf_build_id_in(notes, segment->p_align);
+        if (build_id.length && build_id.length <= MOST_BUILD_ID_BYTES)
+            return build_id;
     }
     return ct_span_of("");
 }
@@ -169,7 +205,7 @@ static void open_symbols(struct ct_module *module, struct ct_text *path)
     const Elf64_Phdr *first = ct_module_next_segment(module, NULL, PT_LOAD);
     const void *start = first ? (const void *)(module->loaded.dlpi_addr + first->p_vaddr) : NULL;
     size_t size_bytes = first && !first->p_offset ? first->p_filesz : 0;
-    /* preload/probes/libcalls/imports.c changes the relocations of calls. */
+    /* The PLT's relocations may have been patched. */
     uintptr_t patched = (uintptr_t)ct_relocations_of(module->object).calls;
     if (patched - (uintptr_t)start < size_bytes)
         size_bytes = patched - (uintptr_t)start;
@@ -188,10 +224,10 @@ static void open_symbols(struct ct_module *module, struct ct_text *path)
     drop_deleted_suffix(path);
 }
 
-static void publish(const struct ct_module *module)
+static void publish(const struct module_name *name)
 {
-    struct ct_note note = {.kind = CT_NOTE_MODULE, .id = module->id, .value = module->build_id.length};
-    ct_image_note(note, module->build_id, ct_span_of(module->path));
+    struct ct_note note = {.kind = CT_NOTE_MODULE, .id = name->id, .value = name->build_id.length};
+    ct_notes_write(note, name->build_id, ct_span_of(name->path));
 }
 
 bool ct_module_read(struct ct_module *module)
@@ -201,16 +237,17 @@ bool ct_module_read(struct ct_module *module)
     struct ct_text path = {0};
     open_symbols(module, &path);
     struct ct_span build_id = find_build_id(module);
-    char *copies = ct_arena_take(build_id.length + path.length + 1);
-    if (!copies)
+    struct module_name *name = ct_arena_take(sizeof *name + path.length + 1 + build_id.length);
+    if (!name)
         return false;
-    module->build_id = (struct ct_span){memcpy(copies, build_id.chars, build_id.length), build_id.length};
-    module->id = id_count;
-    module->path = memcpy(copies + build_id.length, path.chars, path.length);
-    publish(module);
-    id_count++;
-    module->next_named = named;
-    __atomic_store_n(&named, module, __ATOMIC_RELEASE);
+    name->older = newest_name;
+    name->id = module->id = ct_modules_count();
+    memcpy(name->path, path.chars, path.length);
+    name->build_id =
+        (struct ct_span){memcpy(name->path + path.length + 1, build_id.chars, build_id.length), build_id.length};
+    publish(name);
+    __atomic_store_n(&newest_name, name, __ATOMIC_RELEASE);
+    __atomic_store_n(&module->path, name->path, __ATOMIC_RELEASE);
     return true;
 }
 
@@ -228,13 +265,13 @@ struct ct_symbol ct_module_symbol(const struct ct_module *module, uintptr_t addr
 
 uint32_t ct_modules_count(void)
 {
-    return id_count;
+    return newest_name ? newest_name->id + 1 : 0;
 }
 
 void ct_modules_publish(uint32_t first_id)
 {
-    for (const struct ct_module *module = named; module && module->id >= first_id; module = module->next_named)
-        publish(module);
+    for (const struct module_name *name = newest_name; name && name->id >= first_id; name = name->older)
+        publish(name);
 }
 
 bool ct_modules_exist(void)
@@ -242,30 +279,14 @@ bool ct_modules_exist(void)
     return __atomic_load_n(&modules, __ATOMIC_RELAXED);
 }
 
-static bool is_still_loaded(const struct ct_module *module)
+void ct_modules_announce(void)
 {
-    struct dl_find_object found;
-    return ct_lookup_object(module->range.low, &found) && found.dlfo_link_map == module->object &&
-           module->object->l_addr == module->loaded.dlpi_addr && name_hash_of(module->object) == module->name_hash;
-}
-
-void ct_modules_forget_unloaded(void)
-{
-    for (struct ct_module **link = &modules; *link;) {
-        struct ct_module *module = *link;
-        if (is_still_loaded(module)) {
-            link = &module->next;
-            continue;
+    ct_modules_forget_unloaded();
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+        struct ct_module *module = ct_module_at((uintptr_t)object->l_ld);
+        if (module && !module->is_announced) {
+            module->is_announced = true;
+            CT_TELL_FEATURES(module_loaded, module);
         }
-        *link = module->next;
-        ct_site_forget(module->range.low, module->range.high);
-        ct_map_put(&loaded_by_object, (uintptr_t)module->object, NULL);
-        ct_libcalls_forget(module);
-        if (module->own_slots)
-            ct_sys_unmap(module->own_slots, module->own_slot_bytes);
-        ct_values_forget(module);
-        ct_symbols_close(&module->symbols);
-        ct_map_clear(&module->functions);
-        module->object = NULL;
     }
 }

@@ -5,32 +5,25 @@
 #include "common/base/range.h"
 #include "common/base/span.h"
 #include "preload/code/symbols.h"
-#include "unwind/stack.h"
 
 #include <link.h>
 
 /* Never freed. */
 struct ct_module {
-    struct ct_module *next; /* among those that are loaded */
-    struct ct_module *next_named;
-    uint64_t name_hash;            /* tells it from a library that comes to have its place and its link map */
+    struct ct_module *next;        /* among those that are loaded */
     const struct link_map *object; /* NULL once it is unloaded */
     struct dl_phdr_info loaded;
     struct ct_range range;
     struct ct_map functions; /* by address */
+    bool is_announced;       /* to the features */
 
-    /* For CALLTIME_LIBCALLS. */
-    bool has_chosen_imports;
-    uintptr_t patched_slot; /* any one that leads to a stub */
-    bool has_found_hook_slots;
-    uintptr_t hook_slots[2];
-    uintptr_t *own_slots;
-    size_t own_slot_bytes;
+    /* These tell it from a library that comes to have its address and its link map. */
+    uint64_t name_hash;
+    const uintptr_t *stamp; /* a word in it that the patcher has set to this record's address, or NULL */
 
     /* Set by ct_module_read(). */
     const char *path;
     uint32_t id;
-    struct ct_span build_id;
     struct ct_symbols symbols;
 };
 
@@ -51,8 +44,10 @@ bool ct_module_read(struct ct_module *module);
 /* The function that starts at this address of a module that has been read. */
 struct ct_symbol ct_module_symbol(const struct ct_module *module, uintptr_t address);
 
-/* How many ids have been given out; and names the modules from first_id on again, for a new image. */
+/* How many ids have been given out. */
 uint32_t ct_modules_count(void);
+
+/* Names the modules from first_id on again, for a new image. */
 void ct_modules_publish(uint32_t first_id);
 
 /* Needs no lock. */
@@ -60,3 +55,6 @@ bool ct_modules_exist(void);
 
 /* After a dlclose: other code may come to lie at the same addresses. */
 void ct_modules_forget_unloaded(void);
+
+/* Tells the features of the modules that they have not heard of. No library may be loaded or unloaded meanwhile. */
+void ct_modules_announce(void);

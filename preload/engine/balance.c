@@ -1,7 +1,9 @@
 #include "preload/engine/balance.h"
 
+#include "preload/code/callees.h"
 #include "preload/code/sites.h"
-#include "preload/output/image.h"
+#include "preload/host/lock.h"
+#include "preload/output/spool.h"
 #include "preload/record/fibers.h"
 #include "preload/record/log.h"
 #include "preload/record/measure.h"
@@ -17,7 +19,7 @@ static struct ct_walk walk_current(const struct ct_thread *thread, const struct 
     walker.learn = ct_sites_learn;
     if (is_stolen)
         return ct_walk(&walker, subject, &(struct ct_stack){0}, thread->own.stack.frames, 0);
-    return ct_walk(&walker, subject, &thread->fiber->stack, thread->frames, thread->depth);
+    return ct_walk(&walker, subject, &thread->fiber->stack, thread->frames, thread->log.depth);
 }
 
 /* Code without unwind tables can end a walk inside a handler's alternate stack, which is no fiber. */
@@ -29,7 +31,7 @@ static bool ends_in_handler(const struct ct_thread *thread, struct ct_walk *walk
     if (!(alternate.ss_size && ct_range_holds(range, walk->root)))
         return false;
     walk->handler_stack = range;
-    walk->depth = thread->depth;
+    walk->depth = thread->log.depth;
     range.high = walk->root;
     while (ct_range_holds(range, thread->frames->at[walk->depth].cfa))
         walk->depth--;
@@ -38,18 +40,19 @@ static bool ends_in_handler(const struct ct_thread *thread, struct ct_walk *walk
 
 struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_subject *subject, bool is_resuming)
 {
-    bool is_stolen = thread->lane->gate & CT_GATE_STOLEN;
+    bool is_stolen = thread->lane->flags & CT_LANE_STOLEN;
     struct ct_located located = {walk_current(thread, subject, is_stolen), false};
     struct ct_walk *walk = &located.walk;
-    bool is_elsewhere = walk->end == CT_WALK_ROOT && (is_stolen || !ct_fibers_is_current(thread, thread->depth, walk));
-    if (walk->end == CT_WALK_ROOT && walk->root_kind == CT_RULE_UNKNOWN && !is_stolen &&
-        (is_elsewhere || walk->depth < thread->depth) && ends_in_handler(thread, walk))
+    bool is_elsewhere =
+        walk->end == CT_WALK_ROOT && (is_stolen || !ct_fibers_is_current(thread, thread->log.depth, walk));
+    if (walk->end == CT_WALK_ROOT && walk->root_kind == CT_CFI_UNKNOWN && !is_stolen &&
+        (is_elsewhere || walk->depth < thread->log.depth) && ends_in_handler(thread, walk))
         return located;
     if (is_elsewhere) {
         struct ct_fiber *fiber = ct_fibers_identify(thread, walk, is_resuming);
         if (fiber && (is_stolen || fiber != thread->fiber)) {
             /* When the switch happened is not known. Work mostly comes before one, and an exit hook right after. */
-            if (thread->depth && !is_stolen)
+            if (thread->log.depth && !is_stolen)
                 ct_log_catch_up(thread);
             ct_fibers_switch(thread, fiber);
             located.has_switched = true;
@@ -57,7 +60,7 @@ struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_su
         }
     }
     if (walk->end == CT_WALK_UNLEARNED) /* out of memory */
-        walk->depth = thread->depth;
+        walk->depth = thread->log.depth;
     if (walk->end == CT_WALK_ROOT)
         walk->depth = ct_walk_intact_depth(thread->frames, walk->depth, thread->fiber->stack.range);
     if (walk->low < thread->fiber->stack.range.low && thread->fiber != &thread->own)
@@ -67,24 +70,24 @@ struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_su
 
 void ct_balance_end_unwound(struct ct_thread *thread, uint32_t depth)
 {
-    if (thread->doomed_depth > depth) {
-        ct_log_end_frames(thread, thread->doomed_depth, CT_END_EXCEPTION);
+    if (thread->balance.doomed_depth > depth) {
+        ct_log_end_frames(thread, thread->balance.doomed_depth, CT_END_EXCEPTION);
         ct_log_end_frames(thread, depth, CT_END_THREAD_EXIT);
-        thread->doomed_depth = depth;
+        thread->balance.doomed_depth = depth;
     }
     ct_log_end_frames(thread, depth, CT_END_EXCEPTION);
 }
 
 static void end_unseen(struct ct_thread *thread, uint32_t depth)
 {
-    while (thread->depth > depth) {
-        if (thread->depth <= thread->doomed_depth || thread->has_caught_unseen ||
-            ct_frame_is_marked(&thread->frames->at[thread->depth]))
-            ct_balance_end_unwound(thread, thread->depth - 1);
+    while (thread->log.depth > depth) {
+        if (thread->log.depth <= thread->balance.doomed_depth || thread->balance.has_caught_unseen ||
+            ct_frame_is_unwinding(&thread->frames->at[thread->log.depth]))
+            ct_balance_end_unwound(thread, thread->log.depth - 1);
         else
-            ct_log_end_frames(thread, thread->depth - 1, CT_END_INFERRED);
+            ct_log_end_frames(thread, thread->log.depth - 1, CT_END_INFERRED);
     }
-    thread->has_caught_unseen = false;
+    thread->balance.has_caught_unseen = false;
 }
 
 /* The machine stack cannot say which inlined frames of the top group are still open; the way that control came
@@ -92,17 +95,17 @@ static void end_unseen(struct ct_thread *thread, uint32_t depth)
 static uint32_t depth_within_group(struct ct_thread *thread, const struct ct_walk *walk, uint32_t depth)
 {
     const struct ct_frames *frames = thread->frames;
-    bool was_unwound = ct_thread_lower_gate(thread, CT_GATE_UNWOUND);
-    bool is_cleaning = ct_thread_lower_gate(thread, CT_GATE_CLEANING);
+    bool was_unwound = ct_thread_lower_flag(thread, CT_LANE_UNWOUND);
+    bool is_cleaning = ct_thread_lower_flag(thread, CT_LANE_CLEANING);
     if (!depth || walk->end != CT_WALK_MET)
         return depth;
-    if (was_unwound || ct_frame_is_marked(&frames->at[depth]))
-        return ct_sites_landing_depth(frames, depth, walk->met_pc,
-                                      was_unwound ? CT_ARRIVAL_CAUGHT : CT_ARRIVAL_UNWINDING);
+    if (was_unwound || ct_frame_is_unwinding(&frames->at[depth]))
+        return ct_callees_landing_depth(frames, depth, walk->met_pc,
+                                        was_unwound ? CT_ARRIVAL_CAUGHT : CT_ARRIVAL_UNWINDING);
     bool lost_its_callee =
-        depth < thread->depth && depth == walk->depth && frames->at[depth + 1].cfa == frames->at[depth].sp;
+        depth < thread->log.depth && depth == walk->depth && frames->at[depth + 1].cfa == frames->at[depth].sp;
     if (lost_its_callee && !is_cleaning && frames->at[depth].site->skips_exit_hooks)
-        return ct_sites_landing_depth(frames, depth, walk->met_pc, CT_ARRIVAL_JUMPED);
+        return ct_callees_landing_depth(frames, depth, walk->met_pc, CT_ARRIVAL_JUMPED);
     return is_cleaning || lost_its_callee ? ct_frames_after_jump(frames, depth) : depth;
 }
 
@@ -114,17 +117,18 @@ static void end_frames_left(struct ct_thread *thread, const struct ct_subject *s
 
 static void note_handler_stack(struct ct_thread *thread, const struct ct_walk *walk)
 {
-    const struct ct_frame *top = &thread->frames->at[thread->depth];
-    if (walk->handler_stack.high && !(thread->depth && ct_range_holds(walk->handler_stack, top->cfa)))
-        thread->fiber->stack.handler = (struct ct_handler_frames){walk->handler_stack, walk->cfa, thread->depth + 1};
+    const struct ct_frame *top = &thread->frames->at[thread->log.depth];
+    if (walk->handler_stack.high && !(thread->log.depth && ct_range_holds(walk->handler_stack, top->cfa)))
+        thread->fiber->stack.handler =
+            (struct ct_handler_frames){walk->handler_stack, walk->cfa, thread->log.depth + 1};
 }
 
 static bool make_room_for_frame(struct ct_thread *thread)
 {
-    if (ct_frames_have_room(thread->frames, thread->depth + 1))
+    if (ct_frames_have_room(thread->frames, thread->log.depth + 1))
         return true;
     ct_lock();
-    bool grown = ct_stack_grow(&thread->fiber->stack, thread->depth);
+    bool grown = ct_stack_grow(&thread->fiber->stack, thread->log.depth);
     ct_unlock();
     thread->frames = thread->fiber->stack.frames;
     return grown;
@@ -141,7 +145,7 @@ static void count_call(struct ct_thread *thread, uint32_t function)
 
 static void log_entry_with_arguments(struct ct_thread *thread, const struct ct_hook_call *call, struct ct_frame *frame)
 {
-    const struct ct_site_plan *plan = ct_values_plan_of(frame->site);
+    const struct ct_site_plan *plan = ct_site_plan_of(frame->site);
     uint8_t bytes[CT_MAX_PARAMETERS * CT_MOST_VALUE_BYTES];
     _Static_assert(sizeof bytes <= CT_LOG_MOST_VALUES_BYTES, "any arguments can be logged");
     struct ct_capture capture = {.thread = thread, .bytes = bytes};
@@ -157,10 +161,10 @@ static void enter_timed(struct ct_thread *thread, const struct ct_hook_call *cal
                         bool is_new)
 {
     struct ct_subject subject = ct_hook_entry_subject(call);
-    struct ct_located located = ct_balance_locate(thread, &subject, !ct_rule_has_frame(site->rule));
+    struct ct_located located = ct_balance_locate(thread, &subject, !ct_cfi_has_frame(site->cfi));
     const struct ct_walk *walk = &located.walk;
     uint32_t depth = walk->met_subject ? ct_frames_after_reentry(thread->frames, walk->depth, site) : walk->depth;
-    if (located.has_switched && thread->depth && !depth && thread->fiber != &thread->own) {
+    if (located.has_switched && thread->log.depth && !depth && thread->fiber != &thread->own) {
         ct_log_end_frames(thread, 0, CT_END_UNFINISHED);
         ct_fibers_renew(thread);
     }
@@ -172,7 +176,7 @@ static void enter_timed(struct ct_thread *thread, const struct ct_hook_call *cal
     } else {
         depth = depth_within_group(thread, walk, depth);
     }
-    if (depth < thread->depth && ct_frame_is_marked(&thread->frames->at[thread->depth]))
+    if (depth < thread->log.depth && ct_frame_is_unwinding(&thread->frames->at[thread->log.depth]))
         ct_log_catch_up(thread);
     end_unseen(thread, depth);
     if (!make_room_for_frame(thread)) {
@@ -184,10 +188,11 @@ static void enter_timed(struct ct_thread *thread, const struct ct_hook_call *cal
         *ct_outermost_place(&thread->outermost, walk->cfa) = walk->cfa;
     enum ct_outcome outcome = ct_balance_outcome(site, walk);
     if (is_new && outcome == CT_OUTCOME_TABLE)
-        outcome = site->rule.kind == CT_RULE_FRAME ? CT_OUTCOME_DWARF : CT_OUTCOME_HEURISTIC;
+        outcome = site->cfi.kind == CT_CFI_FRAME ? CT_OUTCOME_DWARF : CT_OUTCOME_HEURISTIC;
     thread->lane->info.outcomes[outcome]++;
+    CT_ASSERT(depth == thread->log.depth);
     ct_frame_fill(&thread->frames->at[depth], site, walk->cfa, call->position.sp, call->return_address);
-    if (call->registers && ct_values_plan_of(site)) {
+    if (call->registers && ct_site_plan_of(site)) {
         log_entry_with_arguments(thread, call, &thread->frames->at[depth + 1]);
         return;
     }
@@ -207,7 +212,7 @@ void ct_balance_enter(struct ct_thread *thread, void *argument)
         return;
     }
     /* Time is about to be recorded, so frames that have been left must end first. */
-    if (site && thread->depth) {
+    if (site && thread->log.depth) {
         struct ct_subject subject = ct_hook_entry_subject(call);
         end_frames_left(thread, &subject);
     }
@@ -232,14 +237,14 @@ uint32_t ct_balance_exiting_depth(const struct ct_frames *frames, const struct c
     }
     /* gcc can move a function's exit hook into a part that it has split off, which has a machine frame of its own. */
     const struct ct_frame *top = &frames->at[depth];
-    return ct_frame_function(top) == function && !ct_function_of(top)->was_ever_untimed ? depth : 0;
+    return ct_frame_function(top) == function && !top->site->callee->was_ever_untimed ? depth : 0;
 }
 
 static void log_return(struct ct_thread *thread, const struct ct_hook_call *call, const struct ct_frame *frame)
 {
     bool has_result = frame->function & CT_FRAME_WATCHED && ct_results_learn_way_out(frame, call) == CT_WAY_OUT_CLEAR &&
-                      !ct_measure_is_short(ct_measure_age(thread, frame, thread->stamp_ticks));
-    ct_log_end_frames(thread, thread->depth - 1, CT_END_RETURN);
+                      !ct_measure_is_short(ct_measure_age(thread, frame, thread->log.stamp_ticks));
+    ct_log_end_frames(thread, thread->log.depth - 1, CT_END_RETURN);
     if (has_result) {
         ct_log_resume_with_room(thread, CT_RESULT_EVENTS);
         ct_results_await(thread, frame, thread->lane->cursor);
@@ -257,17 +262,17 @@ void ct_balance_exit(struct ct_thread *thread, void *argument)
         end_unseen(thread, depth_within_group(thread, &walk, walk.depth));
         return;
     }
-    ct_thread_lower_gate(thread, CT_GATE_UNWOUND | CT_GATE_CLEANING);
+    ct_thread_lower_flag(thread, CT_LANE_UNWOUND | CT_LANE_CLEANING);
     end_unseen(thread, depth);
     ct_log_catch_up(thread);
     const struct ct_frame *frame = &thread->frames->at[depth];
-    ct_measure_for_throttle(frame, ct_measure_age(thread, frame, thread->stamp_ticks));
+    ct_measure_for_throttle(frame, ct_measure_age(thread, frame, thread->log.stamp_ticks));
     if (ct_measure_throttle_is_due(frame)) {
         ct_lock();
-        ct_levels_throttle(ct_function_of(frame));
+        ct_levels_throttle(frame->site->callee);
         ct_unlock();
     }
-    if (ct_frame_is_marked(frame))
+    if (ct_frame_is_unwinding(frame))
         ct_balance_end_unwound(thread, depth - 1);
     else
         log_return(thread, call, frame);
@@ -281,25 +286,25 @@ void ct_balance_settle(struct ct_thread *thread, struct ct_position position)
 
 void ct_balance_after_child(struct ct_thread *thread)
 {
-    if (ct_thread_lower_gate(thread, CT_GATE_EXECUTING))
+    if (ct_thread_lower_flag(thread, CT_LANE_EXECUTING))
         ct_image.spool.header->info.end = (struct ct_clock_pair){0};
-    if (thread->lane->gate & CT_GATE_VFORKED && ct_cpu_syscall(SYS_gettid, 0, 0, 0, 0) == thread->tid) {
-        ct_thread_lower_gate(thread, CT_GATE_VFORKED);
-        ct_log_end_frames(thread, thread->vfork_depth, CT_END_UNFINISHED);
+    if (thread->lane->flags & CT_LANE_VFORKED && ct_cpu_syscall(SYS_gettid, 0, 0, 0, 0) == thread->tid) {
+        ct_thread_lower_flag(thread, CT_LANE_VFORKED);
+        ct_log_end_frames(thread, thread->balance.vfork_depth, CT_END_UNFINISHED);
     }
 }
 
 void ct_balance_end_thread(struct ct_thread *thread)
 {
-    bool is_stolen = thread->lane->gate & CT_GATE_STOLEN;
+    bool is_stolen = thread->lane->flags & CT_LANE_STOLEN;
     if (thread->fiber != &thread->own) {
         /* A thread whose own stack is empty may simply have returned, leaving a suspended fiber for another. */
-        if (thread->doomed_depth && !is_stolen)
+        if (thread->balance.doomed_depth && !is_stolen)
             ct_log_end_frames(thread, 0, CT_END_THREAD_EXIT);
         ct_fibers_switch(thread, &thread->own);
-        thread->doomed_depth = thread->depth;
+        thread->balance.doomed_depth = thread->log.depth;
     }
     end_unseen(thread, 0);
-    ct_thread_lower_gate(thread, CT_GATE_UNWOUND | CT_GATE_CLEANING);
-    thread->doomed_depth = 0;
+    ct_thread_lower_flag(thread, CT_LANE_UNWOUND | CT_LANE_CLEANING);
+    thread->balance.doomed_depth = 0;
 }

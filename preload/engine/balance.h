@@ -5,18 +5,6 @@
 #include "preload/record/thread.h"
 #include "unwind/position.h"
 
-/* One call of a hook. */
-struct ct_hook_call {
-    struct ct_position position;
-    uintptr_t function;
-    uintptr_t return_address;
-    const uintptr_t *registers; /* those that ct_cpu_saves_register(), by DWARF number; NULL if none were saved */
-};
-
-/* The hooks, given what their entry points in assembly know. Context: hook. */
-void ct_hook_enter(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp);
-void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp);
-
 static inline struct ct_subject ct_hook_entry_subject(const struct ct_hook_call *call)
 {
     return (struct ct_subject){call->position, call->function, call->return_address, false, 0};
@@ -35,9 +23,9 @@ uint32_t ct_balance_exiting_depth(const struct ct_frames *frames, const struct c
 /* Context: hook. */
 static inline enum ct_outcome ct_balance_outcome(const struct ct_site *site, const struct ct_walk *walk)
 {
-    return ct_rule_has_frame(site->rule) ? CT_OUTCOME_TABLE
-           : walk->cfa_is_a_guess        ? CT_OUTCOME_FAILURE
-                                         : CT_OUTCOME_HEURISTIC;
+    return ct_cfi_has_frame(site->cfi) ? CT_OUTCOME_TABLE
+           : walk->cfa_is_a_guess      ? CT_OUTCOME_FAILURE
+                                       : CT_OUTCOME_HEURISTIC;
 }
 
 /* The hooks' slow paths, for ct_slow_run(); the argument is a struct ct_hook_call. */

@@ -6,7 +6,7 @@
 typedef void ct_slow_work(struct ct_thread *thread, void *argument);
 
 /* Runs work with signals blocked, on the thread's private stack, and with its stream ready; the time is recorded as
- * the profiler's. Starts the recording, the image and the stream as needed. Keeps errno, and needs under 256 bytes of
+ * a stall. Starts the recording, the image and the stream as needed. Keeps errno, and needs under 256 bytes of
  * the caller's stack. Returns false, without running work, if nothing is being recorded. Context: signal, anywhere. */
 bool ct_slow_run(ct_slow_work *work, void *argument);
 
@@ -16,5 +16,11 @@ static inline bool ct_slow_run_if_known(ct_slow_work *work, void *argument)
     return ct_self->fiber && ct_slow_run(work, argument);
 }
 
-/* Signals blocked and a private stack, and nothing more. */
+/* Signals blocked and a private stack, and nothing more. work gets NULL for a thread that has made no call. */
 void ct_slow_run_bare(ct_slow_work *work, void *argument);
+
+/* Arranges to hear of the calling thread's end. With NULL it only takes the key for that, while low ones are free. */
+void ct_slow_watch_thread(struct ct_thread *thread);
+
+/* Set by a feature whose hooks run between a call and its callee, with arguments or results in any register. */
+CT_SHARED bool ct_slow_keeps_vectors;

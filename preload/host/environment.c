@@ -6,6 +6,7 @@
 #include "common/format/trace/leader.h"
 #include "common/settings/filter.h"
 #include "common/settings/pattern.h"
+#include "preload/host/warn.h"
 
 #include <sys/auxv.h>
 #include <sys/random.h>

@@ -1,4 +1,4 @@
-#include "preload/host/runtime.h"
+#include "preload/host/warn.h"
 
 #include "common/base/system.h"
 #include "common/base/text.h"
@@ -9,10 +9,12 @@
 #include <string.h>
 
 static struct stat first_stderr;
+static bool has_failed;
 
 void ct_warn_remember_stderr(void)
 {
-    ct_sys_stat(STDERR_FILENO, &first_stderr);
+    if (!first_stderr.st_mode)
+        ct_sys_stat(STDERR_FILENO, &first_stderr);
 }
 
 /* A program that has closed its stderr may have a file of its own under that number. */
@@ -23,12 +25,14 @@ static bool stderr_is_unchanged(void)
 }
 
 /* A failed write can raise a signal that kills. */
-static void write_harmlessly(const struct ct_text *line)
+static void write_harmlessly(const char *line, size_t length)
 {
+    if (!stderr_is_unchanged())
+        return;
     uint64_t deadly = 1ULL << (SIGPIPE - 1) | 1ULL << (SIGXFSZ - 1);
     uint64_t old_mask = 0;
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &deadly, &old_mask, sizeof deadly);
-    if (syscall(SYS_write, STDERR_FILENO, line->chars, line->length) < 0 && (errno == EPIPE || errno == EFBIG)) {
+    if (syscall(SYS_write, STDERR_FILENO, line, length) < 0 && (errno == EPIPE || errno == EFBIG)) {
         uint64_t raised = 1ULL << ((errno == EPIPE ? SIGPIPE : SIGXFSZ) - 1);
         syscall(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
     }
@@ -53,18 +57,23 @@ void ct_warn(const char *first, ...)
         if (is_control((unsigned char *)line.chars + i))
             line.chars[i] = '?';
     line.chars[line.length++] = '\n';
-    if (stderr_is_unchanged())
-        write_harmlessly(&line);
+    write_harmlessly(line.chars, line.length);
 }
 
 void ct_warn_failure(const char *what, const char *path, int error, const char *consequence)
 {
-    static bool warned;
     const char *cause = error == ESTALE  ? "it has been replaced"
                         : error == ELOOP ? "it is a symbolic link"
                                          : strerrordesc_np(error);
-    if (!__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
+    if (!__atomic_exchange_n(&has_failed, true, __ATOMIC_RELAXED))
         ct_warn(what, " ", path, ": ", cause ? cause : "unknown error", "; ", consequence, NULL);
+}
+
+void ct_warn_if_out_of_memory(void)
+{
+    static const char LINE[] = "calltime: out of memory; some calls, names or values are missing\n";
+    if (ct_sys_has_run_out && !__atomic_exchange_n(&has_failed, true, __ATOMIC_RELAXED))
+        write_harmlessly(LINE, sizeof LINE - 1);
 }
 
 void ct_warn_of_bad_rules(const char *source, struct ct_span rules)

@@ -3,6 +3,7 @@
 #include "common/base/system.h"
 #include "common/format/trace/leader.h"
 #include "preload/host/environment.h"
+#include "preload/host/warn.h"
 
 enum {
     MOST_ATTEMPTS = 100

@@ -4,13 +4,16 @@
 #include "common/base/system.h"
 #include "common/format/spool/seal.h"
 #include "preload/code/levels.h"
+#include "preload/code/selectors.h"
 #include "preload/engine/balance.h"
 #include "preload/engine/slow.h"
 #include "preload/host/environment.h"
-#include "preload/output/image.h"
+#include "preload/host/lock.h"
+#include "preload/host/warn.h"
+#include "preload/output/drains.h"
 #include "preload/record/log.h"
 
-struct request {
+struct api_request {
     enum calltime_request kind;
     const char *data;
     size_t size_bytes;
@@ -28,15 +31,15 @@ static void write_restart(struct ct_span selector)
     for (struct ct_function *function = ct_functions_first(); ids && function; function = function->next)
         if (ct_function_matches(function, selector))
             ids[count++] = function->id;
-    struct ct_drain drain = ct_image_take_drain();
+    struct ct_drain drain = ct_drains_take();
     if (!ids || !drain.packer || !ct_drain_restart(&drain, ids, count))
         ct_warn_failure("cannot write", drain.trace_path, errno, "a restart only resumed");
-    ct_image_return_drain(&drain);
+    ct_drains_return(&drain);
     if (ids)
         ct_sys_unmap(ids, size_bytes);
 }
 
-static int change_levels(const struct request *request)
+static int change_levels(const struct api_request *request)
 {
     if (request->kind == CALLTIME_REQUEST_FILTER) {
         struct ct_span rules = ct_span_of(request->data ? request->data : "");
@@ -51,17 +54,17 @@ static int change_levels(const struct request *request)
 
 static bool write_snapshot(const char *path)
 {
-    struct ct_drain drain = ct_image_take_drain();
+    struct ct_drain drain = ct_drains_take();
     bool written = drain.packer && ct_seal_snapshot(drain.packer, drain.trace_path, ct_environment.recording, path);
     if (!written)
         ct_warn_failure("cannot write the snapshot", path, errno, "recording goes on");
-    ct_image_return_drain(&drain);
+    ct_drains_return(&drain);
     return written;
 }
 
 static void serve(struct ct_thread *thread, void *argument)
 {
-    struct request *request = argument;
+    struct api_request *request = argument;
     const char *data = request->data;
     ct_balance_settle(thread, request->caller);
     switch (request->kind) {
@@ -91,7 +94,7 @@ static void serve(struct ct_thread *thread, void *argument)
 
 CT_EXPORT int calltime_serve(int kind, const void *data, size_t size_bytes, unsigned type)
 {
-    struct request request = {kind, data, size_bytes, type, CT_CALLER_POSITION(), -1};
+    struct api_request request = {kind, data, size_bytes, type, CT_CALLER_POSITION(), -1};
     ct_slow_run(serve, &request);
     return request.result;
 }

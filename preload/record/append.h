@@ -11,8 +11,8 @@
 #define CT_INLINE static inline __attribute__((always_inline))
 #define CT_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-/* A thread as one hook found it. */
-struct ct_view {
+/* One attempt to append: the thread as the hook found it. */
+struct ct_append {
     struct ct_thread *thread;
     struct ct_lane *lane;
     uint32_t variant;
@@ -22,75 +22,79 @@ struct ct_view {
     bool is_nested; /* in a signal handler that interrupted one of these hooks */
 };
 
-CT_INLINE struct ct_view ct_view_of(struct ct_thread *thread, struct ct_lane *lane, uint32_t variant)
+CT_INLINE struct ct_append ct_append_open(struct ct_thread *thread, struct ct_lane *lane, uint32_t variant)
 {
     bool is_nested = thread->is_in_hook;
     thread->is_in_hook = true;
     CT_FENCE();
     uint64_t cursor = __atomic_load_n(&lane->cursor, __ATOMIC_RELAXED);
     CT_FENCE();
-    return (struct ct_view){thread, lane, variant, cursor, thread->frames, ct_cursor_depth(cursor), is_nested};
+    return (struct ct_append){thread, lane, variant, cursor, thread->frames, ct_cursor_depth(cursor), is_nested};
 }
 
-CT_INLINE uint64_t ct_view_clock(struct ct_view view)
+CT_INLINE uint64_t ct_append_clock(struct ct_append append)
 {
-    return ct_clock_ticks_of(view.variant & CT_GATE_MONOTONIC ? CT_CLOCK_MONOTONIC : CT_CLOCK_CYCLES);
+    return ct_clock_ticks_of(append.variant & CT_LANE_MONOTONIC ? CT_CLOCK_MONOTONIC : CT_CLOCK_CYCLES);
 }
 
-CT_INLINE uint32_t ct_view_next_index(struct ct_view view)
+CT_INLINE uint32_t ct_append_next_index(struct ct_append append)
 {
-    return ct_cursor_count(view.cursor) & view.thread->index_mask;
+    return ct_cursor_count(append.cursor) & append.thread->index_mask;
 }
 
 /* The slot is swapped too: a plain store could land on an event that a handler has committed there meanwhile. */
-CT_INLINE bool ct_view_write(struct ct_view view, uint32_t index, uint64_t event)
+CT_INLINE bool ct_append_write(struct ct_append append, uint32_t index, uint64_t event)
 {
-    uint64_t *slot = &view.thread->buffer[index];
+    CT_ASSERT(index && index <= append.thread->index_mask);
+    uint64_t *slot = &append.thread->buffer[index];
     uint64_t old = __atomic_load_n(slot, __ATOMIC_RELAXED);
     CT_FENCE();
-    return __atomic_load_n(&view.lane->cursor, __ATOMIC_RELAXED) == view.cursor && ct_cpu_swap_if(slot, old, event);
+    return __atomic_load_n(&append.lane->cursor, __ATOMIC_RELAXED) == append.cursor && ct_cpu_swap_if(slot, old, event);
 }
 
-/* The hooks in assembly leave their time only in the buffer. */
-CT_INLINE bool ct_view_follows_closely(struct ct_view view, uint64_t now)
+/* Whether no long gap lies before now. The hooks in assembly do not update last_ticks, but their events have a time. */
+CT_INLINE bool ct_append_follows_closely(struct ct_append append, uint64_t now)
 {
-    uint64_t ticks = now - view.thread->last_ticks;
+    uint64_t ticks = now - append.thread->last_ticks;
     return ticks <= CT_LONG_GAP_TICKS ||
            (ticks <= 2 * CT_LONG_GAP_TICKS &&
-            (uint32_t)now - ct_event_stamp(view.thread->buffer[ct_view_next_index(view) - 1]) <= CT_LONG_GAP_TICKS);
+            (uint32_t)now - ct_event_stamp(append.thread->buffer[ct_append_next_index(append) - 1]) <=
+                CT_LONG_GAP_TICKS);
 }
 
-CT_INLINE bool ct_view_is_routine(struct ct_view view, uint64_t now)
+/* Whether an event can be appended with no new buffer, no check for off-CPU time and no whole time before it. */
+CT_INLINE bool ct_append_is_routine(struct ct_append append, uint64_t now)
 {
-    return ct_view_next_index(view) && ct_view_follows_closely(view, now) &&
-           !(view.variant & CT_GATE_MEASURING && now - view.thread->anchor_ticks > CT_MAX_STEP_TICKS);
+    return ct_append_next_index(append) && ct_append_follows_closely(append, now) &&
+           !(append.variant & CT_LANE_MEASURING && now - append.thread->anchor_ticks > CT_MAX_STEP_TICKS);
 }
 
-CT_INLINE bool ct_view_commit(struct ct_view view, uint64_t cursor, uint64_t now)
+CT_INLINE bool ct_append_commit(struct ct_append append, uint64_t cursor, uint64_t now)
 {
-    if (CT_UNLIKELY(!ct_cpu_swap_if(&view.lane->cursor, view.cursor, cursor)))
+    CT_ASSERT(ct_cursor_depth(cursor) - append.depth + 1 <= 2 && ct_frames_have_room(append.frames, append.depth));
+    if (CT_UNLIKELY(!ct_cpu_swap_if(&append.lane->cursor, append.cursor, cursor)))
         return false;
-    view.thread->last_ticks = now;
-    view.thread->top = (uint32_t)cursor;
+    append.thread->last_ticks = now;
+    append.thread->top = (uint32_t)cursor;
     return true;
 }
 
 /* A hook that fails goes on to the slow path, which moves the cursor for good. */
-CT_INLINE bool ct_view_close(struct ct_view view, bool succeeded)
+CT_INLINE bool ct_append_close(struct ct_append append, bool succeeded)
 {
     CT_FENCE();
-    view.thread->is_in_hook = succeeded && view.is_nested;
+    append.thread->is_in_hook = succeeded && append.is_nested;
     return succeeded;
 }
 
-CT_INLINE bool ct_view_has_room(struct ct_view view, uint32_t events)
+CT_INLINE bool ct_append_has_room(struct ct_append append, uint32_t events)
 {
-    return ct_view_next_index(view) && ct_view_next_index(view) + events <= view.thread->index_mask + 1;
+    return ct_append_next_index(append) && ct_append_next_index(append) + events <= append.thread->index_mask + 1;
 }
 
-/* Commits the time since began_ticks as the profiler's, and moves the view past that. */
-bool ct_view_pause(struct ct_view *view, uint64_t began_ticks);
+/* Commits the time since began_ticks as the profiler's, and moves the append's cursor past that. */
+bool ct_append_stall(struct ct_append *append, uint64_t began_ticks);
 
 /* Writes CT_LOG_EVENTS_FOR(size_bytes) events, for which there must be room, and commits none. */
-bool ct_view_write_bytes(struct ct_view view, uint32_t index, enum ct_code operation, const uint8_t *bytes,
-                         uint32_t size_bytes, uint64_t ticks);
+bool ct_append_write_bytes(struct ct_append append, uint32_t index, enum ct_code operation, const uint8_t *bytes,
+                           uint32_t size_bytes, uint64_t ticks);

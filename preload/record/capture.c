@@ -14,8 +14,8 @@ static size_t bytes_left_in_page(uintptr_t address)
  * id, because the process's stops working when the main thread ends. */
 static bool copy_carefully(struct ct_capture *capture, void *to, uintptr_t from, size_t size_bytes)
 {
-    if (!capture->paused_ticks)
-        capture->paused_ticks = ct_clock_ticks();
+    if (!capture->stalled_ticks)
+        capture->stalled_ticks = ct_clock_ticks();
     struct iovec local = {to, size_bytes};
     struct iovec remote = {(void *)from, size_bytes};
     return ct_cpu_long_syscall(SYS_process_vm_readv, capture->thread->tid, (long)&local, 1, (long)&remote, 1, 0) ==

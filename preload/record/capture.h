@@ -2,8 +2,24 @@
  * Context: hook. */
 #pragma once
 
-#include "preload/engine/balance.h"
-#include "preload/probes/values/plans.h"
+#include "plugins/values/plan.h"
+#include "preload/record/thread.h"
+
+/* Where the values are at one entry site. Never changed or freed.
+ * Places count from zero, the CFA or a register that the entry hook saves. */
+struct ct_site_plan {
+    uint32_t most_bytes; /* that the arguments can take in an event */
+    uint8_t result_kind; /* CT_VALUE_VOID unless the result can be read when the machine frame returns */
+    uint8_t result_bytes;
+    uint8_t parameter_count;
+    struct ct_place parameters[];
+};
+
+static inline const struct ct_site_plan *ct_site_plan_of(const struct ct_site *site)
+{
+    /* Pairs with the release that gives a site its plan. */
+    return __atomic_load_n(&site->plan, __ATOMIC_ACQUIRE);
+}
 
 enum {
     CT_MOST_VALUE_BYTES = 2 + CT_MAX_STRING_BYTES + 1 /* one more is read, to see whether the string ends there */
@@ -13,7 +29,7 @@ struct ct_capture {
     const struct ct_thread *thread;
     uint8_t *bytes; /* the caller's, with room for the most that the values can take */
     uint32_t size_bytes;
-    uint64_t paused_ticks; /* when it first had to ask the kernel, which is slow enough to count as a pause; or 0 */
+    uint64_t stalled_ticks; /* when it first had to ask the kernel, which is slow enough to count as a stall; or 0 */
 };
 
 static inline bool ct_capture_can_hold(enum ct_value_kind kind, uint8_t size_bytes)

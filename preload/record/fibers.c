@@ -1,7 +1,9 @@
 #include "preload/record/fibers.h"
 
 #include "common/base/arena.h"
-#include "preload/output/image.h"
+#include "common/base/map.h"
+#include "preload/host/lock.h"
+#include "preload/output/spool.h"
 #include "preload/record/log.h"
 
 /* Code without unwind tables ends a walk early. That counts as the same stack if it is this near to a part already
@@ -32,14 +34,13 @@ static bool is_near(const struct ct_fiber *fiber, const struct ct_frames *frames
 {
     uintptr_t low =
         depth && frames->at[depth].sp < fiber->stack.range.low ? frames->at[depth].sp : fiber->stack.range.low;
-    return walk->root_kind == CT_RULE_UNKNOWN && low - NEAR_BYTES <= walk->root &&
-           walk->root <= fiber->stack.range.high;
+    return walk->root_kind == CT_CFI_UNKNOWN && low - NEAR_BYTES <= walk->root && walk->root <= fiber->stack.range.high;
 }
 
 bool ct_fibers_is_current(const struct ct_thread *thread, uint32_t depth, const struct ct_walk *walk)
 {
     const struct ct_fiber *fiber = thread->fiber;
-    if (walk->root_kind == CT_RULE_FRAME)
+    if (walk->root_kind == CT_CFI_FRAME)
         return true; /* it stopped early, inside the current stack */
     if (fiber == &thread->own)
         return is_on_own_stack(thread, walk, depth);
@@ -79,7 +80,7 @@ struct ct_fiber *ct_fibers_identify(struct ct_thread *thread, const struct ct_wa
     struct ct_fiber *fiber = ct_map_find(&by_root, walk->root);
     if (!fiber && thread->fiber != &thread->own && is_on_own_stack(thread, walk, thread->own.stack.depth))
         fiber = &thread->own;
-    if (!fiber && is_resuming && walk->root_kind == CT_RULE_UNKNOWN)
+    if (!fiber && is_resuming && walk->root_kind == CT_CFI_UNKNOWN)
         fiber = find_near(walk);
     if (!fiber)
         fiber = add_fiber(walk);
@@ -91,8 +92,8 @@ void ct_fibers_leave(struct ct_thread *thread)
 {
     struct ct_fiber *fiber = thread->fiber;
     if (fiber && fiber->runner == thread) {
-        fiber->stack.depth = thread->depth;
-        fiber->left_ticks = thread->stamp_ticks;
+        fiber->stack.depth = thread->log.depth;
+        fiber->left_ticks = thread->log.stamp_ticks;
         fiber->runner = NULL;
     }
 }
@@ -112,11 +113,12 @@ static void join_image(struct ct_fiber *fiber, const struct ct_thread *thread)
 
 static void take(struct ct_thread *thread, struct ct_fiber *fiber)
 {
+    CT_ASSERT_LOCKED();
     struct ct_thread *runner = fiber->runner;
     if (runner) {
         fiber->stack.depth = ct_cursor_depth(runner->top);
         fiber->left_ticks = runner->last_ticks;
-        ct_thread_raise_gate(runner, CT_GATE_STOLEN);
+        ct_thread_raise_flag(runner, CT_LANE_STOLEN);
     }
     join_image(fiber, thread);
     fiber->runner = thread;
@@ -130,7 +132,7 @@ void ct_fibers_start_stream(struct ct_thread *thread)
     struct ct_fiber *fiber = thread->fiber;
     if (fiber != &thread->own && fiber->runner != thread) {
         fiber = &thread->own;
-        thread->depth = fiber->stack.depth;
+        thread->log.depth = fiber->stack.depth;
     }
     fiber->runner = NULL;
     take(thread, fiber);
@@ -141,10 +143,10 @@ void ct_fibers_switch(struct ct_thread *thread, struct ct_fiber *fiber)
     ct_lock();
     ct_fibers_leave(thread);
     take(thread, fiber);
-    ct_thread_lower_gate(thread, CT_GATE_STOLEN);
+    ct_thread_lower_flag(thread, CT_LANE_STOLEN);
     ct_unlock();
-    if (thread->stamp_ticks > fiber->left_ticks)
-        fiber->lag_ticks += thread->stamp_ticks - fiber->left_ticks;
+    if (thread->log.stamp_ticks > fiber->left_ticks)
+        fiber->lag_ticks += thread->log.stamp_ticks - fiber->left_ticks;
     ct_log_switch(thread, fiber->stack.depth);
 }
 

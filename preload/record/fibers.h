@@ -4,7 +4,7 @@
 
 #include "preload/record/thread.h"
 
-/* Until then every hook is on its thread's own stack, or on a signal stack above it. */
+/* Until a fiber has been met, every hook is on its thread's own stack, or on a signal stack above it. */
 CT_SHARED bool ct_fibers_exist;
 
 /* Whether a walk that met no frame was on the thread's current stack. Context: hook. */

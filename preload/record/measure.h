@@ -4,13 +4,14 @@
 #include "preload/code/levels.h"
 #include "preload/record/thread.h"
 
-/* The clock by which the current stack's frames age, as they do in the report. */
+/* The clock by which the current stack's frames age, as they do in the report: it stops during stalls and suspensions.
+ */
 static inline uint64_t ct_measure_clock(const struct ct_thread *thread, uint64_t ticks)
 {
     return ticks - thread->fiber->lag_ticks;
 }
 
-/* Only under CT_GATE_MEASURING do frames know their age. */
+/* Only under CT_LANE_MEASURING do frames know their age. */
 static inline uint64_t ct_measure_age(const struct ct_thread *thread, const struct ct_frame *frame, uint64_t ticks)
 {
     return ct_measure_clock(thread, ticks) - frame->entered_ticks;
@@ -21,21 +22,16 @@ static inline bool ct_measure_is_short(uint64_t age_ticks)
     return age_ticks < ct_levels.min_duration_ticks;
 }
 
-static inline struct ct_function *ct_function_of(const struct ct_frame *frame)
-{
-    return frame->site->details;
-}
-
 static inline bool ct_measure_throttle_is_due(const struct ct_frame *frame)
 {
-    return ct_levels.throttle_calls && ct_function_of(frame)->recent_calls + 1 >= ct_levels.throttle_calls;
+    return ct_levels.throttle_calls && frame->site->callee->recent_calls + 1 >= ct_levels.throttle_calls;
 }
 
 static inline void ct_measure_for_throttle(const struct ct_frame *frame, uint64_t age_ticks)
 {
     if (ct_levels.throttle_calls) {
-        ct_function_of(frame)->recent_calls++;
-        ct_function_of(frame)->recent_ticks += age_ticks;
+        frame->site->callee->recent_calls++;
+        frame->site->callee->recent_ticks += age_ticks;
     }
 }
 

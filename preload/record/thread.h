@@ -3,30 +3,28 @@
 
 #include "common/format/spool/spool.h"
 #include "preload/host/runtime.h"
-#include "preload/probes/values/plans.h"
 #include "unwind/walk.h"
 
-/* Why a thread's hooks may not take the fast path. CT_GATE_MAIL is the first. */
-enum ct_gate {
-    CT_GATE_CLOSED = 1 << 1,     /* it has no lane, or is inside the runtime */
-    CT_GATE_STOLEN = 1 << 2,     /* the fiber that it last ran has moved to another thread */
-    CT_GATE_UNWOUND = 1 << 3,    /* an unwinder has run whose landing no wrapper sees */
-    CT_GATE_CLEANING = 1 << 4,   /* pthread_exit or cancellation is on its way to the next cleanup handler */
-    CT_GATE_VFORKED = 1 << 5,    /* the hook may be a vfork child's */
-    CT_GATE_SHARED_TLS = 1 << 6, /* the hook may be that of a clone() running beside this thread */
-    CT_GATE_EXECUTING = 1 << 7,  /* another hook means that an exec has failed */
+/* Why a thread's hooks may not take the fast path. These are the bits of its lane's flags, after CT_LANE_MAIL. */
+enum ct_lane_flag {
+    CT_LANE_CLOSED = 1 << 1,     /* it has no lane, or is inside the runtime */
+    CT_LANE_STOLEN = 1 << 2,     /* the fiber that it last ran has moved to another thread */
+    CT_LANE_UNWOUND = 1 << 3,    /* an unwinder has run whose landing no wrapper sees */
+    CT_LANE_CLEANING = 1 << 4,   /* pthread_exit or cancellation is on its way to the next cleanup handler */
+    CT_LANE_VFORKED = 1 << 5,    /* the hook may be a vfork child's */
+    CT_LANE_SHARED_TLS = 1 << 6, /* the hook may be that of a clone() running beside this thread */
+    CT_LANE_EXECUTING = 1 << 7,  /* another hook means that an exec has failed */
 
     /* These only choose a variant of the fast path. */
-    CT_GATE_MONOTONIC = 1 << 8,
-    CT_GATE_MEASURING = 1 << 9,     /* something depends on how long each call takes */
-    CT_GATE_NO_SEQUENCES = 1 << 10, /* the kernel does not restart sequences for it */
-    CT_GATE_DROPPING = 1 << 11,     /* short calls are not kept */
-    CT_GATE_VARIANTS = CT_GATE_MONOTONIC | CT_GATE_MEASURING | CT_GATE_NO_SEQUENCES | CT_GATE_DROPPING,
+    CT_LANE_MONOTONIC = 1 << 8,
+    CT_LANE_MEASURING = 1 << 9, /* something depends on how long each call takes */
+    CT_LANE_NO_RSEQ = 1 << 10,  /* the kernel has no rseq area for it */
+    CT_LANE_DROPPING = 1 << 11, /* short calls are not kept */
+    CT_LANE_VARIANTS = CT_LANE_MONOTONIC | CT_LANE_MEASURING | CT_LANE_NO_RSEQ | CT_LANE_DROPPING,
 };
 
-/* Below its event count, a lane's cursor holds the offset of the top frame, so that one store commits both.
- * Between them is a count of retractions: no cursor that a signal handler leaves behind equals the one that it found.
- */
+/* From the top, a lane's cursor holds the count of events, a count of retractions and the offset of the top frame, so
+ * one store commits an event and its frame together. docs/architecture.md tells the whole protocol. */
 #define CT_CURSOR_EVENT (1ULL << CT_CURSOR_COUNT_SHIFT)
 #define CT_CURSOR_RETRACTION (1ULL << 32)
 #define CT_CURSOR_FRAME sizeof(struct ct_frame)
@@ -40,25 +38,17 @@ static inline uint32_t ct_cursor_depth(uint64_t cursor)
 struct ct_fiber {
     struct ct_stack stack;
     struct ct_thread *runner; /* the last thread to run it, unless that has been seen to leave; under the lock */
-    uint64_t image;
+    uint64_t image;           /* the one in which its id is valid */
     uint32_t id;
-    uint32_t visit;
+    uint32_t visit;      /* counts the times that a thread has taken it up */
     uint64_t listed_in;  /* the chunk that last listed its frames */
-    uint64_t lag_ticks;  /* how far its frames' own clock is behind: pauses, and time spent elsewhere */
+    uint64_t lag_ticks;  /* the time that does not age its frames: stalls, and time spent suspended */
     uint64_t left_ticks; /* when a thread last left it */
-    uint32_t throws;     /* not caught yet */
-};
-
-/* A call that has ended and is about to return its result, which is recorded only if the lane is still as it left it.
- */
-struct ct_awaited_result {
-    uintptr_t cfa; /* or 0 */
-    const struct ct_site_plan *plan;
-    const struct ct_lane *lane;
-    uint64_t cursor;
+    uint32_t throws;     /* exceptions that are in flight on it */
 };
 
 enum {
+    CT_PRIVATE_STACK_BYTES = 128 << 10, /* only what is touched costs memory */
     CT_OUTERMOST_PLACES = 32
 };
 
@@ -74,46 +64,71 @@ static inline uintptr_t *ct_outermost_place(struct ct_outermost *outermost, uint
 
 /* Never freed; a new thread takes over the record of a dead one, with its lane and its private stack. */
 struct ct_thread {
+    /* The hooks', in assembly too. */
     struct ct_lane *lane;
-    struct ct_frames *frames; /* of the current stack */
+    struct ct_frames *frames; /* of the current fiber */
     uint64_t *buffer;
-    uint64_t last_ticks; /* when a hook in C last read the clock; later events are within a long gap of it */
+    uint64_t last_ticks; /* when a hook in C last read the clock; later events are within a long gap of this */
     uint32_t index_mask;
-    uint32_t top;   /* a copy of the cursor's, which a forked child cannot trust: its parent goes on writing there */
-    void *sequence; /* where the kernel looks for the thread's restartable sequence */
+    uint32_t top; /* the cursor's low half, for a forked child: the parent goes on changing the cursor itself */
+    void *rseq_cs;
     struct ct_fiber *fiber;
-    uint32_t last_top;     /* a copy of the frames' */
-    uint64_t anchor_ticks; /* a recent event's time, from which the high bits of later ones follow */
-    bool is_in_hook;       /* one in C; a hook that was abandoned leaves it set until one next fails */
+    uint32_t last_top;     /* a copy of frames->last_top */
+    uint64_t anchor_ticks; /* a recent event's whole time, which gives the high bits of later events' times */
+    bool is_in_hook;       /* one in C; if a jump abandons that hook, this stays set until a hook next fails */
     struct ct_outermost outermost;
-    struct ct_awaited_result awaited;
 
-    /* For the log, during one ct_slow_run(). */
-    uint32_t depth;
-    uint64_t arrived_ticks;
-    uint64_t stamp_ticks; /* of the latest event */
-    bool has_caught_up;
-    bool has_resumed;
+    struct {
+        const struct ct_mapped_block *block; /* that holds the lane */
+        uint64_t image;                      /* in which the stream started, or 0 */
+    } stream;
 
-    const struct ct_mapped_block *block;
-    uint64_t image;            /* in which its stream started, or 0 */
-    uint64_t drained_early_in; /* the buffer during which it last did */
-    uint32_t fiber_id;
-    uint32_t fiber_visit;
-    uint64_t sampled_wall_ns;
-    uint64_t sampled_cpu_ns;
+    struct {
+        /* These five are valid during one ct_slow_run(). */
+        uint32_t depth;
+        uint64_t arrived_ticks;
+        uint64_t stamp_ticks; /* of the latest event */
+        bool has_caught_up;
+        bool has_resumed;
 
+        uint64_t drained_early_in; /* the buffer that was being filled at the last early drain */
+        uint32_t fiber_id;         /* as the events last named the fiber, which another thread may have taken since */
+        uint32_t fiber_visit;
+        uint64_t sampled_wall_ns; /* the two clocks, when off-CPU time was last worked out */
+        uint64_t sampled_cpu_ns;
+    } log;
+
+    struct {
+        uint32_t vfork_depth;   /* so many frames were open at the vfork */
+        uint32_t doomed_depth;  /* so many frames were open when the thread began to exit, and still are */
+        bool has_caught_unseen; /* an exception has landed since the last event, and no wrapper will see it caught */
+    } balance;
+
+    /* results.c's: a call that has ended and is about to return its result. */
+    struct ct_awaited_result {
+        uintptr_t cfa; /* or 0 */
+        const struct ct_site_plan *plan;
+        const struct ct_lane *lane; /* the result is recorded only if the lane and its cursor are still these */
+        uint64_t cursor;
+    } awaited;
+
+    /* thread.c's. */
     uint32_t tid;
-    uint32_t vfork_depth;
-    uint32_t doomed_depth;  /* so many frames were open when it began to exit, and still are */
-    bool has_caught_unseen; /* an exception has landed since its last event, and no wrapper will see it caught */
-    bool is_in_runtime;     /* the process's exit waits for this to clear */
+    bool is_in_runtime; /* the process's exit waits for this to clear */
     struct ct_fiber own;
     struct ct_thread *next;
     struct ct_thread *next_retired;
 };
 
-/* Never NULL: these stand in, with closed gates, before a thread's first hook and while it is inside the runtime. */
+/* One call of a hook. */
+struct ct_hook_call {
+    struct ct_position position;
+    uintptr_t function;
+    uintptr_t return_address;
+    const uintptr_t *registers; /* those that ct_cpu_saves_register(), by DWARF number; NULL if none were saved */
+};
+
+/* Never NULL: these stand in, with closed lanes, before a thread's first hook and while it is inside the runtime. */
 CT_SHARED CT_THREAD_LOCAL struct ct_thread *ct_self;
 CT_SHARED struct ct_thread ct_thread_unknown;
 CT_SHARED struct ct_thread ct_thread_busy;
@@ -127,11 +142,8 @@ static inline void *ct_thread_stack_top(struct ct_thread *thread)
     return thread;
 }
 
-/* Gives the calling thread a stream in the current image. Returns false when out of memory. */
-bool ct_thread_start_stream(struct ct_thread *thread, bool is_new);
-
-/* The thread is ending. Its record can be taken once the kernel says that it is gone: destructors may yet make calls.
- */
+/* The thread is ending. Destructors may yet make calls, so its record is taken over only once the kernel says that
+ * the thread is gone. */
 void ct_thread_retire(struct ct_thread *thread);
 
 void ct_thread_read_name(struct ct_thread *thread);
@@ -143,16 +155,16 @@ void ct_threads_forget_lanes(void);
 void ct_threads_quiesce(const struct ct_thread *self);
 
 /* Context: hook. */
-static inline void ct_thread_raise_gate(struct ct_thread *thread, uint32_t bits)
+static inline void ct_thread_raise_flag(struct ct_thread *thread, uint32_t bits)
 {
-    __atomic_fetch_or(&thread->lane->gate, bits, __ATOMIC_SEQ_CST);
+    __atomic_fetch_or(&thread->lane->flags, bits, __ATOMIC_SEQ_CST);
 }
 
 /* Returns whether any of them was raised. */
-static inline bool ct_thread_lower_gate(struct ct_thread *thread, uint32_t bits)
+static inline bool ct_thread_lower_flag(struct ct_thread *thread, uint32_t bits)
 {
-    return __atomic_load_n(&thread->lane->gate, __ATOMIC_RELAXED) & bits &&
-           __atomic_fetch_and(&thread->lane->gate, ~bits, __ATOMIC_SEQ_CST) & bits;
+    return __atomic_load_n(&thread->lane->flags, __ATOMIC_RELAXED) & bits &&
+           __atomic_fetch_and(&thread->lane->flags, ~bits, __ATOMIC_SEQ_CST) & bits;
 }
 
 static inline struct ct_walker ct_thread_walker(const struct ct_thread *thread)

@@ -2,6 +2,7 @@
 
 #include "common/base/demangle.h"
 #include "common/base/text.h"
+#include "common/format/trace/trace.h"
 #include "report/compare.h"
 #include "report/symbols/sources.h"
 

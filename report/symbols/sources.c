@@ -1,5 +1,6 @@
 #include "report/symbols/sources.h"
 
+#include "common/base/text.h"
 #include "common/dwarf/die.h"
 #include "common/format/trace/trace.h"
 #include "report/symbols/build_id.h"

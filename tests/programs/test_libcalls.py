@@ -203,7 +203,7 @@ def test_backtraces_reach_past_a_timed_call(work):
     assert work.run("./app").stdout.split()[:4] == ["trace_back", "call", "outer", "main"]
 
 
-def test_calls_past_the_limit_on_places_run_and_are_reported(work):
+def test_the_pool_of_trampolines_grows_for_every_place_that_calls(work):
     library(work, "long calls; void tick(void) { calls++; }")
     work.c("""
         extern long calls; void tick(void);
@@ -213,7 +213,21 @@ def test_calls_past_the_limit_on_places_run_and_are_reported(work):
 
     trace = profile_unchanged(work, "./app", LIBCALLS="tick")
 
-    assert (trace.calls["tick"], skipped(trace)) == (32768, {"tick": "no_room"})
+    assert (trace.calls["tick"], skipped(trace)) == (32769, {})
+
+
+def test_the_pool_of_trampolines_grows_where_written_memory_may_not_become_code(work):
+    work.needs_native("PR_SET_MDWE")
+    work.c("""
+        #include <sys/prctl.h>
+        int main(void) { return prctl(65 /* PR_SET_MDWE */, 1, 0, 0, 0) ? 77 : getppid() <= 0; }
+    """)
+
+    run = work.record("./app", LIBCALLS="getppid")
+
+    if run.status == 77:
+        pytest.skip("it needs Linux 6.3")
+    assert (run.status, run.stderr, run.trace.calls) == (0, "", {"main": 1, "getppid": 1})
 
 
 def test_unsafe_functions_are_skipped_and_listed(work):

@@ -222,3 +222,28 @@ def test_fork_while_another_thread_meets_new_code_never_hangs_the_child(work):
     """))
 
     assert trace.paths["main;fresh"] == 200
+
+
+def test_execveat_ends_the_image_like_any_exec(work):
+    trace = work.profile(work.c("""
+        int main(int, char **argv) { usleep(20000); return execveat(AT_FDCWD, "/bin/true", argv, environ, 0); }
+    """, "-std=gnu2x"))
+
+    assert trace.row("main")["total_ns"] >= 20e6
+
+
+def test_dlclose_on_threads_without_calls_takes_no_memory_for_good(work):
+    work.c("void plug(void) {}", name="plug.so")
+    run = work.record(work.c("""
+        UNTRACED static void *reload(void *unused) { dlclose(dlopen("./plug.so", RTLD_NOW)); return unused; }
+        UNTRACED static long pages(void) { long count; return fscanf(fopen("/proc/self/statm", "r"), "%ld", &count), count; }
+        int main(void)
+        {
+            run_thread(reload, NULL);
+            long before = pages();
+            REPEAT(100) run_thread(reload, NULL);
+            printf("grown=%ld", pages() - before);
+        }
+    """))
+
+    assert run.printed["grown"] < 100

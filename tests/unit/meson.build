@@ -13,6 +13,7 @@ unit_tests = {
   'round_trip': report_dep,
   'rules': settings_dep,
   'selection': story,
+  'system': base_dep,
   'value_views': story,
   'views': story,
   'walk': unwind_dep,

@@ -26,15 +26,17 @@ static uint32_t depth;
 static const struct ct_site *site_of(uintptr_t address, uintptr_t function)
 {
     uintptr_t container = address & -0x1000;
-    struct ct_rule rule = {.cfa_offset = FRAME_WORDS * sizeof *words};
-    cr_assert(ct_cpu_make_saves(&rule.saves, 0, -(int64_t)sizeof *words));
+    struct ct_cfi cfi = {.cfa_offset = FRAME_WORDS * sizeof *words};
+    cr_assert(ct_cpu_make_saves(&cfi.saves, 0, -(int64_t)sizeof *words));
     struct ct_site site = {
         .address = address,
         .function = function,
-        .rule = container == START ? ct_rule_without_frame(CT_RULE_OUTERMOST) : rule,
+        .cfi = container == START ? ct_cfi_without_frame(CT_CFI_OUTERMOST) : cfi,
         .container = {container, container + 0x1000},
     };
-    return ct_site_find(address, function) ? ct_site_find(address, function) : ct_site_add(&site);
+    if (!ct_site_find(address, function))
+        ct_site_publish(ct_site_copy(&site));
+    return ct_site_find(address, function);
 }
 
 static void begin(void)
@@ -145,12 +147,12 @@ Test(walk, jump_into_a_machine_frame_leaves_what_is_inlined_there)
 Test(walk, inner_catch_keeps_the_marks_of_the_outer_exception)
 {
     call_instrumented(MAIN);
-    ct_frames_mark(stack.frames, depth, 1);
+    ct_frames_begin_unwinding(stack.frames, depth, 1);
     open_frame(G);
-    ct_frames_mark(stack.frames, depth, 2);
+    ct_frames_begin_unwinding(stack.frames, depth, 2);
 
-    ct_frames_unmark(stack.frames, depth, 2);
+    ct_frames_end_unwinding(stack.frames, depth, 2);
 
-    cr_expect(ct_frame_is_marked(&stack.frames->at[1]));
-    cr_expect_not(ct_frame_is_marked(&stack.frames->at[2]));
+    cr_expect(ct_frame_is_unwinding(&stack.frames->at[1]));
+    cr_expect_not(ct_frame_is_unwinding(&stack.frames->at[2]));
 }

@@ -14,7 +14,7 @@ enum {
 };
 
 /* Offsets from the stack pointer at the start of a run of instructions. */
-struct run {
+struct edge_run {
     bool is_epilogue;
     int64_t sp;
     int64_t fp_slot; /* where an epilogue loads it from, or a prologue stores it */
@@ -32,7 +32,7 @@ static bool is_straight(uintptr_t address)
     return instruction.falls_through && !instruction.is_call && !instruction.target;
 }
 
-static bool follow_access(struct run *run, struct ct_a64_access access)
+static bool follow_access(struct edge_run *run, struct ct_a64_access access)
 {
     for (unsigned i = 0; i < access.count && !access.is_vector; i++) {
         if (access.registers[i] != CT_A64_FP && access.registers[i] != CT_A64_LINK)
@@ -48,7 +48,7 @@ static bool follow_access(struct run *run, struct ct_a64_access access)
 }
 
 /* Returns false at what no prologue or epilogue of the plain kind does. */
-static bool follow(struct run *run, uint32_t word)
+static bool follow(struct edge_run *run, uint32_t word)
 {
     int64_t amount;
     if (ct_a64_is_memory_access(word)) {
@@ -76,7 +76,7 @@ static uintptr_t start_of_straight_code(uintptr_t address, struct ct_range code)
 static bool follows_restored_link(uintptr_t jump, struct ct_range code)
 {
     for (uintptr_t address = start_of_straight_code(jump, code); address < jump; address += CT_A64_BYTES) {
-        struct run run = {true, 0, NOT_MOVED, NOT_MOVED};
+        struct edge_run run = {true, 0, NOT_MOVED, NOT_MOVED};
         if (follow(&run, word_at(address)) && run.link_slot != NOT_MOVED)
             return true;
     }
@@ -95,13 +95,13 @@ static bool leaves_function(uintptr_t address, struct ct_range code, enum ct_tab
     return last.returns || (word_at(address) & 0xFFFFFBFF) == 0xD65F0BFF; /* retaa, retab */
 }
 
-static bool describe(const struct run *run, int64_t cfa, struct ct_saves *saves)
+static bool describe(const struct edge_run *run, int64_t cfa, struct ct_saves *saves)
 {
     return ct_cpu_make_saves(saves, run->fp_slot == NOT_MOVED ? 0 : run->fp_slot - cfa,
                              run->link_slot == NOT_MOVED ? 0 : run->link_slot - cfa);
 }
 
-static bool is_in_epilogue(uintptr_t address, struct ct_range code, enum ct_table_says says, struct run *run)
+static bool is_in_epilogue(uintptr_t address, struct ct_range code, enum ct_table_says says, struct edge_run *run)
 {
     for (unsigned steps = 0; steps < MOST_STEPS && address + CT_A64_BYTES - 1 <= code.high; steps++) {
         if (!is_straight(address))
@@ -113,7 +113,7 @@ static bool is_in_epilogue(uintptr_t address, struct ct_range code, enum ct_tabl
     return false;
 }
 
-static bool is_in_prologue(uintptr_t address, struct ct_range code, struct run *run)
+static bool is_in_prologue(uintptr_t address, struct ct_range code, struct edge_run *run)
 {
     for (uintptr_t done = start_of_straight_code(address, code); done < address; done += CT_A64_BYTES)
         if (!follow(run, word_at(done)))
@@ -124,11 +124,11 @@ static bool is_in_prologue(uintptr_t address, struct ct_range code, struct run *
 bool ct_cpu_frame_at_edge(uintptr_t address, struct ct_range code, enum ct_table_says says, int32_t *cfa_offset,
                           struct ct_saves *saves)
 {
-    struct run prologue = {false, 0, NOT_MOVED, NOT_MOVED};
-    struct run epilogue = {true, 0, NOT_MOVED, NOT_MOVED};
+    struct edge_run prologue = {false, 0, NOT_MOVED, NOT_MOVED};
+    struct edge_run epilogue = {true, 0, NOT_MOVED, NOT_MOVED};
     if (address % CT_A64_BYTES || !ct_range_holds(code, address))
         return false;
-    /* At the first instruction of glibc's lazy binder, its table does not yet know what the linkage stub has pushed. */
+    /* At the first instruction of glibc's lazy binder, its table does not yet know what the PLT entry has pushed. */
     if (says == CT_TABLE_SAYS_NO_FRAME && address == code.low && address + CT_A64_BYTES < code.high &&
         word_at(address + CT_A64_BYTES) == BINDER_FIRST_PUSH) {
         *cfa_offset = STUB_PUSHES_BYTES;

@@ -1,3 +1,3 @@
-unwind_sources += files('detour.S', 'edges.c', 'position.S', 'rows.c')
+unwind_sources += files('edges.c', 'position.S', 'rows.c', 'trampoline.S')
 libunwind = declare_dependency()
 libunwind_link_args = []

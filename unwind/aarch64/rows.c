@@ -42,12 +42,12 @@ enum operation {
     RESTORE = 0xC0,
 };
 
-struct bytes {
+struct cfi_bytes {
     const uint8_t *next;
     const uint8_t *end;
 };
 
-struct state {
+struct cfi_state {
     uint64_t cfa_register;
     uint64_t cfa_offset;
     struct save {
@@ -56,18 +56,18 @@ struct state {
     } saves[2]; /* of x29 and x30 */
 };
 
-struct machine {
+struct cfi_machine {
     uintptr_t address; /* of the instruction that the state describes */
     uint64_t code_unit;
     int64_t data_unit;
     unsigned lsda_encoding;
-    struct state state;
-    struct state remembered[MOST_REMEMBERED];
+    struct cfi_state state;
+    struct cfi_state remembered[MOST_REMEMBERED];
     unsigned remembered_count;
 };
 
 /* Past the end there are zeroes. */
-static uint64_t read_fixed(struct bytes *bytes, unsigned size_bytes)
+static uint64_t read_fixed(struct cfi_bytes *bytes, unsigned size_bytes)
 {
     uint64_t value = 0;
     for (unsigned i = 0; i < size_bytes && bytes->next < bytes->end; i++)
@@ -75,7 +75,7 @@ static uint64_t read_fixed(struct bytes *bytes, unsigned size_bytes)
     return value;
 }
 
-static uint64_t read_leb(struct bytes *bytes, bool is_signed)
+static uint64_t read_leb(struct cfi_bytes *bytes, bool is_signed)
 {
     uint64_t value = 0;
     for (unsigned shift = 0;; shift += 7) {
@@ -86,23 +86,23 @@ static uint64_t read_leb(struct bytes *bytes, bool is_signed)
     }
 }
 
-static struct bytes record_at(const uint8_t *start)
+static struct cfi_bytes record_at(const uint8_t *start)
 {
     uint32_t length;
     memcpy(&length, start, sizeof length);
     start += sizeof length;
-    return (struct bytes){start, start + (length == UINT32_MAX ? 0 : length)};
+    return (struct cfi_bytes){start, start + (length == UINT32_MAX ? 0 : length)};
 }
 
-static struct bytes read_block(struct bytes *bytes)
+static struct cfi_bytes read_block(struct cfi_bytes *bytes)
 {
     uint64_t size_bytes = read_leb(bytes, false);
-    struct bytes block = {bytes->next, bytes->next + size_bytes};
+    struct cfi_bytes block = {bytes->next, bytes->next + size_bytes};
     bytes->next = block.end;
     return block;
 }
 
-static uintptr_t read_pointer(struct bytes *bytes, unsigned encoding)
+static uintptr_t read_pointer(struct cfi_bytes *bytes, unsigned encoding)
 {
     uintptr_t base = encoding & RELATIVE ? (uintptr_t)bytes->next : 0;
     uintptr_t value =
@@ -110,14 +110,14 @@ static uintptr_t read_pointer(struct bytes *bytes, unsigned encoding)
     return value ? base + value : 0;
 }
 
-static void set_save(struct machine *machine, uint64_t number, enum ct_where where, uint64_t units)
+static void set_save(struct cfi_machine *machine, uint64_t number, enum ct_where where, uint64_t units)
 {
     if (number == CT_DWARF_FP || number == CT_DWARF_RETURN)
         machine->state.saves[number - CT_DWARF_FP] = (struct save){where, (int64_t)(units * machine->data_unit)};
 }
 
 /* Returns false at an operation that it does not know. */
-static bool perform_next(struct machine *machine, struct bytes *program)
+static bool perform_next(struct cfi_machine *machine, struct cfi_bytes *program)
 {
     unsigned code = read_fixed(program, 1);
     enum operation operation = code >= ADVANCE ? code & RESTORE : code;
@@ -180,7 +180,7 @@ static bool perform_next(struct machine *machine, struct bytes *program)
     return false;
 }
 
-static bool run_until(struct machine *machine, struct bytes program, uintptr_t address)
+static bool run_until(struct cfi_machine *machine, struct cfi_bytes program, uintptr_t address)
 {
     while (program.next < program.end && machine->address <= address)
         if (!perform_next(machine, &program))
@@ -188,7 +188,7 @@ static bool run_until(struct machine *machine, struct bytes program, uintptr_t a
     return true;
 }
 
-static bool run_common_part(struct machine *machine, struct bytes record)
+static bool run_common_part(struct cfi_machine *machine, struct cfi_bytes record)
 {
     if (read_fixed(&record, 4) != 0 || !read_fixed(&record, 1) || read_fixed(&record, 1) != 'z')
         return false;
@@ -199,7 +199,7 @@ static bool run_common_part(struct machine *machine, struct bytes record)
     machine->data_unit = (int64_t)read_leb(&record, true);
     if (read_fixed(&record, 1) != CT_DWARF_RETURN)
         return false;
-    struct bytes data = read_block(&record);
+    struct cfi_bytes data = read_block(&record);
     for (; *letters == 'P' || *letters == 'L'; letters++) {
         unsigned encoding = read_fixed(&data, 1);
         if (*letters == 'P')
@@ -239,11 +239,11 @@ static const uint8_t *find_record(uintptr_t address, uintptr_t *start)
 
 bool ct_cpu_find_row(uintptr_t address, struct ct_row *row, struct ct_container *container)
 {
-    struct machine machine = {.state.saves = {{.where = CT_WHERE_UNCHANGED}, {.where = CT_WHERE_UNCHANGED}}};
+    struct cfi_machine machine = {.state.saves = {{.where = CT_WHERE_UNCHANGED}, {.where = CT_WHERE_UNCHANGED}}};
     const uint8_t *found = find_record(address, &machine.address);
     if (!found)
         return false;
-    struct bytes record = record_at(found);
+    struct cfi_bytes record = record_at(found);
     const uint8_t *common = record.next;
     common -= read_fixed(&record, 4);
     /* Its start and its length take four bytes each, unless the start disagrees with the index. */
@@ -251,7 +251,7 @@ bool ct_cpu_find_row(uintptr_t address, struct ct_row *row, struct ct_container 
     uintptr_t end = start + read_fixed(&record, 4);
     if (start != machine.address || address >= end)
         return false;
-    struct bytes data = read_block(&record);
+    struct cfi_bytes data = read_block(&record);
     if (!run_common_part(&machine, record_at(common)) || !run_until(&machine, record, address))
         return false;
     *container = (struct ct_container){start, end, read_pointer(&data, machine.lsda_encoding)};

@@ -1,3 +1,3 @@
-unwind_sources += files('detour.S', 'rows.c')
+unwind_sources += files('rows.c', 'trampoline.S')
 libunwind = dependency('libunwind')
 libunwind_link_args = ['-lunwind']

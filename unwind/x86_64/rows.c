@@ -1,5 +1,5 @@
-/* Asks libunwind for a row. unw_step() would spare us its private layout, but it gives a value and not a rule, and
- * probes memory through a pipe whose descriptors the program may have reused. */
+/* Asks libunwind for a row. unw_step() would spare us its private layout, but it gives the CFA and not how to compute
+ * it, and probes memory through a pipe whose descriptors the program may have reused. */
 #include "unwind/row.h"
 
 #define UNW_LOCAL_ONLY

@@ -1,7 +1,7 @@
 /* The state of unpacking one chunk. Private to unpack.c and each architecture's decode.c. */
 #pragma once
 
-#include "common/format/codec/unpack.h"
+#include "common/format/codec/timebase.h"
 
 enum {
     CT_GROUP_EVENTS = 16, /* one word of steps */

@@ -1,6 +1,7 @@
 /* Turns the bodies of records back into what was packed. Context: normal; one user of an unpacker at a time. */
 #pragma once
 
+#include "common/format/codec/timebase.h"
 #include "common/format/trace/trace.h"
 
 struct ct_unpacker;
@@ -11,24 +12,6 @@ void ct_unpacker_close(struct ct_unpacker *unpacker); /* accepts NULL */
 
 /* Returns the body of a record other than EVENTS, valid until the unpacker's next use, or NULL if it is damaged. */
 const void *ct_unpack_body(struct ct_unpacker *unpacker, const void *stored, size_t stored_bytes, size_t *size_bytes);
-
-/* The line from ticks to nanoseconds. Times before its origin become the origin. */
-struct ct_timebase {
-    uint64_t origin_ticks;
-    uint64_t origin_ns; /* at most CT_MAX_TIME_NS */
-    uint64_t tick_ns;   /* in units of CT_TIMEBASE_ONE_NS, and at most CT_MAX_TICK_NS of them */
-};
-
-#define CT_TIMEBASE_ONE_NS ((uint64_t)1 << 32)
-#define CT_MAX_TICK_NS 4096
-#define CT_MAX_TIME_NS ((uint64_t)1 << 62)
-
-/* The caller's arrays, of count elements each. */
-struct ct_events {
-    uint32_t count;
-    uint32_t *codes;
-    uint64_t *times_ns;
-};
 
 /* Fills in a chunk of events->count events. Returns false if it is damaged, or does not start with TIME.
  * Times never decrease: a step of 2^31 ticks or more is the counter going backwards, and time then stands still until

@@ -29,7 +29,7 @@ void ct_mail_ring(struct ct_spool *spool)
 {
     for (uint32_t i = 0; i < spool->block_count; i++)
         if (spool->blocks[i].kind == CT_BLOCK_LANE)
-            __atomic_fetch_or(&((struct ct_lane *)spool->blocks[i].memory)->gate, CT_GATE_MAIL, __ATOMIC_SEQ_CST);
+            __atomic_fetch_or(&((struct ct_lane *)spool->blocks[i].memory)->flags, CT_LANE_MAIL, __ATOMIC_SEQ_CST);
 }
 
 bool ct_mail_peek(const struct ct_spool *spool, struct ct_mail *mail, char *text)

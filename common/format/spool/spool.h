@@ -54,7 +54,7 @@ struct ct_notes_block {
 struct ct_lane {
     struct ct_block block;
     uint64_t cursor; /* see below; storing it publishes the events before it */
-    uint32_t gate;   /* enum ct_gate: any bit keeps the hooks off their fast path */
+    uint32_t flags;  /* enum ct_lane_flag: any bit keeps the hooks off their fast path */
     uint32_t stream; /* 0 while the lane is free; stored with release */
     struct ct_stream_info info;
     uint32_t buffer_events; /* a power of two */
@@ -81,9 +81,9 @@ static inline uint64_t ct_lane_drained(const struct ct_lane *lane)
 /* Empties the lane for another stream. Only its owner may call this. */
 void ct_lane_reset(struct ct_lane *lane);
 
-/* The one gate bit that others than the owner may set. */
+/* The one flag that a process other than the owner may set. */
 enum {
-    CT_GATE_MAIL = 1
+    CT_LANE_MAIL = 1
 };
 
 /* The top bits of a cursor are the low bits of the stream's event count. The rest are the owner's. */

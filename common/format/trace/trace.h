@@ -15,7 +15,6 @@ enum {
     CT_MAX_BODY_BYTES = 1 << 20, /* of one record, stored or decompressed */
     CT_MAX_FUNCTIONS = 1 << 24,  /* in one image */
     CT_MAX_NAME_BYTES = 1 << 16,
-    CT_MAX_PATH_BYTES = 4096,
 };
 
 #define CT_SIGNATURE "calltime"

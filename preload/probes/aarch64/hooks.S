@@ -15,8 +15,8 @@
     .endm
 
 hook __cyg_profile_func_enter
-    adrp x5, ct_values_are_on
-    ldrb w5, [x5, :lo12:ct_values_are_on]
+    adrp x5, ct_hook_saves_registers
+    ldrb w5, [x5, :lo12:ct_hook_saves_registers]
     cbnz w5, 1f
     b ct_hook_enter
 

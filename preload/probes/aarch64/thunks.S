@@ -21,14 +21,15 @@ function ct_thunk_enter
     cmp x1, 0
     general_registers ldp
     leave_frame
-    sub x9, x30, CT_RELAY_CALL_BYTES
+    sub x9, x30, CT_TRAMPOLINE_CALL_BYTES
     csel x9, x17, x9, eq
     br x9
 end ct_thunk_enter
 
 function ct_thunk_leave
     save_registers
-    find_in_table 0, 4, CT_STUB_BYTES
+    and x0, x30, -CT_TRAMPOLINE_BYTES
+    add x0, x0, CT_TRAMPOLINE_POOL_BYTES
     bl ct_libcall_leave
     general_registers ldp
     leave_frame
@@ -45,21 +46,3 @@ function ct_import_stubs
     .set index, index + 1
     .endr
 end ct_import_stubs
-
-    .p2align 4
-    .cfi_startproc
-    returns_by_table CT_STUB_BYTES
-    .zero CT_STUB_BYTES /* unwinders look up the byte before a return address */
-    .globl ct_relay_stubs
-    .hidden ct_relay_stubs
-    .type ct_relay_stubs, %function
-ct_relay_stubs:
-    .set index, 0
-    .rept CT_MAX_RELAYS
-    blr x17
-    b ct_thunk_leave
-    .word 0
-    .word ct_relays + index * CT_RELAY_BYTES + 12 - .
-    .set index, index + 1
-    .endr
-end ct_relay_stubs

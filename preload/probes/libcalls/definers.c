@@ -1,8 +1,9 @@
 #include "preload/probes/libcalls/definers.h"
 
+#include "common/base/arena.h"
 #include "common/base/cpu/decode.h"
 
-/* A slot can also be bound to one of this library's wrappers, to the vDSO, or to a linkage stub. */
+/* A slot can also be bound to one of this library's wrappers, to the vDSO, or to a PLT entry. */
 struct ct_definer ct_definer_of(const struct ct_module *importer, const char *symbol, uintptr_t bound)
 {
     struct ct_module *holder = bound ? ct_module_at(bound) : NULL;
@@ -14,15 +15,19 @@ struct ct_definer ct_definer_of(const struct ct_module *importer, const char *sy
     return (struct ct_definer){ct_module_at(definition.address), definition};
 }
 
-/* Each is 0 if the module has none of that kind. */
-static const uintptr_t *entry_hook_slots(struct ct_module *module)
+/* The module's two GOT slots for the entry hook, that of its PLT and that of its address; 0 for one that it lacks. */
+static const uintptr_t *entry_hook_slots(const struct ct_module *module)
 {
+    static struct ct_map by_module;
+    uintptr_t *slots = ct_map_find(&by_module, (uintptr_t)module);
+    if (slots || !(slots = ct_arena_take(2 * sizeof *slots)))
+        return slots;
     struct ct_relocations relocations = ct_relocations_of(module->object);
-    for (struct ct_relocation found; !module->has_found_hook_slots && ct_relocations_next(&relocations, &found);)
+    for (struct ct_relocation found; ct_relocations_next(&relocations, &found);)
         if (found.kind != CT_RELOCATION_POINTER && strcmp(found.symbol, "__cyg_profile_func_enter") == 0)
-            module->hook_slots[found.kind == CT_RELOCATION_ADDRESS] = found.slot;
-    module->has_found_hook_slots = true;
-    return module->hook_slots;
+            slots[found.kind == CT_RELOCATION_ADDRESS] = found.slot;
+    ct_map_put(&by_module, (uintptr_t)module, slots);
+    return slots;
 }
 
 /* Compilers call the entry hook first, after at most a sanitizer's or a profiler's call. */
@@ -36,8 +41,8 @@ bool ct_definer_is_instrumented(struct ct_definer found)
     if (!definer || !ct_module_code_at(definer, definition.address).high)
         return false;
     const uintptr_t *slots = entry_hook_slots(definer);
-    if (definition.is_indirect) /* this is only its resolver */
-        return slots[0] || slots[1];
+    if (!slots || definition.is_indirect) /* the latter is only a resolver */
+        return !slots || slots[0] || slots[1];
     unsigned calls = 0;
     for (size_t at = 0; (slots[0] || slots[1]) && at < definition.size_bytes && calls < MOST_CALLS;) {
         struct ct_instruction instruction = ct_cpu_decode(definition.address + at);

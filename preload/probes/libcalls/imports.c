@@ -1,16 +1,16 @@
 #include "preload/probes/libcalls/imports.h"
 
 #include "common/base/glob.h"
-#include "preload/engine/balance.h"
+#include "common/base/text.h"
+#include "preload/code/patch.h"
+#include "preload/code/selectors.h"
 #include "preload/engine/slow.h"
 #include "preload/host/environment.h"
+#include "preload/host/warn.h"
 #include "preload/probes/libcalls/definers.h"
-#include "preload/probes/libcalls/patch.h"
 #include "preload/probes/libcalls/relays.h"
 #include "preload/probes/libcalls/skipped.h"
 #include "preload/probes/libcalls/slot_uses.h"
-
-bool ct_imports_are_timed;
 
 /* The runtime itself calls into these, or they run while the program's frames are being unwound. */
 static bool is_left_alone(const struct link_map *object)
@@ -25,7 +25,7 @@ static bool is_lazy(const struct ct_module *importer, const struct ct_relocation
     return relocation->kind == CT_RELOCATION_CALL && ct_range_holds(importer->range, *(uintptr_t *)relocation->slot);
 }
 
-/* A non-PIE program's linkage stub stands for a function whose address it takes, and leads to the program's slot. */
+/* A non-PIE program's PLT entry stands for a function whose address it takes, and leads to the program's slot. */
 static bool leads_to_other_slot(uintptr_t target, const char *symbol)
 {
     const struct ct_module *module = ct_module_at(target);
@@ -48,7 +48,7 @@ static bool is_chosen(const struct ct_relocation *relocation, struct ct_definer 
 }
 
 /* Returns NULL unless the slot has to lead to a stub. */
-static struct ct_import *import_for(const struct ct_module *importer, const struct ct_relocation *relocation)
+static struct ct_import *import_for(struct ct_module *importer, const struct ct_relocation *relocation)
 {
     const char *symbol = relocation->symbol;
     if ((!relocation->is_import && relocation->kind == CT_RELOCATION_POINTER) || ct_import_is_glue(symbol) ||
@@ -77,7 +77,7 @@ static struct ct_import *import_for(const struct ct_module *importer, const stru
     return import;
 }
 
-static bool patch_word(const struct ct_module *module, uintptr_t address, uintptr_t word)
+static bool patch_word(struct ct_module *module, uintptr_t address, uintptr_t word)
 {
     return ct_patch(module, address, &word, sizeof word);
 }
@@ -86,7 +86,7 @@ static bool patch_word(const struct ct_module *module, uintptr_t address, uintpt
  * so the slot keeps leading to the stub. */
 static bool lead_to_stub(struct ct_import *import, const struct ct_relocation *relocation)
 {
-    const struct ct_module *module = import->importer;
+    struct ct_module *module = import->importer;
     if (is_lazy(module, relocation)) {
         ct_import_bind_lazily(import, relocation->entry - ct_relocations_of(module->object).calls);
         if (!patch_word(module, (uintptr_t)&relocation->entry->r_offset,
@@ -108,10 +108,6 @@ static void lead_slots_to_stubs(struct ct_module *module)
             ct_import_note_skipped(import, CT_SKIP_NOT_WRITABLE);
     }
     ct_shared_slots_lead_to_stubs(&shared);
-    module->patched_slot = 0;
-    for (const struct ct_import *import = NULL; !module->patched_slot && (import = ct_imports_next(import));)
-        if (import->importer == module && ct_import_at(import->slot))
-            module->patched_slot = import->slot;
 }
 
 /* A lazy import need not be defined until it is called. */
@@ -127,31 +123,7 @@ static void find_late_definers(void)
     }
 }
 
-/* libc, and libraries loaded with RTLD_DEEPBIND, unload without our dlclose(). The same one can then come back. */
-static bool has_been_taken(const struct ct_module *module)
-{
-    return module->has_chosen_imports && (!module->patched_slot || ct_import_at(module->patched_slot));
-}
-
-static void take_new_modules(struct ct_thread *thread, void *position)
-{
-    if (position)
-        ct_balance_settle(thread, *(struct ct_position *)position);
-    ct_lock();
-    ct_modules_forget_unloaded();
-    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
-        struct ct_module *module = ct_module_at((uintptr_t)object->l_ld);
-        if (!module || has_been_taken(module))
-            continue;
-        module->has_chosen_imports = true;
-        if (!is_left_alone(object))
-            lead_slots_to_stubs(module);
-    }
-    find_late_definers();
-    ct_unlock();
-}
-
-/* libunwind misreads a relay's stack pointer, and stores a landing pad where it found the return address. */
+/* libunwind misreads a trampoline's stack pointer, and stores a landing pad where it found the return address. */
 static bool throws_through_libunwind(void)
 {
     struct dl_find_object unwinder;
@@ -159,24 +131,37 @@ static bool throws_through_libunwind(void)
            ct_lookup_in(unwinder.dlfo_link_map, "_U_dyn_register").address;
 }
 
-void ct_imports_start(void)
+static bool load(void)
 {
     if (!ct_environment.settings.libcalls.length)
-        return;
+        return false;
     if (throws_through_libunwind()) {
         ct_warn("ignoring CALLTIME_LIBCALLS: this program's exceptions would go through libunwind, which cannot pass a "
                 "timed call; put libgcc_s.so.1 in LD_PRELOAD too",
                 NULL);
-        return;
+        return false;
     }
-    ct_imports_are_timed = true;
-    ct_slow_run_bare(take_new_modules, NULL);
+    ct_slow_keeps_vectors = true;
+    return true;
 }
 
-/* Every library's start-up code calls this, if it is defined: after relocation, before its constructors, and under the
- * loader's lock. A wrapper of dlopen() could do nothing afterwards without changing where that looks for files. */
-CT_EXPORT void __gmon_start__(void)
+static void take_module(struct ct_module *module)
 {
-    if (ct_imports_are_timed && !ct_slow_run_if_known(take_new_modules, &CT_CALLER_POSITION()))
-        ct_slow_run_bare(take_new_modules, NULL);
+    if (!is_left_alone(module->object))
+        lead_slots_to_stubs(module);
+    find_late_definers();
 }
+
+static void forget_module(const struct ct_module *module)
+{
+    ct_imports_forget(module);
+    ct_shared_slots_forget(module);
+}
+
+const struct ct_feature ct_libcalls_feature = {
+    .load = load,
+    .image_started = ct_skipped_publish,
+    .module_loaded = take_module,
+    .module_unloaded = forget_module,
+    .symbol_of_slot = ct_import_at,
+};

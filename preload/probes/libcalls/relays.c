@@ -1,25 +1,26 @@
 #include "preload/probes/libcalls/relays.h"
 
 #include "common/base/system.h"
+#include "preload/code/sites.h"
 #include "preload/engine/balance.h"
+#include "preload/engine/hooks.h"
 #include "preload/engine/slow.h"
-#include "preload/output/image.h"
+#include "preload/host/lock.h"
+#include "preload/output/spool.h"
 #include "preload/probes/libcalls/skipped.h"
 #include "preload/probes/libcalls/thunks.h"
 
 /* The stubs find these by their own position. */
 struct ct_import ct_imports[CT_MAX_IMPORTS];
-struct ct_relay ct_relays[CT_MAX_RELAYS];
 CT_SHARED const char ct_import_stubs[];
-CT_SHARED const char ct_relay_stubs[];
-CT_SHARED const char ct_thunk_bind[];
+CT_SHARED const char ct_thunk_leave[];
+CT_SHARED const char ct_thunk_bind[]
+    __attribute__((weak)); /* only where the stubs lose what the PLT tells the loader */
 
-_Static_assert(sizeof(struct ct_import) == CT_IMPORT_BYTES && sizeof(struct ct_relay) == CT_RELAY_BYTES, "thunks.S");
-_Static_assert(offsetof(struct ct_relay, return_address) == CT_RELAY_RETURN_AT, "thunks.S");
+_Static_assert(sizeof(struct ct_import) == CT_IMPORT_BYTES, "thunks.S");
 
-/* No record below these is free. */
+/* No record below this is free. */
 static size_t first_free_import;
-static size_t first_free_relay;
 
 struct ct_import *ct_import_add(const struct ct_import *import)
 {
@@ -44,7 +45,7 @@ void ct_import_bind_lazily(struct ct_import *import, uint32_t relocation_index)
 {
     import->unbound = import->target;
     import->relocation_index = relocation_index;
-    if (CT_STUBS_LOSE_RELOCATION_INDEX)
+    if (ct_thunk_bind)
         import->target = (uintptr_t)ct_thunk_bind;
 }
 
@@ -67,61 +68,35 @@ const char *ct_import_at(uintptr_t slot)
     return index < CT_MAX_IMPORTS ? ct_imports[index].symbol : NULL;
 }
 
-static struct ct_relay *relay_at(uintptr_t address)
-{
-    size_t index = (address - (uintptr_t)ct_relay_stubs) / CT_STUB_BYTES;
-    return index < CT_MAX_RELAYS ? &ct_relays[index] : NULL;
-}
-
-static struct ct_relay *add_relay(uintptr_t caller, uintptr_t function)
-{
-    while (first_free_relay < CT_MAX_RELAYS && ct_relays[first_free_relay].caller)
-        first_free_relay++;
-    if (first_free_relay == CT_MAX_RELAYS)
-        return NULL;
-    uintptr_t stub = (uintptr_t)ct_relay_stubs + first_free_relay * CT_STUB_BYTES;
-    ct_relays[first_free_relay] = (struct ct_relay){caller, stub + CT_RELAY_CALL_BYTES, function};
-    return &ct_relays[first_free_relay];
-}
-
-bool ct_libcalls_describe(struct ct_site *site)
-{
-    site->relay = relay_at(site->address);
-    if (site->relay)
-        site->rule = ct_rule_without_frame(CT_RULE_RELAY);
-    return site->relay;
-}
-
-void ct_libcalls_forget(const struct ct_module *module)
+void ct_imports_forget(const struct ct_module *module)
 {
     for (struct ct_import *import = NULL; (import = ct_imports_next(import));)
         if (import->importer == module)
             import->importer = NULL;
-    for (size_t i = 0; i < CT_MAX_RELAYS && ct_relays[i].return_address; i++)
-        if (ct_range_holds(module->range, ct_relays[i].caller))
-            ct_relays[i].caller = 0;
-    first_free_import = first_free_relay = 0;
+    first_free_import = 0;
 }
 
 /* A timed function that ends by jumping to another import passes on its own relay. */
 static const struct ct_site *add_site(struct ct_import *import, uintptr_t caller)
 {
     struct ct_function *function = ct_function_named(import->definer, import->definition, import->symbol);
-    struct ct_relay *relay = relay_at(caller) ? relay_at(caller) : add_relay(caller, import->slot);
+    const struct ct_trampoline *relay =
+        ct_trampoline_at(caller) ?: ct_trampoline_add(caller, ct_thunk_leave, import->slot);
     struct ct_site site = {
         .address = caller,
         .function = import->slot,
-        .rule = ct_rule_before_frame(),
+        .cfi = ct_cfi_before_frame(),
+        .callee = function,
         .relay = relay,
     };
     if (function && relay)
-        return ct_function_add_site(function, &site);
+        return ct_sites_add_entry(&site);
     ct_import_note_skipped(import, CT_SKIP_NO_ROOM);
     import->is_passed_through = true;
     return NULL;
 }
 
-struct entry {
+struct library_call {
     struct ct_import *import;
     uintptr_t *return_slot;
     struct ct_hook_call call;
@@ -129,7 +104,7 @@ struct entry {
 };
 
 /* A signal handler must find the frame's return address in place from the moment that it is pushed. */
-static void divert(struct entry *entry)
+static void divert(struct library_call *entry)
 {
     *entry->return_slot = entry->call.return_address = entry->site->relay->return_address;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -137,7 +112,7 @@ static void divert(struct entry *entry)
 
 static void enter_from_new_place(struct ct_thread *thread, void *argument)
 {
-    struct entry *entry = argument;
+    struct library_call *entry = argument;
     ct_lock();
     entry->site = ct_site_find(entry->call.position.pc, entry->call.function);
     if (!entry->site)
@@ -150,7 +125,7 @@ static void enter_from_new_place(struct ct_thread *thread, void *argument)
 }
 
 /* The import that the relay's function jumped to, if its frame is still the top one; or else 0. */
-static uintptr_t successor_on_top(const struct ct_relay *relay, uintptr_t cfa)
+static uintptr_t successor_on_top(const struct ct_trampoline *relay, uintptr_t cfa)
 {
     const struct ct_thread *thread = ct_self;
     if (!ct_live.recording || !thread->frames)
@@ -160,14 +135,14 @@ static uintptr_t successor_on_top(const struct ct_relay *relay, uintptr_t cfa)
 }
 
 /* Called by thunks.S. Context: hook. */
-void ct_libcall_leave(const struct ct_relay *relay, uintptr_t *return_slot, uintptr_t cfa, uintptr_t fp)
+void ct_libcall_leave(const struct ct_trampoline *relay, uintptr_t *return_slot, uintptr_t cfa, uintptr_t fp)
 {
     uintptr_t address = relay->return_address;
     for (uintptr_t ended = 0, next; (next = successor_on_top(relay, cfa)) && next != ended; ended = next)
         ct_hook_exit(next, address, address, cfa, fp);
     ct_hook_exit(relay->function, address, address, cfa, fp);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    *return_slot = relay->caller;
+    *return_slot = relay->destination;
 }
 
 /* The stub is 0 if the target is simply to be jumped to. */
@@ -181,12 +156,13 @@ struct route ct_libcall_enter(struct ct_import *import, uintptr_t *return_slot, 
 {
     uintptr_t caller = *return_slot;
     if (CT_UNLIKELY(import->needs_real_caller)) {
-        if (relay_at(caller))
-            ct_libcall_leave(relay_at(caller), return_slot, cfa, fp);
+        if (ct_trampoline_at(caller))
+            ct_libcall_leave(ct_trampoline_at(caller), return_slot, cfa, fp);
         return (struct route){import->target, 0};
     }
-    struct ct_position position = {caller, cfa - ct_rule_before_frame().cfa_offset, fp};
-    struct entry entry = {import, return_slot, {position, import->slot, 0, NULL}, ct_site_find(caller, import->slot)};
+    struct ct_position position = {caller, cfa - ct_cfi_before_frame().cfa_offset, fp};
+    struct library_call entry = {
+        import, return_slot, {position, import->slot, 0, NULL}, ct_site_find(caller, import->slot)};
     if (entry.site) {
         divert(&entry);
         ct_hook_enter(import->slot, entry.call.return_address, caller, position.sp, fp);
@@ -195,5 +171,5 @@ struct route ct_libcall_enter(struct ct_import *import, uintptr_t *return_slot, 
     }
     bool is_diverted = *return_slot != caller;
     return (struct route){__atomic_load_n(&import->target, __ATOMIC_RELAXED),
-                          is_diverted ? *return_slot - CT_RELAY_CALL_BYTES : 0};
+                          is_diverted ? *return_slot - CT_TRAMPOLINE_CALL_BYTES : 0};
 }

@@ -1,8 +1,9 @@
 /* Timing calls of imported functions.
  *
- * An import's slot in the global offset table leads to a stub, which records an entry. The real function is then called
- * from a relay: a stub that stands for one place that calls it, and records the exit. A relay has no frame and keeps
- * nothing for a call, so stack arguments stay where they are, and a call that never returns leaves nothing behind. */
+ * An import's GOT slot leads to a stub, which records an entry. The real function is then called
+ * from a relay: a trampoline that stands for one place that calls it, and records the exit. A relay has no frame and
+ * keeps nothing for a call, so stack arguments stay where they are, and a call that never returns leaves nothing
+ * behind. */
 #pragma once
 
 #include "common/format/trace/notes.h"
@@ -12,15 +13,15 @@
 struct ct_import {
     _Alignas(64) uintptr_t target; /* the real function; until a lazy slot is bound, the way to the loader */
     uintptr_t slot;
-    const struct ct_module *importer; /* NULL while the record is free */
-    struct ct_module *definer;        /* or NULL */
-    uintptr_t definition;             /* the symbol's value there */
+    struct ct_module *importer; /* NULL while the record is free */
+    struct ct_module *definer;  /* or NULL */
+    uintptr_t definition;       /* the symbol's value there */
     const char *symbol;
     uintptr_t unbound; /* what a lazy slot held */
     uint32_t relocation_index;
     bool needs_real_caller; /* it is not timed, and a timed function that jumps to it ends there */
     bool is_passed_through;
-    bool is_called; /* these two are for preload/probes/libcalls/slot_uses.h */
+    bool is_called; /* these two are for slot_uses.c */
     bool is_address_taken;
 };
 
@@ -32,7 +33,7 @@ struct ct_import *ct_import_add(const struct ct_import *import);
 /* The record in use that follows this one, or after NULL the first. NULL after the last. */
 struct ct_import *ct_imports_next(const struct ct_import *after);
 
-/* Its target is still the linkage code that asks the loader, for the relocation with this index. */
+/* Its target is still the PLT code that asks the loader, for the relocation with this index. */
 void ct_import_bind_lazily(struct ct_import *import, uint32_t relocation_index);
 
 /* What to store in its slot. */
@@ -44,8 +45,5 @@ void ct_import_note_skipped(const struct ct_import *import, enum ct_skip_reason 
 /* The symbol of the import that this slot leads to, or NULL. Its relocation may no longer say. */
 const char *ct_import_at(uintptr_t slot);
 
-/* If the address is in a relay's stub, makes the site say so. */
-bool ct_libcalls_describe(struct ct_site *site);
-
 /* The module has been unloaded. */
-void ct_libcalls_forget(const struct ct_module *module);
+void ct_imports_forget(const struct ct_module *module);

@@ -3,7 +3,8 @@
 #include "common/base/arena.h"
 #include "common/base/glob.h"
 #include "common/base/map.h"
-#include "preload/output/image.h"
+#include "common/format/trace/trace.h"
+#include "preload/output/notes.h"
 
 bool ct_import_needs_real_caller(const char *symbol)
 {
@@ -45,7 +46,7 @@ static const struct skipped *newest;
 static void publish(const struct skipped *skipped)
 {
     struct ct_note note = {.kind = CT_NOTE_SKIPPED_IMPORT, .module = CT_NO_MODULE, .value = skipped->reason};
-    ct_image_note(note, ct_span_of(skipped->symbol), ct_span_of(""));
+    ct_notes_write_text(note, skipped->symbol);
 }
 
 void ct_skipped_add(const char *symbol, enum ct_skip_reason reason)
@@ -61,8 +62,7 @@ void ct_skipped_add(const char *symbol, enum ct_skip_reason reason)
     memcpy(skipped->symbol, symbol, length);
     __atomic_store_n(&newest, skipped, __ATOMIC_RELEASE);
     ct_map_put(&by_hash, hash, skipped);
-    if (ct_live.recording)
-        publish(skipped);
+    publish(skipped);
 }
 
 void ct_skipped_publish(void)

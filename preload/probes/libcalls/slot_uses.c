@@ -1,7 +1,10 @@
 #include "preload/probes/libcalls/slot_uses.h"
 
+#include "common/base/cpu/decode.h"
+#include "common/base/system.h"
+#include "preload/code/patch.h"
 #include "preload/code/sites.h"
-#include "preload/probes/libcalls/patch.h"
+#include "preload/host/warn.h"
 
 enum {
     WINDOW_BYTES = 1 << 16, /* of code around a load, in which its register is followed */
@@ -20,7 +23,7 @@ void ct_shared_slots_add(struct ct_shared_slots *slots, struct ct_import *import
         slots->range.high = import->slot;
 }
 
-struct search {
+struct register_search {
     uint32_t held_in; /* the register, as a mask */
     struct ct_range code;
     uintptr_t window;
@@ -31,7 +34,7 @@ struct search {
 };
 
 /* Follows one path until the register is overwritten. Returns false unless it is sure that the value stays there. */
-static bool path_only_calls(struct search *search, uintptr_t address)
+static bool path_only_calls(struct register_search *search, uintptr_t address)
 {
     for (;;) {
         size_t offset = address - search->window;
@@ -61,7 +64,7 @@ static bool load_only_calls(const struct ct_module *module, uintptr_t address, s
     uintptr_t next = address + load.length;
     if (!(load.overwrites & CT_PRESERVED_REGISTERS))
         return load.overwrites & CT_SCRATCH_REGISTERS && ct_cpu_decode(next).goes_through == load.overwrites;
-    struct search search = {
+    struct register_search search = {
         .held_in = load.overwrites,
         .code = ct_module_code_at(module, address),
         .window = address - WINDOW_BYTES / 2,
@@ -115,14 +118,27 @@ static void note_use(struct ct_shared_slots *slots, struct ct_import *import, co
     import->is_address_taken |= use == USE_ADDRESS;
 }
 
+/* By module: pages near it, which hold their size and then a second slot for each shared one. */
+static struct ct_map own_slots;
+
 static uintptr_t *own_slot_for(struct ct_shared_slots *slots, struct ct_import *import)
 {
-    struct ct_module *module = slots->module;
-    if (!module->own_slots) {
-        module->own_slot_bytes = slots->range.high - slots->range.low + sizeof(uintptr_t);
-        module->own_slots = ct_patch_allocate_near(module, module->own_slot_bytes);
+    uintptr_t *words = ct_map_find(&own_slots, (uintptr_t)slots->module);
+    if (!words) {
+        size_t size_bytes = slots->range.high - slots->range.low + 2 * sizeof *words;
+        if (!(words = ct_patch_allocate_near(slots->module, size_bytes)))
+            return NULL;
+        words[0] = size_bytes;
+        ct_map_put(&own_slots, (uintptr_t)slots->module, words);
     }
-    return module->own_slots ? &module->own_slots[(import->slot - slots->range.low) / sizeof(uintptr_t)] : NULL;
+    return &words[1 + (import->slot - slots->range.low) / sizeof *words];
+}
+
+void ct_shared_slots_forget(const struct ct_module *module)
+{
+    const uintptr_t *words = ct_map_find(&own_slots, (uintptr_t)module);
+    if (words)
+        ct_sys_unmap(words, words[0]);
 }
 
 static void separate_call(struct ct_shared_slots *slots, struct ct_import *import, const struct ct_reference *reference)

@@ -1,28 +1,21 @@
 #include "preload/probes/values/planner.h"
 
+#include "common/base/cpu/cpu.h"
 #include "common/base/system.h"
 #include "common/base/text.h"
-#include "preload/code/sites.h"
+#include "preload/host/fork_guard.h"
 
 #include <dlfcn.h>
 #include <locale.h>
 #include <malloc.h>
-#include <pthread.h>
 
 static const struct ct_planner *planner;
 static const char *fault;
 static char *stack_top;
 static __typeof__(uselocale) *use_locale; /* of the plug-in's libc */
-static volatile bool is_inside;           /* unlike ct_live, a child inherits this */
 
 /* The plug-in needs no lock of the program's, so a fork can afford to wait until it has read a large module. */
-static void before_fork(void)
-{
-    enum {
-        MOST_WAITS = 50000
-    };
-    ct_sites_hold_fork_while(&ct_live.is_planning, MOST_WAITS);
-}
+static struct ct_fork_guard guard = {.fork_waits = 50000};
 
 /* Takes the error, so that the program's next dlerror() does not. */
 static const char *take_loader_error(void)
@@ -54,13 +47,9 @@ static const char *open_plug_in(void)
     }
     /* It has one caller at a time, and an arena for each thread would reserve 64 MiB. */
     set_malloc_option(M_ARENA_MAX, 1);
-    char *stack = ct_sys_allocate(found->stack_bytes);
-    if (!stack)
+    if (!(stack_top = ct_sys_allocate_stack(found->stack_bytes & -(size_t)CT_PAGE_BYTES)))
         return "out of memory";
-    stack_top = stack + (found->stack_bytes & -(size_t)CT_PAGE_BYTES);
     planner = found;
-    /* Registered before ct_sites_before_fork(), so it runs after that has announced the fork. */
-    pthread_atfork(before_fork, NULL, NULL);
     return NULL;
 }
 
@@ -71,18 +60,16 @@ void ct_planner_load(void)
 
 const char *ct_planner_fault(void)
 {
-    return is_inside ? "this process was forked while another thread was reading debug info" : fault;
+    return guard.is_inside ? "this process was forked while another thread was reading debug info" : fault;
 }
 
 static void call_plug_in(void (*work)(void *), void *argument)
 {
-    ct_sites_keep_forks_away(&ct_live.is_planning);
-    is_inside = true;
+    ct_fork_guard_enter(&guard);
     /* Only the libc that starts a thread gives it the tables behind isalpha() and its kin. */
     use_locale(LC_GLOBAL_LOCALE);
     ct_cpu_call_on_stack(argument, work, stack_top);
-    is_inside = false;
-    __atomic_store_n(&ct_live.is_planning, false, __ATOMIC_SEQ_CST);
+    ct_fork_guard_leave(&guard);
 }
 
 struct question {

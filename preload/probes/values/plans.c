@@ -2,16 +2,16 @@
 
 #include "common/base/arena.h"
 #include "preload/code/levels.h"
-#include "preload/engine/slow.h"
+#include "preload/code/selectors.h"
+#include "preload/engine/hooks.h"
 #include "preload/host/environment.h"
-#include "preload/output/image.h"
+#include "preload/host/warn.h"
+#include "preload/output/notes.h"
 #include "preload/probes/values/planner.h"
 #include "preload/record/capture.h"
 
-bool ct_values_are_on;
-
 /* The first plan gives a function its signature, by which the report reads the values from all its sites. */
-struct ct_function_values {
+struct function_values {
     const struct ct_site_plan *first;
     uint8_t result_kind;
     uint8_t result_bytes;
@@ -19,18 +19,25 @@ struct ct_function_values {
     char signature[];
 };
 
+static struct ct_map values_by_function;
+
 static bool may_warn(void)
 {
     static bool has_warned;
     return !__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED);
 }
 
-void ct_values_publish(const struct ct_function *function)
+static void write_signature(const struct ct_function *function, const struct function_values *values)
 {
-    const struct ct_function_values *values = function->values;
+    ct_notes_write((struct ct_note){.kind = CT_NOTE_SIGNATURE, .id = function->id},
+                   (struct ct_span){values->signature, values->signature_bytes}, ct_span_of(""));
+}
+
+static void publish(const struct ct_function *function)
+{
+    const struct function_values *values = ct_map_find(&values_by_function, function->id);
     if (values)
-        ct_image_note((struct ct_note){.kind = CT_NOTE_SIGNATURE, .id = function->id},
-                      (struct ct_span){values->signature, values->signature_bytes}, ct_span_of(""));
+        write_signature(function, values);
 }
 
 static bool has_base(const struct ct_site *site, struct ct_place place)
@@ -39,8 +46,8 @@ static bool has_base(const struct ct_site *site, struct ct_place place)
         return place.base == CT_BASE_ZERO || ct_cpu_saves_register(place.base);
     /* A realigned frame keeps a copy of its return address, and the frame pointer leads to that. Only the arguments on
      * the caller's side are then counted from the real CFA. */
-    return site->rule.kind == CT_RULE_FRAME ||
-           (site->rule.kind == CT_RULE_LAST_FRAME && !site->container.start && place.offset < 0);
+    return site->cfi.kind == CT_CFI_FRAME ||
+           (site->cfi.kind == CT_CFI_LAST_FRAME && !site->container.start && place.offset < 0);
 }
 
 static struct ct_place bind(struct ct_place place, const struct ct_site *site, const struct ct_module *module)
@@ -66,7 +73,7 @@ static const struct ct_site_plan *keep_plan(const struct ct_plan *plan, const st
         kept->most_bytes +=
             place.kind == CT_PLACE_NOWHERE ? 1 : ct_capture_most_bytes(place.value_kind, place.size_bytes);
     }
-    if (plan->returns_by_convention && site->rule.kind == CT_RULE_FRAME &&
+    if (plan->returns_by_convention && site->cfi.kind == CT_CFI_FRAME &&
         ct_capture_can_hold(plan->result_kind, plan->result_bytes)) {
         kept->result_kind = plan->result_kind;
         kept->result_bytes = plan->result_bytes;
@@ -76,18 +83,18 @@ static const struct ct_site_plan *keep_plan(const struct ct_plan *plan, const st
 
 static bool adopt_signature(struct ct_function *function, const struct ct_plan *plan, const struct ct_site_plan *kept)
 {
-    struct ct_function_values *values = ct_arena_take(sizeof *values + plan->signature_bytes);
+    struct function_values *values = ct_arena_take(sizeof *values + plan->signature_bytes);
     if (!values)
         return false;
-    *values = (struct ct_function_values){kept, plan->result_kind, plan->result_bytes, plan->signature_bytes};
+    *values = (struct function_values){kept, plan->result_kind, plan->result_bytes, plan->signature_bytes};
     memcpy(values->signature, plan->signature, plan->signature_bytes);
-    __atomic_store_n(&function->values, values, __ATOMIC_RELEASE);
-    ct_values_publish(function);
-    return true;
+    /* The note comes first, so that no forked child has a signature that its parent has not written. */
+    write_signature(function, values);
+    return ct_map_put(&values_by_function, function->id, values);
 }
 
 /* Two units can describe one function differently. */
-static bool fits_signature(const struct ct_function_values *values, const struct ct_plan *plan)
+static bool fits_signature(const struct function_values *values, const struct ct_plan *plan)
 {
     if (plan->parameter_count != values->first->parameter_count || plan->result_kind != values->result_kind ||
         plan->result_bytes != values->result_bytes)
@@ -130,51 +137,33 @@ static bool make_plan(const struct ct_site *site, const struct ct_function *func
     return outcome == CT_PLAN_MADE;
 }
 
-void ct_values_plan_site(struct ct_site *site, struct ct_function *function, const struct ct_module *module)
+static void plan_site(struct ct_site *site, const struct ct_module *module)
 {
+    struct ct_function *function = site->callee;
+    const struct function_values *values = ct_map_find(&values_by_function, function->id);
     struct ct_plan plan;
-    if (!ct_values_are_on || !module || !ct_function_matches_any(function, ct_environment.settings.values) ||
-        !make_plan(site, function, module, &plan) || (function->values && !fits_signature(function->values, &plan)))
+    if (!module || !ct_function_matches_any(function, ct_environment.settings.values) ||
+        !make_plan(site, function, module, &plan) || (values && !fits_signature(values, &plan)))
         return;
     const struct ct_site_plan *kept = keep_plan(&plan, site, module);
-    if (!kept || (!function->values && !adopt_signature(function, &plan, kept)))
+    if (!kept || (!values && !adopt_signature(function, &plan, kept)))
         return;
     __atomic_store_n(&site->plan, kept, __ATOMIC_RELEASE);
     ct_levels_update_site(site, function);
 }
 
-/* Other libraries' constructors have run before this one. */
-static void plan_earlier_sites(struct ct_thread *thread, void *unused)
-{
-    (void)thread;
-    (void)unused;
-    ct_lock();
-    for (struct ct_function *function = ct_functions_first(); function; function = function->next)
-        for (struct ct_site *site = function->sites; site; site = site->sibling)
-            if (!site->plan && ct_site_find(site->address, site->function) == site)
-                ct_values_plan_site(site, function, ct_module_at(site->address));
-    ct_unlock();
-}
-
-void ct_values_load(void)
+static bool load(void)
 {
     if (!ct_environment.settings.values.length)
-        return;
-    /* The loader calls the program's malloc, and those calls are not the program's. */
-    struct ct_thread *self = ct_self;
-    ct_self = &ct_thread_busy;
+        return false;
     ct_planner_load();
-    ct_lock();
-    ct_values_are_on = true;
-    bool has_sites = ct_functions_first();
-    ct_unlock();
-    ct_self = self;
-    if (has_sites)
-        ct_slow_run(plan_earlier_sites, NULL);
+    ct_hook_saves_registers = true;
+    return true;
 }
 
-void ct_values_forget(const struct ct_module *module)
-{
-    if (ct_values_are_on)
-        ct_planner_forget(module);
-}
+const struct ct_feature ct_values_feature = {
+    .load = load,
+    .module_unloaded = ct_planner_forget,
+    .function_published = publish,
+    .site_added = plan_site,
+};

@@ -1,5 +1,5 @@
 /* The steps that the fast paths in assembly share. They are those of preload/record/append.h, except that plain stores replace
- * the two compare-and-swaps. Each append is a restartable sequence: before the kernel delivers a signal in the middle
+ * the two compare-and-swaps. Each append is an rseq critical section: before the kernel delivers a signal in the middle
  * of one, it sends the thread to a label from which C takes over, with nothing committed.
  *
  *   r8  site    r9  lane    r10  thread    r11  cursor, as it was found    rcx  top frame */
@@ -35,23 +35,23 @@
     jmp .L\name\()_check_site
     .endm
 
-    .macro begin_sequence name, otherwise
+    .macro begin_rseq name, otherwise
     .pushsection .data.rel.ro, "aw"
     .p2align 5
 .L\name\()_descriptor:
     .long 0, 0
     .quad .L\name\()_start, .L\name\()_committed - .L\name\()_start, \otherwise
     .popsection
-    mov THREAD_SEQUENCE(%r10), %rdx
+    mov THREAD_RSEQ_CS(%r10), %rdx
     lea .L\name\()_descriptor(%rip), %rax
     mov %rax, (%rdx)
 .L\name\()_start:
     .endm
 
-/* Comes just before a label that sequences are restarted at. With the signature, it is an undefined instruction. */
+/* Comes just before an rseq abort label. With the signature, it is an undefined instruction. */
     .macro restart_signature
     .byte 0x0F, 0xB9, 0x3D
-    .long SEQUENCE_SIGNATURE
+    .long RSEQ_SIGNATURE
     .endm
 
     .macro find_top full
@@ -91,7 +91,7 @@
 
 /* Appends an event with the time in rdx, and commits it by moving the cursor. Changes rax, rcx and rdx.
  * last_ticks is left as it is, so C takes over once in each long gap's time, and finds out whether there was one. */
-    .macro commit_sequence name, code, step, otherwise
+    .macro commit_rseq name, code, step, otherwise
     movzwl LANE_CURSOR + CURSOR_COUNT_SHIFT / 8(%r9), %ecx
     and THREAD_INDEX_MASK(%r10), %ecx
     jz \otherwise
@@ -109,12 +109,12 @@
 
     .macro commit_entry name, otherwise
     mov SITE_CODE(%r8), %r8d
-    commit_sequence \name, %r8d, .Lstep_in, \otherwise
+    commit_rseq \name, %r8d, .Lstep_in, \otherwise
     addq $1, LANE_TABLE_HITS(%r9)
     .endm
 
     .macro commit_exit name, otherwise
-    commit_sequence \name, $END_RETURN, .Lstep_out, \otherwise
+    commit_rseq \name, $END_RETURN, .Lstep_out, \otherwise
     .endm
 
     .section .rodata

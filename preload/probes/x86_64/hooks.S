@@ -23,7 +23,7 @@
     .endm
 
     .macro enter_timed name, may_use_fp, throttles
-    begin_sequence \name, .Lenter_carefully
+    begin_rseq \name, .Lenter_carefully
     find_top .Lenter_carefully
     lea 8(%rsp), %rax
     mov %rax, TOP_SP + FRAME_BYTES(%rcx)
@@ -61,16 +61,16 @@ hook __cyg_profile_func_enter
     find_thread .Lenter_carefully
     mov (%rsp), %rdx
     find_site enter, .Lenter_carefully
-    mov SITE_ROUTE(%r8), %eax             /* shares no bit with a gate, so they are equal only if both are 0 */
-    cmp LANE_GATE(%r9), %eax
+    mov SITE_ROUTE(%r8), %eax             /* shares no bit with the flags, so they are equal only if both are 0 */
+    cmp LANE_FLAGS(%r9), %eax
     jne .Lenter_otherwise
     enter_timed enter, 0, 0
 
     next_site enter
 
 .Lenter_otherwise:
-    mov LANE_GATE(%r9), %ecx
-    test %cl, %cl                         /* those that close it */
+    mov LANE_FLAGS(%r9), %ecx
+    test %cl, %cl                         /* the flags that close the fast path */
     jnz .Lenter_carefully
     sar $24, %eax                         /* the level */
     cmp $LEVEL_COUNT, %eax
@@ -96,7 +96,7 @@ hook __cyg_profile_func_enter
     enter_timed enter_by_fp, 1, 0
 
 .Lenter_variant:
-    cmp $GATE_MEASURING, %eax
+    cmp $LANE_MEASURING, %eax
     jne .Lenter_carefully
     enter_timed enter_throttling, 1, 1
 
@@ -104,7 +104,7 @@ hook __cyg_profile_func_enter
 .Lenter_carefully:
     mov (%rsp), %rdx
     lea 8(%rsp), %rcx
-    cmpb $0, ct_values_are_on(%rip)
+    cmpb $0, ct_hook_saves_registers(%rip)
     jne .Lsave_registers
     mov %rbp, %r8
     jmp ct_hook_enter
@@ -129,7 +129,7 @@ hook __cyg_profile_func_enter
 
 /* The top frame is this function's. If that has jumped to the hook, it has already given up its stack. */
     .macro begin_exit name
-    begin_sequence \name, .Lexit_carefully
+    begin_rseq \name, .Lexit_carefully
     cmp LANE_CURSOR(%r9), %r11
     jne .Lexit_carefully
     mov TOP_SP(%rcx), %rdx
@@ -143,7 +143,7 @@ hook __cyg_profile_func_enter
 
 hook __cyg_profile_func_exit
     find_thread .Lexit_carefully
-    mov LANE_GATE(%r9), %r8d
+    mov LANE_FLAGS(%r9), %r8d
     test %r8d, %r8d
     jnz .Lexit_otherwise
     find_top
@@ -162,7 +162,7 @@ hook __cyg_profile_func_exit
 .Lexit_untimed:
     cmp TOP_SP(%rcx), %rsp
     jae .Lexit_carefully
-    cmpb $0, TOP_FUNCTION + 7(%rcx)       /* marked or watched */
+    cmpb $0, TOP_FUNCTION + 7(%rcx)       /* unwinding or watched */
     jne .Lexit_carefully
     movzbl ct_fibers_exist(%rip), %eax
     cmp ct_levels(%rip), %al
@@ -170,11 +170,11 @@ hook __cyg_profile_func_exit
     ret
 
 .Lexit_variant:
-    cmp $GATE_MEASURING, %r8d
+    cmp $LANE_MEASURING, %r8d
     jne .Lexit_carefully
     begin_exit exit_throttling
     mov TOP_SITE(%rcx), %r8
-    mov SITE_DETAILS(%r8), %r8
+    mov SITE_CALLEE(%r8), %r8
     mov FUNCTION_RECENT_CALLS(%r8), %rax
     inc %rax
     cmp ct_levels + LEVELS_THROTTLE_CALLS(%rip), %rax

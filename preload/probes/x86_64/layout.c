@@ -15,7 +15,7 @@ FIELD(THREAD_BUFFER, ct_thread, buffer);
 FIELD(THREAD_LAST_TICKS, ct_thread, last_ticks);
 FIELD(THREAD_INDEX_MASK, ct_thread, index_mask);
 FIELD(THREAD_TOP, ct_thread, top);
-FIELD(THREAD_SEQUENCE, ct_thread, sequence);
+FIELD(THREAD_RSEQ_CS, ct_thread, rseq_cs);
 FIELD(THREAD_FIBER, ct_thread, fiber);
 FIELD(THREAD_LAST_TOP, ct_thread, last_top);
 FIELD(THREAD_OUTERMOST, ct_thread, outermost);
@@ -23,7 +23,7 @@ SAME(OUTERMOST_MASK, CT_OUTERMOST_PLACES - 1);
 FIELD(FIBER_LAG_TICKS, ct_fiber, lag_ticks);
 
 FIELD(LANE_CURSOR, ct_lane, cursor);
-FIELD(LANE_GATE, ct_lane, gate);
+FIELD(LANE_FLAGS, ct_lane, flags);
 FIELD(LANE_TABLE_HITS, ct_lane, info.outcomes[CT_OUTCOME_TABLE]);
 FIELD(LANE_COUNTERS, ct_lane, counters);
 SAME(LANE_COUNTER_MASK, CT_LANE_COUNTERS - 1);
@@ -32,7 +32,7 @@ SAME(COUNTER_ID_MASK, (1 << CT_COUNTER_ID_BITS) - 1);
 FIELD(SITE_ADDRESS, ct_site, address);
 FIELD(SITE_FUNCTION, ct_site, function);
 FIELD(SITE_NEXT, ct_site, next);
-FIELD(SITE_CFA_OFFSET, ct_site, rule.cfa_offset);
+FIELD(SITE_CFA_OFFSET, ct_site, cfi.cfa_offset);
 FIELD(SITE_FROM_FP, ct_site, route.from_fp);
 FIELD(SITE_BIT, ct_site, bit);
 FIELD(SITE_CONFLICTS, ct_site, conflicts);
@@ -40,7 +40,7 @@ FIELD(SITE_ID, ct_site, id);
 FIELD(SITE_CODE, ct_site, code);
 FIELD(SITE_ROUTE, ct_site, route);
 FIELD(SITE_ROUTE + 3, ct_site, route.level);
-FIELD(SITE_DETAILS, ct_site, details);
+FIELD(SITE_CALLEE, ct_site, callee);
 FIELD(SITE_RELAY, ct_site, relay);
 SAME(SITE_BUCKET_MASK, (CT_SITE_BUCKETS - 1) * sizeof(void *));
 
@@ -60,13 +60,14 @@ FIELD(IMPORT_TARGET, ct_import, target);
 FIELD(IMPORT_SLOT, ct_import, slot);
 FIELD(IMPORT_UNBOUND, ct_import, unbound);
 FIELD(IMPORT_RELOCATION_INDEX, ct_import, relocation_index);
-FIELD(RELAY_CALLER, ct_relay, caller);
-FIELD(RELAY_FUNCTION, ct_relay, function);
+FIELD(TRAMPOLINE_DESTINATION, ct_trampoline, destination);
+FIELD(TRAMPOLINE_RETURN_ADDRESS, ct_trampoline, return_address);
+FIELD(TRAMPOLINE_FUNCTION, ct_trampoline, function);
 
 SAME(CURSOR_COUNT_SHIFT, CT_CURSOR_COUNT_SHIFT);
-SAME(0, CT_GATE_VARIANTS & ~0xFF00); /* the low byte closes a gate, and the high two are the route's */
-SAME(GATE_MEASURING, CT_GATE_MEASURING);
-SAME(SEQUENCE_SIGNATURE, RSEQ_SIG);
+SAME(0, CT_LANE_VARIANTS & ~0xFF00); /* the low byte closes the fast path, and the high two are the route's */
+SAME(LANE_MEASURING, CT_LANE_MEASURING);
+SAME(RSEQ_SIGNATURE, RSEQ_SIG);
 SAME(END_RETURN, CT_END_RETURN);
 SAME(LEVEL_COUNT, CT_LEVEL_COUNT);
 SAME(TICK_SHIFT, CT_CYCLE_TICK_SHIFT);

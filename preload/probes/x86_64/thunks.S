@@ -58,10 +58,10 @@ symbol ct_thunk_enter
     mov 8(%rbp), %rdx
     find_site enter, .Lenter_carefully
     mov SITE_ROUTE(%r8), %eax
-    cmp LANE_GATE(%r9), %eax
+    cmp LANE_FLAGS(%r9), %eax
     jne .Lenter_carefully
     mov %rdx, VIA(%rbp)
-    begin_sequence enter, .Lenter_after_all
+    begin_rseq enter, .Lenter_after_all
     find_top .Lenter_after_all
     lea 16(%rbp), %rax
     test %r11d, %r11d
@@ -76,7 +76,7 @@ symbol ct_thunk_enter
     jne .Lenter_after_all
     check_caller .Lenter_after_all
 3:  mov SITE_RELAY(%r8), %rsi
-    mov CT_RELAY_RETURN_AT(%rsi), %rsi
+    mov TRAMPOLINE_RETURN_ADDRESS(%rsi), %rsi
     mov %rsi, 8(%rbp)
     lea 8(%rbp), %rdx
     mov %rdx, TOP_SP + FRAME_BYTES(%rcx)
@@ -86,7 +86,7 @@ symbol ct_thunk_enter
     commit_entry enter, .Lenter_after_all
     mov RECORD(%rbp), %r11
     mov IMPORT_TARGET(%r11), %r11
-    lea -CT_RELAY_CALL_BYTES(%rsi), %rdx
+    lea -CT_TRAMPOLINE_CALL_BYTES(%rsi), %rdx
 .Lenter_routed:
     mov %rdx, VIA(%rbp)
     test %rdx, %rdx
@@ -112,7 +112,8 @@ symbol ct_thunk_enter
     .cfi_endproc
     .size ct_thunk_enter, . - ct_thunk_enter
 
-/* The target of a lazy import. ct_thunk_enter has just left its record in the red zone. */
+/* The target of a lazy import. mold's PLT passes the relocation's index in r11, which the stubs need.
+ * ct_thunk_enter has just left its record in the red zone. */
 symbol ct_thunk_bind
     .cfi_startproc
     _CET_ENDBR
@@ -129,15 +130,15 @@ symbol ct_thunk_bind
 symbol ct_thunk_leave
     .cfi_startproc
     .cfi_def_cfa_offset 0
-    push CT_RELAY_RETURN_AT(%r11)
+    push TRAMPOLINE_RETURN_ADDRESS(%r11)
     .cfi_def_cfa_offset 8
     save_registers
     find_thread .Lleave_carefully
-    cmpl $0, LANE_GATE(%r9)
+    cmpl $0, LANE_FLAGS(%r9)
     jne .Lleave_carefully
-    mov RELAY_CALLER(%r11), %rsi
-    mov RELAY_FUNCTION(%r11), %rdi
-    begin_sequence leave, .Lleave_carefully
+    mov TRAMPOLINE_DESTINATION(%r11), %rsi
+    mov TRAMPOLINE_FUNCTION(%r11), %rdi
+    begin_rseq leave, .Lleave_carefully
     find_top
     lea 16(%rbp), %rax
     cmp TOP_CFA(%rcx), %rax
@@ -180,25 +181,5 @@ symbol ct_import_stubs
     .endr
     .cfi_endproc
     .size ct_import_stubs, . - ct_import_stubs
-
-/* A relay takes no stack. Unwinders tell frames apart by their address, so this one claims an odd address, and gives
- * the true stack pointer apart. The return address is in the record that the stub's own lea points to. */
-symbol ct_relay_stubs
-    .cfi_startproc
-    .cfi_def_cfa_offset 1
-    /* val_expression rsp: rsp */
-    .cfi_escape 0x16, 7, 2, 0x77, 0
-    /* expression rip: stub = rip & -16; stub + *(uint32_t *)(stub + 6) + 10 */
-    .cfi_escape 0x10, 16, 13, 0x80, 0, 0x09, 0xF0, 0x1A, 0x12, 0x23, 6, 0x94, 4, 0x22, 0x23, 10
-    .set index, 0
-    .rept CT_MAX_RELAYS
-    .byte 0x41, 0xFF, 0xD3 /* call *%r11 */
-    lea ct_relays + index * CT_RELAY_BYTES(%rip), %r11
-    jump ct_thunk_leave
-    int3
-    .set index, index + 1
-    .endr
-    .cfi_endproc
-    .size ct_relay_stubs, . - ct_relay_stubs
 
     .section .note.GNU-stack, "", @progbits

@@ -13,6 +13,7 @@ static volatile long steps_left;
 static volatile bool is_over;
 static long in_detour;
 static greg_t caller_sp; /* known once a detour has been seen; a throw from the caller itself would terminate */
+static const unsigned char *detour;
 static void *beneath;
 static sigjmp_buf back;
 
@@ -54,17 +55,17 @@ UNTRACED static void on_step(int, siginfo_t *, void *argument)
     if (is_over)
         return;
     const auto *code = reinterpret_cast<const unsigned char *>(registers[REG_RIP]);
-    bool is_at_detour = code[0] == 0xE8 && code[5] == 0xCC;
+    bool is_at_detour = !memcmp(code, "\x4C\x89\x5C\x24\xE8", 5); /* mov %r11, -24(%rsp) */
     in_detour += is_at_detour;
     if (is_at_detour)
-        caller_sp = registers[REG_RSP];
+        caller_sp = registers[REG_RSP], detour = code;
     if (!strcmp(deed, "call") && inner(5) != -5)
         _exit(4);
     if (!strcmp(deed, "backtrace"))
         trace_back();
     if (!strcmp(deed, "jump"))
         siglongjmp(back, 1);
-    if (!strcmp(deed, "throw") && (registers[REG_RSP] < caller_sp || is_at_detour))
+    if (!strcmp(deed, "throw") && (registers[REG_RSP] < caller_sp || (detour <= code && code < detour + 16)))
         throw 1;
 }
 

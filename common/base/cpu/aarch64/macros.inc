@@ -57,24 +57,6 @@
     transfer \operation, (\offset+384), 32, q24, q25, q26, q27, q28, q29, q30, q31
     .endm
 
-/* The unwind rule of a stub that has no frame. While it runs or is returned to, x30 points into it. Its last word is
- * the distance from its start to where its return address is kept.
- * Its CFA is a byte off, because libgcc tells frames apart by that alone. */
-    .macro returns_by_table stub_bytes
-    .cfi_def_cfa sp, 1
-    /* val_expression sp: sp */
-    .cfi_escape 0x16, 31, 2, 0x8F, 0
-    /* expression x30: stub = x30 & -stub_bytes; stub + *(uint32_t *)(stub + stub_bytes - 4) */
-    .cfi_escape 0x10, 30, 11, 0x8E, 0, 0x09, 256 - \stub_bytes, 0x1A, 0x12, 0x23, \stub_bytes - 4, 0x94, 4, 0x22
-    .endm
-
-/* The same, as code. */
-    .macro find_in_table to, scratch, stub_bytes
-    and x\to, x30, -\stub_bytes
-    ldr w\scratch, [x\to, \stub_bytes - 4]
-    add x\to, x\to, x\scratch
-    .endm
-
     .arch armv8-a+fp+simd
     .section .note.GNU-stack, "", %progbits
     .text

@@ -1,4 +1,4 @@
-#include "preload/probes/libcalls/patch.h"
+#include "preload/code/patch.h"
 
 #include "common/base/system.h"
 
@@ -16,7 +16,7 @@ static int protection_at(const struct ct_module *module, uintptr_t address, uint
     return PROT_NONE;
 }
 
-bool ct_patch(const struct ct_module *module, uintptr_t address, const void *bytes, size_t size_bytes)
+static bool write_word(const struct ct_module *module, uintptr_t address, const void *bytes, size_t size_bytes)
 {
     uintptr_t page_mask = -getauxval(AT_PAGESZ);
     uintptr_t page = address & page_mask;
@@ -33,6 +33,23 @@ bool ct_patch(const struct ct_module *module, uintptr_t address, const void *byt
     if (is_protected)
         syscall(SYS_mprotect, page, span_bytes, protection);
     return true;
+}
+
+/* The entry that ends the dynamic section has a value that nobody reads. */
+static void stamp(struct ct_module *module)
+{
+    const Elf64_Dyn *last = module->object->l_ld;
+    while (last->d_tag != DT_NULL)
+        last++;
+    if (write_word(module, (uintptr_t)&last->d_un, &module, sizeof(uintptr_t)))
+        module->stamp = &last->d_un.d_ptr;
+}
+
+bool ct_patch(struct ct_module *module, uintptr_t address, const void *bytes, size_t size_bytes)
+{
+    if (!module->stamp)
+        stamp(module);
+    return write_word(module, address, bytes, size_bytes);
 }
 
 void *ct_patch_allocate_near(const struct ct_module *module, size_t size_bytes)

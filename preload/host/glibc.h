@@ -1,10 +1,17 @@
-/* Where a jump buffer leads. glibc scrambles its pointers with a secret of the process. Context: hook. */
+/* What the runtime knows of glibc's insides. Context: signal, anywhere. */
 #pragma once
 
 #include "unwind/position.h"
 
 #include <setjmp.h>
 
+/* The calling thread's stack. */
+struct ct_range ct_glibc_stack(void);
+
+/* Where the kernel looks for the calling thread's rseq critical section, or NULL if it has no rseq. */
+void *ct_glibc_rseq_cs(void);
+
+/* Where a jump buffer leads. glibc scrambles its pointers with a secret of the process. */
 #if defined(__x86_64__)
 static inline uintptr_t ct_cpu_unscramble(uintptr_t word)
 {

@@ -1,0 +1,62 @@
+#include "preload/engine/finish.h"
+
+#include "preload/engine/balance.h"
+#include "preload/engine/slow.h"
+#include "preload/engine/start.h"
+#include "preload/host/clock.h"
+#include "preload/host/lock.h"
+#include "preload/output/image.h"
+#include "preload/output/spool.h"
+
+static bool is_vfork_child(void)
+{
+    return ct_live.pid != ct_cpu_syscall(SYS_getpid, 0, 0, 0, 0);
+}
+
+static void settle(struct ct_thread *thread, void *position)
+{
+    ct_balance_settle(thread, *(struct ct_position *)position);
+}
+
+static void finish(struct ct_thread *thread, void *unused)
+{
+    (void)unused;
+    ct_lock();
+    bool was_recording = __atomic_exchange_n(&ct_live.recording, false, __ATOMIC_SEQ_CST);
+    bool had_started = __atomic_exchange_n(&ct_live.has_started, true, __ATOMIC_SEQ_CST);
+    ct_unlock();
+    if (was_recording)
+        ct_threads_quiesce(thread);
+    ct_lock();
+    if (was_recording)
+        ct_image_finish();
+    else if (!had_started)
+        ct_image_seal_relatives();
+    ct_unlock();
+}
+
+void ct_finish_at_exit(void)
+{
+    if (!ct_start_is_enabled())
+        return;
+    if (ct_live.recording)
+        ct_slow_run_if_known(settle, &CT_CALLER_POSITION());
+    if (!is_vfork_child())
+        ct_slow_run_bare(finish, NULL);
+}
+
+static void note_exec(struct ct_thread *thread, void *position)
+{
+    settle(thread, position);
+    struct ct_image_info *info = &ct_image.spool.header->info;
+    if (is_vfork_child() || info->flags & CT_IMAGE_UNSPOOLED)
+        return;
+    info->end = ct_clock_pair();
+    ct_thread_raise_flag(thread, CT_LANE_EXECUTING);
+}
+
+void ct_finish_before_exec(void)
+{
+    if (ct_live.recording)
+        ct_slow_run_if_known(note_exec, &CT_CALLER_POSITION());
+}

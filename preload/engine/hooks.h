@@ -1,0 +1,10 @@
+/* The hooks, given what their entry points in assembly know. Context: hook. */
+#pragma once
+
+#include "preload/host/runtime.h"
+
+void ct_hook_enter(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+
+/* Set by a feature that reads arguments. The entry hook then saves the registers that may hold them. */
+CT_SHARED bool ct_hook_saves_registers;

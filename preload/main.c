@@ -1,0 +1,87 @@
+/* Loading and unloading the library, and the table of its optional features. */
+#include "preload/code/functions.h"
+#include "preload/engine/finish.h"
+#include "preload/engine/slow.h"
+#include "preload/engine/start.h"
+#include "preload/host/features.h"
+#include "preload/host/fork_guard.h"
+#include "preload/host/lock.h"
+#include "preload/host/warn.h"
+#include "preload/probes/libcalls/imports.h"
+#include "preload/probes/values/plans.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+static const struct ct_feature *const FEATURES[] = {&ct_values_feature, &ct_libcalls_feature};
+#define FEATURE_COUNT (sizeof FEATURES / sizeof(struct ct_feature *))
+
+const struct ct_feature *ct_features[FEATURE_COUNT + 1];
+
+static void set_up(struct ct_thread *thread, void *unused)
+{
+    (void)thread, (void)unused;
+    ct_lock();
+    ct_start_set_up();
+    ct_unlock();
+    ct_slow_watch_thread(NULL);
+}
+
+static void tell_of_sites(const struct ct_feature *feature)
+{
+    for (struct ct_function *function = ct_functions_first(); function; function = function->next)
+        for (struct ct_site *site = function->sites; site; site = site->sibling)
+            if (!site->relay && ct_site_find(site->address, site->function) == site)
+                feature->site_added(site, ct_module_at(site->address));
+}
+
+/* Other libraries' constructors have run before this one, and may have made calls. */
+static void turn_on(struct ct_thread *thread, void *features)
+{
+    (void)thread;
+    ct_lock();
+    memcpy(ct_features, features, sizeof ct_features);
+    CT_FOR_FEATURES_WITH(site_added, feature)
+    tell_of_sites(feature);
+    if (ct_features_watch_modules())
+        ct_modules_announce();
+    ct_unlock();
+}
+
+static void load_features(void)
+{
+    const struct ct_feature *wanted[FEATURE_COUNT + 1] = {NULL};
+    /* A feature may use the loader, which calls the program's malloc. Those calls are not the program's. */
+    struct ct_thread *self = ct_self;
+    ct_self = &ct_thread_busy;
+    for (size_t i = 0, count = 0; i < FEATURE_COUNT; i++)
+        if (FEATURES[i]->load())
+            wanted[count++] = FEATURES[i];
+    ct_self = self;
+    if (wanted[0] && !(ct_functions_first() && ct_slow_run(turn_on, wanted)))
+        ct_slow_run_bare(turn_on, wanted);
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    int kept_errno = errno;
+    ct_warn_remember_stderr();
+    ct_slow_run_bare(set_up, NULL);
+    load_features();
+    pthread_atfork(ct_fork_guard_before_fork, ct_fork_guard_after_fork, ct_start_in_forked_child);
+    errno = kept_errno;
+}
+
+static void on_exit_handler(void *unused)
+{
+    (void)unused;
+    ct_finish_at_exit();
+}
+
+/* Other libraries' destructors run after this one. A handler that is registered now runs after all of them. */
+__attribute__((destructor)) static void on_unload(void)
+{
+    extern int __cxa_atexit(void (*handler)(void *), void *argument, void *library);
+    if (__cxa_atexit(on_exit_handler, NULL, NULL) != 0)
+        ct_finish_at_exit();
+}

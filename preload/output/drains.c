@@ -1,0 +1,85 @@
+#include "preload/output/drains.h"
+
+#include "common/base/system.h"
+#include "preload/host/warn.h"
+#include "preload/output/spool.h"
+
+#include <errno.h>
+
+enum {
+    /* A thread that finds every packer taken waits for one, so memory does not grow with the number of threads. */
+    MOST_PACKERS = 64,
+};
+
+static struct {
+    struct ct_packer *packer;
+    bool taken;
+} packers[MOST_PACKERS];
+
+struct ct_drain ct_drains_take(void)
+{
+    for (unsigned attempt = 0;; attempt++) {
+        for (size_t i = 0; i < MOST_PACKERS; i++) {
+            /* Pairs with the release in ct_drains_return(). */
+            if (__atomic_exchange_n(&packers[i].taken, true, __ATOMIC_ACQUIRE))
+                continue;
+            struct ct_packer *packer = packers[i].packer ? packers[i].packer : ct_packer_open();
+            packers[i].packer = packer;
+            __atomic_store_n(&packers[i].taken, packer != NULL, __ATOMIC_RELAXED);
+            return (struct ct_drain){
+                .packer = packer, .spool = &ct_image.spool, .trace_path = ct_image.trace_path.chars};
+        }
+        ct_sys_back_off(attempt);
+    }
+}
+
+void ct_drains_return(const struct ct_drain *drain)
+{
+    for (size_t i = 0; drain->packer && i < MOST_PACKERS; i++)
+        if (packers[i].packer == drain->packer)
+            __atomic_store_n(&packers[i].taken, false, __ATOMIC_RELEASE);
+}
+
+void ct_drains_forget_parent(void)
+{
+    for (size_t i = 0; i < MOST_PACKERS; i++) {
+        if (packers[i].taken)
+            packers[i].packer = NULL; /* another thread was in the middle of using it */
+        packers[i].taken = false;
+    }
+}
+
+void ct_drains_warn_of_loss(int error)
+{
+    ct_warn_failure("cannot write", ct_image.trace_path.chars, error, "the trace counts the calls that it misses");
+}
+
+void ct_drains_drain_early(const struct ct_mapped_block *lane)
+{
+    struct ct_drain drain = ct_drains_take();
+    if (drain.packer)
+        ct_drain_oldest_buffer(&drain, lane);
+    ct_drains_return(&drain);
+}
+
+void ct_drains_free_buffer(const struct ct_mapped_block *block)
+{
+    struct ct_drain drain = ct_drains_take();
+    errno = ENOMEM;
+    if (!drain.packer || !ct_drain_oldest_buffer(&drain, block)) {
+        ct_drains_warn_of_loss(errno);
+        ct_drain_discard(&drain, block);
+    }
+    ct_drains_return(&drain);
+}
+
+void ct_drains_end_stream(const struct ct_mapped_block *lane)
+{
+    struct ct_drain drain = ct_drains_take();
+    errno = ENOMEM;
+    if (!drain.packer || !ct_drain_stream(&drain, lane)) {
+        ct_drains_warn_of_loss(errno);
+        ct_drain_abandon(&drain, lane);
+    }
+    ct_drains_return(&drain);
+}

@@ -1,0 +1,48 @@
+#include "preload/output/notes.h"
+
+#include "preload/host/environment.h"
+#include "preload/host/lock.h"
+#include "preload/output/drains.h"
+#include "preload/output/spool.h"
+
+static struct ct_notes_block *notes;
+
+/* One buffer can need a megabyte of names, which would stall its thread for long. If this drain fails, that of the
+ * buffer reports it. */
+static void drain_notes_early(void)
+{
+    if (ct_environment.is_launched || ct_environment.settings.ring_bytes)
+        return;
+    struct ct_drain drain = ct_drains_take();
+    if (drain.packer)
+        ct_drain_notes(&drain);
+    ct_drains_return(&drain);
+}
+
+void ct_notes_write(struct ct_note note, struct ct_span first, struct ct_span second)
+{
+    CT_ASSERT_LOCKED();
+    if (!ct_live.has_spool)
+        return;
+    note.payload_bytes = first.length + second.length;
+    size_t size_bytes = sizeof note + note.payload_bytes;
+    if (notes && sizeof *notes + notes->written_bytes + size_bytes > notes->block.size_bytes) {
+        drain_notes_early();
+        notes = NULL;
+    }
+    if (!notes)
+        notes = ct_spool_add_notes(&ct_image.spool, ct_image.spool_path.chars, size_bytes);
+    if (!notes)
+        return;
+    uint8_t *end = notes->bytes + notes->written_bytes;
+    memcpy(end, &note, sizeof note);
+    memcpy(end + sizeof note, first.chars, first.length);
+    memcpy(end + sizeof note + first.length, second.chars, second.length);
+    /* Pairs with the acquire in the drain. */
+    __atomic_store_n(&notes->written_bytes, notes->written_bytes + size_bytes, __ATOMIC_RELEASE);
+}
+
+void ct_notes_forget_parent(void)
+{
+    notes = NULL;
+}

@@ -1,0 +1,43 @@
+#include "preload/output/spool.h"
+
+#include "common/base/system.h"
+#include "common/format/spool/seal.h"
+#include "preload/host/warn.h"
+
+struct ct_image ct_image;
+
+/* Others must not be able to swap the folder for one of their own. */
+static bool make_spool_folder(void)
+{
+    struct stat status;
+    errno = ENAMETOOLONG;
+    if (ct_image.spool_path.overflowed ||
+        (syscall(SYS_mkdirat, AT_FDCWD, ct_image.spool_folder.chars, 0700) != 0 && errno != EEXIST) ||
+        syscall(SYS_newfstatat, AT_FDCWD, ct_image.spool_folder.chars, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return false;
+    errno = EPERM;
+    return S_ISDIR(status.st_mode) && status.st_uid == (uid_t)syscall(SYS_geteuid);
+}
+
+bool ct_image_create_spool(const struct ct_output *trace)
+{
+    ct_image.spool_folder = ct_image.spool_path = (struct ct_text){0};
+    ct_seal_find_spool(&ct_image.spool_folder, ct_image.trace_path.chars, trace->fd, &trace->header);
+    ct_spool_file_path(&ct_image.spool_path, ct_image.spool_folder.chars, ct_image.id);
+    if (make_spool_folder() && ct_spool_create(&ct_image.spool, ct_image.spool_path.chars))
+        return true;
+    /* On a full disk the trace is about to fail too, and that is the warning that matters. */
+    if (errno != ENOSPC && errno != EDQUOT && errno != EFBIG)
+        ct_warn_failure("cannot create the spool", ct_image.spool_folder.chars, errno,
+                        "a crash would lose the latest calls");
+    syscall(SYS_unlinkat, AT_FDCWD, ct_image.spool_folder.chars, AT_REMOVEDIR);
+    return ct_spool_create(&ct_image.spool, NULL);
+}
+
+const struct ct_mapped_block *ct_image_add_lane(uint32_t buffer_events, uint32_t buffer_count)
+{
+    struct ct_spool *spool = &ct_image.spool;
+    return ct_spool_add_lane(spool, ct_image.spool_path.chars, buffer_events, buffer_count)
+               ? &spool->blocks[spool->block_count - 1]
+               : NULL;
+}

@@ -1,0 +1,29 @@
+/* This process's spool. */
+#pragma once
+
+#include "common/format/spool/output.h"
+#include "common/format/spool/spool.h"
+#include "preload/host/runtime.h"
+
+/* The image that this process is recording. A forked child has its parent's until its own starts. */
+struct ct_image {
+    uint64_t id; /* 0 until one starts */
+    struct ct_spool spool;
+    bool is_locked_out; /* it could not start, and can only count lost calls */
+    struct ct_text trace_path;
+    struct ct_text spool_folder;
+    struct ct_text spool_path;
+};
+CT_SHARED struct ct_image ct_image;
+
+/* With the lock and the trace held. The spool is private memory if it can have no file. False when out of memory. */
+bool ct_image_create_spool(const struct ct_output *trace);
+
+/* With the lock held. Returns NULL when out of memory. */
+const struct ct_mapped_block *ct_image_add_lane(uint32_t buffer_events, uint32_t buffer_count);
+
+/* Context: hook. For a call that no lane can take. */
+static inline void ct_image_count_lost_call(void)
+{
+    __atomic_add_fetch(&ct_image.spool.header->info.lost_calls, 1, __ATOMIC_RELAXED);
+}

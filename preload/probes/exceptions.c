@@ -1,0 +1,169 @@
+/* Exceptions, and the unwinding that ends a thread: why and when they leave frames. */
+#include "preload/code/callees.h"
+#include "preload/code/sites.h"
+#include "preload/engine/balance.h"
+#include "preload/engine/slow.h"
+#include "preload/host/environment.h"
+#include "preload/probes/loader.h"
+#include "preload/probes/observe.h"
+#include "preload/probes/values/raised.h"
+#include "preload/record/log.h"
+
+static void log_raised_type(struct ct_thread *thread, const struct _Unwind_Exception *exception)
+{
+    const char *name = ct_raised_type(exception);
+    if (name && strlen(name) <= CT_LOG_MOST_VALUES_BYTES)
+        ct_log_values(thread, CT_OP_RAISED, (const uint8_t *)name, strlen(name));
+}
+
+static void start_throw(struct ct_thread *thread, void *argument)
+{
+    const struct ct_observed_call *call = argument;
+    ct_balance_settle(thread, ct_cpu_caller_position(call));
+    if (ct_environment.settings.values.length)
+        log_raised_type(thread, (const struct _Unwind_Exception *)call->arguments[0]);
+    ct_log_operation(thread, CT_OP_THROW);
+    thread->fiber->throws++;
+}
+
+CT_OBSERVE(_Unwind_RaiseException, ct_slow_run_if_known(start_throw, (void *)call))
+
+static void end_throw(struct ct_thread *thread)
+{
+    if (thread->fiber->throws) {
+        thread->fiber->throws--;
+        ct_log_operation(thread, CT_OP_CATCH);
+    }
+}
+
+/* A C++ runtime that is linked into the program, or into the catching library, calls its own __cxa_begin_catch. */
+static bool hides_its_catches(uintptr_t personality, uintptr_t landing)
+{
+    struct dl_find_object runtime;
+    struct dl_find_object catcher;
+    return !ct_lookup_object(personality, &runtime) || !ct_lookup_object(landing, &catcher) ||
+           runtime.dlfo_link_map == catcher.dlfo_link_map || runtime.dlfo_link_map == _r_debug.r_map;
+}
+
+/* A personality routine has chosen the landing pad that the unwinder is about to enter. */
+static void land(struct ct_thread *thread, void *argument)
+{
+    const struct ct_observed_call *call = argument;
+    struct _Unwind_Context *context = (struct _Unwind_Context *)call->arguments[0];
+    int is_interrupted = 0;
+    /* While a personality routine runs, the context's "CFA" is still the landing frame's stack pointer.
+     * Above a trampoline it is one more. */
+    struct ct_subject subject = {
+        .position = {_Unwind_GetIPInfo(context, &is_interrupted), _Unwind_GetCFA(context) & ~(uintptr_t)1,
+                     _Unwind_GetGR(context, CT_DWARF_FP)},
+        .site_key = is_interrupted ? CT_SITE_NEXT_INSTRUCTION : CT_SITE_RETURN_ADDRESS,
+    };
+    ct_thread_lower_flag(thread, CT_LANE_UNWOUND | CT_LANE_CLEANING);
+    struct ct_walk walk = ct_balance_locate(thread, &subject, true).walk;
+    ct_log_catch_up(thread);
+    ct_balance_end_unwound(thread, walk.depth);
+    bool is_catch = (int)_Unwind_GetGR(context, CT_DWARF_SELECTOR) != 0;
+    if (is_catch && hides_its_catches(call->return_address, subject.position.pc)) {
+        ct_thread_raise_flag(thread, CT_LANE_UNWOUND);
+        thread->balance.has_caught_unseen = true;
+        end_throw(thread);
+    } else if (walk.met_subject) {
+        ct_frames_begin_unwinding(thread->frames, walk.depth, _Unwind_GetGR(context, CT_DWARF_EXCEPTION));
+    }
+}
+
+CT_OBSERVE(_Unwind_SetIP, ct_slow_run_if_known(land, (void *)call))
+
+static void begin_catch(struct ct_thread *thread, void *argument)
+{
+    const struct ct_observed_call *call = argument;
+    struct ct_subject subject = {.position = ct_cpu_caller_position(call), .site_key = CT_SITE_RETURN_ADDRESS};
+    struct ct_walk walk = ct_balance_locate(thread, &subject, true).walk;
+    uint32_t depth = walk.depth;
+    if (walk.met_subject)
+        depth = ct_callees_landing_depth(thread->frames, depth, call->return_address, CT_ARRIVAL_UNWINDING);
+    ct_thread_lower_flag(thread, CT_LANE_UNWOUND);
+    ct_log_catch_up(thread);
+    ct_balance_end_unwound(thread, depth);
+    if (depth)
+        ct_frames_end_unwinding(thread->frames, depth, call->arguments[0]);
+    end_throw(thread);
+}
+
+/* A C program may load several C++ libraries, each with a runtime of its own. */
+static uintptr_t real_begin_catch(uintptr_t caller)
+{
+    static bool is_initial = true;
+    static CT_THREAD_LOCAL struct {
+        uintptr_t caller;
+        uintptr_t real;
+        unsigned unload_count;
+    } latest;
+    uintptr_t real = is_initial ? CT_REAL("__cxa_begin_catch") : 0;
+    if (real)
+        return real;
+    is_initial = false;
+    if (latest.caller != caller || latest.unload_count != ct_loader_unload_count) {
+        latest.unload_count = ct_loader_unload_count;
+        latest.real = ct_lookup_for("__cxa_begin_catch", caller).address;
+        latest.caller = caller;
+    }
+    return latest.real;
+}
+
+CT_OBSERVER(__cxa_begin_catch)
+{
+    ct_slow_run_if_known(begin_catch, (void *)call);
+    return real_begin_catch(call->return_address);
+}
+
+/* pthread_exit or cancellation starts unwinding, or goes on after a cleanup handler. */
+static void force_unwind(struct ct_thread *thread, void *call)
+{
+    ct_balance_settle(thread, ct_cpu_caller_position(call));
+    thread->balance.doomed_depth = thread->log.depth;
+    ct_thread_raise_flag(thread, CT_LANE_CLEANING);
+}
+
+static struct ct_definition forced_unwind;
+
+static bool is_in_shared_unwinder(uintptr_t address)
+{
+    static struct dl_find_object unwinder;
+    static bool is_known;
+    if (!__atomic_load_n(&is_known, __ATOMIC_ACQUIRE)) {
+        forced_unwind = ct_lookup_next("_Unwind_ForcedUnwind");
+        ct_lookup_object(forced_unwind.address, &unwinder);
+        __atomic_store_n(&is_known, true, __ATOMIC_RELEASE);
+    }
+    return ct_range_holds((struct ct_range){(uintptr_t)unwinder.dlfo_map_start, (uintptr_t)unwinder.dlfo_map_end},
+                          address);
+}
+
+/* Every unwinder asks the loader about each frame, its own first. That gives away the two which no other wrapper sees:
+ * the one that glibc calls directly to end a thread, and one that is linked into the program. */
+static void observe_unwinder(const struct ct_observed_call *call, uintptr_t asked_about)
+{
+    bool is_shared = is_in_shared_unwinder(call->return_address);
+    if (asked_about - forced_unwind.address < forced_unwind.size_bytes)
+        ct_slow_run_if_known(force_unwind, (void *)call);
+    else if (!is_shared && ct_live.recording)
+        ct_thread_raise_flag(ct_self, CT_LANE_UNWOUND);
+}
+
+CT_OBSERVE(_dl_find_object, if (ct_self->fiber) observe_unwinder(call, call->arguments[0]))
+
+/* For libunwind, while it works for us. The real function takes a loader lock, which a signal or a fork could find
+ * held. */
+static int iterate_one_module(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
+{
+    return visit(ct_sites_libunwind_module, offsetof(struct dl_phdr_info, dlpi_adds), context);
+}
+
+CT_OBSERVER(dl_iterate_phdr)
+{
+    /* A libgcc_s that was built for an older glibc asks here instead. Its question starts with the address. */
+    if (ct_self->fiber && is_in_shared_unwinder(call->return_address) && call->arguments[1])
+        observe_unwinder(call, *(const uintptr_t *)call->arguments[1]);
+    return ct_sites_libunwind_module ? (uintptr_t)iterate_one_module : CT_REAL("dl_iterate_phdr");
+}

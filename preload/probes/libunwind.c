@@ -1,0 +1,30 @@
+/* These change only what libunwind does, and only while it works for us. */
+#include "preload/code/sites.h"
+#include "preload/probes/observe.h"
+
+#include <errno.h>
+
+/* Its first use opens a pipe on the lowest free descriptors. It does without, and opens one if the program needs it. */
+static int refuse_pipe(void)
+{
+    errno = EMFILE;
+    return -1;
+}
+
+CT_OBSERVER(pipe2)
+{
+    (void)call;
+    return ct_sites_libunwind_module ? (uintptr_t)refuse_pipe : CT_REAL("pipe2");
+}
+
+/* It blocks signals that are blocked already, and through glibc, which unblocks the one that cancels a thread. */
+static int keep_mask(void)
+{
+    return 0;
+}
+
+CT_OBSERVER(sigprocmask)
+{
+    (void)call;
+    return ct_sites_libunwind_module ? (uintptr_t)keep_mask : CT_REAL("sigprocmask");
+}

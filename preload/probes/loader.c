@@ -1,0 +1,52 @@
+#include "preload/probes/loader.h"
+
+#include "preload/code/modules.h"
+#include "preload/engine/balance.h"
+#include "preload/engine/slow.h"
+#include "preload/host/features.h"
+#include "preload/host/lock.h"
+#include "preload/host/lookup.h"
+
+#include <dlfcn.h>
+
+unsigned ct_loader_unload_count;
+
+static void announce(struct ct_thread *thread, void *position)
+{
+    if (position)
+        ct_balance_settle(thread, *(struct ct_position *)position);
+    ct_lock();
+    ct_modules_announce();
+    ct_unlock();
+}
+
+/* Every library's start-up code calls this, if it is defined: after relocation, before its constructors, and under the
+ * loader's lock. A wrapper of dlopen() could do nothing afterwards without changing where that looks for files. */
+CT_EXPORT void __gmon_start__(void)
+{
+    if (ct_features_watch_modules() && !ct_slow_run_if_known(announce, &CT_CALLER_POSITION()))
+        ct_slow_run_bare(announce, NULL);
+}
+
+static void forget_unloaded(struct ct_thread *thread, void *unused)
+{
+    (void)thread, (void)unused;
+    ct_lock();
+    ct_modules_forget_unloaded();
+    ct_unlock();
+}
+
+CT_EXPORT int dlclose(void *handle)
+{
+    int result = ((__typeof__(dlclose) *)CT_REAL("dlclose"))(handle);
+    __atomic_add_fetch(&ct_loader_unload_count, 1, __ATOMIC_RELAXED);
+    if (ct_modules_exist())
+        ct_slow_run_bare(forget_unloaded, NULL);
+    return result;
+}
+
+/* gcc's AddressSanitizer refuses to run behind another preloaded library. A program's own definition wins over this. */
+CT_EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

@@ -1,0 +1,55 @@
+/* A handler starts with the stack pointer as the function's return left it, and with the record in r11. The red zone
+ * still holds the return slot, and r11's own value at -24. */
+#include "unwind/trampoline.inc"
+
+#include <cet.h>
+
+    trampoline_pool 4096, 7, 16
+    .rept 4096 / CT_TRAMPOLINE_BYTES
+    notrack call *%r11
+    mov %r11, -24(%rsp)
+    lea CT_TRAMPOLINE_POOL_BYTES - 16(%rip), %r11
+    notrack jmp *CT_TRAMPOLINE_HANDLER_AT(%r11)
+    .balign CT_TRAMPOLINE_BYTES, 0xCC
+    .endr
+
+/* Keeps every register: the function may follow a convention that preserves more than the usual one. */
+    .type ct_detour_handler, @function
+object ct_detour_handler
+    .cfi_startproc
+    .cfi_def_cfa_offset 0
+    push (%r11)
+    .cfi_def_cfa_offset 8
+    push %rbp
+    .cfi_def_cfa_offset 16
+    .cfi_offset %rbp, -16
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    sub $8, %rsp
+    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10
+    push %\register
+    .endr
+    sub $16 * 16, %rsp
+    and $-16, %rsp
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    movaps %xmm\n, 16 * \n(%rsp)
+    .endr
+    lea 16(%rbp), %rdi
+    mov %rax, %rsi
+    movq %xmm0, %rdx
+    call *ct_detour_observe(%rip)
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    movaps 16 * \n(%rsp), %xmm\n
+    .endr
+    lea -9 * 8(%rbp), %rsp
+    .irp register, r10, r9, r8, rdi, rsi, rdx, rcx, rax, r11
+    pop %\register
+    .endr
+    pop %rbp
+    .cfi_def_cfa %rsp, 8
+    .cfi_restore %rbp
+    ret
+    .cfi_endproc
+    .size ct_detour_handler, . - ct_detour_handler
+
+    .section .note.GNU-stack, "", @progbits
