@@ -19,6 +19,7 @@ all_test_packages=("${test_packages[@]}" "${corpus_packages[@]}" "${workload_pac
 
 debian_packages=(build-essential debhelper git lintian xz-utils)
 bench_packages=("${build_packages[@]}" "${workload_packages[@]}" clang libclang-rt-dev make python3 time uftrace)
+fuzz_packages=("${build_packages[@]}" clang libclang-rt-dev libcriterion-dev)
 aarch64_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 
 # The checks of scripts/lint, quickest first, and what each needs. clang-tidy reads the headers of the tests' programs.

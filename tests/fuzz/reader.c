@@ -1,16 +1,35 @@
 /* A libFuzzer target for everything from a file's bytes to the report's text.
  *
- * The first byte of an input picks the view and format, and the second the selection. Most inputs are then read as
- * recipes for records, which get good checksums, so that mutations reach the code behind them. The others are the file
- * itself. */
-#include "common/format/spool/output.h"
+ * The first byte of an input picks the view and format, the second the selection, and the third the shape of the trace.
+ * The rest is usually read as a recipe for records and spool blocks. Those get good checksums and sizes, so that
+ * mutations reach the code behind the checks. */
+#include "common/format/spool/seal.h"
 #include "common/format/trace/notes.h"
+#include "common/format/trace/reduced.h"
 #include "common/format/trace/values.h"
 #include "report/formats.h"
 #include "report/report.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+    RECORDING = 1,
+    FIRST_IMAGE = 1,
+};
+
+enum shape {
+    SHAPE_PLAIN,
+    SHAPE_REDUCED,
+    SHAPE_SPOOLED, /* as a killed program leaves it */
+    SHAPE_SEALED,  /* the same, after `calltime seal` */
+    SHAPE_RAW,     /* the input is the file itself */
+};
+
+static const enum shape shapes[] = {SHAPE_PLAIN,   SHAPE_PLAIN,   SHAPE_PLAIN,  SHAPE_REDUCED,
+                                    SHAPE_REDUCED, SHAPE_SPOOLED, SHAPE_SEALED, SHAPE_RAW};
 
 struct input {
     const uint8_t *next;
@@ -174,7 +193,7 @@ static struct ct_packed take_planes(struct input *input, struct ct_packer *packe
 static struct ct_packed take_record(struct input *input, struct ct_packer *packer, uint64_t *stream_events)
 {
     uint64_t choice = take(input, 1);
-    struct ct_record record = {.image = 1 + (choice >> 3 & 1), .stream = choice >> 4 & 3};
+    struct ct_record record = {.image = FIRST_IMAGE + (choice >> 3 & 1), .stream = choice >> 4 & 3};
     uint64_t *next_event = &stream_events[choice >> 3 & 7];
     void *body = ct_packer_scratch(packer);
     switch (choice & 7) {
@@ -200,18 +219,205 @@ static struct ct_packed take_record(struct input *input, struct ct_packer *packe
     }
 }
 
-static void write_recipes(int fd, struct input *input)
+static char *take_words(struct input *input, char *next, size_t size_bytes)
+{
+    for (size_t i = 0; i < size_bytes; i += sizeof(uint64_t))
+        next = mempcpy(next, &(uint64_t){take_number(input)}, sizeof(uint64_t));
+    return next;
+}
+
+static char *take_tally(struct input *input, char *next)
+{
+    struct ct_stored_tally tally;
+    take_words(input, (char *)&tally, sizeof tally);
+    tally.function = take_id(input);
+    tally.bucket_count = take_number(input) % 4;
+    tally.max_ns += tally.min_ns;
+    return take_words(input, mempcpy(next, &tally, sizeof tally), tally.bucket_count * sizeof(struct ct_stored_bucket));
+}
+
+static char *take_path(struct input *input, char *next)
+{
+    struct ct_stored_path path;
+    take_words(input, (char *)&path, sizeof path);
+    path.parent = take_number(input) / 2;
+    path.function = take_id(input);
+    return mempcpy(next, &path, sizeof path);
+}
+
+/* A THREAD, TALLIES or PATHS record with whole entries, unless it is cut short. */
+static struct ct_packed take_reduced_record(struct input *input, struct ct_packer *packer)
+{
+    uint64_t choice = take(input, 1);
+    struct ct_record record = {.kind = CT_RECORD_THREAD + choice % 3, .image = FIRST_IMAGE, .stream = choice >> 4 & 3};
+    char *body = ct_packer_scratch(packer);
+    char *end = body;
+    if (record.kind == CT_RECORD_THREAD)
+        end = take_words(input, end, sizeof(struct ct_stream_info));
+    if (record.kind == CT_RECORD_PATHS && choice >= 192)
+        record.first_event = take_number(input);
+    for (size_t left = 1 + take_number(input) % 8; left; left--) {
+        if (record.kind == CT_RECORD_THREAD)
+            end = take_words(input, end, sizeof(struct ct_stored_visit));
+        else
+            end = (record.kind == CT_RECORD_TALLIES ? take_tally : take_path)(input, end);
+    }
+    return ct_pack_body(packer, record, body, end - body - (choice >= 248));
+}
+
+static void append(struct ct_output *output, struct ct_packed packed)
+{
+    if (!ct_output_append(output, packed))
+        abort();
+}
+
+static void write_at(int fd, const void *bytes, size_t size_bytes, uint64_t offset)
+{
+    if (pwrite(fd, bytes, size_bytes, (off_t)offset) != (ssize_t)size_bytes)
+        abort();
+}
+
+static void write_records(struct ct_output *output, struct input *input, struct ct_packer *packer)
+{
+    uint64_t stream_events[8] = {0};
+    uint64_t flipped_offset = take(input, 2);
+    while (input->left)
+        append(output, take_record(input, packer, stream_events));
+    if (flipped_offset && flipped_offset < output->header.committed_bytes)
+        write_at(output->fd, "\\", 1, flipped_offset);
+}
+
+static void write_reduction(struct ct_output *output, struct input *input, struct ct_packer *packer)
+{
+    void *body = ct_packer_scratch(packer);
+    struct ct_record record = {.kind = CT_RECORD_IMAGE, .image = FIRST_IMAGE};
+    append(output, ct_pack_body(packer, record, body, take_image(input, body)));
+    take_words(input, body, sizeof(struct ct_summary));
+    record.kind = CT_RECORD_SUMMARY;
+    append(output, ct_pack_body(packer, record, body, sizeof(struct ct_summary)));
+    for (size_t left = take_number(input) % 8; left; left--)
+        append(output, take_reduced_record(input, packer));
+}
+
+static void take_notes_block(struct input *input, struct ct_notes_block *notes)
+{
+    for (size_t left = take_number(input) % 8; left; left--) {
+        uint64_t note[512]; /* aligned, and with room for the longest signature */
+        size_t size_bytes = take_note(input, (struct ct_note *)note);
+        memcpy(notes->bytes + notes->written_bytes, note, size_bytes);
+        notes->written_bytes += size_bytes;
+    }
+}
+
+static void take_lane(struct input *input, struct ct_lane *lane)
+{
+    lane->stream = take_number(input);
+    lane->info.tid = 1;
+    lane->buffer_events = 8 << take_number(input) % 8;
+    lane->buffer_count = 1 + take_number(input) % 4;
+    lane->drained = take_number(input) / 4;
+    lane->clocks[0].counter = take_time(input);
+    lane->clocks[0].ns = take_time(input);
+    lane->has_counters = take(input, 1) & 1;
+    lane->counters[0] = take_number(input) << CT_COUNTER_ID_BITS;
+    lane->counters[0] |= take_id(input);
+    uint64_t count = take_events(input, lane->events);
+    lane->begun = (count + lane->buffer_events - 1) / lane->buffer_events;
+    lane->cursor = count << CT_CURSOR_COUNT_SHIFT;
+}
+
+/* Sometimes overwrites one of the 32-bit words at the start of a header or a block. */
+static void take_damage(struct input *input, void *start, size_t size_bytes)
+{
+    if (take(input, 1) >= 192) {
+        size_t word = take(input, 1) % (size_bytes / sizeof(uint32_t));
+        memcpy((uint32_t *)start + word, &(uint32_t){take_number(input)}, sizeof(uint32_t));
+    }
+}
+
+static void write_spool(const char *path, struct input *input)
+{
+    static union {
+        struct ct_spool_header header;
+        struct ct_block block;
+        struct ct_notes_block notes;
+        struct ct_lane lane;
+        char bytes[CT_SPOOL_ALIGN_BYTES];
+    } part;
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    uint64_t size_bytes = sizeof part;
+    for (size_t left = take_number(input) % 4; left; left--, size_bytes += sizeof part) {
+        memset(&part, 0, sizeof part);
+        part.block = (struct ct_block){take(input, 1) % 3 ? CT_BLOCK_LANE : CT_BLOCK_NOTES, .size_bytes = sizeof part};
+        if (part.block.kind == CT_BLOCK_LANE)
+            take_lane(input, &part.lane);
+        else
+            take_notes_block(input, &part.notes);
+        take_damage(input, &part, part.block.kind == CT_BLOCK_LANE ? offsetof(struct ct_lane, counters) : 64);
+        write_at(fd, &part, sizeof part, size_bytes);
+    }
+    part.header = (struct ct_spool_header){
+        .magic = CT_SPOOL_MAGIC, .recording = RECORDING, .image = FIRST_IMAGE, .size_bytes = size_bytes};
+    take_image(input, &part.header.info);
+    take_damage(input, &part, offsetof(struct ct_spool_header, info.host));
+    write_at(fd, &part, sizeof part, 0);
+    close(fd);
+}
+
+/* The report finds a spool by the name of its trace, so those two are real files in a temporary folder. */
+static struct {
+    char *folder;
+    char *trace;
+    struct ct_text spool_folder;
+    struct ct_text spool;
+} files;
+
+static void remove_files(void)
+{
+    unlink(files.spool.chars);
+    rmdir(files.spool_folder.chars);
+    unlink(files.trace);
+    rmdir(files.folder);
+}
+
+static int open_trace_with_spool(struct input *input)
+{
+    if (!files.folder) {
+        files.folder = g_dir_make_tmp("calltime-fuzz-XXXXXX", NULL);
+        if (!files.folder || atexit(remove_files) != 0)
+            abort();
+        files.trace = g_build_filename(files.folder, "out.zst", NULL);
+        ct_spool_folder_path(&files.spool_folder, files.trace, "", RECORDING);
+        ct_spool_file_path(&files.spool, files.spool_folder.chars, FIRST_IMAGE);
+    }
+    /* ext4 would write a file to the disk at once if it were truncated instead. */
+    unlink(files.trace);
+    unlink(files.spool.chars);
+    mkdir(files.spool_folder.chars, 0700);
+    write_spool(files.spool.chars, input);
+    return open(files.trace, O_RDWR | O_CREAT, 0600);
+}
+
+/* Returns the trace that the rest of the input describes. */
+static int take_trace(struct input *input)
 {
     static struct ct_packer *packer;
     packer = packer ?: ct_packer_open();
-    struct ct_output output = {.fd = fd};
-    uint64_t stream_events[8] = {0};
-    uint64_t flipped_offset = take(input, 2);
-    ct_output_begin(&output, 1, "");
-    while (input->left)
-        ct_output_append(&output, take_record(input, packer, stream_events));
-    if (flipped_offset && flipped_offset < output.header.committed_bytes && pwrite(fd, "\\", 1, flipped_offset) != 1)
+    enum shape shape = shapes[take(input, 1) % G_N_ELEMENTS(shapes)];
+    bool has_spool = shape == SHAPE_SPOOLED || shape == SHAPE_SEALED;
+    struct ct_output output = {.fd = has_spool ? open_trace_with_spool(input) : memfd_create("trace", 0)};
+    if (shape == SHAPE_RAW) {
+        write_at(output.fd, input->next, input->left, 0);
+        return output.fd;
+    }
+    if (!ct_output_begin(&output, RECORDING, ""))
         abort();
+    if (shape == SHAPE_REDUCED)
+        write_reduction(&output, input, packer);
+    write_records(&output, input, packer);
+    if (shape == SHAPE_SEALED)
+        ct_seal_dead_images(packer, &output, files.spool_folder.chars, &(unsigned){0});
+    return output.fd;
 }
 
 static GPtrArray *glob_if(bool wanted, const char *glob)
@@ -244,11 +450,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
     struct input input = {bytes, size_bytes};
     uint64_t choice = take(&input, 1);
     struct ct_selection selection = take_selection(&input);
-    int fd = memfd_create("trace", 0);
-    if (choice < 224)
-        write_recipes(fd, &input);
-    else if (write(fd, input.next, input.left) < 0)
-        abort();
+    int fd = take_trace(&input);
 
     size_t views = g_strv_length((char **)ct_views);
     size_t formats = g_strv_length((char **)ct_formats);
