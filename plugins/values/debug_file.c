@@ -1,12 +1,11 @@
 #include "plugins/values/debug_file.h"
 
-#include <fcntl.h>
+#include "common/base/system.h"
+
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
@@ -22,14 +21,14 @@ static struct ct_span read_whole(const char *path)
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return (struct ct_span){0};
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = ct_sys_open(path, O_RDONLY);
     if (fd < 0)
         return (struct ct_span){0};
     char *bytes = malloc(status.st_size);
     off_t done = 0;
-    for (ssize_t got; bytes && (got = pread(fd, bytes + done, status.st_size - done, done)) > 0;)
+    for (ssize_t got; bytes && (got = ct_sys_read_at(fd, bytes + done, status.st_size - done, done)) > 0;)
         done += got;
-    close(fd);
+    ct_sys_close(fd);
     return (struct ct_span){bytes, done};
 }
 

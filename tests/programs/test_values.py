@@ -261,6 +261,28 @@ def test_planning_inside_the_programs_malloc_does_not_call_it(work):
     assert results(trace, "padded") == [(4242, 4243)]
 
 
+def test_a_pending_cancellation_waits_while_a_debug_file_is_read(work):
+    work.needs_native("objcopy")
+    app = work.c(OPAQUE + """
+        ECHO(int, echo)
+        static int echoed;
+        static void *cancelled(void *unused) {
+            pthread_cancel(pthread_self());
+            echoed = echo(HIDE(6));
+            pthread_testcancel();
+            _exit(3);
+        }
+        int main(void) {
+            run_thread(cancelled, NULL);
+            _exit(echoed != 6);
+        }
+    """)
+    work.run("objcopy", "--only-keep-debug", "app", "app.debug")
+    work.run("objcopy", "--strip-debug", "--add-gnu-debuglink=app.debug", "app")
+
+    assert results(work.profile(app, VALUES="echo"), "echo") == [(6, 6)]
+
+
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_a_sanitized_program_has_its_arguments_shown(work, sanitizer):
     work.needs_native("the sanitizers' libraries")
