@@ -31,6 +31,7 @@ private_bytes = static_library('private_bytes', 'host/bytes.c', include_director
 # Lazy binding needs more stack than a small thread has. libunwind also defines the C++ unwinder's functions, and must
 # come after the real one in libgcc_s.
 preload_link_args = ['-Wl,--exclude-libs,ALL,--gc-sections,-z,now,-z,nodelete,-Bsymbolic',
+                     '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free',  # see common/base/demangle.c
                      '-Wl,--no-as-needed', '-lc', '-lgcc_s'] + libunwind_link_args
 
 libcalltime = shared_library('calltime',

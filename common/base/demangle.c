@@ -10,13 +10,45 @@ enum {
     MAX_MANGLED_LENGTH = 3072
 };
 
-struct sink {
+/* libiberty allocates to decode a Rust identifier that is not ASCII, and the runtime must not call the program's
+ * allocator. So the runtime is linked with --wrap, which sends those calls here. Other programs use libc's allocator.
+ * libiberty holds one block at a time, of four bytes a character, rounded up to a power of two. If it ever asked for
+ * more, the name would stay mangled. */
+static _Alignas(max_align_t) char only_block[2 * 4 * MAX_MANGLED_LENGTH];
+static _Atomic bool is_block_free; /* never outside ct_demangle() */
+
+void *__wrap_realloc(void *block, size_t size_bytes)
+{
+    if (size_bytes > sizeof only_block || (!block && !is_block_free))
+        return NULL;
+    is_block_free = false;
+    return only_block;
+}
+
+void *__wrap_malloc(size_t size_bytes)
+{
+    return __wrap_realloc(NULL, size_bytes);
+}
+
+/* Only zstd names calloc, and never calls it, because the runtime gives it a workspace. */
+void *__wrap_calloc(size_t count __attribute__((unused)), size_t size_bytes __attribute__((unused)))
+{
+    return NULL;
+}
+
+void __wrap_free(void *block)
+{
+    if (block)
+        is_block_free = true;
+}
+
+struct name_sink {
     char *next;
     char *last;
     void *full[5];
 };
 
-static void put(struct sink *sink, const char *piece, size_t length)
+static void put(struct name_sink *sink, const char *piece, size_t length)
 {
     size_t room = sink->last - sink->next;
     length = length < room ? length : room;
@@ -27,14 +59,14 @@ static void put(struct sink *sink, const char *piece, size_t length)
 
 static void take_piece(const char *piece, size_t length, void *context)
 {
-    struct sink *sink = context;
+    struct name_sink *sink = context;
     put(sink, piece, length);
     /* Back-references let a short symbol stand for an exponentially long name. */
     if (sink->next == sink->last)
         __builtin_longjmp(sink->full, 1);
 }
 
-__attribute__((noinline)) static bool demangle_into(struct sink *sink, const char *symbol, enum ct_name_form form)
+__attribute__((noinline)) static bool demangle_into(struct name_sink *sink, const char *symbol, enum ct_name_form form)
 {
     char *start = sink->next;
     if (rust_demangle_callback(symbol, 0, take_piece, sink))
@@ -46,10 +78,12 @@ __attribute__((noinline)) static bool demangle_into(struct sink *sink, const cha
 
 void ct_demangle(const char *symbol, enum ct_name_form form, char *name, size_t size_bytes)
 {
-    struct sink sink = {.next = name, .last = name + size_bytes - 1};
+    struct name_sink sink = {.next = name, .last = name + size_bytes - 1};
     size_t length = strlen(symbol);
-    if (__builtin_setjmp(sink.full) || (length <= MAX_MANGLED_LENGTH && demangle_into(&sink, symbol, form)))
-        return;
-    sink.next = name;
-    put(&sink, symbol, length);
+    is_block_free = true;
+    if (!__builtin_setjmp(sink.full) && (length > MAX_MANGLED_LENGTH || !demangle_into(&sink, symbol, form))) {
+        sink.next = name;
+        put(&sink, symbol, length);
+    }
+    is_block_free = false;
 }

@@ -1,4 +1,5 @@
-/* C++ and Rust symbols as people write them. Context: signal, on a stack of at least CT_DEMANGLE_STACK_BYTES. */
+/* C++ and Rust symbols as people write them. Context: signal, on a stack of at least CT_DEMANGLE_STACK_BYTES.
+ * In the runtime, only one thread may demangle at a time. */
 #pragma once
 
 #include <stddef.h>
@@ -8,7 +9,7 @@ enum {
 };
 
 enum ct_name_form {
-    CT_NAME_QUALIFIED, /* no return type or parameters: what globs match */
+    CT_NAME_QUALIFIED, /* without the return type and parameters; globs match this form */
     CT_NAME_SIGNATURE, /* with parameters */
 };
 

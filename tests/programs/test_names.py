@@ -118,6 +118,36 @@ def test_rust_names_are_demangled(work, symbol):
     assert trace.calls == {"main": 1, "shop::till::add": 1}
 
 
+@pytest.mark.parametrize("name", ["größe", "длина_" * 40], ids=["short", "long"])
+def test_a_rust_name_beyond_ascii_is_matched_without_the_programs_malloc(work, name):
+    code = name.encode("punycode").decode().replace("-", "_")
+    symbol = f"_RNvCs1234_4shopu{len(code)}_{code}"
+    app = work.c(f"""
+        void *__libc_malloc(size_t);
+        static volatile int mallocs;
+        UNTRACED void *malloc(size_t size) {{ return mallocs++, __libc_malloc(size); }}
+        NOINLINE void chosen(void) __asm__("{symbol}");
+        void chosen(void) {{}}
+        int main(void) {{
+            int before = mallocs;
+            chosen();
+            printf("mallocs=%d\\n", mallocs - before);
+        }}
+    """)
+
+    run = work.record(app, FILTER=f"off=*;time=shop::{name}")
+
+    assert run.printed["mallocs"] == 0
+    assert run.trace.calls == {f"shop::{name}": 1}
+
+
+def test_the_runtime_imports_no_allocator(work):
+    work.needs_native("nm")
+    imports = re.findall(r" U (\w+)", work.run("nm", "-D", "--undefined-only", work.product.library).stdout)
+
+    assert "syscall" in imports and not {"malloc", "calloc", "realloc", "free"} & set(imports)
+
+
 def test_plugin_loaded_by_a_relative_path_is_named_after_a_chdir(work):
     work.c("static int hidden(void) { return 0; } int serve(void) { return hidden(); }", name="plugin.so")
     trace = work.profile(work.c("""
