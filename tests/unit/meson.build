@@ -6,6 +6,7 @@ story = declare_dependency(
 unit_tests = {
   'analysis': story,
   'damage': story,
+  'elf': base_dep,
   'drain': declare_dependency(dependencies: format_dep, link_args: '-Wl,--wrap=ct_output_append'),
   'map': base_dep,
   'reduced': story,
