@@ -1,5 +1,8 @@
 # All of this may run inside the profiled program, so none of it uses malloc or stdio.
-reader_sources = files('elf.c', 'system.c', 'cpu' / architecture / 'decode.c')  # which the plug-ins build too
+reader_sources = files('elf.c', 'system.c', 'cpu' / architecture / 'decode.c')  # the plug-ins build these too
+if architecture == 'x86_64'
+  reader_sources += files('cpu/x86_64/encoding.c')
+endif
 base_sources = reader_sources + files('arena.c', 'demangle.c', 'glob.c', 'map.c', 'text.c',
   'cpu' / architecture / 'glue.S', architecture == 'x86_64' ? 'cpu/x86_64/vectors.c' : 'cpu/aarch64/counter.c')
 

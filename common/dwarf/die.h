@@ -1,4 +1,5 @@
-/* Reading DWARF's entries in a way that suits both libdwarf 2 and the library of 2021, which Debian 12 has. */
+/* Reads DWARF's debugging information entries (DIEs), with libdwarf 2 or the libdwarf of 2021 that Debian 12 has.
+ * Every function accepts NULL for a DIE, and finds nothing in it. One thread may use this at a time. */
 #pragma once
 
 #include <dwarf.h>
@@ -7,26 +8,43 @@
 #include <stdint.h>
 
 enum {
-    CT_MAX_REFERENCE_HOPS = 8, /* an instance, its abstract origin and that one's declaration make two */
+    CT_MAX_REFERENCE_HOPS = 8, /* damaged DIEs can form a cycle; from an instance to its declaration is two hops */
 };
 
-/* Give this to libdwarf, which aborts if it has no handler. */
-void ct_dwarf_ignore_error(Dwarf_Error error, Dwarf_Ptr context);
+/* The three clauses of a for loop. */
+#define CT_EACH_CHILD(child, parent)                                                                                   \
+    Dwarf_Die child = ct_die_child(parent);                                                                            \
+    (child);                                                                                                           \
+    (child) = ct_die_sibling(child)
 
-/* These three return an entry for the caller to dwarf_dealloc_die(), or NULL. */
-Dwarf_Die ct_dwarf_next_unit(Dwarf_Debug debug);
-Dwarf_Die ct_die_at(Dwarf_Debug debug, Dwarf_Off offset);
-Dwarf_Die ct_die_referent(Dwarf_Debug debug, Dwarf_Die die, Dwarf_Half name);
+/* A function that returns a DIE must be called between begin and end, and end releases all those DIEs. End returns
+ * false if a DIE could not be read, and the caller must then distrust whatever it concluded from an absence. */
+void ct_dies_begin(Dwarf_Debug debug);
+Dwarf_Debug ct_dies_debug(void);
+bool ct_dies_end(void);
 
+Dwarf_Die ct_die_at(Dwarf_Off offset);
+Dwarf_Die ct_die_child(Dwarf_Die die);
+Dwarf_Die ct_die_sibling(Dwarf_Die die);
+Dwarf_Die ct_die_unit(Dwarf_Die die);
+Dwarf_Die ct_die_referent(Dwarf_Die die, Dwarf_Half name);
+
+/* Follows DW_AT_abstract_origin to its end, which is the DIE that describes the function as the source declares it. */
+Dwarf_Die ct_die_abstract(Dwarf_Die die);
+
+Dwarf_Off ct_die_offset(Dwarf_Die die);
+Dwarf_Off ct_die_unit_offset(Dwarf_Die die); /* 0 for a DIE in .debug_types */
 Dwarf_Half ct_die_tag(Dwarf_Die die);
 Dwarf_Half ct_die_version(Dwarf_Die die);
+bool ct_die_is_record(Dwarf_Die die); /* a struct, class or union */
+bool ct_die_has(Dwarf_Die die, Dwarf_Half name);
 
-/* A signed constant is extended only if its form says that it is signed. */
-bool ct_die_number(Dwarf_Die die, Dwarf_Half name, Dwarf_Unsigned *number);
+/* A constant is sign-extended only if its form says that it is signed. */
+bool ct_die_own_number(Dwarf_Die die, Dwarf_Half name, Dwarf_Unsigned *number);
 
-bool ct_tag_may_hold_functions(Dwarf_Half tag);
-
-/* Visits each range of the entry's code, in the order given. unit_base is the low address of its unit, or 0. */
-typedef void ct_range_visitor(void *context, Dwarf_Die die, uint64_t start, uint64_t end);
-void ct_die_visit_ranges(Dwarf_Debug debug, Dwarf_Die die, Dwarf_Addr unit_base, ct_range_visitor *visit,
-                         void *context);
+/* A DIE inherits attributes from its abstract origin or specification. The holder is the first DIE of that chain that
+ * has the attribute, and the three functions after this one read the attribute there. */
+Dwarf_Die ct_die_holder(Dwarf_Die die, Dwarf_Half name);
+const char *ct_die_text(Dwarf_Die die, Dwarf_Half name);                             /* NULL if absent */
+Dwarf_Unsigned ct_die_number(Dwarf_Die die, Dwarf_Half name, Dwarf_Unsigned absent); /* not for flags */
+Dwarf_Die ct_die_type(Dwarf_Die die);                                                /* NULL for void */

@@ -6,4 +6,4 @@ if not libdwarf.found()
     compile_args: '-isystem/usr/include/libdwarf')
 endif
 
-dwarf_sources = files('die.c')
+dwarf_sources = files('debug_file.c', 'debug_info.c', 'die.c', 'index.c', 'lines.c', 'list.c', 'ranges.c')

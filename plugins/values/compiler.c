@@ -17,7 +17,7 @@ static bool is_enabled(const char *flags, const char *on, const char *off, bool 
     return last_on && last_off ? last_on > last_off : last_on || (!last_off && otherwise);
 }
 
-/* gcc records its flags, -g among them, unless it is told not to. */
+/* gcc records its flags in DW_AT_producer unless it is told not to. If even -g is missing there, assume -O2. */
 static struct ct_compiler read_gcc_flags(const char *flags)
 {
     const char *option = last_of(flags, " -O");
@@ -32,13 +32,13 @@ static struct ct_compiler read_gcc_flags(const char *flags)
 
 struct ct_compiler ct_compiler_of(Dwarf_Die subprogram)
 {
-    /* Under LTO, a function keeps the flags of its source's unit. */
-    const char *producer = ct_entry_text(ct_entry_unit(ct_entry_abstract(subprogram)), DW_AT_producer)
-                               ?: ct_entry_text(ct_entry_unit(subprogram), DW_AT_producer);
+    /* Under LTO, a function was compiled with the flags of the unit that holds its abstract origin. */
+    const char *producer = ct_die_text(ct_die_unit(ct_die_abstract(subprogram)), DW_AT_producer)
+                               ?: ct_die_text(ct_die_unit(subprogram), DW_AT_producer);
     if (producer && strncmp(producer, "GNU ", strlen("GNU ")) == 0)
         return read_gcc_flags(producer);
-    /* clang describes calls only when it optimises, and only from DWARF 4 on. */
-    return (struct ct_compiler){.is_optimised = ct_entry_has(subprogram, DW_AT_call_all_calls) ||
-                                                ct_entry_has(subprogram, DW_AT_GNU_all_call_sites) ||
+    /* clang describes call sites only when it optimises, and only from DWARF 4 on. */
+    return (struct ct_compiler){.is_optimised = ct_die_has(subprogram, DW_AT_call_all_calls) ||
+                                                ct_die_has(subprogram, DW_AT_GNU_all_call_sites) ||
                                                 ct_die_version(subprogram) < 4};
 }

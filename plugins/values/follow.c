@@ -1,7 +1,7 @@
 #include "plugins/values/follow.h"
 
 #include "common/base/cpu/cpu.h"
-#include "plugins/values/arch.h"
+#include "plugins/values/convention.h"
 #include "plugins/values/operation.h"
 
 enum {
@@ -9,14 +9,14 @@ enum {
     WORD_BYTES = 8,
 };
 
-struct run {
+struct code_run {
     struct ct_moves *moves;
     uint64_t address;
-    uint64_t optional_end; /* a branch may skip the code before this, as it does where a variadic function starts */
+    uint64_t optional_end; /* a branch may skip the code before this address, as in a variadic prologue */
     bool is_realigned;
 };
 
-static struct ct_place masked(struct run *run, const struct ct_operation *operation, int64_t mask)
+static struct ct_place masked(struct code_run *run, const struct ct_operation *operation, int64_t mask)
 {
     struct ct_place to = operation->to;
     struct ct_place value = ct_moves_read(run->moves, operation->masked.kind ? operation->masked : to);
@@ -34,7 +34,7 @@ static struct ct_place masked(struct run *run, const struct ct_operation *operat
     return ct_place_narrow(value, 1);
 }
 
-static bool step(struct run *run, const struct ct_operation *operation)
+static bool step(struct code_run *run, const struct ct_operation *operation)
 {
     struct ct_moves *moves = run->moves;
     bool is_optional = run->address < run->optional_end;
@@ -46,7 +46,7 @@ static bool step(struct run *run, const struct ct_operation *operation)
         return true;
     case CT_EFFECT_CALL:
         for (unsigned i = 0; i < CT_MAX_REGISTERS; i++) {
-            if (!ct_cpu_is_preserved(i))
+            if (!ct_cpu_saves_register(i))
                 moves->registers[i] = CT_NOWHERE;
         }
         return true;
@@ -80,18 +80,18 @@ static bool step(struct run *run, const struct ct_operation *operation)
     return is_written;
 }
 
-static struct run enter(struct ct_moves *moves, uint64_t entry)
+static struct code_run enter(struct ct_moves *moves, uint64_t entry)
 {
     ct_moves_start(moves);
     moves->registers[CT_DWARF_SP] = ct_place_value(CT_BASE_CFA, -CT_CALL_PUSHES_BYTES);
-    return (struct run){.moves = moves, .address = entry};
+    return (struct code_run){.moves = moves, .address = entry};
 }
 
 bool ct_follow_may_have_frame_pointer(const struct ct_elf *file, uint64_t entry)
 {
     struct ct_moves moves;
-    struct run run = enter(&moves, entry);
-    /* It is set before the frame grows any further than its saved value. */
+    struct code_run run = enter(&moves, entry);
+    /* A prologue sets the frame pointer before the frame grows beyond the frame record. */
     for (int steps = 0; steps < MAX_STEPS && moves.registers[CT_DWARF_SP].base == CT_BASE_CFA; steps++) {
         struct ct_operation operation = ct_operation_at(file, run.address);
         if (!step(&run, &operation) || moves.registers[CT_DWARF_FP].base == CT_BASE_CFA)
@@ -105,12 +105,12 @@ bool ct_follow_may_have_frame_pointer(const struct ct_elf *file, uint64_t entry)
 
 bool ct_follow_entry(struct ct_moves *moves, const struct ct_elf *file, uint64_t entry, uint64_t hook_return)
 {
-    struct run run = enter(moves, entry);
+    struct code_run run = enter(moves, entry);
     for (int steps = 0; steps < MAX_STEPS && run.address < hook_return; steps++) {
         struct ct_operation operation = ct_operation_at(file, run.address);
         if (!step(&run, &operation))
             return false;
-        /* Only the first call of the hook is the function's own. */
+        /* Only the first call of the hook is the function's own; a later call belongs to an inlined function. */
         if (operation.effect == CT_EFFECT_CALL && run.address != hook_return &&
             operation.target == ct_operation_at(file, hook_return - operation.length).target)
             return false;
@@ -122,7 +122,7 @@ struct ct_place ct_follow_first_stored(const struct ct_elf *file, uint64_t addre
 {
     struct ct_moves moves;
     ct_moves_start(&moves);
-    struct run run = {.moves = &moves, .address = address};
+    struct code_run run = {.moves = &moves, .address = address};
     for (int steps = 0; steps < MAX_STEPS; steps++) {
         struct ct_operation operation = ct_operation_at(file, run.address);
         unsigned before = moves.store_count;
@@ -138,7 +138,7 @@ struct ct_place ct_follow_first_stored(const struct ct_elf *file, uint64_t addre
 
 bool ct_follow_sets_result(const struct ct_elf *file, uint64_t start, uint64_t end, bool is_float)
 {
-    struct ct_place result = ct_place_value(ct_cpu_result_register(is_float), 0);
+    struct ct_place result = ct_place_value(ct_convention_result_register(is_float), 0);
     bool is_set = false;
     for (uint64_t address = start; address < end;) {
         struct ct_operation operation = ct_operation_at(file, address);
@@ -148,7 +148,7 @@ bool ct_follow_sets_result(const struct ct_elf *file, uint64_t start, uint64_t e
             return true;
         if (operation.effect == CT_EFFECT_CALL || operation.effect == CT_EFFECT_JUMP)
             is_set = false;
-        /* The stack protector borrows the register for its canary. */
+        /* The stack protector borrows the result register to load its canary from thread-local storage. */
         is_set |= ct_place_same_origin(operation.to, result) && !operation.is_thread_local;
         address += operation.length;
     }

@@ -1,11 +1,12 @@
-/* The entries that describe a function, and the copy of it that calls one entry hook. */
+/* Finds the DIEs that describe a function, and the compiled copy of that function that calls one entry hook. */
 #pragma once
 
-#include "plugins/values/index.h"
+#include "common/dwarf/index.h"
+#include "plugins/values/plan.h"
 
 struct ct_parameter {
     Dwarf_Die declared;
-    Dwarf_Die instance; /* in this copy; NULL if it has none */
+    Dwarf_Die instance; /* the parameter's DIE in this copy, or NULL */
     struct ct_value_type type;
     bool is_hidden; /* the compiler added it, and it is not `this` */
 };
@@ -13,7 +14,7 @@ struct ct_parameter {
 struct ct_declaration {
     Dwarf_Die die;
     unsigned count;
-    bool has_more; /* it is variadic, or has too many parameters; count then leaves room to say so */
+    bool has_more; /* it is variadic or has too many parameters; count then leaves room for a final "..." */
     struct ct_parameter parameters[CT_MAX_PARAMETERS];
 };
 
@@ -21,12 +22,11 @@ struct ct_copy {
     Dwarf_Die container; /* the subprogram of the machine function */
     Dwarf_Die scope;     /* the container, or a subroutine inlined into it; NULL if neither is the function */
     Dwarf_Die original;  /* the subprogram at the function's own address, or NULL */
-    uint64_t entry;      /* where the container starts */
-    uint64_t entry_end;  /* and where that part of it ends */
+    uint64_t entry;      /* the address at which the container starts */
+    uint64_t entry_end;  /* the end of the container's first range of code */
 };
 
-struct ct_copy ct_copy_find(const struct ct_debug_module *module, struct ct_index *index,
-                            const struct ct_plan_request *request);
+struct ct_copy ct_copy_find(struct ct_index *index, const struct ct_plan_request *request);
 
 /* Fails if the debug info leaves parameters out, as with -g1, or if instance is NULL. */
 bool ct_declaration_read(struct ct_declaration *declaration, struct ct_index *index, Dwarf_Die instance);

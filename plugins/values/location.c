@@ -12,13 +12,13 @@ enum {
     MAX_OPERATIONS = 8,
 };
 
-struct operation {
+struct dwarf_op {
     Dwarf_Small code;
     Dwarf_Unsigned operands[3];
 };
 
 struct expression {
-    struct operation operations[MAX_OPERATIONS + 1]; /* ends with a code of 0 */
+    struct dwarf_op operations[MAX_OPERATIONS + 1]; /* ends with a code of 0 */
     bool is_cut;
     bool is_listed;
     uint64_t start;
@@ -28,7 +28,7 @@ static void read_operations(struct expression *expression, Dwarf_Locdesc_c entry
 {
     expression->is_cut = count > MAX_OPERATIONS;
     for (Dwarf_Unsigned i = 0; i < count && i < MAX_OPERATIONS; i++) {
-        struct operation *operation = &expression->operations[i];
+        struct dwarf_op *operation = &expression->operations[i];
         Dwarf_Unsigned *operands = operation->operands;
         Dwarf_Unsigned offset;
         expression->is_cut |= dwarf_get_location_op_value_c(entry, i, &operation->code, &operands[0], &operands[1],
@@ -70,7 +70,7 @@ static struct expression expression_at(Dwarf_Die die, Dwarf_Half name, uint64_t 
     return expression;
 }
 
-static bool is_constant(const struct operation *operation, uint64_t *value)
+static bool is_constant(const struct dwarf_op *operation, uint64_t *value)
 {
     bool is_literal = operation->code >= DW_OP_lit0 && operation->code <= DW_OP_lit31;
     *value = is_literal ? (uint64_t)operation->code - DW_OP_lit0 : operation->operands[0];
@@ -82,13 +82,13 @@ static struct ct_place in_register(Dwarf_Unsigned number, int64_t offset)
     return number < CT_MAX_REGISTERS ? ct_place_value(number, offset) : CT_NOWHERE;
 }
 
-static bool names_register(const struct operation *operation)
+static bool names_register(const struct dwarf_op *operation)
 {
     return operation->code == DW_OP_regx || (operation->code >= DW_OP_reg0 && operation->code <= DW_OP_reg31);
 }
 
 /* The value that an expression's first operation gives. */
-static struct ct_place first_value(const struct operation *operation, struct ct_place frame_base)
+static struct ct_place first_value(const struct dwarf_op *operation, struct ct_place frame_base)
 {
     const Dwarf_Unsigned *operands = operation->operands;
     Dwarf_Small code = operation->code;
@@ -115,7 +115,7 @@ static struct ct_place from_bytes(const void *bytes, Dwarf_Unsigned size_bytes, 
     return ct_place_value(CT_BASE_ZERO, value);
 }
 
-/* Only the low size_bytes matter, so a mask that keeps them does nothing. */
+/* Only the low size_bytes matter, so a mask that keeps all of those bytes changes nothing. */
 static struct ct_place apply(struct ct_place value, Dwarf_Small code, uint64_t constant, unsigned size_bytes)
 {
     if (code == DW_OP_plus || code == DW_OP_minus)
@@ -123,7 +123,7 @@ static struct ct_place apply(struct ct_place value, Dwarf_Small code, uint64_t c
     return code == DW_OP_and && ~constant << (64 - 8 * size_bytes) == 0 ? value : CT_NOWHERE;
 }
 
-static struct ct_place evaluate(const struct operation *next, struct ct_place frame_base, unsigned size_bytes)
+static struct ct_place evaluate(const struct dwarf_op *next, struct ct_place frame_base, unsigned size_bytes)
 {
     /* libdwarf gives the address of a block as a number. */
     if (next->code == DW_OP_implicit_value && !next[1].code)
@@ -131,7 +131,7 @@ static struct ct_place evaluate(const struct operation *next, struct ct_place fr
     struct ct_place value = first_value(next, frame_base);
     if (names_register(next))
         return next[1].code ? CT_NOWHERE : value;
-    bool is_masked = false; /* and so no address */
+    bool is_masked = false; /* a masked value cannot serve as an address */
     for (next++; next->code; next++) {
         uint64_t constant;
         if (next->code == DW_OP_stack_value)
@@ -154,7 +154,7 @@ static struct ct_place evaluate(const struct operation *next, struct ct_place fr
 static struct ct_place constant_of(Dwarf_Die variable, unsigned size_bytes)
 {
     Dwarf_Unsigned number;
-    if (ct_die_number(variable, DW_AT_const_value, &number))
+    if (ct_die_own_number(variable, DW_AT_const_value, &number))
         return ct_place_value(CT_BASE_ZERO, number);
     struct ct_place place = CT_NOWHERE;
     Dwarf_Attribute attribute;
@@ -163,7 +163,7 @@ static struct ct_place constant_of(Dwarf_Die variable, unsigned size_bytes)
         return place;
     if (dwarf_formblock(attribute, &block, NULL) == DW_DLV_OK) {
         place = from_bytes(block->bl_data, block->bl_len, size_bytes);
-        dwarf_dealloc(ct_entries_debug(), block, DW_DLA_BLOCK);
+        dwarf_dealloc(ct_dies_debug(), block, DW_DLA_BLOCK);
     }
     dwarf_dealloc_attribute(attribute);
     return place;
@@ -172,7 +172,7 @@ static struct ct_place constant_of(Dwarf_Die variable, unsigned size_bytes)
 struct ct_location ct_location_at(Dwarf_Die variable, Dwarf_Die container, uint64_t address, unsigned size_bytes)
 {
     struct ct_location location = {0};
-    if (ct_entry_has(variable, DW_AT_const_value)) {
+    if (ct_die_has(variable, DW_AT_const_value)) {
         location.place = constant_of(variable, size_bytes);
     } else {
         struct expression frame = expression_at(container, DW_AT_frame_base, address);

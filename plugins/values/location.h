@@ -1,14 +1,14 @@
-/* What DWARF says of where a variable is. Whether to believe it is for plugins/values/places.h. */
+/* Reads where DWARF says that a variable is. plugins/values/places.h decides whether to believe that. */
 #pragma once
 
-#include "plugins/values/entries.h"
+#include "common/dwarf/die.h"
 #include "plugins/values/plan.h"
 
 struct ct_location {
-    struct ct_place place; /* in any register; nowhere if the expression is more than a place can say */
+    struct ct_place place; /* may use any register; nowhere if the expression is too complex for a ct_place */
     struct ct_place input; /* the register or stack slot from which the expression starts */
-    bool is_listed;        /* in a location list; otherwise it is claimed for the whole scope, even if it holds later */
-    uint64_t start;        /* of the list's entry */
+    bool is_listed;        /* from a location list; a single location claims the whole scope, even before it is true */
+    uint64_t start;        /* the first address that the list's entry covers */
 };
 
 /* The container is the subprogram that gives the frame base. */

@@ -1,7 +1,6 @@
 planner_sources = files(
-  'compiler.c', 'debug_file.c', 'entries.c', 'follow.c', 'function.c', 'index.c', 'list.c', 'location.c',
-  'module.c', 'moves.c', 'places.c', 'planner.c', 'signature.c', 'spelling.c', 'types.c',
-  architecture / 'convention.c', architecture / 'operation.c')
+  'compiler.c', 'follow.c', 'function.c', 'location.c', 'moves.c', 'places.c', 'planner.c', 'signature.c', 'spelling.c',
+  'types.c', architecture / 'convention.c', architecture / 'operation.c')
 
 # It runs inside other people's programs, so it is never built with a sanitizer.
 planner = shared_module('calltime-values', planner_sources, dwarf_sources, reader_sources,

@@ -1,6 +1,6 @@
 #include "plugins/values/moves.h"
 
-#include "plugins/values/arch.h"
+#include "common/base/cpu/cpu.h"
 
 void ct_moves_start(struct ct_moves *moves)
 {
@@ -69,12 +69,12 @@ static bool is_copy(struct ct_place value, struct ct_place origin)
     return ct_place_same_origin(value, origin) && ct_moves_is_whole(value, origin.value_kind, origin.size_bytes);
 }
 
-/* Names a slot by a register that points near it. */
+/* Expresses a stack slot as an offset from a callee-saved register that points into the same frame. */
 static struct ct_place reach(const struct ct_moves *moves, struct ct_place slot)
 {
     for (unsigned i = 0; i < CT_MAX_REGISTERS; i++) {
         struct ct_place pointee = ct_place_pointee(moves->registers[i]);
-        if (ct_cpu_is_preserved(i) && pointee.kind && pointee.base == slot.base)
+        if (ct_cpu_saves_register(i) && pointee.kind && pointee.base == slot.base)
             return ct_place_pointee(ct_place_value(i, (uint64_t)slot.offset - pointee.offset));
     }
     return CT_NOWHERE;
@@ -83,7 +83,7 @@ static struct ct_place reach(const struct ct_moves *moves, struct ct_place slot)
 struct ct_place ct_moves_find_copy(const struct ct_moves *moves, struct ct_place origin)
 {
     for (unsigned i = 0; i < CT_MAX_REGISTERS; i++) {
-        if (ct_cpu_is_preserved(i) && is_copy(moves->registers[i], origin))
+        if (ct_cpu_saves_register(i) && is_copy(moves->registers[i], origin))
             return ct_place_value(i, (uint64_t)origin.offset - moves->registers[i].offset);
     }
     for (unsigned i = 0; i < moves->store_count; i++) {

@@ -1,6 +1,6 @@
-/* What a run of instructions has done to the registers and the stack. Each value is described by the place that held
- * it at the start of the run. In such a place, size_bytes counts the low bytes that are still the original's, and a
- * value_kind of CT_VALUE_BOOL says that all but the lowest bit were cleared. */
+/* Tracks what a run of instructions has done to the registers and the stack. Each value is described by the place that
+ * held it at the start of the run. In such a description, size_bytes counts the low bytes that are still unchanged, and
+ * a value_kind of CT_VALUE_BOOL means that all bits but the lowest were cleared. */
 #pragma once
 
 #include "plugins/values/plan.h"
@@ -39,7 +39,7 @@ static inline struct ct_place ct_place_narrow(struct ct_place value, unsigned si
     return value;
 }
 
-/* Whether both are one slot, or both derive from one register. */
+/* Whether the two places are the same slot in memory, or are offsets from the same register. */
 static inline bool ct_place_same_origin(struct ct_place a, struct ct_place b)
 {
     return a.kind && a.kind == b.kind && a.base == b.base && (a.kind == CT_PLACE_VALUE || a.offset == b.offset);
@@ -50,7 +50,7 @@ struct ct_store {
     struct ct_place value;
 };
 
-/* Slots with different bases are taken to be apart: a compiler reaches each part of a frame in one way. */
+/* Slots with different bases are assumed not to overlap, since a compiler addresses each part of a frame in one way. */
 struct ct_moves {
     struct ct_place registers[CT_MAX_REGISTERS];
     struct ct_store stores[CT_MAX_STORES];
@@ -63,8 +63,8 @@ void ct_moves_start(struct ct_moves *moves);
 struct ct_place ct_moves_read(const struct ct_moves *moves, struct ct_place place);
 bool ct_moves_write(struct ct_moves *moves, struct ct_place place, struct ct_place value);
 
-/* Where a copy of what was at origin will survive a call, in terms of the present registers. */
+/* Finds a callee-saved register or a stack slot that now holds the value that began at origin. */
 struct ct_place ct_moves_find_copy(const struct ct_moves *moves, struct ct_place origin);
 
-/* Whether value, as returned by a read, is all of a variable of this kind and size. */
+/* Whether a value from ct_moves_read() still has every bit of a variable of this kind and size. */
 bool ct_moves_is_whole(struct ct_place value, unsigned value_kind, unsigned size_bytes);

@@ -1,14 +1,15 @@
 /* What one instruction does to data, for the instructions that compilers put around an entry hook. */
 #pragma once
 
+#include "common/base/cpu/decode.h"
 #include "common/base/elf.h"
 #include "plugins/values/moves.h"
 
 enum ct_effect {
     CT_EFFECT_UNKNOWN,
     CT_EFFECT_NONE,
-    CT_EFFECT_COPY, /* from nowhere, if it computes something */
-    CT_EFFECT_ADD,  /* of a constant */
+    CT_EFFECT_COPY, /* from is nowhere if the instruction computes a new value */
+    CT_EFFECT_ADD,  /* from is a constant */
     CT_EFFECT_AND,
     CT_EFFECT_PUSH,
     CT_EFFECT_CALL,
@@ -24,14 +25,45 @@ struct ct_move {
 
 struct ct_operation {
     enum ct_effect effect;
-    unsigned length; /* 0 if not even that is known */
+    unsigned length; /* 0 if the instruction cannot be decoded at all */
     struct ct_place to;
     struct ct_place from;
-    struct ct_place masked;   /* by an and, if that is not its destination */
-    struct ct_move others[2]; /* further copies, made in this order once all have been read */
-    uint64_t target;          /* of a call or branch, or the slot that holds it; 0 if it is computed */
-    bool is_thread_local;     /* its memory operand */
+    struct ct_place masked;   /* the operand that an AND masks, if that is not its destination */
+    struct ct_move others[2]; /* further copies, written in order after all sources have been read */
+    uint64_t target;          /* where a call or branch goes, or the GOT slot that says so; 0 if it is computed */
+    bool is_thread_local;     /* the memory operand is in thread-local storage */
 };
 
 /* Each architecture defines this. */
 struct ct_operation ct_operation_at(const struct ct_elf *file, uint64_t address);
+
+/* Both architectures build their results with these helpers. */
+static inline struct ct_place sized(struct ct_place place, unsigned size_bytes)
+{
+    place.size_bytes = size_bytes;
+    return place;
+}
+
+static inline struct ct_operation just(enum ct_effect effect)
+{
+    return (struct ct_operation){.effect = effect};
+}
+
+static inline struct ct_operation copy(struct ct_place to, struct ct_place from)
+{
+    return (struct ct_operation){.effect = CT_EFFECT_COPY, .to = to, .from = from};
+}
+
+/* Decodes a copy of the instruction at a link-time address. The effect is unknown unless it transfers control. */
+static inline struct ct_operation control_transfer(const void *bytes, uint64_t address)
+{
+    struct ct_instruction flow = ct_cpu_decode((uintptr_t)bytes);
+    uintptr_t target = flow.target ?: flow.target_slot;
+    struct ct_operation operation = just(flow.is_call                    ? CT_EFFECT_CALL
+                                         : target && flow.falls_through  ? CT_EFFECT_BRANCH
+                                         : target || flow.jumps_anywhere ? CT_EFFECT_JUMP
+                                         : flow.returns                  ? CT_EFFECT_RETURN
+                                                                         : CT_EFFECT_UNKNOWN);
+    operation.target = target ? address + (target - (uintptr_t)bytes) : 0;
+    return operation;
+}

@@ -1,26 +1,28 @@
-/* DWARF says where a variable is, and a parameter is a variable: it may not hold the argument yet, or no longer. Each
- * compiler's locations can be believed in different cases, and the code around the hook proves the rest. */
+/* DWARF says where a parameter is, but a parameter is a variable, which may not hold the argument yet or may have been
+ * assigned to. Each compiler's locations can be believed in different cases. In the other cases,
+ * the machine code around the hook has to prove where the argument is. */
 #include "plugins/values/places.h"
 
+#include "common/base/cpu/cpu.h"
 #include "plugins/values/compiler.h"
 #include "plugins/values/follow.h"
 #include "plugins/values/location.h"
 #include "plugins/values/types.h"
 
-struct site {
+struct hook_site {
     const struct ct_elf *file;
     const struct ct_copy *copy;
     const struct ct_declaration *declaration;
     uint64_t hook_return;
     struct ct_compiler compiler;
     bool is_inlined;
-    bool is_original; /* it is at the function's own address, as neither a clone nor an inlined copy is */
+    bool is_original; /* the copy is at the function's own address, so it is not a clone or inlined */
     bool has_doubtful_slots;
-    bool is_followed; /* moves has what the function did between its entry and the hook's return */
+    bool is_followed; /* moves records what the function did between its entry and the hook's return */
     struct ct_moves moves;
 };
 
-static struct ct_location locate(const struct site *site, const struct ct_parameter *parameter, uint64_t address)
+static struct ct_location locate(const struct hook_site *site, const struct ct_parameter *parameter, uint64_t address)
 {
     return ct_location_at(parameter->instance, site->copy->container, address, parameter->type.size_bytes);
 }
@@ -32,8 +34,8 @@ static bool is_constant(struct ct_place place)
 
 static bool is_immutable(const struct ct_parameter *parameter)
 {
-    return ct_entry_holder(parameter->declared, DW_AT_artificial) ||
-           ct_type_is_immutable(ct_entry_type(parameter->declared));
+    return ct_die_holder(parameter->declared, DW_AT_artificial) ||
+           ct_type_is_immutable(ct_die_type(parameter->declared));
 }
 
 static bool is_number(const struct ct_parameter *parameter)
@@ -44,43 +46,45 @@ static bool is_number(const struct ct_parameter *parameter)
 
 static bool has_usual_convention(Dwarf_Die function)
 {
-    return ct_entry_number(function, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
+    return ct_die_number(function, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
 }
 
-/* Whether a caller can have put an argument there. */
+/* Whether a caller can have passed an argument in this place. */
 static bool is_incoming(struct ct_place origin)
 {
     if (origin.kind == CT_PLACE_MEMORY)
         return origin.base == CT_BASE_CFA && origin.offset >= 0;
-    return origin.kind == CT_PLACE_VALUE && ct_cpu_is_argument(origin.base) && origin.offset == 0;
+    return origin.kind == CT_PLACE_VALUE && ct_convention_is_argument(origin.base) && origin.offset == 0;
 }
 
-static bool holds_incoming(const struct site *site, const struct ct_parameter *parameter, struct ct_place place)
+static bool holds_incoming(const struct hook_site *site, const struct ct_parameter *parameter, struct ct_place place)
 {
     struct ct_place value = ct_moves_read(&site->moves, place);
     return is_incoming(value) && ct_moves_is_whole(value, parameter->type.kind, parameter->type.size_bytes);
 }
 
-static bool is_untouched(const struct site *site, struct ct_place slot)
+static bool is_untouched(const struct hook_site *site, struct ct_place slot)
 {
     struct ct_place value = ct_moves_read(&site->moves, slot);
     return is_incoming(slot) && ct_place_same_origin(value, slot) && value.size_bytes == slot.size_bytes;
 }
 
-static struct ct_place copy_of(const struct site *site, const struct ct_parameter *parameter, struct ct_place origin)
+static struct ct_place copy_of(const struct hook_site *site, const struct ct_parameter *parameter,
+                               struct ct_place origin)
 {
     origin.value_kind = parameter->type.kind;
     origin.size_bytes = parameter->type.size_bytes;
     /* Without a prototype, a float arrives as a double. */
     Dwarf_Die function = site->declaration->die;
     bool is_promoted = origin.value_kind == CT_VALUE_FLOAT && origin.size_bytes == sizeof(float) &&
-                       !ct_entry_holder(function, DW_AT_prototyped) && ct_entry_is_c(function);
+                       !ct_die_holder(function, DW_AT_prototyped) && ct_type_is_from_c(function);
     return site->is_followed && is_incoming(origin) && !is_promoted ? ct_moves_find_copy(&site->moves, origin)
                                                                     : CT_NOWHERE;
 }
 
-/* The address in a library's DWARF is not the program's if the symbol is preempted. A literal's text is the same. */
-static struct ct_place unless_preemptible(const struct site *site, const struct ct_parameter *parameter,
+/* If another module preempts a symbol, the address in this module's DWARF is not the one in use. The address of a
+ * string literal is safe, because any copy has the same text. */
+static struct ct_place unless_preemptible(const struct hook_site *site, const struct ct_parameter *parameter,
                                           struct ct_place place)
 {
     if (place.base != CT_BASE_LOAD_BIAS)
@@ -90,8 +94,8 @@ static struct ct_place unless_preemptible(const struct site *site, const struct 
     return is_literal ? place : CT_NOWHERE;
 }
 
-/* gcc 12 can give a parameter that a clone lacks the location of another, or of a part of another. */
-static bool may_be_confused(const struct site *site, const struct ct_parameter *parameter)
+/* When a clone has lost a parameter, gcc 12 can give it the location of another parameter, or of a part of one. */
+static bool may_be_confused(const struct hook_site *site, const struct ct_parameter *parameter)
 {
     struct ct_place origin = locate(site, parameter, site->copy->entry).place;
     for (unsigned i = 0; i < site->declaration->count; i++) {
@@ -105,11 +109,11 @@ static bool may_be_confused(const struct site *site, const struct ct_parameter *
     return false;
 }
 
-/* gcc stores parameters before the hook, and its lists are exact within the call. At the return address they already
- * show the first statement's assignments. */
-static struct ct_place place_for_gcc(const struct site *site, const struct ct_parameter *parameter)
+/* gcc stores parameters before it calls the hook, and its location lists are exact within the call instruction. At the
+ * return address, the lists already show the assignments of the function's first statement. */
+static struct ct_place place_for_gcc(const struct hook_site *site, const struct ct_parameter *parameter)
 {
-    /* Two copies with the same code become one, which is described as if it always had the arguments of one of them. */
+    /* gcc merges two inlined copies that have the same code, and then describes the arguments of only one. */
     if (site->is_inlined && site->compiler.merges_tails)
         return CT_NOWHERE;
     bool is_clone = !site->is_inlined && !site->is_original;
@@ -126,7 +130,7 @@ static struct ct_place place_for_gcc(const struct site *site, const struct ct_pa
         struct ct_place copy = copy_of(site, parameter, origin);
         return copy.kind ? copy : place;
     }
-    /* A lone constant may be what was assigned later, except in a clone that was made for it. */
+    /* A constant location may show a later assignment, except in a clone that was specialised for that constant. */
     if (is_constant(place))
         return is_immutable(parameter) || is_clone ? place : CT_NOWHERE;
     if (site->is_followed)
@@ -136,14 +140,15 @@ static struct ct_place place_for_gcc(const struct site *site, const struct ct_pa
                : CT_NOWHERE;
 }
 
-/* clang calls the hook first. Unoptimised, it then fills each parameter's slot, unless the caller's slot serves. */
-static struct ct_place place_for_plain_clang(const struct site *site, const struct ct_parameter *parameter)
+/* Unoptimised, clang calls the hook and then stores each argument in its slot, unless it came on the stack. */
+static struct ct_place place_for_plain_clang(const struct hook_site *site, const struct ct_parameter *parameter)
 {
     struct ct_location location = locate(site, parameter, site->hook_return);
     struct ct_place slot = location.place;
     if (location.is_listed || slot.kind != CT_PLACE_MEMORY)
         return CT_NOWHERE;
-    if (!site->is_inlined && (site->is_followed ? holds_incoming(site, parameter, slot) : ct_cpu_is_above_frame(slot)))
+    if (!site->is_inlined &&
+        (site->is_followed ? holds_incoming(site, parameter, slot) : ct_convention_is_above_frame(slot)))
         return slot;
     struct ct_place source = ct_follow_first_stored(site->file, site->hook_return, slot);
     /* Clearing all but one bit changes nothing only if the value is a bool already, as an incoming one is. */
@@ -153,17 +158,17 @@ static struct ct_place place_for_plain_clang(const struct site *site, const stru
     return site->is_followed && !holds_incoming(site, parameter, source) ? CT_NOWHERE : source;
 }
 
-/* An inlined copy's locations begin after the hook, where the first statement's assignments replace them without a
- * trace. One that began earlier belongs to the previous turn of an unrolled loop. */
-static struct ct_place place_for_inlined_clang(const struct site *site, const struct ct_parameter *parameter)
+/* The locations of an inlined copy begin after the hook, where the first statement's assignments may already have
+ * replaced them. A location that began earlier belongs to the previous iteration of an unrolled loop. */
+static struct ct_place place_for_inlined_clang(const struct hook_site *site, const struct ct_parameter *parameter)
 {
     struct ct_location location = locate(site, parameter, site->hook_return);
     bool is_fresh = location.is_listed ? location.start == site->hook_return : is_constant(location.place);
     return is_fresh && is_immutable(parameter) ? unless_preemptible(site, parameter, location.place) : CT_NOWHERE;
 }
 
-/* Whether DWARF derives the parameter from what came in at origin. */
-static bool is_confirmed(const struct site *site, const struct ct_parameter *parameter, struct ct_place origin)
+/* Whether DWARF derives the parameter from the argument that was passed at origin. */
+static bool is_confirmed(const struct hook_site *site, const struct ct_parameter *parameter, struct ct_place origin)
 {
     if (origin.kind == CT_PLACE_VALUE && ct_place_same_origin(locate(site, parameter, site->copy->entry).input, origin))
         return true;
@@ -174,21 +179,21 @@ static bool is_confirmed(const struct site *site, const struct ct_parameter *par
     return false;
 }
 
-/* Each origin is nowhere from the first parameter whose type does not say how it is passed. */
+/* Finds where each argument is passed. After a parameter of an unknown shape, all later origins are unknown too. */
 static void assign_origins(const struct ct_declaration *declaration, const struct ct_shape *result,
                            struct ct_place *origins)
 {
-    struct ct_convention convention = ct_cpu_convention_start(result);
+    struct ct_convention convention = ct_convention_start(result);
     bool is_known = true;
     for (unsigned i = 0; i < declaration->count; i++) {
         struct ct_shape shape;
-        is_known = is_known && ct_type_shape(ct_entry_type(declaration->parameters[i].declared), &shape);
-        origins[i] = is_known ? ct_cpu_convention_next(&convention, &shape) : CT_NOWHERE;
+        is_known = is_known && ct_type_shape(ct_die_type(declaration->parameters[i].declared), &shape);
+        origins[i] = is_known ? ct_convention_next(&convention, &shape) : CT_NOWHERE;
         origins[i].size_bytes = declaration->parameters[i].type.size_bytes;
     }
 }
 
-static bool are_all_confirmed(const struct site *site, const struct ct_place *origins)
+static bool are_all_confirmed(const struct hook_site *site, const struct ct_place *origins)
 {
     for (unsigned i = 0; i < site->declaration->count; i++) {
         if (origins[i].size_bytes && !is_confirmed(site, &site->declaration->parameters[i], origins[i]))
@@ -197,17 +202,17 @@ static bool are_all_confirmed(const struct site *site, const struct ct_place *or
     return true;
 }
 
-static bool find_origins(const struct site *site, struct ct_place *origins)
+static bool find_origins(const struct hook_site *site, struct ct_place *origins)
 {
     const struct ct_declaration *declaration = site->declaration;
     struct ct_shape result;
     if (!site->is_followed || !has_usual_convention(declaration->die))
         return false;
-    if (ct_type_shape(ct_entry_type(declaration->die), &result)) {
+    if (ct_type_shape(ct_die_type(declaration->die), &result)) {
         assign_origins(declaration, &result, origins);
         return true;
     }
-    /* The result is `auto`, or a class that another unit describes. Its address may or may not come first. */
+    /* The result is `auto`, or a class that another unit describes. A hidden first argument may hold its address. */
     for (int is_indirect = false; is_indirect <= true; is_indirect++) {
         assign_origins(declaration, &(struct ct_shape){.is_indirect = is_indirect}, origins);
         if (are_all_confirmed(site, origins))
@@ -216,24 +221,24 @@ static bool find_origins(const struct site *site, struct ct_place *origins)
     return false;
 }
 
-/* A pointer without a location may have been replaced by any number of the things that it pointed to. */
+/* If a pointer has no location, argument promotion may have replaced it by any number of the values behind it. */
 static bool takes_one_register_each(const struct ct_declaration *declaration)
 {
     for (unsigned i = 0; i < declaration->count; i++) {
         const struct ct_parameter *parameter = &declaration->parameters[i];
-        if (!parameter->type.size_bytes ||
-            (!is_number(parameter) && !ct_entry_has(parameter->instance, DW_AT_location)))
+        if (!parameter->type.size_bytes || (!is_number(parameter) && !ct_die_has(parameter->instance, DW_AT_location)))
             return false;
     }
     return true;
 }
 
-/* Optimising, clang can describe a parameter by what is first assigned to it, even at the function's entry. So the
- * calling convention says where an argument came in, and the code says where it went.
+/* When it optimises, clang can describe a parameter by the first value assigned to it, even at the function's entry.
+ * So the calling convention must say where an argument came in, and the machine code must say where it went.
  *
  * A function that is instrumented after inlining may have lost parameters, and nothing marks that. So an origin needs
- * evidence: DWARF confirms it or a later one of its kind, or the last register of its kind is in use. */
-static void place_by_convention(const struct site *site, struct ct_place *places)
+ * evidence. Either DWARF confirms it, or a later origin of the same kind (integer or floating-point), or else the code
+ * uses the last argument register of that kind. */
+static void place_by_convention(const struct hook_site *site, struct ct_place *places)
 {
     struct ct_place origins[CT_MAX_PARAMETERS];
     if (!find_origins(site, origins))
@@ -262,20 +267,21 @@ static void place_by_convention(const struct site *site, struct ct_place *places
 }
 
 /* Nothing is assigned to an immutable parameter, so its location at the entry is the argument's. */
-static struct ct_place place_for_optimised_clang(const struct site *site, const struct ct_parameter *parameter)
+static struct ct_place place_for_optimised_clang(const struct hook_site *site, const struct ct_parameter *parameter)
 {
     return is_immutable(parameter) ? copy_of(site, parameter, locate(site, parameter, site->copy->entry).place)
                                    : CT_NOWHERE;
 }
 
-/* A function's address goes to its hooks, so the code at that address serves any caller. gcc's clones lie elsewhere.
- * clang, instrumenting after inlining, may already have dropped a result that no caller needs. */
-static bool returns_by_convention(const struct site *site, uint64_t function)
+/* A function passes its own address to the hooks, so the code at that address must follow the calling convention.
+ * gcc's clones lie elsewhere and need not. When clang instruments after inlining, it may have dropped an unused result.
+ */
+static bool returns_by_convention(const struct hook_site *site, uint64_t function)
 {
     const struct ct_copy *copy = site->copy;
     if (site->is_inlined || function != copy->entry || !has_usual_convention(copy->container))
         return false;
-    struct ct_value_type result = ct_type_classify(ct_entry_type(site->declaration->die));
+    struct ct_value_type result = ct_type_classify(ct_die_type(site->declaration->die));
     return site->compiler.is_gcc || !site->compiler.is_optimised || !result.size_bytes ||
            ct_follow_sets_result(site->file, copy->entry, copy->entry_end, result.kind == CT_VALUE_FLOAT);
 }
@@ -284,16 +290,16 @@ bool ct_places_find(struct ct_place *places, const struct ct_elf *file, const st
                     const struct ct_copy *copy, const struct ct_declaration *declaration)
 {
     struct ct_compiler compiler = ct_compiler_of(copy->container);
-    struct site site = {.file = file,
-                        .copy = copy,
-                        .declaration = declaration,
-                        .hook_return = request->hook_return,
-                        .compiler = compiler,
-                        .is_inlined = copy->scope != copy->container};
+    struct hook_site site = {.file = file,
+                             .copy = copy,
+                             .declaration = declaration,
+                             .hook_return = request->hook_return,
+                             .compiler = compiler,
+                             .is_inlined = copy->scope != copy->container};
     site.is_original = !site.is_inlined && (request->function == copy->entry || !request->function);
-    /* Where gcc 12 took a frame pointer of its own accord, every slot has been seen described one word too high. */
+    /* When gcc 12 chooses a frame pointer by itself, its DWARF can place every stack slot one word too high. */
     site.has_doubtful_slots = compiler.is_gcc && compiler.is_optimised && !compiler.keeps_frame_pointer &&
-                              ct_cpu_gcc_misplaces_slots() && ct_follow_may_have_frame_pointer(file, copy->entry);
+                              CT_GCC_MISPLACES_SLOTS && ct_follow_may_have_frame_pointer(file, copy->entry);
     site.is_followed = !site.is_inlined && ct_follow_entry(&site.moves, file, copy->entry, site.hook_return);
 
     __auto_type place_one = compiler.is_gcc          ? place_for_gcc
@@ -307,7 +313,7 @@ bool ct_places_find(struct ct_place *places, const struct ct_elf *file, const st
     if (place_one == place_for_optimised_clang)
         place_by_convention(&site, places);
     for (unsigned i = 0; i < declaration->count; i++) {
-        if (places[i].base < CT_BASE_ZERO && !ct_cpu_is_preserved(places[i].base))
+        if (places[i].base < CT_BASE_ZERO && !ct_cpu_saves_register(places[i].base))
             places[i] = CT_NOWHERE;
     }
     return returns_by_convention(&site, request->function);

@@ -1,4 +1,4 @@
-/* Decides where a copy's values provably are when its entry hook returns. */
+/* Decides where the arguments of one copy of a function provably are when its entry hook returns. */
 #pragma once
 
 #include "plugins/values/function.h"

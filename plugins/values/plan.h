@@ -34,12 +34,12 @@ struct ct_place {
 
 struct ct_plan_request {
     const char *path; /* of the module that holds the hook call */
-    const void *file; /* that file, mapped whole, and known to be the one that was loaded; NULL if it is gone */
+    const void *file; /* the whole of the file that was loaded, mapped; NULL if it is gone */
     size_t file_bytes;
-    uint32_t module;          /* its id, for as long as the process lives */
+    uint32_t module;          /* the module's id, which is unique for as long as the process lives */
     uint64_t hook_return;     /* link-time address at which the entry hook returns */
     uint64_t function;        /* link-time address of the function, or 0 if that lies in another module */
-    const char *symbol;       /* the function's, mangled; may be empty */
+    const char *symbol;       /* the function's mangled name; may be empty */
     uint64_t container_start; /* link-time address of the machine function that holds the hook call, or 0 */
 };
 
@@ -61,10 +61,11 @@ struct ct_plan {
     bool returns_by_convention;
 };
 
-/* What CT_PLANNER_SYMBOL names. Neither call leaves a descriptor open, exits, or writes to a stream. */
+/* CT_PLANNER_SYMBOL names this. Neither call leaves a descriptor open, exits, or writes to a stream. Neither may reach
+ * a cancellation point, since the runtime holds its lock, so the plug-in reads files through common/base/system.h. */
 struct ct_planner {
     const char *version; /* CT_VERSION; this stays the first field */
-    size_t stack_bytes;  /* that a call may need */
+    size_t stack_bytes;  /* the most stack that a call may need */
     enum ct_plan_outcome (*plan)(const struct ct_plan_request *request, struct ct_plan *plan);
-    void (*forget)(uint32_t module); /* it has been unloaded, and its file is about to be unmapped */
+    void (*forget)(uint32_t module); /* the module was unloaded, and its file is about to be unmapped */
 };

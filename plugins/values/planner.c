@@ -1,4 +1,5 @@
 /* The plug-in's entry points. */
+#include "common/dwarf/debug_file.h"
 #include "plugins/values/places.h"
 #include "plugins/values/plan.h"
 #include "plugins/values/signature.h"
@@ -9,12 +10,12 @@
 struct known_module {
     struct known_module *next;
     uint32_t id;
-    struct ct_debug_module *module;
-    struct ct_index *index; /* NULL if it has no debug info */
+    struct ct_elf loaded; /* the runtime owns these bytes */
+    struct ct_elf debug_file;
+    struct ct_index *index; /* NULL if the module has no debug info */
 };
 
 static struct known_module *known_modules;
-static struct ct_list signature;
 
 static struct known_module **link_to(uint32_t id)
 {
@@ -27,12 +28,15 @@ static struct known_module **link_to(uint32_t id)
 static struct known_module *module_for(const struct ct_plan_request *request)
 {
     struct known_module **link = link_to(request->module);
-    if (!*link && (*link = calloc(1, sizeof **link))) {
-        (*link)->id = request->module;
-        (*link)->module = ct_debug_module_open(request);
-        (*link)->index = (*link)->module ? ct_index_open((*link)->module) : NULL;
+    struct known_module *known = *link;
+    if (!known && (known = *link = calloc(1, sizeof *known))) {
+        known->id = request->module;
+        known->loaded = ct_elf_parse((struct ct_span){request->file, request->file_bytes});
+        known->debug_file = ct_debug_file_find(&(struct ct_debug_search){
+            &known->loaded, request->path, ct_elf_build_id(&known->loaded), .must_copy = true});
+        known->index = ct_index_open(known->debug_file.file.chars ? &known->debug_file : &known->loaded);
     }
-    return *link;
+    return known;
 }
 
 static void forget(uint32_t id)
@@ -43,7 +47,7 @@ static void forget(uint32_t id)
         return;
     *link = known->next;
     ct_index_close(known->index);
-    ct_debug_module_close(known->module);
+    ct_elf_unmap(&known->debug_file);
     free(known);
 }
 
@@ -69,27 +73,26 @@ static void fill_plan(struct ct_plan *plan, const struct ct_declaration *declara
     }
     if (declaration->has_more)
         plan->parameters[plan->parameter_count++] = (struct ct_place){.value_kind = CT_VALUE_VARIADIC};
-    struct ct_value_type result = ct_type_classify(ct_entry_type(declaration->die));
+    struct ct_value_type result = ct_type_classify(ct_die_type(declaration->die));
     plan->result_kind = result.kind;
     plan->result_bytes = result.size_bytes;
-    plan->signature = signature.items;
-    plan->signature_bytes = signature.size_bytes;
 }
 
 static bool plan_site(const struct known_module *known, const struct ct_plan_request *request, struct ct_plan *plan)
 {
-    struct ct_copy copy = ct_copy_find(known->module, known->index, request);
+    struct ct_copy copy = ct_copy_find(known->index, request);
     struct ct_declaration here;
     struct ct_declaration original;
     bool has_here = ct_declaration_read(&here, known->index, copy.scope);
     bool has_original = ct_declaration_read(&original, known->index, copy.original);
-    /* Each unit describes an inline function anew, and every site must give the same signature. */
+    /* Each unit describes an inline function anew, but all sites must give one signature, so the original wins. */
     const struct ct_declaration *declaration = has_original ? &original : has_here ? &here : NULL;
-    if (!declaration || !ct_signature_write(&signature, known->index, declaration))
+    if (!declaration)
         return false;
+    plan->signature = ct_signature_write(known->index, declaration, &plan->signature_bytes);
     struct ct_place places[CT_MAX_PARAMETERS] = {0};
     if (has_here && have_same_values(&here, declaration))
-        plan->returns_by_convention = ct_places_find(places, &known->module->loaded, request, &copy, &here);
+        plan->returns_by_convention = ct_places_find(places, &known->loaded, request, &copy, &here);
     fill_plan(plan, declaration, places);
     return true;
 }
@@ -100,9 +103,9 @@ static enum ct_plan_outcome make_plan(const struct ct_plan_request *request, str
     const struct known_module *known = module_for(request);
     if (!known || !known->index)
         return CT_PLAN_NO_DEBUG_INFO;
-    ct_entries_begin(known->module->debug);
+    ct_dies_begin(ct_index_debug(known->index));
     bool is_made = plan_site(known, request, plan);
-    return ct_entries_end() && is_made ? CT_PLAN_MADE : CT_PLAN_UNKNOWN_FUNCTION;
+    return ct_dies_end() && is_made ? CT_PLAN_MADE : CT_PLAN_UNKNOWN_FUNCTION;
 }
 
 __attribute__((visibility("default"))) const struct ct_planner ct_planner = {

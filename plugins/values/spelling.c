@@ -1,19 +1,19 @@
 /* A declarator surrounds the place of its name, as in int (*)[3], so each type has a left part and a right part. */
 #include "plugins/values/spelling.h"
 
-#include "plugins/values/entries.h"
+#include "plugins/values/types.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    MAX_NAME_BYTES = 512,
+    MAX_NAME_BYTES = CT_MAX_SPELLING_BYTES - sizeof "...",
     MAX_STEPS = 256, /* damaged types can form a cycle */
 };
 
 struct speller {
     struct ct_index *index;
-    char text[MAX_NAME_BYTES + 1];
+    char *text;
     size_t size_bytes;
     int steps;
 };
@@ -65,7 +65,7 @@ static const char *keyword_of(Dwarf_Die type)
 static Dwarf_Die unqualified(Dwarf_Die type)
 {
     for (int hops = 0; hops < CT_MAX_REFERENCE_HOPS && qualifier_of(type); hops++)
-        type = ct_entry_type(type);
+        type = ct_die_type(type);
     return type;
 }
 
@@ -101,12 +101,12 @@ static void put_scoped_name(struct speller *speller, Dwarf_Die die)
         put_scoped_name(speller, parent);
         put(speller, "::");
     }
-    put(speller, usual_name(ct_entry_text(die, DW_AT_name) ?: "(anonymous)"));
+    put(speller, usual_name(ct_die_text(die, DW_AT_name) ?: "(anonymous)"));
 }
 
 static void put_name(struct speller *speller, Dwarf_Die type)
 {
-    bool needs_keyword = keyword_of(type) && (!ct_entry_text(type, DW_AT_name) || ct_entry_is_c(type));
+    bool needs_keyword = keyword_of(type) && (!ct_die_text(type, DW_AT_name) || ct_type_is_from_c(type));
     if (needs_keyword)
         put_word(speller, keyword_of(type));
     put_word(speller, type ? "" : "void");
@@ -118,19 +118,19 @@ static void put_left(struct speller *speller, Dwarf_Die type)
 {
     if (++speller->steps >= MAX_STEPS)
         return;
-    Dwarf_Die inner = ct_entry_type(type);
+    Dwarf_Die inner = ct_die_type(type);
     if (qualifier_of(type) && sigil_of(unqualified(inner))) {
         put_left(speller, inner);
         put_word(speller, qualifier_of(type));
     } else if (qualifier_of(type)) {
-        if (ct_die_tag(inner) != DW_TAG_array_type) /* whose elements repeat it */
+        if (ct_die_tag(inner) != DW_TAG_array_type) /* an array's element type repeats the qualifier */
             put_word(speller, qualifier_of(type));
         put_left(speller, inner);
     } else if (sigil_of(type)) {
         put_left(speller, inner);
         put_word(speller, has_suffix(unqualified(inner)) ? "(" : "");
         if (ct_die_tag(type) == DW_TAG_ptr_to_member_type)
-            put_scoped_name(speller, ct_entry_referent(type, DW_AT_containing_type));
+            put_scoped_name(speller, ct_die_referent(type, DW_AT_containing_type));
         put(speller, sigil_of(type));
     } else if (has_suffix(type)) {
         put_left(speller, inner);
@@ -142,9 +142,8 @@ static void put_left(struct speller *speller, Dwarf_Die type)
 static void put_bounds(struct speller *speller, Dwarf_Die array)
 {
     for (CT_EACH_CHILD(range, array)) {
-        Dwarf_Unsigned count = ct_entry_number(range, DW_AT_count, ct_entry_number(range, DW_AT_upper_bound, -1) + 1);
         char bound[sizeof "[18446744073709551615]"];
-        snprintf(bound, sizeof bound, "[%.0llu]", count);
+        snprintf(bound, sizeof bound, "[%.0llu]", ct_type_element_count(range));
         put(speller, bound);
     }
 }
@@ -156,18 +155,18 @@ static void put_parameters(struct speller *speller, Dwarf_Die function)
     const char *separator = "";
     put(speller, "(");
     for (CT_EACH_CHILD(parameter, function)) {
-        if (ct_entry_has(parameter, DW_AT_artificial))
+        if (ct_die_has(parameter, DW_AT_artificial))
             continue;
         put(speller, separator);
         if (ct_die_tag(parameter) == DW_TAG_formal_parameter) {
-            put_left(speller, ct_entry_type(parameter));
-            put_right(speller, ct_entry_type(parameter));
+            put_left(speller, ct_die_type(parameter));
+            put_right(speller, ct_die_type(parameter));
         } else if (*separator) {
             put(speller, "...");
         }
         separator = ", ";
     }
-    put(speller, !*separator && ct_entry_is_c(function) ? "void)" : ")");
+    put(speller, !*separator && ct_type_is_from_c(function) ? "void)" : ")");
 }
 
 static void put_right(struct speller *speller, Dwarf_Die type)
@@ -175,7 +174,7 @@ static void put_right(struct speller *speller, Dwarf_Die type)
     type = unqualified(type);
     if (++speller->steps >= MAX_STEPS || !(sigil_of(type) || has_suffix(type)))
         return;
-    Dwarf_Die inner = ct_entry_type(type);
+    Dwarf_Die inner = ct_die_type(type);
     if (ct_die_tag(type) == DW_TAG_array_type)
         put_bounds(speller, type);
     else if (ct_die_tag(type) == DW_TAG_subroutine_type)
@@ -185,12 +184,11 @@ static void put_right(struct speller *speller, Dwarf_Die type)
     put_right(speller, inner);
 }
 
-void ct_spell_type(struct ct_list *text, struct ct_index *index, Dwarf_Die type)
+char *ct_spell_type(char *text, struct ct_index *index, Dwarf_Die type)
 {
-    struct speller speller = {.index = index};
+    struct speller speller = {.index = index, .text = text};
     put_left(&speller, type);
     put_right(&speller, type);
-    ct_list_append(text, speller.text, speller.size_bytes);
-    if (speller.size_bytes == MAX_NAME_BYTES || speller.steps >= MAX_STEPS)
-        ct_list_append(text, "...", strlen("..."));
+    return stpcpy(text + speller.size_bytes,
+                  speller.size_bytes == MAX_NAME_BYTES || speller.steps >= MAX_STEPS ? "..." : "");
 }

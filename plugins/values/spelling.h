@@ -1,8 +1,11 @@
 /* Types as C and C++ spell them. */
 #pragma once
 
-#include "plugins/values/index.h"
-#include "plugins/values/list.h"
+#include "common/dwarf/index.h"
 
-/* Appends the type's name, without a NUL. A very long one is cut, and ends in "...". */
-void ct_spell_type(struct ct_list *text, struct ct_index *index, Dwarf_Die type);
+enum {
+    CT_MAX_SPELLING_BYTES = 512 + sizeof "..."
+};
+
+/* Writes the type's name to text, and returns the address of its NUL. A very long name is cut, and ends in "...". */
+char *ct_spell_type(char *text, struct ct_index *index, Dwarf_Die type);

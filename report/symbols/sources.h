@@ -3,6 +3,6 @@
 
 #include "report/symbols/catalog.h"
 
-/* Sets the file and line of each of the module's functions that its debug info describes, in one pass over it.
+/* Sets the file and line of each of the module's functions that its debug info describes.
  * Does nothing unless the module, or a separate debug file, is at hand with the same build id. */
 void ct_sources_find(struct ct_module *module, GStringChunk *strings);

@@ -41,6 +41,17 @@ def test_rebuilt_binary_lends_neither_names_nor_lines(work):
     assert work.trace().row("parse")["line"] is None
 
 
+@pytest.mark.parametrize("compression", ["zlib", "zlib-gnu", "zstd"])
+def test_lines_come_from_compressed_sections(work, compression):
+    work.needs_native("objcopy")
+    app = work.c(PARSER)
+    if compression not in work.run("objcopy", "--help").stdout:
+        pytest.skip(f"this objcopy lacks {compression}")
+    work.run("objcopy", f"--compress-debug-sections={compression}", "app")
+
+    assert work.profile(app).row("parse")["line"] == 1
+
+
 def test_lines_come_from_a_linked_debug_file(work):
     app = work.c(PARSER)
     work.run("objcopy", "--only-keep-debug", "app", "app.debug")

@@ -1,7 +1,6 @@
 /* The AAPCS64 calling convention. */
-#include "common/base/cpu/cpu.h"
+#include "plugins/values/convention.h"
 #include "plugins/values/aarch64/registers.h"
-#include "plugins/values/arch.h"
 
 enum {
     ARGUMENT_REGISTERS = 8, /* of each kind */
@@ -11,13 +10,13 @@ enum {
 };
 
 /* The address of a large result has a register of its own. */
-struct ct_convention ct_cpu_convention_start(const struct ct_shape *result)
+struct ct_convention ct_convention_start(const struct ct_shape *result)
 {
     (void)result;
     return (struct ct_convention){0};
 }
 
-/* Up to four floating-point numbers of one type go in a register each. 0 for any other shape. */
+/* A homogeneous floating-point aggregate (HFA) takes a register for each member. Returns 0 for any other shape. */
 static unsigned float_registers(const struct ct_shape *shape)
 {
     if (shape->is_long_double)
@@ -35,7 +34,7 @@ static bool is_passed_in_unknown_way(const struct ct_shape *shape)
     return may_be_vectors || shape->has_own_alignment;
 }
 
-struct ct_place ct_cpu_convention_next(struct ct_convention *convention, const struct ct_shape *parameter)
+struct ct_place ct_convention_next(struct ct_convention *convention, const struct ct_shape *parameter)
 {
     convention->is_lost |= is_passed_in_unknown_way(parameter);
     if (convention->is_lost || (!parameter->size_bytes && !parameter->is_indirect))
@@ -45,7 +44,7 @@ struct ct_place ct_cpu_convention_next(struct ct_convention *convention, const s
     unsigned words = is_address ? 1 : (parameter->size_bytes + WORD_BYTES - 1) / WORD_BYTES;
     unsigned *taken = floats ? &convention->floats : &convention->integers;
     unsigned first = *taken;
-    /* Once one does not fit, no later one of its kind gets a register. */
+    /* Once a parameter does not fit in the registers, no later parameter of its kind gets one. */
     *taken += floats ? floats : words;
     if (*taken <= ARGUMENT_REGISTERS)
         return ct_place_value((floats ? CT_V0 : 0) + first, 0);
@@ -56,29 +55,21 @@ struct ct_place ct_cpu_convention_next(struct ct_convention *convention, const s
     return ct_place_pointee(ct_place_value(CT_BASE_CFA, offset));
 }
 
-unsigned ct_cpu_result_register(bool is_float)
+unsigned ct_convention_result_register(bool is_float)
 {
     return is_float ? CT_V0 : 0;
 }
 
-bool ct_cpu_is_preserved(unsigned number)
-{
-    return ct_cpu_saves_register(number);
-}
-
-bool ct_cpu_is_argument(unsigned number)
+bool ct_convention_is_argument(unsigned number)
 {
     return number < ARGUMENT_REGISTERS || number - CT_V0 < ARGUMENT_REGISTERS;
 }
 
-/* Locals can lie above the frame record too. */
-bool ct_cpu_is_above_frame(struct ct_place slot)
+/* Local variables can lie above the frame record too, so an offset from x29 proves nothing. */
+bool ct_convention_is_above_frame(struct ct_place slot)
 {
     (void)slot;
     return false;
 }
 
-bool ct_cpu_gcc_misplaces_slots(void)
-{
-    return false;
-}
+const bool CT_GCC_MISPLACES_SLOTS = false;

@@ -1,25 +1,6 @@
 #include "plugins/values/operation.h"
 #include "common/base/cpu/aarch64/encoding.h"
-#include "common/base/cpu/decode.h"
 #include "plugins/values/aarch64/registers.h"
-
-#include <string.h>
-
-static struct ct_operation just(enum ct_effect effect)
-{
-    return (struct ct_operation){.effect = effect};
-}
-
-static struct ct_operation copy(struct ct_place to, struct ct_place from)
-{
-    return (struct ct_operation){.effect = CT_EFFECT_COPY, .to = to, .from = from};
-}
-
-static struct ct_place sized(struct ct_place place, unsigned size_bytes)
-{
-    place.size_bytes = size_bytes;
-    return place;
-}
 
 static struct ct_place general_or_zero(unsigned number, unsigned size_bytes)
 {
@@ -44,7 +25,7 @@ static struct ct_operation to_vector(uint32_t word, struct ct_place from)
 
 static struct ct_operation memory_access(uint32_t word)
 {
-    if ((word & 0x3B000000) == 0x18000000) /* of a literal */
+    if ((word & 0x3B000000) == 0x18000000) /* ldr of a literal */
         return ct_a64_bits(word, 26, 1) ? to_vector(word, CT_NOWHERE) : to_general(word, CT_NOWHERE);
     struct ct_a64_access access = ct_a64_access_of(word);
     if (!access.count || (access.is_indexed && !access.is_load))
@@ -130,18 +111,6 @@ static struct ct_operation vector_operation(uint32_t word)
     bool sets_general = converts ? conversion != 2 && conversion != 3 && conversion != 7
                                  : (word & 0xBFE0EC00) == 0x0E002C00; /* smov, umov */
     return sets_general ? to_general(word, CT_NOWHERE) : to_vector(word, CT_NOWHERE);
-}
-
-static struct ct_operation control_transfer(const uint32_t *word, uint64_t address)
-{
-    struct ct_instruction flow = ct_cpu_decode((uintptr_t)word);
-    struct ct_operation operation = just(flow.is_call                         ? CT_EFFECT_CALL
-                                         : flow.target && flow.falls_through  ? CT_EFFECT_BRANCH
-                                         : flow.target || flow.jumps_anywhere ? CT_EFFECT_JUMP
-                                         : flow.returns                       ? CT_EFFECT_RETURN
-                                                                              : CT_EFFECT_UNKNOWN);
-    operation.target = flow.target ? address + (flow.target - (uintptr_t)word) : 0;
-    return operation;
 }
 
 struct ct_operation ct_operation_at(const struct ct_elf *file, uint64_t address)

@@ -1,6 +1,6 @@
 /* The System V calling convention. */
+#include "plugins/values/convention.h"
 #include "common/base/cpu/cpu.h"
-#include "plugins/values/arch.h"
 #include "plugins/values/x86_64/registers.h"
 
 enum {
@@ -11,12 +11,12 @@ enum {
 
 static const uint8_t INTEGER_REGISTERS[INTEGER_ARGUMENTS] = {CT_RDI, CT_RSI, CT_RDX, CT_RCX, CT_R8, CT_R9};
 
-struct ct_convention ct_cpu_convention_start(const struct ct_shape *result)
+struct ct_convention ct_convention_start(const struct ct_shape *result)
 {
     return (struct ct_convention){.integers = result->is_indirect || result->size_bytes > CT_MAX_SHAPE_BYTES};
 }
 
-struct ct_place ct_cpu_convention_next(struct ct_convention *convention, const struct ct_shape *parameter)
+struct ct_place ct_convention_next(struct ct_convention *convention, const struct ct_shape *parameter)
 {
     static const struct ct_shape ADDRESS = {.size_bytes = WORD_BYTES, .integer_bytes = 1};
     if (parameter->is_indirect)
@@ -41,17 +41,12 @@ struct ct_place ct_cpu_convention_next(struct ct_convention *convention, const s
     return convention->floats > before.floats ? ct_place_value(CT_XMM0 + before.floats, 0) : CT_NOWHERE;
 }
 
-unsigned ct_cpu_result_register(bool is_float)
+unsigned ct_convention_result_register(bool is_float)
 {
     return is_float ? CT_XMM0 : CT_RAX;
 }
 
-bool ct_cpu_is_preserved(unsigned number)
-{
-    return number == CT_RBX || number == CT_RBP || number == CT_RSP || (number >= CT_R12 && number <= CT_R15);
-}
-
-bool ct_cpu_is_argument(unsigned number)
+bool ct_convention_is_argument(unsigned number)
 {
     for (unsigned i = 0; i < INTEGER_ARGUMENTS; i++) {
         if (INTEGER_REGISTERS[i] == number)
@@ -60,12 +55,9 @@ bool ct_cpu_is_argument(unsigned number)
     return number >= CT_XMM0 && number < CT_XMM0 + FLOAT_ARGUMENTS;
 }
 
-bool ct_cpu_is_above_frame(struct ct_place slot)
+bool ct_convention_is_above_frame(struct ct_place slot)
 {
     return slot.base == CT_RBP && slot.offset >= CT_FRAME_RECORD_BYTES;
 }
 
-bool ct_cpu_gcc_misplaces_slots(void)
-{
-    return true;
-}
+const bool CT_GCC_MISPLACES_SLOTS = true;

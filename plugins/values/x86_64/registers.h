@@ -12,7 +12,5 @@ enum {
     CT_RSP,
     CT_R8,
     CT_R9,
-    CT_R12 = 12,
-    CT_R15 = 15,
     CT_XMM0 = 17,
 };

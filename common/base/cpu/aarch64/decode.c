@@ -36,7 +36,7 @@ static bool loads_word(struct ct_a64_access access)
            access.size_bytes == sizeof(uintptr_t);
 }
 
-/* Looks back for the adrp that set the base, within the page, which is known to be there. */
+/* Looks back for the adrp that set the load's base. It stays within the page, since only that is known to be mapped. */
 static uintptr_t fixed_slot(uintptr_t address, struct ct_a64_access load)
 {
     for (unsigned steps = 0; steps < MOST_APART && address % CT_PAGE_BYTES; steps++) {
@@ -120,7 +120,7 @@ static bool is_called_soon(uintptr_t load, uintptr_t end)
     return false;
 }
 
-/* Only the loads that are plainly for a call. An adrp can be any distance from its loads, so no search finds all. */
+/* Finds only the loads that plainly feed a call. An adrp can be any distance from its loads, so no search finds all. */
 bool ct_cpu_next_reference(struct ct_range *code, struct ct_range slots, struct ct_reference *found)
 {
     for (uintptr_t address = code->low; address + CT_A64_BYTES <= code->high; address += CT_A64_BYTES) {
@@ -161,7 +161,7 @@ bool ct_cpu_is_signal_return(uintptr_t address)
     const uint32_t SYSTEM_CALL = 0xD4000001;
     if (address % CT_A64_BYTES)
         return false;
-    /* Another signal can land between the two. */
+    /* Another signal can land between the two instructions. */
     if (word_at(address) == SYSTEM_CALL && address % CT_PAGE_BYTES)
         address -= CT_A64_BYTES;
     return word_at(address) == CHOOSE_SIGRETURN && word_at(address + CT_A64_BYTES) == SYSTEM_CALL;

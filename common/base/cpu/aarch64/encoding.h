@@ -48,7 +48,7 @@ static inline bool ct_a64_is_integer_operation(uint32_t word)
     return (word & 0x1C000000) == 0x10000000 || (word & 0x0E000000) == 0x0A000000;
 }
 
-/* Whether an integer operation's destination is the stack pointer. In other forms its number discards the result. */
+/* Whether an integer operation's destination is the stack pointer. Other forms take register 31 for zero. */
 static inline bool ct_a64_sets_sp(uint32_t word)
 {
     bool adds = (word & 0x3F000000) == 0x11000000 || (word & 0x3FE00000) == 0x0B200000;
@@ -68,13 +68,13 @@ static inline bool ct_a64_adds_constant(uint32_t word, int64_t *amount)
 struct ct_a64_access {
     unsigned count; /* 0 for any other instruction */
     unsigned registers[2];
-    unsigned size_bytes; /* of each */
+    unsigned size_bytes; /* of each register */
     bool is_load;
     bool is_vector;
-    bool is_indexed; /* by a register, so offset means nothing */
+    bool is_indexed; /* a register gives the offset, so the offset field means nothing */
     unsigned base;
-    int64_t offset;      /* from the base as it was before */
-    int64_t base_change; /* by writing back */
+    int64_t offset;      /* from the base as it was before any write-back */
+    int64_t base_change; /* what write-back adds to the base */
 };
 
 enum {

@@ -1,6 +1,4 @@
-#include "plugins/values/module.h"
-
-#include "plugins/values/debug_file.h"
+#include "common/dwarf/debug_info.h"
 
 #include <stdlib.h>
 #include <zlib.h>
@@ -34,11 +32,10 @@ typedef Dwarf_Endianness byte_order;
 
 #define UNUSED __attribute__((unused))
 
-struct open_module {
-    struct ct_debug_module public; /* stays first */
-    struct ct_elf described;       /* the loaded file, or a debug file that this owns */
-    void **expanded;               /* for each of its sections */
+struct open_debug_info {
+    struct ct_debug_info public; /* stays first */
     access_interface access;
+    void *expanded[]; /* the contents of each compressed section that libdwarf has asked for */
 };
 
 static Elf64_Chdr compression_of(struct ct_span contents)
@@ -71,7 +68,7 @@ static void *expand(struct ct_span contents)
 
 static int describe_section(void *context, section_number number, access_section *section, int *error UNUSED)
 {
-    const struct ct_elf *file = &((struct open_module *)context)->described;
+    const struct ct_elf *file = &((struct ct_debug_info *)context)->elf;
     const Elf64_Shdr *header = &file->sections[number];
     struct ct_span contents = ct_elf_contents(file, header);
     *section = (access_section){FIELD(name) = ct_elf_section_name(file, header), FIELD(type) = header->sh_type,
@@ -82,18 +79,18 @@ static int describe_section(void *context, section_number number, access_section
 
 static int load_section(void *context, section_number number, Dwarf_Small **contents, int *error UNUSED)
 {
-    struct open_module *module = context;
-    const Elf64_Shdr *header = &module->described.sections[number];
-    if (header->sh_flags & SHF_COMPRESSED && !module->expanded[number])
-        module->expanded[number] = expand(ct_elf_contents(&module->described, header));
-    *contents = header->sh_flags & SHF_COMPRESSED ? module->expanded[number]
-                                                  : (Dwarf_Small *)ct_elf_contents(&module->described, header).chars;
+    struct open_debug_info *info = context;
+    const Elf64_Shdr *header = &info->public.elf.sections[number];
+    struct ct_span stored = ct_elf_contents(&info->public.elf, header);
+    if (header->sh_flags & SHF_COMPRESSED && !info->expanded[number])
+        info->expanded[number] = expand(stored);
+    *contents = header->sh_flags & SHF_COMPRESSED ? info->expanded[number] : (Dwarf_Small *)stored.chars;
     return *contents ? DW_DLV_OK : DW_DLV_NO_ENTRY;
 }
 
 static Dwarf_Unsigned count_sections(void *context)
 {
-    return ((struct open_module *)context)->described.section_count;
+    return ((struct ct_debug_info *)context)->elf.section_count;
 }
 
 static byte_order little_end(void *context UNUSED)
@@ -107,7 +104,7 @@ static Dwarf_Small word_bytes(void *context UNUSED)
 }
 
 #ifdef DW_LIBDWARF_VERSION
-/* libdwarf takes a section that is larger than its file for damage, and expanded ones can be. */
+/* libdwarf rejects a section that is larger than its file, but an expanded section can be that large. */
 static Dwarf_Unsigned unlimited_size(void *context UNUSED)
 {
     return INT64_MAX;
@@ -123,41 +120,33 @@ static const access_methods METHODS = {
 #endif
 };
 
-struct ct_debug_module *ct_debug_module_open(const struct ct_plan_request *request)
+/* Without a handler, libdwarf aborts on an error. */
+static void ignore_error(Dwarf_Error error UNUSED, Dwarf_Ptr context UNUSED)
 {
-    struct ct_elf loaded = ct_elf_parse((struct ct_span){request->file, request->file_bytes});
-    if (!loaded.section_count)
+}
+
+struct ct_debug_info *ct_debug_info_open(const struct ct_elf *elf)
+{
+    struct open_debug_info *info = calloc(1, sizeof *info + elf->section_count * sizeof *info->expanded);
+    if (!info)
         return NULL;
-    struct open_module *module = malloc(sizeof *module);
-    if (!module)
-        return NULL;
-    *module = (struct open_module){.public.loaded = loaded, .described = loaded, .access = {module, &METHODS}};
-    struct ct_elf separate;
-    if (!ct_elf_contents_named(&loaded, ".debug_info").length && ct_debug_file_read(&loaded, request->path, &separate))
-        module->described = separate;
-    module->expanded = calloc(module->described.section_count, sizeof *module->expanded);
+    info->public.elf = *elf;
+    info->access = (access_interface){info, &METHODS};
     Dwarf_Debug debug;
-    if (module->expanded && ct_elf_contents_named(&module->described, ".debug_info").length &&
-        dwarf_object_init_b(&module->access, ct_dwarf_ignore_error, NULL, DW_GROUPNUMBER_ANY, &debug, NULL) ==
-            DW_DLV_OK) {
-        module->public.debug = debug;
-        return &module->public;
+    if (elf->section_count &&
+        dwarf_object_init_b(&info->access, ignore_error, NULL, DW_GROUPNUMBER_ANY, &debug, NULL) == DW_DLV_OK) {
+        info->public.debug = debug;
+        return &info->public;
     }
-    ct_debug_module_close(&module->public);
+    ct_debug_info_close(&info->public);
     return NULL;
 }
 
-void ct_debug_module_close(struct ct_debug_module *public)
+void ct_debug_info_close(struct ct_debug_info *info)
 {
-    struct open_module *module = (struct open_module *)public;
-    if (!module)
-        return;
-    if (public->debug)
-        CLOSE_DWARF(public->debug);
-    for (size_t i = 0; module->expanded && i < module->described.section_count; i++)
-        free(module->expanded[i]);
-    free(module->expanded);
-    if (module->described.file.chars != public->loaded.file.chars)
-        free((void *)module->described.file.chars);
-    free(module);
+    if (info && info->debug)
+        CLOSE_DWARF(info->debug);
+    for (size_t i = 0; info && i < info->elf.section_count; i++)
+        free(((struct open_debug_info *)info)->expanded[i]);
+    free(info);
 }
