@@ -133,11 +133,14 @@ struct ct_debug_info *ct_debug_info_open(const struct ct_elf *elf)
     info->public.elf = *elf;
     info->access = (access_interface){info, &METHODS};
     Dwarf_Debug debug;
+    Dwarf_Error error = NULL; /* the libdwarf of 2021 aborts if it fails to open and has nowhere to say why */
     if (elf->section_count &&
-        dwarf_object_init_b(&info->access, ignore_error, NULL, DW_GROUPNUMBER_ANY, &debug, NULL) == DW_DLV_OK) {
+        dwarf_object_init_b(&info->access, ignore_error, NULL, DW_GROUPNUMBER_ANY, &debug, &error) == DW_DLV_OK) {
         info->public.debug = debug;
         return &info->public;
     }
+    if (error)
+        dwarf_dealloc_error(NULL, error);
     ct_debug_info_close(&info->public);
     return NULL;
 }

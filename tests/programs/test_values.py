@@ -225,6 +225,18 @@ def test_without_debug_info_one_warning_and_timing_goes_on(work):
     assert (run.status, run.trace.calls) == (0, {"main": 1, "one": 1, "two": 1})
 
 
+@pytest.mark.parametrize("damage", ["--remove-section=.debug_abbrev", "--rename-section=.debug_line=.debug_info"])
+def test_with_damaged_debug_info_one_warning_and_timing_goes_on(work, damage):
+    work.needs_native("objcopy")
+    app = work.c(OPAQUE + "ECHO(int, one) int main(void) { return one(0); }")
+    work.run("objcopy", damage, "app")
+
+    run = work.record(app, VALUES="*")
+
+    assert (run.status, run.trace.calls) == (0, {"main": 1, "one": 1})
+    assert "no debug info" in run.warning
+
+
 def test_without_the_plug_in_one_warning_and_timing_goes_on(work):
     alone = shutil.copy(work.product.library, work.folder)
     run = work.record(work.c(OPAQUE + "ECHO(int, one) int main(void) { return one(dlerror() != NULL); }"),
