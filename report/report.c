@@ -45,38 +45,29 @@ static bool spares_inputs(const struct ct_options *options, GError **error)
     return !is_input;
 }
 
-static bool read_inputs(struct ct_trace *trace, const char *const *paths, const struct ct_selection *selection,
-                        GError **error)
+static bool open_analysis(struct ct_analysis *analysis, const struct ct_options *options,
+                          const struct ct_selection *selection, const struct ct_trace *trace, FILE *err, GError **error)
 {
-    for (; *paths; paths++)
-        if (!ct_trace_add_file(trace, *paths, error))
-            return false;
-    return ct_trace_settle(trace, error) && ct_selection_apply(selection, trace, error);
-}
-
-static struct ct_analysis open_analysis(const struct ct_options *options, FILE *err)
-{
-    return (struct ct_analysis){
-        .trace = ct_trace_open(&options->limits),
+    *analysis = (struct ct_analysis){
+        .query = ct_query_open(trace, selection, error),
         .weight = options->weight,
         .progress_terminal = isatty(fileno(err)) ? err : NULL,
     };
+    return analysis->query;
 }
 
-static void close_analysis(void *analysis)
-{
-    ct_analysis_clear(analysis);
-    ct_trace_close(((struct ct_analysis *)analysis)->trace);
-}
-
-static bool run_bases(const struct ct_options *options, const struct ct_selection *selection, GArray *bases, FILE *err,
-                      GError **error)
+/* Adds an analysis to bases for each --diff, and the trace that it borrows to traces. */
+static bool run_bases(const struct ct_options *options, const struct ct_selection *selection, GPtrArray *traces,
+                      GArray *bases, FILE *err, GError **error)
 {
     for (guint i = 0; options->bases && i < options->bases->len; i++) {
+        struct ct_trace *trace =
+            ct_trace_read((const char *[]){options->bases->pdata[i], NULL}, &options->limits, error);
+        if (!trace)
+            return false;
+        g_ptr_array_add(traces, trace);
         struct ct_analysis *base = &g_array_index(g_array_set_size(bases, i + 1), struct ct_analysis, i);
-        *base = open_analysis(options, err);
-        if (!read_inputs(base->trace, (const char *[]){options->bases->pdata[i], NULL}, selection, error) ||
-            !ct_analysis_run(base, NULL, error))
+        if (!open_analysis(base, options, selection, trace, err, error) || !ct_analysis_run(base, NULL, error))
             return false;
     }
     return true;
@@ -146,26 +137,42 @@ static int conclude(const struct ct_options *options, const struct ct_analysis *
     return CT_ERROR_SLOWER;
 }
 
-int ct_report(const struct ct_options *options, FILE *out, FILE *err)
+int ct_report_on(const struct ct_trace *trace, const struct ct_options *options, FILE *out, FILE *err)
 {
     GError *error = NULL;
     struct ct_table table;
-    bool going = ct_table_init(&table, options->view, &options->layout, &error) && spares_inputs(options, &error);
+    bool going = ct_table_init(&table, options->view, &options->layout, &error);
     struct ct_selection selection = options->selection;
     selection.view_picks_functions = options->format->render && options->view->picks_functions;
     selection.skips_durations =
         options->format->render ? !ct_table_uses(&table, CT_FROM_DURATIONS) : !options->format->exports_durations;
 
+    g_autoptr(GPtrArray) base_traces = g_ptr_array_new_with_free_func((GDestroyNotify)ct_trace_close);
     g_autoptr(GArray) bases = g_array_new(false, false, sizeof(struct ct_analysis));
-    g_array_set_clear_func(bases, close_analysis);
-    struct ct_analysis analysis = open_analysis(options, err);
-    going = going && read_inputs(analysis.trace, options->inputs, &selection, &error) &&
-            run_bases(options, &selection, bases, err, &error);
+    g_array_set_clear_func(bases, (GDestroyNotify)ct_analysis_clear);
+    struct ct_analysis analysis = {0};
+    going = going && open_analysis(&analysis, options, &selection, trace, err, &error) &&
+            run_bases(options, &selection, base_traces, bases, err, &error);
     analysis.bases = (struct ct_analysis *)bases->data;
     analysis.base_count = bases->len;
     going = going && write_report(options, &analysis, &table, out, &error);
     int status = going ? conclude(options, &analysis, err) : ct_report_error(err, error);
     ct_table_clear(&table);
-    close_analysis(&analysis);
+    ct_analysis_clear(&analysis);
+    return status;
+}
+
+int ct_report(const struct ct_options *options, FILE *out, FILE *err)
+{
+    /* Reading can take long, so a wrong column or output name is refused first. */
+    GError *error = NULL;
+    struct ct_table table;
+    bool is_valid = ct_table_init(&table, options->view, &options->layout, &error) && spares_inputs(options, &error);
+    ct_table_clear(&table);
+    struct ct_trace *trace = is_valid ? ct_trace_read(options->inputs, &options->limits, &error) : NULL;
+    if (!trace)
+        return ct_report_error(err, error);
+    int status = ct_report_on(trace, options, out, err);
+    ct_trace_close(trace);
     return status;
 }

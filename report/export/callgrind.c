@@ -37,7 +37,7 @@ static void write_name(FILE *file, const char *key, GHashTable *numbers, const c
 /* Returns the function's line, or 0. */
 static uint32_t write_function(const struct writer *writer, uint32_t id, bool is_callee)
 {
-    struct ct_row *row = ct_catalog_row(writer->analysis->trace->catalog, id);
+    struct ct_row *row = ct_query_row(writer->analysis->query, id);
     const char *module = row ? ct_row_module(row) : NULL;
     const char *source = row ? ct_row_file(row) : NULL;
     write_name(writer->file, is_callee ? "cob" : "ob", writer->module_numbers, module ?: "???", false);
@@ -101,8 +101,8 @@ static void note_uncalled_edges(struct ct_findings *findings, const GArray *edge
 
 static void write_profile(FILE *file, struct ct_analysis *analysis, const struct ct_paths *paths)
 {
-    g_autoptr(GArray) edges = ct_graph_edges(paths, ct_catalog_row_count(analysis->trace->catalog));
-    g_autoptr(GPtrArray) labels = ct_labels_make(analysis->trace->catalog);
+    g_autoptr(GArray) edges = ct_graph_edges(paths, ct_query_row_count(analysis->query));
+    g_autoptr(GPtrArray) labels = ct_labels_make(analysis->query);
     g_autoptr(GHashTable) modules = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) functions = g_hash_table_new(g_str_hash, g_str_equal);
@@ -114,7 +114,7 @@ static void write_profile(FILE *file, struct ct_analysis *analysis, const struct
 static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
 {
     struct ct_paths paths;
-    ct_paths_init(&paths, analysis->trace);
+    ct_paths_init(&paths, analysis->query);
     bool replayed = ct_analysis_run(analysis, &paths.sink, error);
     if (replayed) {
         ct_paths_sum(&paths);

@@ -13,7 +13,7 @@ enum {
 
 /* Rows that print alike are one in the tree, so that no line comes twice. */
 struct labels {
-    struct ct_catalog *catalog;
+    const struct ct_query *query;
     GHashTable *rows_by_label;
     GArray *by_row; /* struct label */
 };
@@ -26,7 +26,7 @@ struct label {
 static struct label make_label(struct labels *labels, uint32_t row)
 {
     GString *text = g_string_new(NULL);
-    ct_escape_for_terminal(text, ct_row_name(ct_catalog_row(labels->catalog, row)));
+    ct_escape_for_terminal(text, ct_row_name(ct_query_row(labels->query, row)));
     g_string_replace(text, ";", "\\x3b", 0);
     void *known;
     void *alias;
@@ -86,10 +86,10 @@ static uint32_t greatest_depth(const struct ct_paths *paths)
 
 static void shorten_paths(struct ct_paths *paths, struct ct_analysis *analysis)
 {
-    struct ct_samples samples = ct_samples_make(paths, ct_catalog_row_count(analysis->trace->catalog));
+    struct ct_samples samples = ct_samples_make(paths, ct_query_row_count(analysis->query));
     ct_samples_tell_losses(&samples, &analysis->findings);
     ct_paths_clear(paths);
-    ct_paths_init(paths, analysis->trace);
+    ct_paths_init(paths, analysis->query);
     g_autofree uint32_t *nodes = g_new0(uint32_t, samples.all->len);
     for (guint i = 1; i < samples.all->len; i++) {
         const struct ct_sample *sample = &g_array_index(samples.all, struct ct_sample, i);
@@ -104,9 +104,9 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
 {
     g_autoptr(GHashTable) rows_by_label = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) by_row = g_array_new(false, true, sizeof(struct label));
-    struct labels labels = {analysis->trace->catalog, rows_by_label, by_row};
+    struct labels labels = {analysis->query, rows_by_label, by_row};
     struct ct_paths paths;
-    ct_paths_init(&paths, analysis->trace);
+    ct_paths_init(&paths, analysis->query);
     paths.alias = alias_of;
     paths.alias_context = &labels;
     bool replayed = ct_analysis_run(analysis, &paths.sink, error);

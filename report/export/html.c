@@ -121,14 +121,14 @@ static void write_functions(struct page *page)
 {
     const struct ct_totals *totals = &page->analysis->totals;
     const GPtrArray *columns = page->functions.columns;
-    const struct ct_catalog *catalog = page->analysis->trace->catalog;
-    g_autoptr(GPtrArray) labels = ct_labels_make(catalog);
+    const struct ct_query *query = page->analysis->query;
+    g_autoptr(GPtrArray) labels = ct_labels_make(query);
     g_autofree const void **items = items_by_row(&page->functions, labels->len);
     g_autofree char *names = g_strconcat("short_name,", function_columns, ",histogram", NULL);
     begin_list(page, "functions", names);
     for (uint32_t id = 0; id < labels->len && !ferror(page->file); id++) {
         begin_row(page);
-        write_names(page->file, ct_catalog_row(catalog, id), labels->pdata[id]);
+        write_names(page->file, ct_query_row(query, id), labels->pdata[id]);
         for (guint i = 1; items[id] && i < columns->len; i++) {
             fputc(',', page->file);
             write_cell(page->file, ct_column_read(columns->pdata[i], items[id]));
@@ -175,7 +175,7 @@ static uint64_t find_cut_ns(struct page *page, GArray *times_ns, guint limit, co
 
 static void write_edges(struct page *page)
 {
-    g_autoptr(GArray) edges = ct_graph_edges(&page->paths, ct_catalog_row_count(page->analysis->trace->catalog));
+    g_autoptr(GArray) edges = ct_graph_edges(&page->paths, ct_query_row_count(page->analysis->query));
     GArray *times_ns = g_array_new(false, false, sizeof(uint64_t));
     for (guint i = 0; i < edges->len; i++)
         g_array_append_val(times_ns, g_array_index(edges, struct ct_edge, i).total_ns);
@@ -230,7 +230,7 @@ static void write_sentences(FILE *file, const char *name, const GPtrArray *sente
 static void write_profile(struct page *page)
 {
     const struct ct_analysis *analysis = page->analysis;
-    const struct ct_trace *trace = analysis->trace;
+    const struct ct_trace *trace = analysis->query->trace;
     fputc('{', page->file);
     write_functions(page);
     write_edges(page);
@@ -242,8 +242,8 @@ static void write_profile(struct page *page)
     write_sentences(page->file, "notes", analysis->findings.notes);
     fprintf(page->file, "\"duration_ns\":%" PRIu64 ",\"calls\":%" PRIu64 ",",
             ct_trace_elapsed_ns(trace, analysis->totals.end_ns), ct_tally_calls(&analysis->totals.sum));
-    fprintf(page->file, "\"threads\":%u,\"processes\":%u,\"is_partial\":%d,\"program\":", trace->stream_count,
-            trace->images->len, ct_selection_is_partial(trace->selection));
+    fprintf(page->file, "\"threads\":%u,\"processes\":%u,\"is_partial\":%d,\"program\":", trace->streams->len,
+            trace->images->len, ct_selection_is_partial(&analysis->query->selection));
     write_text(page->file, ct_program_name(trace));
     fputc('}', page->file);
 }
@@ -278,12 +278,12 @@ static bool fill_table(struct ct_table *table, const struct ct_view *view, const
 
 static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
 {
-    if (analysis->trace->selection->by) {
+    if (analysis->query->selection.by) {
         g_set_error(error, CT_ERROR, CT_ERROR_USAGE, "the html format takes no --by; use --thread or --pid");
         return false;
     }
     struct page page = {.file = destination->file, .analysis = analysis};
-    ct_paths_init(&page.paths, analysis->trace);
+    ct_paths_init(&page.paths, analysis->query);
     bool made = ct_analysis_run(analysis, &page.paths.sink, error) &&
                 fill_table(&page.functions, &ct_functions_view, function_columns, analysis, error) &&
                 fill_table(&page.health, &ct_health_view, health_columns, analysis, error);

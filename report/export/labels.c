@@ -47,7 +47,7 @@ static char *label_of(struct ct_row *row, enum detail detail)
 }
 
 /* Returns false if no two labels were alike. */
-static bool add_detail(GPtrArray *labels, const struct ct_catalog *catalog, enum detail detail)
+static bool add_detail(GPtrArray *labels, const struct ct_query *query, enum detail detail)
 {
     g_autoptr(GHashTable) ids_by_label = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree bool *is_shared = g_new0(bool, labels->len);
@@ -61,19 +61,19 @@ static bool add_detail(GPtrArray *labels, const struct ct_catalog *catalog, enum
     for (uint32_t id = 0; id < labels->len; id++) {
         if (is_shared[id]) {
             g_free(labels->pdata[id]);
-            labels->pdata[id] = label_of(ct_catalog_row(catalog, id), detail);
+            labels->pdata[id] = label_of(ct_query_row(query, id), detail);
         }
     }
     return g_hash_table_size(ids_by_label) < labels->len;
 }
 
-GPtrArray *ct_labels_make(const struct ct_catalog *catalog)
+GPtrArray *ct_labels_make(const struct ct_query *query)
 {
     GPtrArray *labels = g_ptr_array_new_with_free_func(g_free);
-    for (uint32_t id = 0; id < ct_catalog_row_count(catalog); id++)
-        g_ptr_array_add(labels, label_of(ct_catalog_row(catalog, id), NAME));
+    for (uint32_t id = 0; id < ct_query_row_count(query); id++)
+        g_ptr_array_add(labels, label_of(ct_query_row(query, id), NAME));
     enum detail detail = SIGNATURE;
-    while (detail < DETAILS && add_detail(labels, catalog, detail))
+    while (detail < DETAILS && add_detail(labels, query, detail))
         detail++;
     return labels;
 }

@@ -65,7 +65,7 @@ static const struct ct_timeline_limits limits = {
 
 struct writer {
     FILE *file;
-    const struct ct_trace *trace;
+    const struct ct_query *query;
     GPtrArray *labels; /* each is taken out once the file has it */
     GString *output;
     GString *packet;
@@ -124,7 +124,7 @@ static void end_event(struct writer *writer, enum event_type type, uint64_t time
 {
     ct_proto_number(writer->message, EVENT_TYPE, type);
     ct_proto_number(writer->message, EVENT_TRACK, writer->track);
-    ct_proto_number(writer->packet, PACKET_TIMESTAMP, ct_trace_elapsed_ns(writer->trace, time_ns));
+    ct_proto_number(writer->packet, PACKET_TIMESTAMP, ct_trace_elapsed_ns(writer->query->trace, time_ns));
     ct_proto_nest(writer->packet, PACKET_EVENT, writer->message);
     end_packet(writer, NEEDS_NAMES);
 }
@@ -157,7 +157,7 @@ static void intern_name(struct writer *writer, uint32_t row)
 /* Not in the slice's name, by which Perfetto colours and sums. */
 static void annotate_with_values(struct writer *writer, const struct ct_slice *call)
 {
-    g_autofree char *name = ct_printable(ct_row_name(ct_catalog_row(writer->trace->catalog, call->row)));
+    g_autofree char *name = ct_printable(ct_row_name(ct_query_row(writer->query, call->row)));
     struct ct_wording wording = ct_wording_of(name, call->values, call->ending);
     annotate_with_text(writer, "call", wording.call);
     ct_wording_clear(&wording);
@@ -242,12 +242,12 @@ static void write_sentences(struct writer *writer, const char *track_name, const
 
 static void write_trace(FILE *file, const struct ct_analysis *analysis, const GArray *slices)
 {
-    g_autoptr(GPtrArray) labels = ct_labels_make(analysis->trace->catalog);
+    g_autoptr(GPtrArray) labels = ct_labels_make(analysis->query);
     g_autoptr(GString) output = g_string_new(NULL);
     g_autoptr(GString) packet = g_string_new(NULL);
     g_autoptr(GString) message = g_string_new(NULL);
     g_autoptr(GString) inner = g_string_new(NULL);
-    struct writer writer = {file, analysis->trace, labels, output, packet, message, .inner = inner};
+    struct writer writer = {file, analysis->query, labels, output, packet, message, .inner = inner};
     end_packet(&writer, CLEARS_NAMES);
     write_sentences(&writer, "calltime warnings", analysis->findings.warnings);
     write_sentences(&writer, "calltime notes", analysis->findings.notes);

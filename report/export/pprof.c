@@ -146,8 +146,8 @@ static void write_comments(struct writer *writer, const GPtrArray *sentences)
 
 static void write_profile(FILE *file, struct ct_analysis *analysis, const struct ct_samples *samples)
 {
-    const struct ct_trace *trace = analysis->trace;
-    g_autoptr(GPtrArray) labels = ct_labels_make(trace->catalog);
+    const struct ct_trace *trace = analysis->query->trace;
+    g_autoptr(GPtrArray) labels = ct_labels_make(analysis->query);
     g_autoptr(GString) profile = g_string_new(NULL);
     g_autoptr(GString) message = g_string_new(NULL);
     g_autoptr(GString) inner = g_string_new(NULL);
@@ -160,7 +160,7 @@ static void write_profile(FILE *file, struct ct_analysis *analysis, const struct
     write_samples(&writer, samples->all);
     write_mapping(&writer, trace);
     for (uint32_t id = CT_UNKNOWN_ROW; id < labels->len; id++)
-        write_function(&writer, ct_catalog_row(trace->catalog, id), labels->pdata[id]);
+        write_function(&writer, ct_query_row(analysis->query, id), labels->pdata[id]);
     ct_proto_number(profile, PROFILE_DURATION_NS, ct_trace_elapsed_ns(trace, analysis->totals.end_ns));
     write_comments(&writer, analysis->findings.warnings);
     write_comments(&writer, analysis->findings.notes);
@@ -171,11 +171,11 @@ static void write_profile(FILE *file, struct ct_analysis *analysis, const struct
 static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
 {
     struct ct_paths paths;
-    ct_paths_init(&paths, analysis->trace);
+    ct_paths_init(&paths, analysis->query);
     bool made = ct_takes_binary(destination, error) && ct_analysis_run(analysis, &paths.sink, error);
     if (made) {
         ct_paths_sum(&paths);
-        struct ct_samples samples = ct_samples_make(&paths, ct_catalog_row_count(analysis->trace->catalog));
+        struct ct_samples samples = ct_samples_make(&paths, ct_query_row_count(analysis->query));
         ct_samples_tell_losses(&samples, &analysis->findings);
         write_profile(destination->file, analysis, &samples);
         g_array_unref(samples.all);

@@ -14,7 +14,7 @@ enum {
 
 struct writer {
     struct ct_sink sink;
-    const struct ct_trace *trace;
+    const struct ct_query *query;
     struct ct_packer *packer;
     struct ct_parts parts;
     struct ct_paths paths;
@@ -66,9 +66,9 @@ static void put_note(const struct ct_note *note, const void *payload, void *writ
 static void put_summary(struct writer *writer, struct ct_summary summary)
 {
     if (!writer->has_told_damage) {
-        summary.damaged_chunks += writer->trace->damage.records;
-        summary.cut_files = writer->trace->damage.cut_files;
-        summary.unreadable_spools = writer->trace->damage.unreadable_spools;
+        summary.damaged_chunks += writer->query->trace->damage.records;
+        summary.cut_files = writer->query->trace->damage.cut_files;
+        summary.unreadable_spools = writer->query->trace->damage.unreadable_spools;
     }
     writer->has_told_damage = true;
     begin_item(writer, CT_RECORD_SUMMARY, 0);
@@ -157,7 +157,7 @@ static void put_calls(struct writer *writer)
 static void init_sums(struct writer *writer)
 {
     ct_parts_init(&writer->parts, CT_BY_THREAD);
-    ct_paths_init(&writer->paths, writer->trace);
+    ct_paths_init(&writer->paths, writer->query);
     ct_visits_init(&writer->visits);
 }
 
@@ -219,7 +219,7 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
     g_autoptr(GString) body = g_string_new(NULL);
     struct writer writer = {
         .sink = {.end_image = add_image},
-        .trace = analysis->trace,
+        .query = analysis->query,
         .packer = ct_packer_open(),
         .records = records,
         .body = body,
@@ -232,7 +232,7 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
     clear_sums(&writer);
     ct_packer_close(writer.packer);
     GHashTableIter recordings;
-    g_hash_table_iter_init(&recordings, analysis->trace->recordings);
+    g_hash_table_iter_init(&recordings, analysis->query->trace->recordings);
     for (void *recording; replayed && g_hash_table_iter_next(&recordings, NULL, &recording);)
         write_recording(destination->file, recording, g_hash_table_lookup(records, recording));
     return replayed;

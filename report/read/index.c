@@ -57,7 +57,7 @@ static struct ct_stream *stream_for(struct ct_trace *trace, struct ct_image *ima
     };
     g_ptr_array_add(image->streams, stream);
     g_hash_table_insert(image->streams_by_number, GUINT_TO_POINTER(number), stream);
-    trace->stream_count++;
+    g_ptr_array_add(trace->streams, stream);
     return stream;
 }
 
@@ -180,7 +180,7 @@ static bool is_within_limits(const struct ct_trace *trace, GError **error)
     const struct ct_limits *limits = &trace->limits;
     if (trace->images->len > limits->images)
         return ct_refuse_past_limit(error, limits->images, "processes");
-    if (trace->stream_count > limits->streams)
+    if (trace->streams->len > limits->streams)
         return ct_refuse_past_limit(error, limits->streams, "threads");
     return trace->note_bytes <= limits->note_bytes || ct_refuse_past_limit(error, limits->note_bytes, "bytes of names");
 }

@@ -98,7 +98,7 @@ static bool add_spools(struct ct_trace *trace, const char *path, int fd, GError 
     return true;
 }
 
-bool ct_trace_add_file(struct ct_trace *trace, const char *path, GError **error)
+static bool add_file(struct ct_trace *trace, const char *path, GError **error)
 {
     const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
     int fd = open_seekable(path, error);
@@ -108,4 +108,15 @@ bool ct_trace_add_file(struct ct_trace *trace, const char *path, GError **error)
         return true;
     g_prefix_error(error, "%s: ", name);
     return false;
+}
+
+struct ct_trace *ct_trace_read(const char *const *paths, const struct ct_limits *limits, GError **error)
+{
+    struct ct_trace *trace = ct_trace_new(limits);
+    while (*paths && add_file(trace, *paths, error))
+        paths++;
+    if (!*paths && ct_trace_settle(trace, error))
+        return trace;
+    ct_trace_close(trace);
+    return NULL;
 }

@@ -146,7 +146,8 @@ static void choose_source(struct ct_trace *trace, struct ct_image *image)
     image->input->is_flawed |= summary->cut_files || summary->unreadable_spools;
 }
 
-static void settle_image(struct ct_trace *trace, struct ct_image *image)
+/* Puts the image's streams in their places in the trace's list, from *stream_count on. */
+static void settle_image(struct ct_trace *trace, struct ct_image *image, uint32_t *stream_count)
 {
     link_ancestors(trace, image);
     image->timebase = timebase_of(image);
@@ -155,6 +156,8 @@ static void settle_image(struct ct_trace *trace, struct ct_image *image)
     g_ptr_array_sort(image->streams, compare_streams);
     for (guint i = 0; i < image->streams->len; i++) {
         struct ct_stream *stream = image->streams->pdata[i];
+        stream->index = (*stream_count)++;
+        trace->streams->pdata[stream->index] = stream;
         g_array_sort(stream->chunks, compare_chunks);
         g_array_sort(stream->checkpoints, compare_checkpoints);
         if (image->info.ring_bytes && !trace->damage.records)
@@ -162,7 +165,7 @@ static void settle_image(struct ct_trace *trace, struct ct_image *image)
     }
     if (image->reduction)
         choose_source(trace, image);
-    trace->lost_calls += image->info.lost_calls;
+    trace->unwritten_calls += image->info.lost_calls;
     bool is_spool_missing = lacks_spool(image);
     trace->damage.missing_spools += is_spool_missing;
     image->input->is_flawed |= is_spool_missing || image->info.lost_calls;
@@ -175,15 +178,14 @@ static void settle_image(struct ct_trace *trace, struct ct_image *image)
 bool ct_trace_settle(struct ct_trace *trace, GError **error)
 {
     g_ptr_array_sort(trace->images, compare_images);
-    for (guint i = 0; i < trace->images->len; i++)
-        settle_image(trace, trace->images->pdata[i]);
+    for (uint32_t i = 0, stream_count = 0; i < trace->images->len; i++)
+        settle_image(trace, trace->images->pdata[i], &stream_count);
     GHashTableIter recordings;
     g_hash_table_iter_init(&recordings, trace->recordings);
     for (void *value; g_hash_table_iter_next(&recordings, NULL, &value);) {
         const struct ct_recording *recording = value;
-        trace->lost_calls += recording->lost_calls;
+        trace->unwritten_calls += recording->lost_calls;
         trace->flags |= recording->flags;
     }
-    trace->unwritten_calls = trace->lost_calls;
     return ct_notes_settle(trace, error);
 }

@@ -42,15 +42,17 @@ void ct_reduction_free(struct ct_reduction *reduction)
     g_free(reduction);
 }
 
+static void free_stream(void *pointer)
+{
+    struct ct_stream *stream = pointer;
+    g_array_unref(stream->chunks);
+    g_array_unref(stream->checkpoints);
+    g_free(stream);
+}
+
 static void free_image(void *pointer)
 {
     struct ct_image *image = pointer;
-    for (guint i = 0; i < image->streams->len; i++) {
-        struct ct_stream *stream = image->streams->pdata[i];
-        g_array_unref(stream->chunks);
-        g_array_unref(stream->checkpoints);
-        g_free(stream);
-    }
     g_ptr_array_unref(image->streams);
     g_array_unref(image->restart_times_ns);
     g_hash_table_unref(image->streams_by_number);
@@ -60,13 +62,14 @@ static void free_image(void *pointer)
     g_free(image);
 }
 
-struct ct_trace *ct_trace_open(const struct ct_limits *limits)
+struct ct_trace *ct_trace_new(const struct ct_limits *limits)
 {
     struct ct_trace *trace = g_new(struct ct_trace, 1);
     *trace = (struct ct_trace){
         .limits = *limits,
         .catalog = ct_catalog_open(),
         .images = g_ptr_array_new_with_free_func(free_image),
+        .streams = g_ptr_array_new_with_free_func(free_stream),
         .unmatched_rules = g_ptr_array_new(),
         .skipped_imports = g_array_new(false, false, sizeof(struct ct_skipped_import)),
         .inputs = g_ptr_array_new_with_free_func(close_input),
@@ -80,8 +83,6 @@ struct ct_trace *ct_trace_open(const struct ct_limits *limits)
 
 void ct_trace_close(struct ct_trace *trace)
 {
-    if (!trace)
-        return;
     g_ptr_array_unref(trace->inputs);
     ct_fetcher_close(trace->fetcher);
     g_ptr_array_unref(trace->signatures);
@@ -91,6 +92,7 @@ void ct_trace_close(struct ct_trace *trace)
         g_free(g_array_index(trace->skipped_imports, struct ct_skipped_import, i).name);
     g_array_unref(trace->skipped_imports);
     g_ptr_array_unref(trace->unmatched_rules);
+    g_ptr_array_unref(trace->streams);
     g_ptr_array_unref(trace->images);
     ct_catalog_close(trace->catalog);
     g_free(trace);

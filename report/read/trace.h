@@ -1,5 +1,6 @@
 /* Everything that the input files say, apart from the events themselves, which stay on disk until they are replayed.
- * Add the files, settle, and then only read. The trace owns all that it points to. */
+ * The trace owns all that it points to. Once read it never changes, except that the catalog remembers the names and
+ * source lines that it has looked up. What depends on a selection or a replay belongs to a query (reduce/query.h). */
 #pragma once
 
 #include "common/format/trace/notebook.h"
@@ -24,7 +25,7 @@ extern const struct ct_limits ct_default_limits;
 /* A file that was read, or the copy of its spool. */
 struct ct_input {
     int fd;
-    bool is_flawed; /* something that it should hold is missing or damaged; a replay can find that too */
+    bool is_flawed; /* indexing found that something in it is missing or damaged */
     char name[];    /* for messages */
 };
 
@@ -38,14 +39,14 @@ struct ct_checkpoint {
 int ct_stream_info_compare(const struct ct_stream_info *a, const struct ct_stream_info *b);
 
 struct ct_stream {
-    struct ct_image *image;
-    uint32_t number;
+    const struct ct_image *image;
+    uint32_t number;            /* within its image */
+    uint32_t index;             /* in the trace's list of streams */
     struct ct_stream_info info; /* the latest; zeroes if there is none */
     char name[sizeof((struct ct_stream_info){0}.name) + 1];
     uint64_t promised_events;
     GArray *chunks;      /* struct ct_chunk, by first event; they may overlap */
     GArray *checkpoints; /* struct ct_checkpoint, earliest first */
-    uint32_t group_row;  /* under --by, a row that names its thread or process; else CT_NO_ROW */
 };
 
 /* A THREAD, TALLIES or PATHS record. */
@@ -113,38 +114,33 @@ struct ct_trace {
     struct ct_catalog *catalog;
     GPtrArray *inputs;
     GPtrArray *images;          /* by start time */
+    GPtrArray *streams;         /* of all images, image by image */
     GPtrArray *unmatched_rules; /* their text */
     GArray *skipped_imports;    /* by name, each once */
     struct ct_damage damage;
     uint64_t start_ns;        /* CLOCK_MONOTONIC when the first image started */
     uint64_t unwritten_calls; /* those whose entries the recorder could not keep */
-    uint64_t lost_calls;      /* the same, less any that an analysis has found open later on */
     uint32_t flags;           /* enum ct_file_flag, of any recording */
-    uint32_t stream_count;
     uint64_t stored_events;
     bool has_several_hosts;
     bool has_values;        /* some function has a signature */
     GHashTable *recordings; /* by id */
 
-    const struct ct_selection *selection; /* borrowed; ct_selection_apply() sets it before any replay */
-    struct ct_fetcher *fetcher;           /* for the thread that opened the trace */
-
     /* Private to read/. */
+    struct ct_fetcher *fetcher;
     GHashTable *images_by_id;
     GPtrArray *signatures;
     uint64_t note_bytes;
 };
 
-struct ct_trace *ct_trace_open(const struct ct_limits *limits);
-void ct_trace_close(struct ct_trace *trace); /* accepts NULL */
+/* Reads and merges files, with whatever their recordings still have in spools. paths ends with NULL, and "-" is
+ * standard input. Damage is only counted. Returns NULL if a file has nothing to read or the trace is past a limit. */
+struct ct_trace *ct_trace_read(const char *const *paths, const struct ct_limits *limits, GError **error);
+void ct_trace_close(struct ct_trace *trace);
 
-/* Adds a file, with whatever its recording still has in the spool. "-" is standard input. Damage is counted, and is
- * no error; a file with nothing to read, or one past the limits, is. */
-bool ct_trace_add_file(struct ct_trace *trace, const char *path, GError **error);
-
-/* Adds the records of an open file, which the trace will close. Errors do not name the file. */
+/* The steps of ct_trace_read(), private to read/. The trace takes over fd, and errors do not name the file. */
+struct ct_trace *ct_trace_new(const struct ct_limits *limits);
 bool ct_trace_add_records(struct ct_trace *trace, int fd, const char *name, GError **error);
-
 bool ct_trace_settle(struct ct_trace *trace, GError **error);
 
 /* The times that reports show count from the trace's start. */

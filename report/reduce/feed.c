@@ -156,6 +156,11 @@ void ct_feed_close(struct ct_feed *feed)
     g_free(feed);
 }
 
+struct ct_fetcher *ct_feed_fetcher(const struct ct_feed *feed)
+{
+    return feed->tools->fetcher;
+}
+
 static struct ct_batch *new_batch(struct ct_feed *feed, struct ct_order order)
 {
     struct ct_batch *batch;

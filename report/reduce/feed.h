@@ -27,6 +27,9 @@ struct ct_batch {
 struct ct_feed *ct_feed_open(const struct ct_trace *trace, struct ct_digest_wants wants);
 void ct_feed_close(struct ct_feed *feed); /* every batch has been given back, and every queue dropped */
 
+/* The fetcher of the replay's thread, which may use it for other records between chunks. */
+struct ct_fetcher *ct_feed_fetcher(const struct ct_feed *feed);
+
 /* ahead is the stream's own queue of the batches that have been started. It begins empty. */
 struct ct_batch *ct_feed_take(struct ct_feed *feed, GQueue *ahead, struct ct_order order);
 void ct_feed_give_back(struct ct_feed *feed, struct ct_batch *batch); /* accepts NULL */

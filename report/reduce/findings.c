@@ -33,13 +33,14 @@ static void add_cause(GPtrArray *causes, uint64_t count, const char *one, const 
         SAY(causes, "%s %s", ct_words_count(count).chars, count == 1 ? one : many);
 }
 
-static void name_flawed_inputs(GString *names, const struct ct_trace *trace)
+static void name_flawed_inputs(GString *names, const struct ct_trace *trace, const struct ct_totals *totals)
 {
     uint64_t count = 0;
     const char *previous = NULL; /* a file has the same name as the copy of its spool, just before it */
     for (guint i = 0; i < trace->inputs->len; i++) {
         const struct ct_input *input = trace->inputs->pdata[i];
-        if (!input->is_flawed || g_strcmp0(input->name, previous) == 0)
+        bool is_flawed = input->is_flawed || g_hash_table_contains(totals->flawed_inputs, input);
+        if (!is_flawed || g_strcmp0(input->name, previous) == 0)
             continue;
         if (++count <= MAX_NAMES_IN_A_NOTE)
             g_string_append_printf(names, "%s%s", previous ? ", " : "", input->name);
@@ -61,7 +62,7 @@ static void judge_completeness(struct ct_findings *findings, const struct ct_tra
         SAY(causes, "CALLTIME_MAX_SIZE was reached");
     if (trace->flags & ~CT_FILE_SIZE_LIMIT)
         SAY(causes, "a write failed while recording (a full disk, or a limit on file size?)");
-    add_cause(causes, trace->lost_calls, "call was lost", "calls were lost");
+    add_cause(causes, findings->lost_calls, "call was lost", "calls were lost");
     add_cause(causes, damage->cut_files, "file is cut short", "files are cut short");
     add_cause(causes, damage->records + totals->damaged_chunks, "part is damaged", "parts are damaged");
     add_cause(causes, totals->gaps, "stretch of events is missing", "stretches of events are missing");
@@ -77,21 +78,21 @@ static void judge_completeness(struct ct_findings *findings, const struct ct_tra
     g_ptr_array_add(causes, NULL);
     g_autofree char *list = g_strjoinv("; ", (char **)causes->pdata);
     g_autoptr(GString) names = g_string_new(NULL);
-    name_flawed_inputs(names, trace);
+    name_flawed_inputs(names, trace, totals);
     SAY(findings->warnings, "%sthe trace is incomplete: %s", names->str, list);
 }
 
 /* An outcome is counted apart from its entry, and a jump out of a handler or a kill can come in between. */
-static void check_outcomes(struct ct_findings *findings, const struct ct_trace *trace, const struct ct_totals *totals)
+static void check_outcomes(struct ct_findings *findings, const struct ct_query *query, const struct ct_totals *totals)
 {
     if (!findings->complete || findings->is_flight_recording || findings->restarted_images ||
-        findings->running_images || ct_selection_is_partial(trace->selection))
+        findings->running_images || ct_selection_is_partial(&query->selection))
         return;
     uint64_t outcomes = 0;
     for (int i = 0; i < CT_OUTCOMES; i++)
         outcomes += findings->outcomes[i];
     uint64_t calls = ct_tally_calls(&totals->sum);
-    if (MAX(outcomes, calls) - MIN(outcomes, calls) > totals->jumps + trace->stream_count)
+    if (MAX(outcomes, calls) - MIN(outcomes, calls) > totals->jumps + query->trace->streams->len)
         SAY(findings->warnings, "the unwinder's outcomes add up to %s, but there are %s calls",
             ct_words_count(outcomes).chars, ct_words_count(calls).chars);
 }
@@ -165,18 +166,20 @@ static void add_notes(struct ct_findings *findings, const struct ct_trace *trace
             ct_words_quantity(findings->stray_exits, "exit hook", "exit hooks").chars);
 }
 
-void ct_findings_draw(struct ct_findings *findings, const struct ct_trace *trace, const struct ct_totals *totals)
+void ct_findings_draw(struct ct_findings *findings, const struct ct_query *query, const struct ct_totals *totals)
 {
+    const struct ct_trace *trace = query->trace;
     *findings = (struct ct_findings){
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .notes = g_ptr_array_new_with_free_func(g_free),
+        .lost_calls = trace->unwritten_calls - MIN(totals->found_calls, trace->unwritten_calls),
         .window_start_ns = ct_trace_elapsed_ns(trace, totals->window_start_ns),
     };
     for (guint i = 0; i < trace->images->len; i++)
         survey_image(findings, trace->images->pdata[i]);
     judge_completeness(findings, trace, totals);
-    check_outcomes(findings, trace, totals);
-    ct_selection_name_misses(trace, findings->warnings);
+    check_outcomes(findings, query, totals);
+    ct_selection_name_misses(&query->selection, trace, query->rows, findings->warnings);
     add_notes(findings, trace, totals);
 }
 

@@ -8,6 +8,7 @@ struct ct_findings {
     GPtrArray *warnings; /* sentences about numbers that are missing or may be wrong */
     GPtrArray *notes;    /* sentences about what the recording's settings did */
 
+    uint64_t lost_calls; /* those that the recorder could not keep, less any that the replay found open later */
     bool is_flight_recording;
     uint64_t window_start_ns; /* from the trace's start; every thread's events are there from this time on */
     uint64_t running_images;
@@ -20,5 +21,5 @@ struct ct_findings {
     uint64_t min_duration_ns;
 };
 
-void ct_findings_draw(struct ct_findings *findings, const struct ct_trace *trace, const struct ct_totals *totals);
+void ct_findings_draw(struct ct_findings *findings, const struct ct_query *query, const struct ct_totals *totals);
 void ct_findings_clear(struct ct_findings *findings); /* accepts zeroes */

@@ -9,7 +9,7 @@ static uint32_t room_for(uint32_t needed, uint32_t room)
 static void tally_every_row(struct ct_ledger *ledger)
 {
     struct ct_totals *totals = ledger->totals;
-    totals->row_count = ct_catalog_row_count(ledger->trace->catalog);
+    totals->row_count = ct_query_row_count(ledger->query);
     if (totals->row_count <= ledger->account_room)
         return;
     uint32_t room = room_for(totals->row_count, ledger->account_room);
@@ -19,12 +19,14 @@ static void tally_every_row(struct ct_ledger *ledger)
     ledger->account_room = room;
 }
 
-void ct_ledger_open(struct ct_ledger *ledger, struct ct_trace *trace, struct ct_sink *const *sinks,
+void ct_ledger_open(struct ct_ledger *ledger, struct ct_query *query, struct ct_sink *const *sinks,
                     struct ct_totals *totals)
 {
-    const struct ct_selection *selection = trace->selection;
-    *totals = (struct ct_totals){.end_ns = trace->start_ns};
+    const struct ct_trace *trace = query->trace;
+    const struct ct_selection *selection = &query->selection;
+    *totals = (struct ct_totals){.end_ns = trace->start_ns, .flawed_inputs = g_hash_table_new(NULL, NULL)};
     *ledger = (struct ct_ledger){
+        .query = query,
         .trace = trace,
         .totals = totals,
         .sinks = sinks,
@@ -92,7 +94,8 @@ void ct_ledger_end_image(struct ct_ledger *ledger)
     const struct ct_summary *summary = &ledger->summary;
     ct_ledger_turn_to(ledger, NULL);
     ct_totals_add_summary(ledger->totals, summary);
-    ledger->image->input->is_flawed |= summary->damaged_chunks || summary->gaps || summary->imbalances;
+    if (summary->damaged_chunks || summary->gaps || summary->imbalances)
+        g_hash_table_add(ledger->totals->flawed_inputs, ledger->image->input);
     for (struct ct_sink *const *sink = ledger->sinks; *sink; sink++)
         if ((*sink)->end_image)
             (*sink)->end_image(*sink, ledger->image, summary);
@@ -127,7 +130,8 @@ static uint32_t look_up_row(struct ct_ledger *ledger, uint32_t id)
         ct_refuse_past_limit(&ledger->error, ledger->trace->limits.functions, "functions");
         return CT_UNKNOWN_ROW;
     }
-    uint32_t row = ct_catalog_nameless_row(ledger->trace->catalog, ledger->image->info.pid, id);
+    g_autofree char *name = g_strdup_printf("(function %u of process %u)", id, ledger->image->info.pid);
+    uint32_t row = ct_query_add_label(ledger->query, name);
     tally_every_row(ledger);
     return row;
 }
@@ -151,7 +155,7 @@ uint32_t ct_ledger_row(struct ct_ledger *ledger, uint32_t function)
 
 void ct_ledger_count_row(struct ct_ledger *ledger, uint32_t row, uint64_t calls)
 {
-    if (ct_selection_hides(ledger->trace, row))
+    if (ct_query_hides(ledger->query, row))
         return;
     if (ct_selection_needs_times(ledger->selection))
         ledger->totals->unplaced_calls += calls;
@@ -170,7 +174,7 @@ static GArray *read_counters(struct ct_ledger *ledger, const struct ct_checkpoin
 {
     GArray *counters = g_array_new(false, false, sizeof(uint64_t));
     size_t size_bytes;
-    const char *body = ct_fetch_body(ledger->trace->fetcher, checkpoint->body, &size_bytes);
+    const char *body = ct_fetch_body(ct_feed_fetcher(ledger->feed), checkpoint->body, &size_bytes);
     if (body && size_bytes >= sizeof(struct ct_stream_info))
         g_array_append_vals(counters, body + sizeof(struct ct_stream_info),
                             (size_bytes - sizeof(struct ct_stream_info)) / sizeof(uint64_t));

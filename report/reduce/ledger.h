@@ -2,8 +2,11 @@
  * Private to reduce/. */
 #pragma once
 
+#include "report/progress.h"
 #include "report/reduce/feed.h"
-#include "report/reduce/replay.h"
+#include "report/reduce/query.h"
+#include "report/reduce/sink.h"
+#include "report/reduce/totals.h"
 
 /* The function of a frame that no STACK has listed. */
 #define CT_UNLISTED_FUNCTION CT_MAX_FUNCTIONS
@@ -20,7 +23,8 @@ struct ct_account {
 };
 
 struct ct_ledger {
-    struct ct_trace *trace;
+    struct ct_query *query;
+    const struct ct_trace *trace; /* the query's, as is the selection */
     struct ct_feed *feed;
     struct ct_progress *progress; /* or NULL */
     struct ct_totals *totals;
@@ -52,7 +56,7 @@ struct ct_ledger {
     uint64_t stacks_opened;
 };
 
-void ct_ledger_open(struct ct_ledger *ledger, struct ct_trace *trace, struct ct_sink *const *sinks,
+void ct_ledger_open(struct ct_ledger *ledger, struct ct_query *query, struct ct_sink *const *sinks,
                     struct ct_totals *totals);
 void ct_ledger_close(struct ct_ledger *ledger); /* completes the totals */
 

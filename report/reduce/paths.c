@@ -38,8 +38,8 @@ static bool make_room(struct ct_paths *paths)
 
 __attribute__((noinline)) static uint32_t add_node(struct ct_paths *paths, uint32_t parent, uint32_t row)
 {
-    if (paths->count > paths->limit)
-        ct_refuse_past_limit(&paths->sink.error, paths->limit, "call paths");
+    if (paths->count > paths->query->trace->limits.paths)
+        ct_refuse_past_limit(&paths->sink.error, paths->query->trace->limits.paths, "call paths");
     if (paths->sink.error || (paths->count == paths->room && !make_room(paths)))
         return 0;
     paths->nodes[paths->count] = (struct ct_path){.parent = parent, .row = row};
@@ -54,8 +54,8 @@ static inline uint32_t node_for(struct ct_paths *paths, uint32_t parent, uint32_
 
 static inline uint32_t child_for(struct ct_paths *paths, const struct ct_stream *stream, uint32_t parent, uint32_t row)
 {
-    if (!parent && stream && stream->group_row)
-        parent = node_for(paths, 0, stream->group_row);
+    if (!parent && stream && paths->query->group_rows)
+        parent = node_for(paths, 0, paths->query->group_rows[stream->index]);
     return node_for(paths, parent, row);
 }
 
@@ -89,13 +89,13 @@ static void leave(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUS
     }
 }
 
-void ct_paths_init(struct ct_paths *paths, const struct ct_trace *trace)
+void ct_paths_init(struct ct_paths *paths, const struct ct_query *query)
 {
     *paths = (struct ct_paths){
         .sink = {.enter = enter, .leave = leave, .add_path = add_path},
+        .query = query,
         .nodes = g_new0(struct ct_path, FIRST_ROOM),
         .count = 1,
-        .limit = trace->limits.paths,
         .room = FIRST_ROOM,
         .slots = g_new0(uint32_t, (size_t)FIRST_ROOM * SLOTS_PER_NODE),
     };

@@ -2,6 +2,7 @@
  * Under --by, each thread or process is instead a root, with no calls or time of its own. */
 #pragma once
 
+#include "report/reduce/query.h"
 #include "report/reduce/sink.h"
 
 /* Nodes are named by their index, and come after their parents. Node 0 is above the roots; as a link, 0 is none. */
@@ -19,6 +20,7 @@ struct ct_path {
 
 struct ct_paths {
     struct ct_sink sink;
+    const struct ct_query *query;
     struct ct_path *nodes;
     uint32_t count;
 
@@ -27,12 +29,11 @@ struct ct_paths {
     void *alias_context;
 
     /* Private. */
-    uint32_t limit;
     uint32_t room;
     uint32_t *slots; /* nodes by parent and row, open-addressed, four for each that there is room for */
 };
 
-void ct_paths_init(struct ct_paths *paths, const struct ct_trace *trace);
+void ct_paths_init(struct ct_paths *paths, const struct ct_query *query);
 void ct_paths_clear(struct ct_paths *paths);
 
 /* Adds to a child of a node, and returns that child. A path with no stream gets no root for --by. */

@@ -120,7 +120,7 @@ static bool take_record(struct ct_ledger *ledger, const struct ct_reduced_record
     if (is_paths ? !ledger->sinks_follow_frames : !ct_selection_has_stream(ledger->selection, record->stream))
         return true;
     struct body body;
-    if (!(body.bytes = ct_fetch_body(ledger->trace->fetcher, record->body, &body.left_bytes)))
+    if (!(body.bytes = ct_fetch_body(ct_feed_fetcher(ledger->feed), record->body, &body.left_bytes)))
         return false;
     if (is_paths)
         return take_paths(ledger, tokens, record->earlier_paths, body);

@@ -1,4 +1,5 @@
 /* Decides which stream plays next. Streams of an image depend on each other only through the fibers that they share. */
+#include "report/reduce/replay.h"
 
 #include "report/compare.h"
 #include "report/reduce/player.h"
@@ -94,15 +95,15 @@ static void replay_image(struct ct_ledger *ledger, const struct ct_image *image)
     ledger->summary.end_ns = end_ns;
 }
 
-bool ct_replay(struct ct_trace *trace, struct ct_sink *const *sinks, struct ct_progress *progress,
+bool ct_replay(struct ct_query *query, struct ct_sink *const *sinks, struct ct_progress *progress,
                struct ct_totals *totals, GError **error)
 {
     struct ct_ledger ledger;
-    ct_ledger_open(&ledger, trace, sinks, totals);
+    ct_ledger_open(&ledger, query, sinks, totals);
     ledger.progress = progress;
-    for (guint i = 0; !ct_ledger_is_stopped(&ledger) && i < trace->images->len; i++) {
-        const struct ct_image *image = trace->images->pdata[i];
-        if (!ct_selection_has_image(trace->selection, image))
+    for (guint i = 0; !ct_ledger_is_stopped(&ledger) && i < query->trace->images->len; i++) {
+        const struct ct_image *image = query->trace->images->pdata[i];
+        if (!ct_selection_has_image(&query->selection, image))
             continue;
         ct_ledger_begin_image(&ledger, image);
         if (image->reduction)

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "report/progress.h"
-#include "report/reduce/selection.h"
+#include "report/reduce/query.h"
 #include "report/reduce/sink.h"
 #include "report/reduce/totals.h"
 
 /* sinks ends with NULL, and they are called only on this thread. progress may be NULL.
  * Replaying a trace again tells the same story. Clear totals afterwards, whatever the result. */
-bool ct_replay(struct ct_trace *trace, struct ct_sink *const *sinks, struct ct_progress *progress,
+bool ct_replay(struct ct_query *query, struct ct_sink *const *sinks, struct ct_progress *progress,
                struct ct_totals *totals, GError **error);

@@ -1,7 +1,6 @@
 #include "report/reduce/selection.h"
 
 #include "common/base/glob.h"
-#include "report/error.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -50,23 +49,9 @@ bool ct_selection_has_stream(const struct ct_selection *selection, const struct 
     return !selection->threads || any_matches(selection->threads, matches_stream, stream);
 }
 
-static bool recall(const GPtrArray *globs, struct ct_row *row, enum ct_verdict *verdict)
+bool ct_globs_match_row(const GPtrArray *globs, struct ct_row *row)
 {
-    if (*verdict == CT_NOT_ASKED)
-        *verdict = any_matches(globs, matches_row, row) ? CT_MATCHED : CT_UNMATCHED;
-    return *verdict == CT_MATCHED;
-}
-
-bool ct_selection_picks(const struct ct_trace *trace, uint32_t id)
-{
-    struct ct_row *row = ct_catalog_row(trace->catalog, id);
-    return !trace->selection->functions || (row && recall(trace->selection->functions, row, &row->picked));
-}
-
-bool ct_selection_hides(const struct ct_trace *trace, uint32_t id)
-{
-    struct ct_row *row = ct_catalog_row(trace->catalog, id);
-    return trace->selection->hidden && row && recall(trace->selection->hidden, row, &row->hidden);
+    return any_matches(globs, matches_row, row);
 }
 
 void ct_selection_clear(struct ct_selection *selection)
@@ -77,40 +62,11 @@ void ct_selection_clear(struct ct_selection *selection)
     g_clear_pointer(&selection->pids, g_ptr_array_unref);
 }
 
-static uint32_t group_row(struct ct_trace *trace, const struct ct_stream *stream, enum ct_grouping by)
-{
-    const struct ct_image_info *info = &stream->image->info;
-    bool by_thread = by == CT_BY_THREAD;
-    g_autofree char *name =
-        g_strdup_printf("(%s %" PRIu32 " %s%s%s)", by_thread ? "thread" : "process",
-                        by_thread ? stream->info.tid : info->pid, by_thread ? stream->name : info->program,
-                        trace->has_several_hosts ? " on " : "", trace->has_several_hosts ? info->host : "");
-    return ct_catalog_label_row(trace->catalog, name);
-}
-
-bool ct_selection_apply(const struct ct_selection *selection, struct ct_trace *trace, GError **error)
-{
-    if (trace->has_several_hosts && (selection->from_ns || selection->to_ns)) {
-        g_set_error_literal(error, CT_ERROR, CT_ERROR_INPUT,
-                            "--from and --to need the files of one host, since hosts share no clock");
-        return false;
-    }
-    trace->selection = selection;
-    for (guint i = 0; selection->by && i < trace->images->len; i++) {
-        const struct ct_image *image = trace->images->pdata[i];
-        for (guint k = 0; k < image->streams->len; k++) {
-            struct ct_stream *stream = image->streams->pdata[k];
-            stream->group_row = group_row(trace, stream, selection->by);
-        }
-    }
-    return true;
-}
-
 static void name_misses(GPtrArray *sentences, const char *option, const GPtrArray *globs, matcher *matches,
-                        const GPtrArray *subjects)
+                        const GPtrArray *subjects, guint first)
 {
     for (guint i = 0; globs && i < globs->len; i++) {
-        guint k = 0;
+        guint k = first;
         while (k < subjects->len && !matches(globs->pdata[i], subjects->pdata[k]))
             k++;
         if (k == subjects->len)
@@ -118,17 +74,11 @@ static void name_misses(GPtrArray *sentences, const char *option, const GPtrArra
     }
 }
 
-void ct_selection_name_misses(const struct ct_trace *trace, GPtrArray *sentences)
+void ct_selection_name_misses(const struct ct_selection *selection, const struct ct_trace *trace, const GPtrArray *rows,
+                              GPtrArray *sentences)
 {
-    const struct ct_selection *selection = trace->selection;
-    g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    for (uint32_t id = CT_UNKNOWN_ROW + 1; id < ct_catalog_row_count(trace->catalog); id++)
-        g_ptr_array_add(rows, ct_catalog_row(trace->catalog, id));
-    g_autoptr(GPtrArray) streams = g_ptr_array_new();
-    for (guint i = 0; i < trace->images->len; i++)
-        g_ptr_array_extend(streams, ((struct ct_image *)trace->images->pdata[i])->streams, NULL, NULL);
-    name_misses(sentences, "--function", selection->functions, matches_row, rows);
-    name_misses(sentences, "--hide", selection->hidden, matches_row, rows);
-    name_misses(sentences, "--thread", selection->threads, matches_stream, streams);
-    name_misses(sentences, "--pid", selection->pids, matches_image, trace->images);
+    name_misses(sentences, "--function", selection->functions, matches_row, rows, CT_UNKNOWN_ROW + 1);
+    name_misses(sentences, "--hide", selection->hidden, matches_row, rows, CT_UNKNOWN_ROW + 1);
+    name_misses(sentences, "--thread", selection->threads, matches_stream, trace->streams, 0);
+    name_misses(sentences, "--pid", selection->pids, matches_image, trace->images, 0);
 }

@@ -27,15 +27,9 @@ struct ct_selection {
 
 void ct_selection_clear(struct ct_selection *selection);
 
-/* Makes it the selection of a settled trace, which borrows it. Fails if it could not be followed truthfully. */
-bool ct_selection_apply(const struct ct_selection *selection, struct ct_trace *trace, GError **error);
-
 bool ct_selection_has_image(const struct ct_selection *selection, const struct ct_image *image);
 bool ct_selection_has_stream(const struct ct_selection *selection, const struct ct_stream *stream);
-
-/* Whether --function, if there is one, matches a row, and whether --hide does. Both remember their answers. */
-bool ct_selection_picks(const struct ct_trace *trace, uint32_t id);
-bool ct_selection_hides(const struct ct_trace *trace, uint32_t id);
+bool ct_globs_match_row(const GPtrArray *globs, struct ct_row *row);
 
 static inline bool ct_selection_has_focus(const struct ct_selection *selection)
 {
@@ -59,5 +53,6 @@ static inline bool ct_selection_is_partial(const struct ct_selection *selection)
     return ct_selection_cuts_stacks(selection) || selection->pids;
 }
 
-/* After the replay: adds a sentence for each glob that matched nothing. */
-void ct_selection_name_misses(const struct ct_trace *trace, GPtrArray *sentences);
+/* Adds a sentence for each glob that matches nothing. rows are those of the query, after its replay. */
+void ct_selection_name_misses(const struct ct_selection *selection, const struct ct_trace *trace, const GPtrArray *rows,
+                              GPtrArray *sentences);

@@ -117,10 +117,10 @@ static void select_next_frame(struct ct_stack *stack)
 {
     uint32_t depth = ++stack->watched_depth;
     struct ct_frame *frame = &stack->frames[depth];
-    const struct ct_trace *trace = stack->ledger->trace;
-    if (!stack->focus_depth && (!ct_selection_has_focus(trace->selection) || ct_selection_picks(trace, frame->row)))
+    struct ct_query *query = stack->ledger->query;
+    if (!stack->focus_depth && (!ct_selection_has_focus(&query->selection) || ct_query_picks(query, frame->row)))
         stack->focus_depth = depth;
-    frame->is_hidden = !stack->focus_depth || ct_selection_hides(trace, frame->row);
+    frame->is_hidden = !stack->focus_depth || ct_query_hides(query, frame->row);
     if (!frame->is_hidden)
         g_array_append_val(stack->shown_rows, frame->row);
     begin_call(stack, depth);

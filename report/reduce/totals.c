@@ -6,6 +6,7 @@ void ct_totals_clear(struct ct_totals *totals)
         ct_tally_clear(&totals->tallies[row]);
     g_free(totals->tallies);
     g_free(totals->spreads);
+    g_clear_pointer(&totals->flawed_inputs, g_hash_table_unref);
     *totals = (struct ct_totals){0};
 }
 

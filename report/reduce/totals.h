@@ -37,8 +37,9 @@ struct ct_totals {
     uint64_t imbalances; /* events that contradict the stack, or lack their operands */
     uint64_t found_calls;
     uint64_t unsampled_ns;
-    uint64_t unplaced_calls; /* only counted, so that the selection cannot tell whether they belong */
-    uint64_t hooks_ps;       /* the cost of the timed calls' two hooks */
+    uint64_t unplaced_calls;   /* only counted, so that the selection cannot tell whether they belong */
+    GHashTable *flawed_inputs; /* the set of inputs in which the replay found damage */
+    uint64_t hooks_ps;         /* the cost of the timed calls' two hooks */
 
     const struct ct_image *image; /* private: the process being added */
 };

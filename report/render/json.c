@@ -85,10 +85,9 @@ static void append_head(GString *text, const struct ct_table *table)
     const struct ct_analysis *analysis = table->analysis;
     const struct ct_findings *findings = &analysis->findings;
     g_string_append_printf(text, "{\"schema\": %d, \"view\": \"%s\", \"complete\": %s, \"lost_calls\": %" PRIu64 ",\n",
-                           SCHEMA, table->view->name, findings->complete ? "true" : "false",
-                           analysis->trace->lost_calls);
+                           SCHEMA, table->view->name, findings->complete ? "true" : "false", findings->lost_calls);
     g_string_append_printf(text, " \"duration_ns\": %" PRIu64 ", \"rows_left_out\": %" PRIu64 ", \"window_start_ns\": ",
-                           ct_trace_elapsed_ns(analysis->trace, analysis->totals.end_ns), table->left_out);
+                           ct_trace_elapsed_ns(analysis->query->trace, analysis->totals.end_ns), table->left_out);
     if (findings->is_flight_recording)
         g_string_append_printf(text, "%" PRIu64 ",\n", findings->window_start_ns);
     else

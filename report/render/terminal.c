@@ -277,19 +277,19 @@ static bool take_item(const void *item, void *context)
 
 static void append_summary(GString *line, const struct ct_analysis *analysis)
 {
-    const struct ct_trace *trace = analysis->trace;
+    const struct ct_trace *trace = analysis->query->trace;
     const struct ct_image *first = trace->images->len ? trace->images->pdata[0] : NULL;
     ct_escape_for_terminal(line, first && *first->info.program ? first->info.program : "unknown program");
     g_string_append_printf(line, ": %s, ",
                            ct_words_duration(ct_trace_elapsed_ns(trace, analysis->totals.end_ns)).chars);
     if (trace->images->len > 1)
         g_string_append_printf(line, "%s processes, ", ct_words_count(trace->images->len).chars);
-    g_string_append_printf(line, "%s, %s, ", ct_words_quantity(trace->stream_count, "thread", "threads").chars,
+    g_string_append_printf(line, "%s, %s, ", ct_words_quantity(trace->streams->len, "thread", "threads").chars,
                            ct_words_quantity(ct_tally_calls(&analysis->totals.sum), "call", "calls").chars);
-    if (ct_selection_is_partial(trace->selection))
+    if (ct_selection_is_partial(&analysis->query->selection))
         g_string_insert(line, (gssize)line->len - 2, " selected");
-    if (trace->lost_calls)
-        g_string_append_printf(line, "INCOMPLETE: %s more lost", ct_words_count(trace->lost_calls).chars);
+    if (analysis->findings.lost_calls)
+        g_string_append_printf(line, "INCOMPLETE: %s more lost", ct_words_count(analysis->findings.lost_calls).chars);
     else
         g_string_append(line, analysis->findings.complete ? "nothing lost" : "INCOMPLETE");
     g_string_append(line, "\n\n");

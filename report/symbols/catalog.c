@@ -14,7 +14,6 @@ struct ct_catalog {
     GHashTable *function_set;
     GPtrArray *functions;
     GPtrArray *rows;
-    GHashTable *nameless_rows; /* by name */
 };
 
 static const char *intern(struct ct_catalog *catalog, const char *string)
@@ -57,7 +56,6 @@ struct ct_catalog *ct_catalog_open(void)
         .function_set = g_hash_table_new(hash_function, is_same_function),
         .functions = g_ptr_array_new_with_free_func(g_free),
         .rows = g_ptr_array_new_with_free_func(g_free),
-        .nameless_rows = g_hash_table_new(NULL, NULL),
     };
     g_ptr_array_add(catalog->rows, NULL);
     add_row(catalog, NULL, "(unknown)");
@@ -66,9 +64,6 @@ struct ct_catalog *ct_catalog_open(void)
 
 void ct_catalog_close(struct ct_catalog *catalog)
 {
-    if (!catalog)
-        return;
-    g_hash_table_unref(catalog->nameless_rows);
     g_ptr_array_unref(catalog->rows);
     g_hash_table_unref(catalog->function_set);
     g_ptr_array_unref(catalog->functions);
@@ -188,20 +183,6 @@ void ct_catalog_assign_rows(struct ct_catalog *catalog)
         for (size_t i = first; i < end; i++)
             functions[i]->row = row;
     }
-}
-
-uint32_t ct_catalog_nameless_row(struct ct_catalog *catalog, uint32_t pid, uint32_t function_id)
-{
-    g_autofree char *text = g_strdup_printf("(function %" PRIu32 " of process %" PRIu32 ")", function_id, pid);
-    return ct_catalog_label_row(catalog, text);
-}
-
-uint32_t ct_catalog_label_row(struct ct_catalog *catalog, const char *text)
-{
-    const char *name = intern(catalog, text);
-    uint32_t row = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->nameless_rows, name)) ?: add_row(catalog, NULL, name);
-    g_hash_table_insert(catalog->nameless_rows, (void *)name, GUINT_TO_POINTER(row));
-    return row;
 }
 
 uint32_t ct_catalog_row_count(const struct ct_catalog *catalog)

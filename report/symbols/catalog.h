@@ -23,21 +23,13 @@ struct ct_function {
     uint32_t row;
 };
 
-enum ct_verdict {
-    CT_NOT_ASKED,
-    CT_MATCHED,
-    CT_UNMATCHED,
-};
-
 /* The functions that share a module file name, a symbol and a source file. */
 struct ct_row {
-    struct ct_catalog *catalog;
-    struct ct_function *function; /* one of them; NULL if the row stands for a function whose name was lost */
+    struct ct_catalog *catalog;   /* NULL for a label that a query added */
+    struct ct_function *function; /* one of them; NULL if the row is only a name */
     const char *name;             /* NULL until asked for */
     uint32_t id;
     bool throttled;
-    enum ct_verdict picked; /* these two are kept by the selection */
-    enum ct_verdict hidden;
 };
 
 enum {
@@ -46,7 +38,7 @@ enum {
 };
 
 struct ct_catalog *ct_catalog_open(void);
-void ct_catalog_close(struct ct_catalog *catalog); /* accepts NULL */
+void ct_catalog_close(struct ct_catalog *catalog);
 
 /* Both copy their strings, and return the same thing for the same facts. symbol is "" if there is none. */
 struct ct_module *ct_catalog_add_module(struct ct_catalog *catalog, const char *path, const char *build_id);
@@ -55,12 +47,6 @@ struct ct_function *ct_catalog_add_function(struct ct_catalog *catalog, struct c
 
 /* Gives every function its row, once all have been added. Reads debug info only for functions that share a name. */
 void ct_catalog_assign_rows(struct ct_catalog *catalog);
-
-/* The row of a function that an image uses and does not name. */
-uint32_t ct_catalog_nameless_row(struct ct_catalog *catalog, uint32_t pid, uint32_t function_id);
-
-/* A row that is only a name. */
-uint32_t ct_catalog_label_row(struct ct_catalog *catalog, const char *text);
 
 uint32_t ct_catalog_row_count(const struct ct_catalog *catalog);
 struct ct_row *ct_catalog_row(const struct ct_catalog *catalog, uint32_t id); /* NULL for CT_NO_ROW */

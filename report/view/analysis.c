@@ -12,31 +12,31 @@ bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *si
 {
     if (analysis->findings.notes && !sinks[0])
         return true;
-    ct_analysis_clear(analysis);
-    struct ct_trace *trace = analysis->trace;
+    ct_totals_clear(&analysis->totals);
+    ct_findings_clear(&analysis->findings);
     struct ct_progress progress;
-    ct_progress_begin(&progress, analysis->progress_terminal, trace->stored_events);
-    bool replayed = ct_replay(trace, sinks, analysis->progress_terminal ? &progress : NULL, &analysis->totals, error);
+    ct_progress_begin(&progress, analysis->progress_terminal, analysis->query->trace->stored_events);
+    bool replayed =
+        ct_replay(analysis->query, sinks, analysis->progress_terminal ? &progress : NULL, &analysis->totals, error);
     if (analysis->progress_terminal)
         ct_progress_end(&progress);
-    if (!replayed)
-        return false;
-    trace->lost_calls = trace->unwritten_calls - MIN(analysis->totals.found_calls, trace->unwritten_calls);
-    ct_findings_draw(&analysis->findings, analysis->trace, &analysis->totals);
-    return true;
+    if (replayed)
+        ct_findings_draw(&analysis->findings, analysis->query, &analysis->totals);
+    return replayed;
 }
 
 void ct_analysis_clear(struct ct_analysis *analysis)
 {
     ct_totals_clear(&analysis->totals);
     ct_findings_clear(&analysis->findings);
+    g_clear_pointer(&analysis->query, ct_query_close);
 }
 
 static uint64_t matched_self_ns(const struct ct_analysis *analysis)
 {
     uint64_t self_ns = 0;
     for (uint32_t row = CT_UNKNOWN_ROW; row < analysis->totals.row_count; row++)
-        if (ct_selection_picks(analysis->trace, row))
+        if (ct_query_picks(analysis->query, row))
             self_ns += analysis->totals.tallies[row].self_ns;
     return self_ns;
 }
@@ -52,7 +52,7 @@ struct ct_change ct_analysis_change(const struct ct_analysis *analysis)
 char *ct_analysis_describe_change(const struct ct_analysis *analysis)
 {
     struct ct_change change = ct_analysis_change(analysis);
-    GString *text = g_string_new(analysis->trace->selection->functions ? "the matches' self time" : "all self time");
+    GString *text = g_string_new(analysis->query->selection.functions ? "the matches' self time" : "all self time");
     g_string_append_printf(text, " went from %s to %s", ct_words_duration(change.base_ns).chars,
                            ct_words_duration(change.now_ns).chars);
     if (change.base_ns)

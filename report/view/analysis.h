@@ -1,4 +1,4 @@
-/* A question put to a trace, and what every answer to it has in common. */
+/* A query, and the results that every view and export of it has in common. */
 #pragma once
 
 #include "report/reduce/findings.h"
@@ -12,7 +12,7 @@ enum ct_weight {
 };
 
 struct ct_analysis {
-    struct ct_trace *trace;
+    struct ct_query *query; /* owned */
     enum ct_weight weight;
     FILE *progress_terminal;         /* or NULL */
     const struct ct_analysis *bases; /* borrowed: one for each --diff, already run */
@@ -27,7 +27,7 @@ struct ct_analysis {
 bool ct_analysis_run(struct ct_analysis *analysis, struct ct_sink *sink, GError **error);
 /* The same, for a list that ends with NULL. */
 bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *sinks, GError **error);
-void ct_analysis_clear(struct ct_analysis *analysis);
+void ct_analysis_clear(struct ct_analysis *analysis); /* accepts zeroes */
 
 /* The self time of the functions that --function matches, or of all: here, and the mean of the bases. */
 struct ct_change {

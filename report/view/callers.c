@@ -40,10 +40,10 @@ static gboolean is_same_item(const void *left, const void *right)
     return a->caller == b->caller && a->callee == b->callee;
 }
 
-static struct item *item_for(GHashTable *items, const struct ct_catalog *catalog, const struct ct_path *nodes,
+static struct item *item_for(GHashTable *items, const struct ct_query *query, const struct ct_path *nodes,
                              const struct ct_path *node)
 {
-    struct item key = {ct_catalog_row(catalog, nodes[node->parent].row), .callee = ct_catalog_row(catalog, node->row)};
+    struct item key = {ct_query_row(query, nodes[node->parent].row), .callee = ct_query_row(query, node->row)};
     struct item *item = g_hash_table_lookup(items, &key);
     if (!item)
         g_hash_table_add(items, item = g_memdup2(&key, sizeof key));
@@ -51,11 +51,11 @@ static struct item *item_for(GHashTable *items, const struct ct_catalog *catalog
 }
 
 /* In a recursion, only a pair's outermost path adds to its total. */
-static void add_paths(GHashTable *items, const struct ct_catalog *catalog, const struct ct_path *nodes)
+static void add_paths(GHashTable *items, const struct ct_query *query, const struct ct_path *nodes)
 {
     for (uint32_t index = nodes[0].first_child; index;) {
         const struct ct_path *node = &nodes[index];
-        struct item *item = item_for(items, catalog, nodes, node);
+        struct item *item = item_for(items, query, nodes, node);
         item->calls += node->calls;
         item->self_ns += node->self_ns;
         if (!item->open++) {
@@ -63,7 +63,7 @@ static void add_paths(GHashTable *items, const struct ct_catalog *catalog, const
             item->cpu_total_ns += node->cpu_total_ns;
         }
         for (index = node->first_child; !index && node != nodes; node = &nodes[node->parent]) {
-            item_for(items, catalog, nodes, node)->open--;
+            item_for(items, query, nodes, node)->open--;
             index = node->next_sibling;
         }
     }
@@ -71,22 +71,21 @@ static void add_paths(GHashTable *items, const struct ct_catalog *catalog, const
 
 static bool fill(struct ct_table *table, GError **error)
 {
-    const struct ct_trace *trace = table->analysis->trace;
+    struct ct_query *query = table->analysis->query;
     g_autoptr(GHashTable) items = g_hash_table_new_full(hash_item, is_same_item, g_free, NULL);
     struct ct_paths paths;
-    ct_paths_init(&paths, trace);
+    ct_paths_init(&paths, query);
     bool replayed = ct_analysis_run(table->analysis, &paths.sink, error);
     if (replayed) {
         ct_paths_sum(&paths);
-        add_paths(items, trace->catalog, paths.nodes);
+        add_paths(items, query, paths.nodes);
     }
     ct_paths_clear(&paths);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, items);
     for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
         const struct item *item = key;
-        if (ct_selection_picks(trace, item->callee->id) ||
-            (item->caller && ct_selection_picks(trace, item->caller->id)))
+        if (ct_query_picks(query, item->callee->id) || (item->caller && ct_query_picks(query, item->caller->id)))
             g_array_append_vals(table->items, item, 1);
     }
     ct_table_rank(table);

@@ -88,8 +88,7 @@ struct waiting {
 
 static bool is_picked(const struct ct_sink *sink, const struct ct_place *place)
 {
-    const struct ct_trace *trace = ((const struct calls *)sink)->table->analysis->trace;
-    return !trace->selection->functions || ct_selection_picks(trace, place->row);
+    return ct_query_picks(((const struct calls *)sink)->table->analysis->query, place->row);
 }
 
 static bool is_listed(const struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening)
@@ -136,7 +135,7 @@ static void note_if_long(struct ct_sink *sink, const struct ct_place *place, con
 
 static bool fill(struct ct_table *table, GError **error)
 {
-    if (table->analysis->trace->has_values && !table->brief)
+    if (table->analysis->query->trace->has_values && !table->brief)
         ct_table_default_also(table, CT_VALUE_COLUMN_NAMES);
     table->state = g_hash_table_new_full(NULL, NULL, NULL, free_call);
     table->free_state = (GDestroyNotify)g_hash_table_unref;
@@ -151,13 +150,13 @@ static bool fill(struct ct_table *table, GError **error)
 }
 
 /* These two return text that the item points to, for the caller to free. */
-static char *describe_call(struct item *item, const struct ct_trace *trace, const struct waiting *waiting)
+static char *describe_call(struct item *item, const struct ct_query *query, const struct waiting *waiting)
 {
     const struct ct_call *call = &waiting->call;
     item->kind = call->origin == CT_ORIGIN_INHERITED ? "inherited" : "call";
     item->depth--;
-    item->start_ns = ct_trace_elapsed_ns(trace, MAX(waiting->place.time_ns, call->restart_ns));
-    item->row = ct_catalog_row(trace->catalog, waiting->place.row);
+    item->start_ns = ct_trace_elapsed_ns(query->trace, MAX(waiting->place.time_ns, call->restart_ns));
+    item->row = ct_query_row(query, waiting->place.row);
     item->total_ns = call->total_ns;
     item->self_ns = call->self_ns;
     item->cpu_total_ns = call->cpu_total_ns;
@@ -194,14 +193,14 @@ static char *describe_happening(struct item *item, const struct ct_happening *ha
 
 static void list(struct calls *calls, const struct waiting *waiting)
 {
-    const struct ct_trace *trace = calls->table->analysis->trace;
+    const struct ct_query *query = calls->table->analysis->query;
     const struct ct_place *place = &waiting->place;
     struct item item = {
         .pid = place->stream->image->info.pid ?: CT_UNKNOWN,
         .tid = place->stream->info.tid ?: CT_UNKNOWN,
         .fiber = place->fiber,
         .depth = place->depth,
-        .start_ns = ct_trace_elapsed_ns(trace, place->time_ns),
+        .start_ns = ct_trace_elapsed_ns(query->trace, place->time_ns),
         .total_ns = CT_UNKNOWN,
         .self_ns = CT_UNKNOWN,
         .cpu_total_ns = CT_UNKNOWN,
@@ -210,7 +209,7 @@ static void list(struct calls *calls, const struct waiting *waiting)
         .wording.jump_value = CT_NO_JUMP_VALUE,
     };
     char *owned =
-        waiting->happening.code ? describe_happening(&item, &waiting->happening) : describe_call(&item, trace, waiting);
+        waiting->happening.code ? describe_happening(&item, &waiting->happening) : describe_call(&item, query, waiting);
     calls->sink.satisfied = !calls->take(&item, calls->context) || ++calls->listed == calls->table->top;
     g_free(owned);
     g_free(item.text);
@@ -269,7 +268,7 @@ static bool stream(struct ct_table *table, ct_item_taker *take, void *context, G
         .context = context,
     };
     struct ct_totals totals;
-    bool replayed = ct_replay(table->analysis->trace, (struct ct_sink *[]){&calls.sink, NULL}, NULL, &totals, error);
+    bool replayed = ct_replay(table->analysis->query, (struct ct_sink *[]){&calls.sink, NULL}, NULL, &totals, error);
     ct_totals_clear(&totals);
     while (calls.flushed < calls.begun)
         flush_oldest(&calls);

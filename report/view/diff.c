@@ -63,9 +63,9 @@ static void add_entries(GArray *entries, struct ct_table *table, const struct ct
 {
     for (uint32_t id = CT_UNKNOWN_ROW; id < analysis->totals.row_count; id++) {
         const struct ct_tally *tally = &analysis->totals.tallies[id];
-        if ((!ct_tally_calls(tally) && !tally->total_ns) || !ct_selection_picks(analysis->trace, id))
+        if ((!ct_tally_calls(tally) && !tally->total_ns) || !ct_query_picks(analysis->query, id))
             continue;
-        struct ct_row *row = ct_catalog_row(analysis->trace->catalog, id);
+        struct ct_row *row = ct_query_row(analysis->query, id);
         struct entry entry = {
             lasting_name(table, row), row, run, {ct_tally_calls(tally), tally->self_ns, tally->total_ns}};
         g_array_append_val(entries, entry);

@@ -39,7 +39,7 @@ struct kind {
 
 struct exits {
     struct ct_sink sink;
-    const struct ct_trace *trace;
+    struct ct_query *query;
     struct kind throws;
     struct kind jumps;
     GHashTable *items;
@@ -62,12 +62,12 @@ static gboolean is_same_item(const void *left, const void *right)
 static void add_exit(struct exits *exits, const struct kind *kind, const struct ct_place *from,
                      const struct ct_place *to)
 {
-    if (!(from && ct_selection_picks(exits->trace, from->row)) && !(to && ct_selection_picks(exits->trace, to->row)))
+    if (!(from && ct_query_picks(exits->query, from->row)) && !(to && ct_query_picks(exits->query, to->row)))
         return;
     struct item key = {
         .kind = kind->name,
-        .from = ct_catalog_row(exits->trace->catalog, from ? from->row : CT_NO_ROW),
-        .to = ct_catalog_row(exits->trace->catalog, to ? to->row : CT_NO_ROW),
+        .from = ct_query_row(exits->query, from ? from->row : CT_NO_ROW),
+        .to = ct_query_row(exits->query, to ? to->row : CT_NO_ROW),
         .arrived = to != NULL,
         .frames_left = from && to ? 0 : CT_UNKNOWN,
         .unwind_ns = from && to ? 0 : CT_UNKNOWN,
@@ -138,7 +138,7 @@ static bool fill(struct ct_table *table, GError **error)
     g_autoptr(GHashTable) items = g_hash_table_new_full(hash_item, is_same_item, g_free, NULL);
     struct exits exits = {
         .sink = {.happen = happen},
-        .trace = table->analysis->trace,
+        .query = table->analysis->query,
         .throws = open_kind("exception", "no catch seen"),
         .jumps = open_kind("longjmp", "no landing seen"),
         .items = items,

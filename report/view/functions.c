@@ -160,9 +160,9 @@ static void describe_durations(struct item *item, const struct ct_histogram *dur
 static struct item *add_item(struct ct_table *table, uint32_t id, const struct ct_tally *tally)
 {
     static const struct range unknown = {CT_UNKNOWN, CT_UNKNOWN, CT_UNKNOWN};
-    const struct ct_trace *trace = table->analysis->trace;
-    struct ct_row *row = ct_catalog_row(trace->catalog, id);
-    bool is_picked = !trace->selection->view_picks_functions || ct_selection_picks(trace, id);
+    struct ct_query *query = table->analysis->query;
+    struct ct_row *row = ct_query_row(query, id);
+    bool is_picked = !query->selection.view_picks_functions || ct_query_picks(query, id);
     if ((!ct_tally_calls(tally) && !tally->total_ns) || !is_picked)
         return NULL;
     struct item item = {
@@ -250,7 +250,7 @@ static void note_overhead(struct ct_table *table)
 static bool fill(struct ct_table *table, GError **error)
 {
     /* As part of an export, the table has one row for each function of the export's paths. */
-    const struct ct_selection *selection = table->analysis->trace->selection;
+    const struct ct_selection *selection = &table->analysis->query->selection;
     enum ct_grouping by = selection->view_picks_functions ? selection->by : CT_BY_NOTHING;
     struct ct_parts parts;
     ct_parts_init(&parts, by);

@@ -54,9 +54,9 @@ static void add_unwinder(struct ct_table *table, const struct ct_findings *findi
 
 static void add_losses(struct ct_table *table, const struct ct_analysis *analysis)
 {
-    const struct ct_trace *trace = analysis->trace;
+    const struct ct_trace *trace = analysis->query->trace;
     const struct ct_totals *totals = &analysis->totals;
-    add(table, "lost_calls", trace->lost_calls, "recorded, but could not be kept");
+    add(table, "lost_calls", analysis->findings.lost_calls, "recorded, but could not be kept");
     add(table, "size_limit_reached", !!(trace->flags & CT_FILE_SIZE_LIMIT), "1 if CALLTIME_MAX_SIZE stopped the file");
     add(table, "refused_events", analysis->findings.refused_events, "marks and events too large to keep");
     add(table, "damaged_chunks", trace->damage.records + totals->damaged_chunks, "parts that fail their checks");
@@ -92,13 +92,13 @@ static void add_clock(struct ct_table *table, const struct ct_trace *trace)
 
 static void add_settings(struct ct_table *table, const struct ct_analysis *analysis)
 {
-    const struct ct_trace *trace = analysis->trace;
+    const struct ct_trace *trace = analysis->query->trace;
     if (analysis->findings.is_flight_recording)
         add_duration(table, "window_start_ns", analysis->findings.window_start_ns, "every thread is whole from here");
     for (guint i = 0; i < trace->unmatched_rules->len; i++)
         add(table, "unmatched_rule", CT_UNKNOWN, trace->unmatched_rules->pdata[i]);
     for (uint32_t id = CT_UNKNOWN_ROW; id < analysis->totals.row_count; id++) {
-        struct ct_row *row = ct_catalog_row(trace->catalog, id);
+        struct ct_row *row = ct_query_row(analysis->query, id);
         if (row->throttled)
             add(table, "throttled", analysis->totals.tallies[id].counted_calls, ct_row_name(row));
     }
@@ -128,20 +128,20 @@ static bool fill(struct ct_table *table, GError **error)
     const struct ct_analysis *analysis = table->analysis;
     if (!ct_analysis_run(table->analysis, NULL, error))
         return false;
-    add(table, "processes", analysis->trace->images->len, "an exec starts another");
+    add(table, "processes", analysis->query->trace->images->len, "an exec starts another");
     add(table, "processes.running", analysis->findings.running_images, NULL);
     add(table, "processes.killed", analysis->findings.killed_images, "by a signal, a crash or _exit");
-    add(table, "threads", analysis->trace->stream_count, NULL);
+    add(table, "threads", analysis->query->trace->streams->len, NULL);
     add(table, "events", analysis->totals.events, NULL);
     add_calls(table, &analysis->totals.sum);
     add_unwinder(table, &analysis->findings);
     add_losses(table, analysis);
-    add_clock(table, analysis->trace);
+    add_clock(table, analysis->query->trace);
     add(table, "pauses", analysis->totals.pauses, "times that the profiler held up a thread");
     add_duration(table, "paused_ns", analysis->totals.paused_ns, "their sum, which is in no function's time");
     add_duration(table, "longest_pause_ns", analysis->totals.longest_pause_ns, "the longest of them");
     add_settings(table, analysis);
-    add_skipped_imports(table, analysis->trace->skipped_imports);
+    add_skipped_imports(table, analysis->query->trace->skipped_imports);
     ct_table_rank(table);
     return true;
 }

@@ -119,13 +119,13 @@ static void consider(struct ct_sink *sink, const struct ct_place *place, const s
 {
     struct slowest *slowest = (struct slowest *)sink;
     struct ct_table *table = slowest->table;
-    if (!call->kept || call->origin == CT_ORIGIN_INHERITED || !ct_selection_picks(table->analysis->trace, place->row))
+    if (!call->kept || call->origin == CT_ORIGIN_INHERITED || !ct_query_picks(table->analysis->query, place->row))
         return;
     slowest->candidates++;
     if (call->total_ns < slowest->least_ns)
         return;
     struct item item = {
-        .row = ct_catalog_row(table->analysis->trace->catalog, place->row),
+        .row = ct_query_row(table->analysis->query, place->row),
         .call = *call,
         .ended = ct_ending_names[call->ending],
         .began_earlier = call->origin == CT_ORIGIN_EARLIER,
@@ -138,7 +138,7 @@ static void consider(struct ct_sink *sink, const struct ct_place *place, const s
 
 static const char *name_of(const struct ct_table *table, uint32_t row)
 {
-    return ct_row_name(ct_catalog_row(table->analysis->trace->catalog, row));
+    return ct_row_name(ct_query_row(table->analysis->query, row));
 }
 
 static void describe_call(struct item *item)
@@ -166,7 +166,7 @@ static void describe_start(struct ct_table *table, struct item *item, const stru
     item->tid = place->stream->info.tid ?: CT_UNKNOWN;
     item->thread = *place->stream->name ? place->stream->name : NULL;
     item->fiber = place->fiber;
-    item->start_ns = ct_trace_elapsed_ns(table->analysis->trace, MAX(place->time_ns, item->call.restart_ns));
+    item->start_ns = ct_trace_elapsed_ns(table->analysis->query->trace, MAX(place->time_ns, item->call.restart_ns));
     item->callees = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
@@ -241,9 +241,9 @@ static void pop_frame(struct ct_sink *sink, const struct ct_place *place, const 
 
 static bool fill(struct ct_table *table, GError **error)
 {
-    if (table->analysis->trace->has_values && table->brief)
+    if (table->analysis->query->trace->has_values && table->brief)
         ct_table_default_to(table, "total,cpu_total,start,tid,thread,what,remark,path,spent");
-    else if (table->analysis->trace->has_values)
+    else if (table->analysis->query->trace->has_values)
         ct_table_default_also(table, CT_VALUE_COLUMN_NAMES);
     g_array_set_clear_func(table->items, clear_item);
     struct slowest slowest = {{.enter = number_call, .leave = consider, .wants_values = true}, .table = table};
@@ -257,7 +257,7 @@ static bool fill(struct ct_table *table, GError **error)
     g_array_sort(table->items, compare_numbers);
     slowest = (struct slowest){{.enter = push_frame, .leave = pop_frame}, .table = table};
     struct ct_totals totals;
-    bool replayed = ct_replay(table->analysis->trace, (struct ct_sink *[]){&slowest.sink, NULL}, NULL, &totals, error);
+    bool replayed = ct_replay(table->analysis->query, (struct ct_sink *[]){&slowest.sink, NULL}, NULL, &totals, error);
     ct_totals_clear(&totals);
     g_array_sort_with_data(table->items, ct_table_compare, table);
     return replayed;

@@ -40,7 +40,7 @@ static void add_item(struct ct_table *table, const struct ct_stream *stream, con
         .pid = image->info.pid ?: CT_UNKNOWN,
         .tid = stream->info.tid ?: CT_UNKNOWN,
         .fiber = sum->fiber,
-        .start_ns = ct_trace_elapsed_ns(table->analysis->trace, sum->start_ns),
+        .start_ns = ct_trace_elapsed_ns(table->analysis->query->trace, sum->start_ns),
         .calls = sum->calls,
         .total_ns = MAX(sum->busy_ns, 0),
         .cpu_total_ns = MAX(MIN(sum->cpu_ns, sum->busy_ns), 0),

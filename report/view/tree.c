@@ -101,8 +101,7 @@ static const char *describe_recursion(const struct walk *walk, struct cycle cycl
     for (size_t i = 0; i < cycle.count; i++)
         functions += !is_in_cycle((struct cycle){cycle.rows, i}, cycle.rows[i]);
     if (functions > 1)
-        g_string_printf(others, ", with %s",
-                        ct_row_name(ct_catalog_row(walk->table->analysis->trace->catalog, *cycle.rows)));
+        g_string_printf(others, ", with %s", ct_row_name(ct_query_row(walk->table->analysis->query, *cycle.rows)));
     if (functions > 2)
         g_string_append_printf(others, " and %zu more", functions - 2);
     return ct_table_printf(walk->table, "%s levels%s", ct_words_count(levels).chars, others->str);
@@ -163,7 +162,7 @@ static void push_children(struct walk *walk, const struct item *parent, struct c
     guint first_pending = walk->pending->len;
     for (uint32_t i = first; i < end;) {
         struct item item = {.parent = parent->id, .depth = walk->ancestry->len, .first_member = i};
-        item.row = ct_catalog_row(walk->table->analysis->trace->catalog, member(walk, i)->row);
+        item.row = ct_query_row(walk->table->analysis->query, member(walk, i)->row);
         for (; i < end && member(walk, i)->row == item.row->id; i++) {
             item.calls += member(walk, i)->calls;
             item.total_ns += member(walk, i)->total_ns;
@@ -224,7 +223,7 @@ static void keep_longest(struct ct_table *table)
 static bool fill(struct ct_table *table, GError **error)
 {
     struct ct_paths paths;
-    ct_paths_init(&paths, table->analysis->trace);
+    ct_paths_init(&paths, table->analysis->query);
     bool replayed = ct_analysis_run(table->analysis, &paths.sink, error);
     if (replayed) {
         ct_paths_sum(&paths);

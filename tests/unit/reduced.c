@@ -176,7 +176,8 @@ Test(reduced, keeps_skipped_imports_and_no_values)
     reduce();
 
     expect_part(report_on(reduced_path, ""), "says why): free, read\n");
-    struct ct_trace *trace = ct_trace_open(&story.limits);
-    cr_expect(ct_trace_add_file(trace, reduced_path, NULL) && !trace->has_values && !trace->stored_events);
+    struct ct_trace *trace = ct_trace_read((const char *[]){reduced_path, NULL}, &story.limits, NULL);
+    cr_assert(trace);
+    cr_expect(!trace->has_values && !trace->stored_events);
     ct_trace_close(trace);
 }

@@ -105,6 +105,78 @@ Test(selection, glob_that_matches_nothing_is_a_warning)
     expect_text(story.err, "calltime-report: warning: --function pars matches nothing\n");
 }
 
+/* The second image has lost calls, one of which turns up later, a function with no name, and a counter. The first has
+ * an event that fits no stack, which only a replay of that process finds. */
+static void write_flawed_server(void)
+{
+    story_chunk(3, "0 return");
+    write_server();
+    story_fork(200);
+    story_chunk(1, "200 +scan 205 +#40 208 return 211 return");
+    story_chunk(2, "220 @0.1:work 230 return");
+    story_counter(1, 240, "tiny", 30);
+    story.info.lost_calls = 5;
+    story_finish(CT_IMAGE_EXITED, 300);
+}
+
+static char *answer_to(const char *options)
+{
+    story_report(options);
+    return g_strdup_printf("%s\nstatus %d\n%s%s", options, story.status, story.err, story.out);
+}
+
+Test(selection, queries_on_one_trace_do_not_affect_each_other)
+{
+    const char *queries[] = {"--function parse",
+                             "--function scan --view callers",
+                             "--hide wrap --view tree",
+                             "--hide scan --format folded",
+                             "--by thread --view tree",
+                             "--by process --format callgrind",
+                             "--view tree --format csv",
+                             "--pid 101 --function '(*' --format json",
+                             "--pid 102 --format json",
+                             "--thread worker --view calls",
+                             "--from 30ns --to 60ns --view slowest",
+                             "--view health",
+                             "--format html"};
+    enum {
+        COUNT = G_N_ELEMENTS(queries)
+    };
+    write_flawed_server();
+    g_autoptr(GPtrArray) fresh = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < COUNT; i++) {
+        g_ptr_array_add(fresh, answer_to(queries[i]));
+        cr_assert_eq(story.status, 0, "%s: %s", queries[i], story.err);
+    }
+
+    story.trace = ct_trace_read((const char *[]){story.path, NULL}, &story.limits, NULL);
+    cr_assert(story.trace);
+    /* The second round asks each query after all the others. */
+    for (size_t i = 0; i < 2 * (size_t)COUNT; i++) {
+        g_autofree char *answer = answer_to(queries[i % COUNT]);
+        expect_text(answer, (const char *)fresh->pdata[i % COUNT]);
+    }
+    ct_trace_close(story.trace);
+}
+
+Test(selection, flaw_that_one_query_finds_is_not_blamed_on_the_next)
+{
+    story_chunk(1, "0 return");
+    story_finish(CT_IMAGE_EXITED, 10);
+    story_fork(20);
+    story_finish(CT_IMAGE_EXITED, 30);
+    story.trace = ct_trace_read((const char *[]){story.path, NULL}, &story.limits, NULL);
+    cr_assert(story.trace);
+
+    story_report("--pid 101");
+    expect_part(story.err, ".zst: the trace is incomplete: 1 event does not fit its stack");
+    cr_expect_not(((const struct ct_input *)story.trace->inputs->pdata[0])->is_flawed);
+    story_report("--pid 102");
+    expect_text(story.err, "");
+    ct_trace_close(story.trace);
+}
+
 Test(selection, options_that_cannot_be_met_are_usage_errors)
 {
     const char *options[] = {"--from 5",

@@ -317,7 +317,10 @@ const char *story_report(const char *options)
     GError *error = NULL;
     bool is_valid = ct_options_parse(&parsed, argc, argv, &error);
     parsed.limits = story.limits;
-    story.status = is_valid ? ct_report(&parsed, out, err) : ct_report_error(err, error);
+    if (!is_valid)
+        story.status = ct_report_error(err, error);
+    else
+        story.status = story.trace ? ct_report_on(story.trace, &parsed, out, err) : ct_report(&parsed, out, err);
     ct_options_clear(&parsed);
     fclose(out);
     fclose(err);

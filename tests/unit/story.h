@@ -14,6 +14,7 @@ struct story {
     struct ct_output output;
     char *path;
     uint64_t last_record_offset;
+    struct ct_trace *trace; /* if set, reports query this trace and do not read the file again */
 
     int status;
     char *out;
