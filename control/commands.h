@@ -1,4 +1,4 @@
-/* The subcommands of `calltime`. Each takes its own arguments, with its name first, and returns the exit status. */
+/* The subcommands of `calltime`. Each takes its name, its arguments and NULL, and returns the exit status. */
 #pragma once
 
 #include <glib.h>
@@ -9,12 +9,12 @@ enum {
     CT_EXIT_USAGE = 2
 };
 
-int ct_command_run(int count, char **arguments);
-int ct_command_status(int count, char **arguments);
-int ct_command_steer(int count, char **arguments); /* pause, resume, restart and filter */
-int ct_command_snapshot(int count, char **arguments);
-int ct_command_seal(int count, char **arguments);
-int ct_command_flags(int count, char **arguments);
+int ct_command_run(char **arguments);
+int ct_command_status(char **arguments);
+int ct_command_steer(char **arguments); /* pause, resume, restart and filter */
+int ct_command_snapshot(char **arguments);
+int ct_command_seal(char **arguments);
+int ct_command_flags(char **arguments);
 
 /* The lines of --help for the options of run. */
 void ct_command_run_print_options(void);

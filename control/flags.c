@@ -10,9 +10,9 @@ static const char CLANG_FLAGS[] = "-g -finstrument-functions-after-inlining";
 static const char GCC_FLAGS[] =
     "-g -finstrument-functions -finstrument-functions-exclude-file-list=/usr/include,/usr/lib/gcc -fno-crossjumping";
 
-int ct_command_flags(int count, char **arguments)
+int ct_command_flags(char **arguments)
 {
-    const char *compiler = count > 1 ? arguments[1] : g_getenv("CC") ? g_getenv("CC") : "cc";
+    const char *compiler = arguments[1] ?: g_getenv("CC") ?: "cc";
     g_autofree char *command = g_strconcat(compiler, " -dM -E -x c /dev/null", NULL);
     g_autofree char *macros = NULL;
     g_autofree char *complaints = NULL;

@@ -24,9 +24,8 @@ static void print_process(const struct ct_process *process)
            plural(threads, "s"), info->ring_bytes ? "  flight recorder" : "");
 }
 
-int ct_command_status(int count, char **arguments)
+int ct_command_status(char **arguments)
 {
-    (void)count;
     g_autoptr(CtRecording) recording = ct_recording_open_or_say(arguments[1]);
     if (!recording)
         return CT_EXIT_FAILED;
@@ -46,9 +45,8 @@ int ct_command_status(int count, char **arguments)
     return CT_EXIT_DONE;
 }
 
-int ct_command_snapshot(int count, char **arguments)
+int ct_command_snapshot(char **arguments)
 {
-    (void)count;
     g_autoptr(CtRecording) recording = ct_recording_open_or_say(arguments[1]);
     if (!recording)
         return CT_EXIT_FAILED;
@@ -60,9 +58,8 @@ int ct_command_snapshot(int count, char **arguments)
     return CT_EXIT_DONE;
 }
 
-int ct_command_seal(int count, char **arguments)
+int ct_command_seal(char **arguments)
 {
-    (void)count;
     g_autoptr(CtRecording) recording = ct_recording_open_or_say(arguments[1]);
     if (!recording)
         return CT_EXIT_FAILED;

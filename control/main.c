@@ -10,7 +10,7 @@ static const struct command {
     const char *summary;
     int fewest;
     int most;
-    int (*run)(int count, char **arguments);
+    int (*run)(char **arguments);
 } COMMANDS[] = {
     {"run", "[OPTIONS] -- PROGRAM [ARGS...]", "record a program, compressing on another core", 1, G_MAXINT,
      ct_command_run},
@@ -59,7 +59,7 @@ int main(int count, char **arguments)
             continue;
         if (count - 2 < command->fewest || count - 2 > command->most)
             return ct_fail(CT_EXIT_USAGE, "usage: calltime %s %s", command->name, command->arguments);
-        return command->run(count - 1, arguments + 1);
+        return command->run(arguments + 1);
     }
     return ct_fail(CT_EXIT_USAGE, "there is no command \"%s\"; see calltime --help", arguments[1]);
 }

@@ -4,16 +4,10 @@
 #include "common/base/span.h"
 #include "control/recording.h"
 
-struct ct_names;
-
-/* Reads the trace, and the spools of the living and the dead. What is damaged is left out. */
-struct ct_names *ct_names_read(const struct ct_recording *recording);
-void ct_names_free(struct ct_names *names);
-
-/* The uint64_t id of every image, ended ones too. */
-GArray *ct_names_images(const struct ct_names *names);
+/* Reads the trace and all its spools, and skips what is damaged. Returns the notebook of every image, ended ones too,
+ * in a table by image id (common/format/trace/notebook.h) that the caller frees. */
+GHashTable *ct_names_read(const struct ct_recording *recording);
 
 /* Appends the uint32_t id of each of the image's functions that one of the selectors matches, and adds its module and
  * symbol to the set of distinct functions. */
-void ct_names_match(const struct ct_names *names, uint64_t image, const GArray *selectors, GArray *ids,
-                    GHashTable *distinct);
+void ct_names_match(GHashTable *notebooks, uint64_t image, const GArray *selectors, GArray *ids, GHashTable *distinct);

@@ -144,10 +144,10 @@ static int end_as(int status)
     return EXIT_BY_SIGNAL + WTERMSIG(status);
 }
 
-int ct_command_run(int count, char **arguments)
+int ct_command_run(char **arguments)
 {
     struct ct_run_options options;
-    if (!ct_run_options_parse(&options, count, arguments))
+    if (!ct_run_options_parse(&options, (int)g_strv_length(arguments), arguments))
         return CT_EXIT_USAGE;
     g_autofree char *library = find_beside("../preload/libcalltime.so", CT_LIBRARY_FROM_BINDIR "/libcalltime.so");
     if (!library)

@@ -41,19 +41,19 @@ static bool is_living(const struct ct_recording *recording, uint64_t image)
 }
 
 /* A process that has ended is like one whose spool holds no lanes. */
-static bool restart_ended(const struct ct_recording *recording, const struct ct_names *names, const struct order *order)
+static bool restart_ended(const struct ct_recording *recording, GHashTable *notebooks, const struct order *order)
 {
-    g_autoptr(GArray) images = ct_names_images(names);
+    g_autoptr(GList) images = g_hash_table_get_keys(notebooks);
     g_autofree struct ct_spool_header *header = g_new0(struct ct_spool_header, 1);
     struct ct_process ended = {.spool.header = header};
     struct ct_drain drain = ct_recording_drain(recording, &ended);
     header->recording = recording->header.recording;
-    for (guint i = 0; i < images->len; i++) {
-        header->image = g_array_index(images, uint64_t, i);
+    for (const GList *link = images; link; link = link->next) {
+        header->image = *(const uint64_t *)link->data;
         if (is_living(recording, header->image))
             continue;
         g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-        ct_names_match(names, header->image, order->selectors, ids, order->distinct);
+        ct_names_match(notebooks, header->image, order->selectors, ids, order->distinct);
         if (!ct_drain_restart(&drain, (const uint32_t *)ids->data, ids->len))
             return false;
     }
@@ -63,13 +63,13 @@ static bool restart_ended(const struct ct_recording *recording, const struct ct_
 static int send_to_all(struct ct_recording *recording, const struct order *order)
 {
     int status = CT_EXIT_DONE;
-    struct ct_names *names = ct_names_read(recording);
-    if (order->restarts && !(ct_recording_seal(recording) && restart_ended(recording, names, order)))
+    g_autoptr(GHashTable) notebooks = ct_names_read(recording);
+    if (order->restarts && !(ct_recording_seal(recording) && restart_ended(recording, notebooks, order)))
         status = ct_fail(CT_EXIT_FAILED, "cannot restart the processes that have ended: %s", g_strerror(errno));
     for (guint i = 0; i < recording->processes->len; i++) {
         struct ct_process *process = recording->processes->pdata[i];
         g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-        ct_names_match(names, process->spool.header->image, order->selectors, ids, order->distinct);
+        ct_names_match(notebooks, process->spool.header->image, order->selectors, ids, order->distinct);
         struct ct_output output;
         struct ct_drain drain = ct_recording_drain(recording, process);
         drain.output = &output;
@@ -80,7 +80,6 @@ static int send_to_all(struct ct_recording *recording, const struct order *order
         if (fault)
             status = ct_fail(CT_EXIT_FAILED, "cannot reach process %u: %s", process->spool.header->info.pid, fault);
     }
-    ct_names_free(names);
     return status;
 }
 
@@ -100,7 +99,7 @@ static bool read_filter(const char *argument, GString *text, GArray *selectors)
     return true;
 }
 
-int ct_command_steer(int count, char **arguments)
+int ct_command_steer(char **arguments)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GArray) selectors = g_array_new(FALSE, FALSE, sizeof(struct ct_span));
@@ -109,7 +108,7 @@ int ct_command_steer(int count, char **arguments)
                              : g_str_equal(arguments[0], "pause") ? CT_MAIL_PAUSE
                                                                   : CT_MAIL_RESUME;
     if (kind != CT_MAIL_FILTER) {
-        struct ct_span selector = ct_span_trim(ct_span_of(count > 2 ? arguments[2] : "*"));
+        struct ct_span selector = ct_span_trim(ct_span_of(arguments[2] ?: "*"));
         g_string_append_len(text, selector.chars, (gssize)selector.length);
         g_array_append_val(selectors, selector);
     } else if (!read_filter(arguments[2], text, selectors)) {

@@ -57,7 +57,7 @@ static gboolean has_same_trace(const void *left, const void *right)
 static void find_traces(struct ct_tender *tender)
 {
     glob_t found;
-    if (glob(tender->glob, 0, NULL, &found) != 0)
+    if ((tender->recordings->len && !tender->has_many_traces) || glob(tender->glob, 0, NULL, &found) != 0)
         return;
     for (size_t i = 0; i < found.gl_pathc; i++) {
         g_autofree char *fault = NULL;
@@ -71,8 +71,7 @@ static void find_traces(struct ct_tender *tender)
 
 static void look(struct ct_tender *tender)
 {
-    if (tender->has_many_traces || !tender->recordings->len)
-        find_traces(tender);
+    find_traces(tender);
     for (guint i = 0; i < tender->recordings->len; i++) {
         struct ct_recording *recording = tender->recordings->pdata[i];
         if (ct_recording_look(recording) && recording->dead_count)
@@ -120,8 +119,7 @@ bool ct_tender_work(struct ct_tender *tender)
 
 void ct_tender_seal(struct ct_tender *tender)
 {
-    if (tender->has_many_traces || !tender->recordings->len)
-        find_traces(tender);
+    find_traces(tender);
     for (guint i = 0; i < tender->recordings->len; i++) {
         struct ct_recording *recording = tender->recordings->pdata[i];
         if (!ct_recording_seal(recording))

@@ -42,6 +42,13 @@ void ct_escape_for_terminal(GString *out, const char *text)
     }
 }
 
+char *ct_printable(const char *text)
+{
+    GString *line = g_string_new(NULL);
+    ct_escape_for_terminal(line, text ?: "");
+    return g_string_free(line, false);
+}
+
 void ct_escape_for_csv(GString *out, const char *text)
 {
     bool quoted = strpbrk(text, "\",;") != NULL;

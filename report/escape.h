@@ -6,6 +6,9 @@
 /* One line of valid UTF-8: bytes that are invalid or would not print, escape codes among them, become \xNN. */
 void ct_escape_for_terminal(GString *out, const char *text);
 
+/* Returns such a line, for the caller to free. NULL gives an empty line. */
+char *ct_printable(const char *text);
+
 /* As above, quoted if need be, and after an apostrophe if a spreadsheet would take it for a formula. */
 void ct_escape_for_csv(GString *out, const char *text);
 

@@ -2,8 +2,9 @@
  *
  * They take a function's inclusive cost from the calls that lead to it, if there are any. So "(all)" calls the roots,
  * which other functions may call too. */
-#include "report/export/graph.h"
+#include "report/escape.h"
 #include "report/export/labels.h"
+#include "report/reduce/graph.h"
 #include "report/render/format.h"
 #include "report/words.h"
 
@@ -64,7 +65,7 @@ static void write_functions(const struct writer *writer, const GArray *edges)
             const struct ct_edge *edge = &g_array_index(edges, struct ct_edge, next);
             uint32_t callee_line = write_function(writer, edge->callee, true);
             fprintf(writer->file, "calls=%" PRIu64 " %u\n%u %" PRIu64 "\n", MAX(edge->calls, 1), callee_line, line,
-                    edge->total_ns);
+                    edge->outermost_ns);
         }
     }
 }
@@ -93,35 +94,27 @@ static void note_uncalled_edges(struct ct_findings *findings, const GArray *edge
     for (guint i = 0; i < edges->len; i++)
         count += !g_array_index(edges, struct ct_edge, i).calls;
     if (count)
-        g_ptr_array_add(findings->notes,
-                        g_strdup_printf("the format needs a call wherever there is time, so the counts include %s "
-                                        "for frames that have none, such as inherited ones",
-                                        ct_words_quantity(count, "call", "calls").chars));
+        CT_SAY(findings->notes,
+               "the format needs a call wherever there is time, so the counts include %s "
+               "for frames that have none, such as inherited ones",
+               ct_words_quantity(count, "call", "calls").chars);
 }
 
-static void write_profile(FILE *file, struct ct_analysis *analysis, const struct ct_paths *paths)
+static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
 {
-    g_autoptr(GArray) edges = ct_graph_edges(paths, ct_query_row_count(analysis->query));
+    g_auto(CtPaths) paths = ct_paths_make(analysis->query);
+    if (!ct_analysis_run_paths(analysis, &paths, error))
+        return false;
+    g_autoptr(GArray) edges = ct_graph_edges(&paths);
+    g_array_sort(edges, ct_edge_compare);
     g_autoptr(GPtrArray) labels = ct_labels_make(analysis->query);
     g_autoptr(GHashTable) modules = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) functions = g_hash_table_new(g_str_hash, g_str_equal);
     note_uncalled_edges(&analysis->findings, edges);
-    write_header(file, analysis);
-    write_functions(&(struct writer){file, analysis, labels, modules, files, functions}, edges);
-}
-
-static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
-{
-    struct ct_paths paths;
-    ct_paths_init(&paths, analysis->query);
-    bool replayed = ct_analysis_run(analysis, &paths.sink, error);
-    if (replayed) {
-        ct_paths_sum(&paths);
-        write_profile(destination->file, analysis, &paths);
-    }
-    ct_paths_clear(&paths);
-    return replayed;
+    write_header(destination->file, analysis);
+    write_functions(&(struct writer){destination->file, analysis, labels, modules, files, functions}, edges);
+    return true;
 }
 
 const struct ct_format ct_callgrind_format = {

@@ -1,7 +1,6 @@
 /* A line for each call path, as flame graph tools read them: main;parse;next_token 1000 */
 #include "report/escape.h"
-#include "report/export/graph.h"
-#include "report/export/samples.h"
+#include "report/export/short_paths.h"
 #include "report/render/format.h"
 
 #include <inttypes.h>
@@ -84,40 +83,19 @@ static uint32_t greatest_depth(const struct ct_paths *paths)
     return greatest;
 }
 
-static void shorten_paths(struct ct_paths *paths, struct ct_analysis *analysis)
-{
-    struct ct_samples samples = ct_samples_make(paths, ct_query_row_count(analysis->query));
-    ct_samples_tell_losses(&samples, &analysis->findings);
-    ct_paths_clear(paths);
-    ct_paths_init(paths, analysis->query);
-    g_autofree uint32_t *nodes = g_new0(uint32_t, samples.all->len);
-    for (guint i = 1; i < samples.all->len; i++) {
-        const struct ct_sample *sample = &g_array_index(samples.all, struct ct_sample, i);
-        struct ct_summed_path path = {NULL, sample->row, sample->calls, sample->self_ns, sample->cpu_self_ns};
-        nodes[i] = ct_paths_add(paths, nodes[sample->parent], &path);
-    }
-    g_array_unref(samples.all);
-    ct_paths_sum(paths);
-}
-
 static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
 {
     g_autoptr(GHashTable) rows_by_label = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) by_row = g_array_new(false, true, sizeof(struct label));
     struct labels labels = {analysis->query, rows_by_label, by_row};
-    struct ct_paths paths;
-    ct_paths_init(&paths, analysis->query);
+    g_auto(CtPaths) paths = ct_paths_make(analysis->query);
     paths.alias = alias_of;
     paths.alias_context = &labels;
-    bool replayed = ct_analysis_run(analysis, &paths.sink, error);
-    if (replayed) {
-        ct_paths_sum(&paths);
-        if (greatest_depth(&paths) > MAX_EXACT_DEPTH)
-            shorten_paths(&paths, analysis);
-        write_paths(destination->file, paths.nodes, &labels, analysis->weight);
-    }
-    ct_paths_clear(&paths);
-    return replayed;
+    if (!ct_analysis_run_paths(analysis, &paths, error) ||
+        (greatest_depth(&paths) > MAX_EXACT_DEPTH && !ct_paths_shorten(&paths, &analysis->findings, error)))
+        return false;
+    write_paths(destination->file, paths.nodes, &labels, analysis->weight);
+    return true;
 }
 
 const struct ct_format ct_folded_format = {

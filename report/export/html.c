@@ -4,8 +4,8 @@
 #include "report/error.h"
 #include "report/escape.h"
 #include "report/export/embedded.h"
-#include "report/export/graph.h"
 #include "report/export/labels.h"
+#include "report/reduce/graph.h"
 #include "report/render/format.h"
 #include "report/render/shorten.h"
 #include "report/words.h"
@@ -164,10 +164,8 @@ static uint64_t find_cut_ns(struct page *page, GArray *times_ns, guint limit, co
         cut_ns = g_array_index(times_ns, uint64_t, limit) + 1;
         while (limit && g_array_index(times_ns, uint64_t, limit - 1) < cut_ns)
             limit--;
-        g_ptr_array_add(page->analysis->findings.notes,
-                        g_strdup_printf("the page leaves out %s %s that took less than %s ns each",
-                                        ct_words_count(times_ns->len - limit).chars, what,
-                                        ct_words_count(cut_ns).chars));
+        CT_SAY(page->analysis->findings.notes, "the page leaves out %s %s that took less than %s ns each",
+               ct_words_count(times_ns->len - limit).chars, what, ct_words_count(cut_ns).chars);
     }
     g_array_unref(times_ns);
     return cut_ns;
@@ -175,20 +173,21 @@ static uint64_t find_cut_ns(struct page *page, GArray *times_ns, guint limit, co
 
 static void write_edges(struct page *page)
 {
-    g_autoptr(GArray) edges = ct_graph_edges(&page->paths, ct_query_row_count(page->analysis->query));
+    g_autoptr(GArray) edges = ct_graph_edges(&page->paths);
+    g_array_sort(edges, ct_edge_compare);
     GArray *times_ns = g_array_new(false, false, sizeof(uint64_t));
     for (guint i = 0; i < edges->len; i++)
-        g_array_append_val(times_ns, g_array_index(edges, struct ct_edge, i).total_ns);
+        g_array_append_val(times_ns, g_array_index(edges, struct ct_edge, i).outermost_ns);
     uint64_t cut_ns = find_cut_ns(page, times_ns, MAX_EDGES, "pairs of caller and callee");
 
     begin_list(page, "edges", "caller,callee,calls,total_ns,is_recursive");
     for (guint i = 0; i < edges->len; i++) {
         const struct ct_edge *edge = &g_array_index(edges, struct ct_edge, i);
-        if (edge->total_ns < cut_ns)
+        if (edge->outermost_ns < cut_ns)
             continue;
         begin_row(page);
-        fprintf(page->file, "%u,%u,%" PRIu64 ",%" PRIu64 ",%d", edge->caller, edge->callee, edge->calls, edge->total_ns,
-                edge->is_recursive);
+        fprintf(page->file, "%u,%u,%" PRIu64 ",%" PRIu64 ",%d", edge->caller, edge->callee, edge->calls,
+                edge->outermost_ns, edge->is_recursive);
     }
     end_list(page);
 }
@@ -241,7 +240,7 @@ static void write_profile(struct page *page)
     write_sentences(page->file, "warnings", analysis->findings.warnings);
     write_sentences(page->file, "notes", analysis->findings.notes);
     fprintf(page->file, "\"duration_ns\":%" PRIu64 ",\"calls\":%" PRIu64 ",",
-            ct_trace_elapsed_ns(trace, analysis->totals.end_ns), ct_tally_calls(&analysis->totals.sum));
+            ct_trace_elapsed_ns(trace, analysis->totals.summary.end_ns), ct_tally_calls(&analysis->totals.sum));
     fprintf(page->file, "\"threads\":%u,\"processes\":%u,\"is_partial\":%d,\"program\":", trace->streams->len,
             trace->images->len, ct_selection_is_partial(&analysis->query->selection));
     write_text(page->file, ct_program_name(trace));
@@ -282,15 +281,12 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
         g_set_error(error, CT_ERROR, CT_ERROR_USAGE, "the html format takes no --by; use --thread or --pid");
         return false;
     }
-    struct page page = {.file = destination->file, .analysis = analysis};
-    ct_paths_init(&page.paths, analysis->query);
-    bool made = ct_analysis_run(analysis, &page.paths.sink, error) &&
+    struct page page = {.file = destination->file, .analysis = analysis, .paths = ct_paths_make(analysis->query)};
+    bool made = ct_analysis_run_paths(analysis, &page.paths, error) &&
                 fill_table(&page.functions, &ct_functions_view, function_columns, analysis, error) &&
                 fill_table(&page.health, &ct_health_view, health_columns, analysis, error);
-    if (made) {
-        ct_paths_sum(&page.paths);
+    if (made)
         write_page(&page);
-    }
     ct_table_clear(&page.health);
     ct_table_clear(&page.functions);
     ct_paths_clear(&page.paths);

@@ -11,13 +11,6 @@ enum detail {
     DETAILS,
 };
 
-char *ct_printable(const char *text)
-{
-    GString *line = g_string_new(NULL);
-    ct_escape_for_terminal(line, text ?: "");
-    return g_string_free(line, false);
-}
-
 const char *ct_program_name(const struct ct_trace *trace)
 {
     for (guint i = 0; i < trace->images->len; i++) {

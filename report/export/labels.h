@@ -9,6 +9,3 @@ GPtrArray *ct_labels_make(const struct ct_query *query);
 
 /* A title for the trace: the file name of its first program. */
 const char *ct_program_name(const struct ct_trace *trace);
-
-/* Returns text as one line of valid UTF-8, for the caller to free. NULL gives an empty line. */
-char *ct_printable(const char *text);

@@ -1,5 +1,6 @@
 /* A Perfetto trace of track events. It names no clock: with one, Perfetto would want clock snapshots too. */
 #include "common/base/text.h"
+#include "report/escape.h"
 #include "report/export/labels.h"
 #include "report/export/protobuf.h"
 #include "report/export/timeline.h"

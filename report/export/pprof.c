@@ -1,7 +1,8 @@
 /* A gzipped profile.proto, with a sample for each call path. A row's id is that of its function and its location. */
+#include "report/escape.h"
 #include "report/export/labels.h"
 #include "report/export/protobuf.h"
-#include "report/export/samples.h"
+#include "report/export/short_paths.h"
 #include "report/render/format.h"
 
 #include <zlib.h>
@@ -92,19 +93,19 @@ static void write_sample_type(struct writer *writer, const char *name, const cha
 }
 
 /* The last type is the one that pprof shows by default. */
-static void write_samples(struct writer *writer, const GArray *all)
+static void write_samples(struct writer *writer, const struct ct_paths *paths)
 {
     write_sample_type(writer, "calls", "count");
     write_sample_type(writer, "cpu", "nanoseconds");
     write_sample_type(writer, "wall", "nanoseconds");
-    const struct ct_sample *samples = &g_array_index(all, struct ct_sample, 0);
-    for (guint i = 1; i < all->len && !ferror(writer->file); i++) {
-        for (guint frame = i; frame; frame = samples[frame].parent)
-            ct_proto_varint(writer->inner, samples[frame].row);
+    const struct ct_path *nodes = paths->nodes;
+    for (guint i = 1; i < paths->count && !ferror(writer->file); i++) {
+        for (guint frame = i; frame; frame = nodes[frame].parent)
+            ct_proto_varint(writer->inner, nodes[frame].row);
         ct_proto_nest(writer->message, SAMPLE_LOCATIONS, writer->inner);
-        ct_proto_varint(writer->inner, samples[i].calls);
-        ct_proto_varint(writer->inner, samples[i].cpu_self_ns);
-        ct_proto_varint(writer->inner, samples[i].self_ns);
+        ct_proto_varint(writer->inner, nodes[i].calls);
+        ct_proto_varint(writer->inner, nodes[i].cpu_self_ns);
+        ct_proto_varint(writer->inner, nodes[i].self_ns);
         ct_proto_nest(writer->message, SAMPLE_VALUES, writer->inner);
         end_message(writer, PROFILE_SAMPLE);
     }
@@ -144,7 +145,7 @@ static void write_comments(struct writer *writer, const GPtrArray *sentences)
         ct_proto_number(writer->profile, PROFILE_COMMENT, string_index(writer, sentences->pdata[i]));
 }
 
-static void write_profile(FILE *file, struct ct_analysis *analysis, const struct ct_samples *samples)
+static void write_profile(FILE *file, struct ct_analysis *analysis, const struct ct_paths *paths)
 {
     const struct ct_trace *trace = analysis->query->trace;
     g_autoptr(GPtrArray) labels = ct_labels_make(analysis->query);
@@ -157,11 +158,11 @@ static void write_profile(FILE *file, struct ct_analysis *analysis, const struct
         g_error("out of memory");
 
     string_index(&writer, ""); /* must be the first */
-    write_samples(&writer, samples->all);
+    write_samples(&writer, paths);
     write_mapping(&writer, trace);
     for (uint32_t id = CT_UNKNOWN_ROW; id < labels->len; id++)
         write_function(&writer, ct_query_row(analysis->query, id), labels->pdata[id]);
-    ct_proto_number(profile, PROFILE_DURATION_NS, ct_trace_elapsed_ns(trace, analysis->totals.end_ns));
+    ct_proto_number(profile, PROFILE_DURATION_NS, ct_trace_elapsed_ns(trace, analysis->totals.summary.end_ns));
     write_comments(&writer, analysis->findings.warnings);
     write_comments(&writer, analysis->findings.notes);
     compress_profile(&writer, Z_FINISH);
@@ -170,18 +171,12 @@ static void write_profile(FILE *file, struct ct_analysis *analysis, const struct
 
 static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
 {
-    struct ct_paths paths;
-    ct_paths_init(&paths, analysis->query);
-    bool made = ct_takes_binary(destination, error) && ct_analysis_run(analysis, &paths.sink, error);
-    if (made) {
-        ct_paths_sum(&paths);
-        struct ct_samples samples = ct_samples_make(&paths, ct_query_row_count(analysis->query));
-        ct_samples_tell_losses(&samples, &analysis->findings);
-        write_profile(destination->file, analysis, &samples);
-        g_array_unref(samples.all);
-    }
-    ct_paths_clear(&paths);
-    return made;
+    g_auto(CtPaths) paths = ct_paths_make(analysis->query);
+    if (!ct_takes_binary(destination, error) || !ct_analysis_run_paths(analysis, &paths, error) ||
+        !ct_paths_shorten(&paths, &analysis->findings, error))
+        return false;
+    write_profile(destination->file, analysis, &paths);
+    return true;
 }
 
 const struct ct_format ct_pprof_format = {

@@ -2,9 +2,7 @@
 #include "common/format/codec/pack.h"
 #include "report/compare.h"
 #include "report/error.h"
-#include "report/reduce/parts.h"
-#include "report/reduce/paths.h"
-#include "report/reduce/visits.h"
+#include "report/reduce/sums.h"
 #include "report/render/format.h"
 
 enum {
@@ -16,9 +14,9 @@ struct writer {
     struct ct_sink sink;
     const struct ct_query *query;
     struct ct_packer *packer;
-    struct ct_parts parts;
+    struct ct_sums parts;
     struct ct_paths paths;
-    struct ct_visits visits;
+    struct ct_sums visits;
     bool has_told_damage;
 
     GHashTable *records;     /* a GString for each recording, since its header must tell its length */
@@ -156,16 +154,16 @@ static void put_calls(struct writer *writer)
 
 static void init_sums(struct writer *writer)
 {
-    ct_parts_init(&writer->parts, CT_BY_THREAD);
-    ct_paths_init(&writer->paths, writer->query);
-    ct_visits_init(&writer->visits);
+    writer->parts = ct_sums_of_parts(CT_BY_THREAD);
+    writer->paths = ct_paths_make(writer->query);
+    writer->visits = ct_sums_of_visits();
 }
 
 static void clear_sums(struct writer *writer)
 {
-    ct_visits_clear(&writer->visits);
+    ct_sums_clear(&writer->visits);
     ct_paths_clear(&writer->paths);
-    ct_parts_clear(&writer->parts);
+    ct_sums_clear(&writer->parts);
 }
 
 static void add_image(struct ct_sink *sink, const struct ct_image *image, const struct ct_summary *summary)

@@ -174,18 +174,17 @@ static int compare_by_track(const void *left, const void *right)
 static void add_notes(const struct ct_timeline *timeline, GPtrArray *notes)
 {
     if (timeline->short_calls)
-        g_ptr_array_add(notes, g_strdup_printf("the timeline leaves out %s shorter than %s ns; --from, --to and "
-                                               "--thread make room for them",
-                                               ct_words_quantity(timeline->short_calls, "call", "calls").chars,
-                                               ct_words_count(timeline->shortest_ns).chars));
+        CT_SAY(notes,
+               "the timeline leaves out %s shorter than %s ns; --from, --to and "
+               "--thread make room for them",
+               ct_words_quantity(timeline->short_calls, "call", "calls").chars,
+               ct_words_count(timeline->shortest_ns).chars);
     if (timeline->deep_calls)
-        g_ptr_array_add(notes, g_strdup_printf("the timeline leaves out %s more than %u frames deep",
-                                               ct_words_quantity(timeline->deep_calls, "call", "calls").chars,
-                                               timeline->limits.depth));
+        CT_SAY(notes, "the timeline leaves out %s more than %u frames deep",
+               ct_words_quantity(timeline->deep_calls, "call", "calls").chars, timeline->limits.depth);
     if (timeline->late_instants)
-        g_ptr_array_add(notes, g_strdup_printf("the timeline has %s marks and events, and leaves out %s more",
-                                               ct_words_count(timeline->limits.instants).chars,
-                                               ct_words_count(timeline->late_instants).chars));
+        CT_SAY(notes, "the timeline has %s marks and events, and leaves out %s more",
+               ct_words_count(timeline->limits.instants).chars, ct_words_count(timeline->late_instants).chars);
 }
 
 void ct_timeline_finish(struct ct_timeline *timeline, struct ct_findings *findings)

@@ -1,5 +1,4 @@
 /* The first pass over a file: keeps what its small records say, and where its chunks are. */
-#include "common/format/trace/reader.h"
 #include "report/error.h"
 #include "report/read/notes.h"
 
@@ -35,9 +34,9 @@ static struct ct_image *image_for(struct ct_trace *trace, struct ct_recording *r
         .streams = g_ptr_array_new(),
         .restart_times_ns = g_array_new(false, false, sizeof(uint64_t)),
         .streams_by_number = g_hash_table_new(NULL, NULL),
+        .notebook = ct_notebook_for(trace->notebooks, id),
         .restarts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
-    ct_notebook_init(&image->notebook, &image->info);
     g_ptr_array_add(trace->images, image);
     g_hash_table_insert(trace->images_by_id, &image->id, image);
     return image;
@@ -80,6 +79,7 @@ static bool add_description(struct ct_image *image, const void *body, size_t siz
     add_clock(image, info.end);
     if (info.state >= image->info.state)
         image->info = info;
+    ct_notebook_describe(image->notebook, &image->info);
     image->described = true;
     return true;
 }
@@ -148,7 +148,7 @@ static bool add_record(struct ct_trace *trace, struct ct_recording *recording, c
     if (record->kind < CT_RECORD_IMAGE || record->kind > CT_RECORD_PATHS)
         return true;
     struct ct_image *image = image_for(trace, recording, record->image);
-    struct ct_extent extent = {reader->body_offset, record->body_bytes, reader->fd};
+    struct ct_extent extent = reader->body;
     image->input = trace->inputs->pdata[trace->inputs->len - 1];
     add_clock(image, record->clock);
     if (record->kind == CT_RECORD_EVENTS) {

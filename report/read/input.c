@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,23 +59,6 @@ static int open_seekable(const char *path, GError **error)
     return copy;
 }
 
-/* Returns a trace in memory that continues the recording, or -1. It holds all that could be read. */
-static int copy_spools(struct ct_trace *trace, uint64_t recording, const char *folder)
-{
-    struct ct_packer *packer = ct_packer_open();
-    struct ct_output copy = {.fd = memfd_create("calltime-spool", MFD_CLOEXEC)};
-    if (copy.fd >= 0 && !(packer && ct_output_begin(&copy, recording, ""))) {
-        close(copy.fd);
-        copy.fd = -1;
-    }
-    if (copy.fd < 0 || !ct_seal_copy_spools(packer, &copy, folder))
-        trace->damage.unreadable_spools++;
-    ct_packer_close(packer);
-    return copy.fd;
-}
-
-/* The spool is copied before the file is read, so what a running program moves between them is seen twice, not never.
- */
 static bool add_spools(struct ct_trace *trace, const char *path, int fd, GError **error)
 {
     struct ct_file_header header;
@@ -87,7 +69,9 @@ static bool add_spools(struct ct_trace *trace, const char *path, int fd, GError 
     ct_seal_find_spool(&folder, real_path, fd, &header);
     if (folder.overflowed || !g_file_test(folder.chars, G_FILE_TEST_IS_DIR))
         return true;
-    int copy = copy_spools(trace, header.recording, folder.chars);
+    bool is_whole;
+    int copy = ct_reader_copy_spools(header.recording, folder.chars, &is_whole);
+    trace->damage.unreadable_spools += !is_whole;
     if (copy < 0)
         return true;
     if (!ct_trace_add_records(trace, copy, path, error))

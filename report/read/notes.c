@@ -37,9 +37,9 @@ static bool add_note(struct ct_trace *trace, struct ct_image *image, const struc
         return true;
     if (!ct_note_is_well_formed(note))
         return false;
-    struct ct_kept_note *kept = ct_notebook_add(&image->notebook, note, payload);
+    struct ct_kept_note *kept = ct_notebook_add(image->notebook, note, payload);
     if (kept && note->kind == CT_NOTE_SIGNATURE && !add_signature(trace, kept)) {
-        g_hash_table_remove(image->notebook.notes, kept);
+        g_hash_table_remove(image->notebook->notes, kept);
         return false;
     }
     trace->note_bytes += kept ? sizeof *kept + note->payload_bytes + 1 : 0;
@@ -58,13 +58,13 @@ bool ct_notes_add(struct ct_trace *trace, struct ct_image *image, const uint8_t 
 
 const struct ct_function *ct_image_function(const struct ct_image *image, uint32_t id)
 {
-    const struct ct_kept_note *kept = ct_notebook_find(&image->notebook, CT_NOTE_FUNCTION, id);
+    const struct ct_kept_note *kept = ct_notebook_find(image->notebook, CT_NOTE_FUNCTION, id);
     return kept ? kept->meaning : NULL;
 }
 
 const struct ct_signature *ct_image_signature(const struct ct_image *image, uint32_t id)
 {
-    const struct ct_kept_note *kept = ct_notebook_find(&image->notebook, CT_NOTE_SIGNATURE, id);
+    const struct ct_kept_note *kept = ct_notebook_find(image->notebook, CT_NOTE_SIGNATURE, id);
     return kept ? kept->meaning : NULL;
 }
 
@@ -77,7 +77,7 @@ uint64_t ct_image_restart_ns(const struct ct_image *image, uint32_t id)
 void ct_image_each_note(const struct ct_image *image, ct_note_taker *take, void *context)
 {
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, image->notebook.notes);
+    g_hash_table_iter_init(&iterator, image->notebook->notes);
     for (void *kept; g_hash_table_iter_next(&iterator, &kept, NULL);)
         take(&((struct ct_kept_note *)kept)->note, ((struct ct_kept_note *)kept)->payload, context);
     g_hash_table_iter_init(&iterator, image->restarts);
@@ -91,7 +91,7 @@ static struct ct_module *module_of(struct ct_trace *trace, const struct ct_image
 {
     struct ct_module *module = g_hash_table_lookup(known, GUINT_TO_POINTER(id));
     const struct ct_kept_note *kept =
-        module || id == CT_NO_MODULE ? NULL : ct_notebook_find(&image->notebook, CT_NOTE_MODULE, id);
+        module || id == CT_NO_MODULE ? NULL : ct_notebook_find(image->notebook, CT_NOTE_MODULE, id);
     if (!kept)
         return module;
     g_autofree char *build_id = ct_hex_of(kept->payload, kept->note.value);
@@ -104,7 +104,7 @@ static void catalog_functions(struct ct_trace *trace, struct ct_image *image)
 {
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
     GHashTableIter notes;
-    g_hash_table_iter_init(&notes, image->notebook.notes);
+    g_hash_table_iter_init(&notes, image->notebook->notes);
     for (void *key; g_hash_table_iter_next(&notes, &key, NULL);) {
         struct ct_kept_note *kept = key;
         if (kept->note.kind == CT_NOTE_FUNCTION)
@@ -117,13 +117,13 @@ static void catalog_functions(struct ct_trace *trace, struct ct_image *image)
 static void apply_verdicts(struct ct_trace *trace, struct ct_image *image, GHashTable *rules)
 {
     GHashTableIter notes;
-    g_hash_table_iter_init(&notes, image->notebook.notes);
+    g_hash_table_iter_init(&notes, image->notebook->notes);
     for (void *key; g_hash_table_iter_next(&notes, &key, NULL);) {
         struct ct_kept_note *kept = key;
         if (kept->note.kind == CT_NOTE_RULE && !g_hash_table_contains(rules, kept->payload)) {
             g_hash_table_insert(rules, kept->payload, GINT_TO_POINTER(false));
         } else if (kept->note.kind == CT_NOTE_RULE_MATCHED) {
-            const struct ct_kept_note *rule = ct_notebook_find(&image->notebook, CT_NOTE_RULE, kept->note.id);
+            const struct ct_kept_note *rule = ct_notebook_find(image->notebook, CT_NOTE_RULE, kept->note.id);
             if (rule)
                 g_hash_table_insert(rules, (void *)rule->payload, GINT_TO_POINTER(true));
         } else if (kept->note.kind == CT_NOTE_THROTTLED) {

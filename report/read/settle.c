@@ -47,17 +47,6 @@ static int compare_times(const void *left, const void *right)
     return CT_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static void link_ancestors(struct ct_trace *trace, struct ct_image *start)
-{
-    for (struct ct_image *image = start; image && !image->walked_from; image = image->parent) {
-        image->walked_from = start;
-        struct ct_image *parent =
-            image->info.parent_image ? g_hash_table_lookup(trace->images_by_id, &image->info.parent_image) : NULL;
-        image->parent = parent && parent->walked_from != start ? parent : NULL;
-        image->notebook.parent = image->parent ? &image->parent->notebook : NULL;
-    }
-}
-
 static struct ct_timebase timebase_of(const struct ct_image *image)
 {
     const struct ct_image_info *info = &image->info;
@@ -128,14 +117,8 @@ static bool lacks_spool(const struct ct_image *image)
 }
 
 /* An image can be there both in full and reduced. Its events tell more, unless they stop earlier. */
-static void choose_source(struct ct_trace *trace, struct ct_image *image)
+static void choose_source(struct ct_trace *trace, struct ct_image *image, uint64_t events)
 {
-    uint64_t events = 0;
-    for (guint i = 0; i < image->streams->len; i++) {
-        const GArray *chunks = ((struct ct_stream *)image->streams->pdata[i])->chunks;
-        const struct ct_chunk *last = chunks->len ? &g_array_index(chunks, struct ct_chunk, chunks->len - 1) : NULL;
-        events += last ? last->first_event + last->event_count : 0;
-    }
     const struct ct_summary *summary = &image->reduction->summary;
     if (events && events >= summary->events) {
         g_clear_pointer(&image->reduction, ct_reduction_free);
@@ -149,11 +132,12 @@ static void choose_source(struct ct_trace *trace, struct ct_image *image)
 /* Puts the image's streams in their places in the trace's list, from *stream_count on. */
 static void settle_image(struct ct_trace *trace, struct ct_image *image, uint32_t *stream_count)
 {
-    link_ancestors(trace, image);
+    ct_notebook_link(trace->notebooks, image->notebook);
     image->timebase = timebase_of(image);
     image->hook_ps = hook_ps_of(image);
     list_restart_times(image);
     g_ptr_array_sort(image->streams, compare_streams);
+    uint64_t events = 0;
     for (guint i = 0; i < image->streams->len; i++) {
         struct ct_stream *stream = image->streams->pdata[i];
         stream->index = (*stream_count)++;
@@ -162,17 +146,22 @@ static void settle_image(struct ct_trace *trace, struct ct_image *image, uint32_
         g_array_sort(stream->checkpoints, compare_checkpoints);
         if (image->info.ring_bytes && !trace->damage.records)
             start_after_overwritten(stream->chunks);
+        const struct ct_chunk *last =
+            stream->chunks->len ? &g_array_index(stream->chunks, struct ct_chunk, stream->chunks->len - 1) : NULL;
+        uint64_t end_event = last ? last->first_event + last->event_count : 0;
+        stream->promised_events = MAX(stream->promised_events, end_event);
+        events += end_event;
     }
     if (image->reduction)
-        choose_source(trace, image);
+        choose_source(trace, image, events);
     trace->unwritten_calls += image->info.lost_calls;
     bool is_spool_missing = lacks_spool(image);
     trace->damage.missing_spools += is_spool_missing;
     image->input->is_flawed |= is_spool_missing || image->info.lost_calls;
     if (!trace->start_ns)
         trace->start_ns = image->info.start.ns;
-    const struct ct_image *last = trace->images->pdata[trace->images->len - 1];
-    trace->has_several_hosts |= image->described && strcmp(image->info.host, last->info.host) != 0;
+    const struct ct_image *newest = trace->images->pdata[trace->images->len - 1];
+    trace->has_several_hosts |= image->described && strcmp(image->info.host, newest->info.host) != 0;
 }
 
 bool ct_trace_settle(struct ct_trace *trace, GError **error)

@@ -56,7 +56,6 @@ static void free_image(void *pointer)
     g_ptr_array_unref(image->streams);
     g_array_unref(image->restart_times_ns);
     g_hash_table_unref(image->streams_by_number);
-    ct_notebook_clear(&image->notebook);
     g_hash_table_unref(image->restarts);
     ct_reduction_free(image->reduction);
     g_free(image);
@@ -75,9 +74,12 @@ struct ct_trace *ct_trace_new(const struct ct_limits *limits)
         .inputs = g_ptr_array_new_with_free_func(close_input),
         .recordings = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_recording),
         .images_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
+        .notebooks = ct_notebooks_new(),
         .signatures = g_ptr_array_new_with_free_func(g_free),
         .fetcher = ct_fetcher_open(),
     };
+    if (!trace->fetcher)
+        g_error("out of memory");
     return trace;
 }
 
@@ -87,6 +89,7 @@ void ct_trace_close(struct ct_trace *trace)
     ct_fetcher_close(trace->fetcher);
     g_ptr_array_unref(trace->signatures);
     g_hash_table_unref(trace->images_by_id);
+    g_hash_table_unref(trace->notebooks);
     g_hash_table_unref(trace->recordings);
     for (guint i = 0; i < trace->skipped_imports->len; i++)
         g_free(g_array_index(trace->skipped_imports, struct ct_skipped_import, i).name);

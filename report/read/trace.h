@@ -4,8 +4,8 @@
 #pragma once
 
 #include "common/format/trace/notebook.h"
+#include "common/format/trace/reader.h"
 #include "common/format/trace/reduced.h"
-#include "report/read/fetch.h"
 #include "report/read/signature.h"
 #include "report/symbols/catalog.h"
 
@@ -29,6 +29,13 @@ struct ct_input {
     char name[];    /* for messages */
 };
 
+/* An EVENTS record. */
+struct ct_chunk {
+    struct ct_extent body;
+    uint64_t first_event;
+    uint32_t event_count;
+};
+
 /* A STREAM record. */
 struct ct_checkpoint {
     struct ct_extent body;
@@ -44,9 +51,9 @@ struct ct_stream {
     uint32_t index;             /* in the trace's list of streams */
     struct ct_stream_info info; /* the latest; zeroes if there is none */
     char name[sizeof((struct ct_stream_info){0}.name) + 1];
-    uint64_t promised_events;
-    GArray *chunks;      /* struct ct_chunk, by first event; they may overlap */
-    GArray *checkpoints; /* struct ct_checkpoint, earliest first */
+    uint64_t promised_events; /* how many it has, by its checkpoints and its last chunk */
+    GArray *chunks;           /* struct ct_chunk, by first event; they may overlap */
+    GArray *checkpoints;      /* struct ct_checkpoint, earliest first */
 };
 
 /* A THREAD, TALLIES or PATHS record. */
@@ -76,7 +83,6 @@ struct ct_image {
     uint64_t id;
     struct ct_recording *recording;
     struct ct_input *input;    /* the last with a record of it */
-    struct ct_image *parent;   /* or NULL; never a cycle */
     struct ct_image_info info; /* zeroes unless described; its strings are terminated */
     bool described;
     bool has_chunks;
@@ -89,9 +95,8 @@ struct ct_image {
 
     /* Private to read/. */
     GHashTable *streams_by_number;
-    struct ct_notebook notebook; /* a note means a struct ct_signature or, once settled, a struct ct_function */
-    GHashTable *restarts;        /* the latest time of each function, by id */
-    struct ct_image *walked_from;
+    struct ct_notebook *notebook; /* a note means a struct ct_signature or, once settled, a struct ct_function */
+    GHashTable *restarts;         /* the latest time of each function, by id */
 };
 
 /* An imported function that CALLTIME_LIBCALLS chose, and whose calls were not all timed. */
@@ -129,6 +134,7 @@ struct ct_trace {
     /* Private to read/. */
     struct ct_fetcher *fetcher;
     GHashTable *images_by_id;
+    GHashTable *notebooks;
     GPtrArray *signatures;
     uint64_t note_bytes;
 };

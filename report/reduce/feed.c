@@ -45,7 +45,8 @@ struct ct_feed {
 static struct tools *open_tools(const struct ct_feed *feed)
 {
     struct tools *tools = g_new(struct tools, 1);
-    tools->fetcher = ct_fetcher_open();
+    if (!(tools->fetcher = ct_fetcher_open()))
+        g_error("out of memory");
     tools->digester = ct_digester_open(feed->row_count, feed->wants);
     return tools;
 }
@@ -74,8 +75,9 @@ static struct ct_batch *fill(struct tools *tools, struct ct_batch *batch)
     const struct ct_chunk *chunk = &g_array_index(order->stream->chunks, struct ct_chunk, order->chunk);
     if (!order->is_digested)
         make_room(batch, chunk->event_count);
-    struct ct_events events = order->is_digested ? (struct ct_events){0, tools->codes, tools->times_ns} : batch->events;
-    if (!(batch->is_intact = ct_fetch_events(tools->fetcher, chunk, &image->timebase, &events)))
+    struct ct_events events =
+        order->is_digested ? (struct ct_events){chunk->event_count, tools->codes, tools->times_ns} : batch->events;
+    if (!(batch->is_intact = ct_fetch_events(tools->fetcher, chunk->body, &image->timebase, &events)))
         return batch;
     for (uint32_t i = 0; i < events.count && events.times_ns[i] < order->floor_ns; i++)
         events.times_ns[i] = order->floor_ns;

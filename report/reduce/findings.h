@@ -21,5 +21,8 @@ struct ct_findings {
     uint64_t min_duration_ns;
 };
 
+/* Adds a formatted sentence to the warnings or the notes. */
+#define CT_SAY(sentences, ...) g_ptr_array_add(sentences, g_strdup_printf(__VA_ARGS__))
+
 void ct_findings_draw(struct ct_findings *findings, const struct ct_query *query, const struct ct_totals *totals);
 void ct_findings_clear(struct ct_findings *findings); /* accepts zeroes */

@@ -24,7 +24,7 @@ void ct_ledger_open(struct ct_ledger *ledger, struct ct_query *query, struct ct_
 {
     const struct ct_trace *trace = query->trace;
     const struct ct_selection *selection = &query->selection;
-    *totals = (struct ct_totals){.end_ns = trace->start_ns, .flawed_inputs = g_hash_table_new(NULL, NULL)};
+    *totals = (struct ct_totals){.summary.end_ns = trace->start_ns, .flawed_inputs = g_hash_table_new(NULL, NULL)};
     *ledger = (struct ct_ledger){
         .query = query,
         .trace = trace,

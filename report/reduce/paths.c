@@ -89,9 +89,9 @@ static void leave(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUS
     }
 }
 
-void ct_paths_init(struct ct_paths *paths, const struct ct_query *query)
+struct ct_paths ct_paths_make(const struct ct_query *query)
 {
-    *paths = (struct ct_paths){
+    return (struct ct_paths){
         .sink = {.enter = enter, .leave = leave, .add_path = add_path},
         .query = query,
         .nodes = g_new0(struct ct_path, FIRST_ROOM),
@@ -115,11 +115,27 @@ void ct_paths_sum(struct ct_paths *paths)
         struct ct_path *parent = &paths->nodes[node->parent];
         node->total_ns += node->self_ns;
         node->cpu_total_ns += node->cpu_self_ns;
-        if (!node->calls && !node->total_ns && !node->first_child)
+        if (!ct_path_is_used(node))
             continue;
         parent->total_ns += node->total_ns;
         parent->cpu_total_ns += node->cpu_total_ns;
         node->next_sibling = parent->first_child;
         parent->first_child = index;
     }
+}
+
+bool *ct_paths_find_recursion(const struct ct_paths *paths)
+{
+    const struct ct_path *nodes = paths->nodes;
+    bool *is_recursive = g_new0(bool, paths->count);
+    g_autofree uint32_t *open_frames = g_new0(uint32_t, ct_query_row_count(paths->query));
+    for (uint32_t index = nodes[0].first_child; index;) {
+        const struct ct_path *node = &nodes[index];
+        is_recursive[index] = open_frames[node->row]++;
+        for (index = node->first_child; !index && node != nodes; node = &nodes[node->parent]) {
+            open_frames[node->row]--;
+            index = node->next_sibling;
+        }
+    }
+    return is_recursive;
 }

@@ -33,11 +33,22 @@ struct ct_paths {
     uint32_t *slots; /* nodes by parent and row, open-addressed, four for each that there is room for */
 };
 
-void ct_paths_init(struct ct_paths *paths, const struct ct_query *query);
+struct ct_paths ct_paths_make(const struct ct_query *query);
 void ct_paths_clear(struct ct_paths *paths);
+typedef struct ct_paths CtPaths;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CtPaths, ct_paths_clear)
 
 /* Adds to a child of a node, and returns that child. A path with no stream gets no root for --by. */
 uint32_t ct_paths_add(struct ct_paths *paths, uint32_t parent, const struct ct_summed_path *path);
 
 /* After the replay: works out the totals, and links each node to its parent unless nothing was kept beneath it. */
 void ct_paths_sum(struct ct_paths *paths);
+
+/* These two need ct_paths_sum() first. A path is unused if no call was kept on it or beneath it. */
+static inline bool ct_path_is_used(const struct ct_path *node)
+{
+    return node->calls || node->total_ns || node->first_child;
+}
+
+/* Returns, for each node, whether one of its ancestors has the same row. The caller frees the array. */
+bool *ct_paths_find_recursion(const struct ct_paths *paths);

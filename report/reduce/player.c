@@ -229,10 +229,7 @@ static void step_over_gap(struct ct_player *player)
 static void finish_stream(struct ct_player *player)
 {
     const struct ct_stream *stream = player->cursor.stream;
-    const GArray *chunks = stream->chunks;
-    const struct ct_chunk *last = chunks->len ? &g_array_index(chunks, struct ct_chunk, chunks->len - 1) : NULL;
-    uint64_t promised_events = MAX(stream->promised_events, last ? last->first_event + last->event_count : 0);
-    bool is_short = player->cursor.end_event < promised_events;
+    bool is_short = player->cursor.end_event < stream->promised_events;
     /* A flight recorder can overwrite all of a busy thread's buffers before any is copied. */
     player->ledger->summary.gaps += is_short && !stream->image->info.ring_bytes;
     player->is_cut_short = is_short || stream->image->info.state == CT_IMAGE_STARTED;

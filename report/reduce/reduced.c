@@ -40,13 +40,10 @@ static bool take_visits(struct ct_ledger *ledger, const struct ct_stream *stream
 {
     if (!take(&body, &(struct ct_stream_info){0}, sizeof(struct ct_stream_info)))
         return false;
-    for (struct ct_stored_visit stored; take(&body, &stored, sizeof stored);) {
-        struct ct_place place = {.stream = stream, .fiber = (uint32_t)stored.fiber, .time_ns = stored.start_ns};
-        struct ct_visit visit = {stored.start_ns, stored.calls, stored.busy_ns, stored.cpu_ns};
+    for (struct ct_stored_visit visit; take(&body, &visit, sizeof visit);)
         for (struct ct_sink *const *sink = ledger->sinks; *sink; sink++)
             if ((*sink)->visit)
-                (*sink)->visit(*sink, &place, &visit);
-    }
+                (*sink)->visit(*sink, stream, &visit);
     return !body.left_bytes;
 }
 

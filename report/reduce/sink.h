@@ -45,14 +45,6 @@ struct ct_happening {
     size_t size_bytes;
 };
 
-/* What a stack did from being made current until it stopped being so. */
-struct ct_visit {
-    uint64_t start_ns;
-    uint64_t calls;  /* kept ones that ended */
-    int64_t busy_ns; /* time with a frame open; negative if a restart took back time of earlier visits */
-    int64_t cpu_ns;  /* the part of that for which the thread was running */
-};
-
 /* Some of one function's calls on one thread. */
 struct ct_part {
     const struct ct_stream *stream;
@@ -76,7 +68,10 @@ struct ct_sink {
     uint64_t (*enter)(struct ct_sink *sink, const struct ct_place *place, uint64_t caller_token);
     void (*leave)(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call, uint64_t token);
     void (*happen)(struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening);
-    void (*visit)(struct ct_sink *sink, const struct ct_place *place, const struct ct_visit *visit);
+
+    /* Tells what a stack did while it was current: the kept calls that ended, the time with a frame open, and the CPU
+     * time within that. The times are negative if a restart took back time from earlier visits. */
+    void (*visit)(struct ct_sink *sink, const struct ct_stream *stream, const struct ct_stored_visit *visit);
 
     /* An image's parts add up to its share of the totals, and all come before its end. */
     void (*add_part)(struct ct_sink *sink, const struct ct_part *part);

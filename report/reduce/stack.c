@@ -396,12 +396,11 @@ void ct_stack_suspend(struct ct_stack *stack)
     if (stack->ledger->cuts_stacks && !stack->was_watched)
         return;
     struct ct_clocks busy = ct_clocks_minus(callees_so_far(stack, 0), stack->reported_busy);
-    struct ct_visit visit = {stack->visit_start_ns, stack->visit_calls, (int64_t)busy.wall_ns,
-                             (int64_t)(busy.wall_ns - busy.off_cpu_ns)};
-    struct ct_place place = place_of(stack);
+    struct ct_stored_visit visit = {stack->fiber, stack->visit_start_ns, stack->visit_calls, (int64_t)busy.wall_ns,
+                                    (int64_t)(busy.wall_ns - busy.off_cpu_ns)};
     for (struct ct_sink *const *sink = stack->ledger->sinks; *sink; sink++)
         if ((*sink)->visit)
-            (*sink)->visit(*sink, &place, &visit);
+            (*sink)->visit(*sink, stack->stream, &visit);
     stack->visit_calls = 0;
     stack->reported_busy = ct_clocks_plus(stack->reported_busy, busy);
 }

@@ -47,18 +47,19 @@ void ct_totals_add_tally(struct ct_totals *totals, const struct ct_image *image,
 
 void ct_totals_add_summary(struct ct_totals *totals, const struct ct_summary *summary)
 {
-    totals->end_ns = MAX(totals->end_ns, summary->end_ns);
-    totals->window_start_ns = MAX(totals->window_start_ns, summary->window_start_ns);
-    totals->longest_pause_ns = MAX(totals->longest_pause_ns, summary->longest_pause_ns);
-    totals->events += summary->events;
-    totals->jumps += summary->jumps;
-    totals->pauses += summary->pauses;
-    totals->paused_ns += summary->paused_ns;
-    totals->damaged_chunks += summary->damaged_chunks;
-    totals->gaps += summary->gaps;
-    totals->imbalances += summary->imbalances;
-    totals->found_calls += summary->found_calls;
-    totals->unsampled_ns += summary->unsampled_ns;
+    struct ct_summary *sum = &totals->summary;
+    sum->end_ns = MAX(sum->end_ns, summary->end_ns);
+    sum->window_start_ns = MAX(sum->window_start_ns, summary->window_start_ns);
+    sum->longest_pause_ns = MAX(sum->longest_pause_ns, summary->longest_pause_ns);
+    sum->events += summary->events;
+    sum->jumps += summary->jumps;
+    sum->pauses += summary->pauses;
+    sum->paused_ns += summary->paused_ns;
+    sum->damaged_chunks += summary->damaged_chunks;
+    sum->gaps += summary->gaps;
+    sum->imbalances += summary->imbalances;
+    sum->found_calls += summary->found_calls;
+    sum->unsampled_ns += summary->unsampled_ns;
 }
 
 void ct_totals_finish(struct ct_totals *totals)

@@ -23,20 +23,9 @@ struct ct_totals {
     struct ct_tally *tallies;  /* by row */
     struct ct_spread *spreads; /* by row */
     uint32_t row_count;
-    struct ct_tally sum;      /* of all rows; its totals and durations mean nothing */
-    uint64_t processes;       /* those with a call or some time */
-    uint64_t end_ns;          /* the latest time known */
-    uint64_t window_start_ns; /* the latest time at which a flight recorder's kept events start, or 0 */
-    uint64_t events;
-    uint64_t jumps;
-    uint64_t pauses;
-    uint64_t paused_ns;
-    uint64_t longest_pause_ns;
-    uint64_t damaged_chunks;
-    uint64_t gaps;       /* places where a stream lacks events */
-    uint64_t imbalances; /* events that contradict the stack, or lack their operands */
-    uint64_t found_calls;
-    uint64_t unsampled_ns;
+    struct ct_tally sum;       /* of all rows; its totals and durations mean nothing */
+    uint64_t processes;        /* those with a call or some time */
+    struct ct_summary summary; /* over all images: the latest of each time, the longest stall, and otherwise sums */
     uint64_t unplaced_calls;   /* only counted, so that the selection cannot tell whether they belong */
     GHashTable *flawed_inputs; /* the set of inputs in which the replay found damage */
     uint64_t hooks_ps;         /* the cost of the timed calls' two hooks */

@@ -1,6 +1,5 @@
 /* A line of column names, then a line for each row. What is not known is empty. */
 #include "report/escape.h"
-#include "report/render/cell.h"
 #include "report/render/format.h"
 
 struct writer {

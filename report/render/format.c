@@ -2,6 +2,7 @@
 
 #include "report/error.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 /* A listing has hundreds of millions of these, and printf would be most of its time. */
@@ -15,14 +16,18 @@ static void append_decimal(GString *out, uint64_t number)
     g_string_append_len(out, digits + first, (gssize)(sizeof digits - first));
 }
 
-void ct_append_plain_value(GString *out, const struct ct_table *table, enum ct_type type, uint64_t number)
+void ct_append_plain_cell(GString *out, const struct ct_table *table, enum ct_type type, struct ct_cell cell)
 {
+    if (cell.is_negative)
+        g_string_append_c(out, '-');
     if (type == CT_TYPE_FLAG)
-        g_string_append(out, number ? "true" : "false");
+        g_string_append(out, cell.number ? "true" : "false");
     else if (type == CT_TYPE_SHARE)
-        g_string_append_printf(out, "%.3f", ct_percent_of_all(table, number));
+        g_string_append_printf(out, "%.3f", ct_percent_of_all(table, cell.number));
+    else if (type == CT_TYPE_PERCENT)
+        g_string_append_printf(out, "%" PRIu64 ".%03" PRIu64, cell.number / 1000, cell.number % 1000);
     else
-        append_decimal(out, number);
+        append_decimal(out, cell.number);
 }
 
 bool ct_takes_binary(const struct ct_destination *destination, GError **error)

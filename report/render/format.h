@@ -30,7 +30,7 @@ static inline double ct_percent_of_all(const struct ct_table *table, uint64_t ns
 }
 
 /* Appends a known cell that is not text, as programs read it. */
-void ct_append_plain_value(GString *out, const struct ct_table *table, enum ct_type type, uint64_t number);
+void ct_append_plain_cell(GString *out, const struct ct_table *table, enum ct_type type, struct ct_cell cell);
 
 /* For binary formats, before they do any work. Fails if the destination is a terminal. */
 bool ct_takes_binary(const struct ct_destination *destination, GError **error);

@@ -1,6 +1,5 @@
 /* One object, with a line for each row. It is written as it goes, since the rows may not fit in memory. */
 #include "report/escape.h"
-#include "report/render/cell.h"
 #include "report/render/format.h"
 #include "report/render/json_values.h"
 
@@ -87,7 +86,8 @@ static void append_head(GString *text, const struct ct_table *table)
     g_string_append_printf(text, "{\"schema\": %d, \"view\": \"%s\", \"complete\": %s, \"lost_calls\": %" PRIu64 ",\n",
                            SCHEMA, table->view->name, findings->complete ? "true" : "false", findings->lost_calls);
     g_string_append_printf(text, " \"duration_ns\": %" PRIu64 ", \"rows_left_out\": %" PRIu64 ", \"window_start_ns\": ",
-                           ct_trace_elapsed_ns(analysis->query->trace, analysis->totals.end_ns), table->left_out);
+                           ct_trace_elapsed_ns(analysis->query->trace, analysis->totals.summary.end_ns),
+                           table->left_out);
     if (findings->is_flight_recording)
         g_string_append_printf(text, "%" PRIu64 ",\n", findings->window_start_ns);
     else

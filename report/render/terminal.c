@@ -72,8 +72,6 @@ static void spell_number(GString *out, const struct ct_table *table, enum ct_typ
     uint64_t number = cell.number;
     if ((type == CT_TYPE_CHANGE || type == CT_TYPE_PERCENT) && number)
         g_string_append_c(out, cell.is_negative ? '-' : '+');
-    else if (cell.is_negative)
-        g_string_append_c(out, '-');
     if (type == CT_TYPE_COUNT) {
         g_string_append(out, ct_words_count(number).chars);
     } else if (type == CT_TYPE_PERCENT) {
@@ -88,7 +86,7 @@ static void spell_number(GString *out, const struct ct_table *table, enum ct_typ
     } else if (type == CT_TYPE_FLAG) {
         g_string_append(out, number ? "yes" : "no");
     } else {
-        ct_append_plain_value(out, table, type, number);
+        ct_append_plain_cell(out, table, type, cell);
     }
 }
 
@@ -281,7 +279,7 @@ static void append_summary(GString *line, const struct ct_analysis *analysis)
     const struct ct_image *first = trace->images->len ? trace->images->pdata[0] : NULL;
     ct_escape_for_terminal(line, first && *first->info.program ? first->info.program : "unknown program");
     g_string_append_printf(line, ": %s, ",
-                           ct_words_duration(ct_trace_elapsed_ns(trace, analysis->totals.end_ns)).chars);
+                           ct_words_duration(ct_trace_elapsed_ns(trace, analysis->totals.summary.end_ns)).chars);
     if (trace->images->len > 1)
         g_string_append_printf(line, "%s processes, ", ct_words_count(trace->images->len).chars);
     g_string_append_printf(line, "%s, %s, ", ct_words_quantity(trace->streams->len, "thread", "threads").chars,

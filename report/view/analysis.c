@@ -25,6 +25,14 @@ bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *si
     return replayed;
 }
 
+bool ct_analysis_run_paths(struct ct_analysis *analysis, struct ct_paths *paths, GError **error)
+{
+    if (!ct_analysis_run(analysis, &paths->sink, error))
+        return false;
+    ct_paths_sum(paths);
+    return true;
+}
+
 void ct_analysis_clear(struct ct_analysis *analysis)
 {
     ct_totals_clear(&analysis->totals);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/reduce/findings.h"
+#include "report/reduce/paths.h"
 
 #include <stdio.h>
 
@@ -27,6 +28,8 @@ struct ct_analysis {
 bool ct_analysis_run(struct ct_analysis *analysis, struct ct_sink *sink, GError **error);
 /* The same, for a list that ends with NULL. */
 bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *sinks, GError **error);
+/* The same, to fill a call tree and sum it. */
+bool ct_analysis_run_paths(struct ct_analysis *analysis, struct ct_paths *paths, GError **error);
 void ct_analysis_clear(struct ct_analysis *analysis); /* accepts zeroes */
 
 /* The self time of the functions that --function matches, or of all: here, and the mean of the bases. */

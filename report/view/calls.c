@@ -14,8 +14,7 @@ enum {
 
 struct item {
     const char *kind;
-    uint64_t pid;
-    uint64_t tid;
+    struct ct_identity who;
     uint64_t fiber;
     uint64_t depth;
     uint64_t start_ns;
@@ -44,8 +43,8 @@ static struct ct_cell read_what(const void *item)
 
 static const struct ct_column columns[] = {
     CT_TEXT("kind", NULL, kind, 0),
-    CT_NUMBER("pid", NULL, ID, pid),
-    CT_NUMBER("tid", NULL, ID, tid),
+    CT_NUMBER("pid", NULL, ID, who.pid),
+    CT_NUMBER("tid", NULL, ID, who.tid),
     CT_NUMBER("fiber", NULL, ID, fiber),
     CT_NUMBER("depth", NULL, ID, depth),
     CT_NUMBER("start_ns", "start", INSTANT, start_ns),
@@ -196,8 +195,7 @@ static void list(struct calls *calls, const struct waiting *waiting)
     const struct ct_query *query = calls->table->analysis->query;
     const struct ct_place *place = &waiting->place;
     struct item item = {
-        .pid = place->stream->image->info.pid ?: CT_UNKNOWN,
-        .tid = place->stream->info.tid ?: CT_UNKNOWN,
+        .who = ct_identity_of(place->stream),
         .fiber = place->fiber,
         .depth = place->depth,
         .start_ns = ct_trace_elapsed_ns(query->trace, place->time_ns),

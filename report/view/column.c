@@ -1,7 +1,5 @@
 #include "report/view/column.h"
 
-#include "report/symbols/catalog.h"
-
 static struct ct_cell text_cell(const char *text)
 {
     return (struct ct_cell){.known = text != NULL, .text = text};
@@ -69,4 +67,16 @@ struct ct_cell ct_read_line(const void *field)
     struct ct_row *row = *(struct ct_row *const *)field;
     uint32_t line = row ? ct_row_line(row) : 0;
     return (struct ct_cell){.known = line != 0, .number = line};
+}
+
+struct ct_identity ct_identity_of(const struct ct_stream *stream)
+{
+    const struct ct_image *image = stream->image;
+    return (struct ct_identity){
+        .host = image->described ? image->info.host : NULL,
+        .pid = image->info.pid ?: CT_UNKNOWN,
+        .process = image->described ? image->info.program : NULL,
+        .tid = stream->info.tid ?: CT_UNKNOWN,
+        .thread = *stream->name ? stream->name : NULL,
+    };
 }

@@ -1,9 +1,7 @@
 /* A view's rows are structs of its own, called items. A column says how to read one typed value from an item. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "report/read/trace.h"
 
 enum ct_type {
     CT_TYPE_TEXT,
@@ -67,6 +65,17 @@ struct ct_cell ct_read_symbol(const void *field);
 struct ct_cell ct_read_module(const void *field);
 struct ct_cell ct_read_file(const void *field);
 struct ct_cell ct_read_line(const void *field);
+
+/* The cells that identify a thread and its process. */
+struct ct_identity {
+    const char *host;
+    uint64_t pid;
+    const char *process;
+    uint64_t tid;
+    const char *thread;
+};
+
+struct ct_identity ct_identity_of(const struct ct_stream *stream);
 
 static inline struct ct_cell ct_column_read(const struct ct_column *column, const void *item)
 {

@@ -180,10 +180,8 @@ static void set_aside_unchanged(struct ct_table *table)
         if (items[i].beyond_spread_ns || items[i].remark || items[i].now.calls != items[i].base.calls)
             items[kept++] = items[i];
     if (kept < table->items->len)
-        g_ptr_array_add(
-            table->analysis->findings.notes,
-            g_strdup_printf("%s within the spread of the bases; --top 0 shows all",
-                            ct_words_quantity(table->items->len - kept, "function is", "functions are").chars));
+        CT_SAY(table->analysis->findings.notes, "%s within the spread of the bases; --top 0 shows all",
+               ct_words_quantity(table->items->len - kept, "function is", "functions are").chars);
     g_array_set_size(table->items, kept);
 }
 
@@ -191,7 +189,7 @@ static void adopt_findings(struct ct_findings *findings, const struct ct_finding
 {
     findings->complete &= base->complete;
     for (guint i = 0; i < base->warnings->len; i++)
-        g_ptr_array_add(findings->warnings, g_strdup_printf("base %zu: %s", number, (char *)base->warnings->pdata[i]));
+        CT_SAY(findings->warnings, "base %zu: %s", number, (char *)base->warnings->pdata[i]);
 }
 
 static bool fill(struct ct_table *table, GError **error)

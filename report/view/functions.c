@@ -1,6 +1,6 @@
 /* One row for each function, or under --by for each function and thread or process. */
 #include "common/base/text.h"
-#include "report/reduce/parts.h"
+#include "report/reduce/sums.h"
 #include "report/view/table.h"
 #include "report/words.h"
 
@@ -17,11 +17,7 @@ struct range {
 
 struct item {
     struct ct_row *row;
-    const char *host;
-    uint64_t pid;
-    const char *process;
-    uint64_t tid;
-    const char *thread;
+    struct ct_identity who;
     struct ct_tally tally; /* without its durations */
     uint64_t calls;
     uint64_t timed_calls;
@@ -78,11 +74,11 @@ static const struct ct_column columns[] = {
     ON_REQUEST("process_total.min_ns", "min total", DURATION, process_total.min_ns),
     ON_REQUEST("process_total.mean_ns", "mean total", DURATION, process_total.mean_ns),
     ON_REQUEST("process_total.max_ns", "max total", DURATION, process_total.max_ns),
-    CT_TEXT("host", NULL, host, CT_ON_REQUEST),
-    ON_REQUEST("pid", NULL, ID, pid),
-    CT_TEXT("process", NULL, process, CT_ON_REQUEST),
-    ON_REQUEST("tid", NULL, ID, tid),
-    CT_TEXT("thread", NULL, thread, CT_ON_REQUEST),
+    CT_TEXT("host", NULL, who.host, CT_ON_REQUEST),
+    ON_REQUEST("pid", NULL, ID, who.pid),
+    CT_TEXT("process", NULL, who.process, CT_ON_REQUEST),
+    ON_REQUEST("tid", NULL, ID, who.tid),
+    CT_TEXT("thread", NULL, who.thread, CT_ON_REQUEST),
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
     {0},
 };
@@ -167,8 +163,7 @@ static struct item *add_item(struct ct_table *table, uint32_t id, const struct c
         return NULL;
     struct item item = {
         .row = row,
-        .pid = CT_UNKNOWN,
-        .tid = CT_UNKNOWN,
+        .who = {.pid = CT_UNKNOWN, .tid = CT_UNKNOWN},
         .tally = *tally,
         .calls = ct_tally_calls(tally),
         .timed_calls = ct_tally_timed_calls(tally),
@@ -221,12 +216,9 @@ static void add_parts(struct ct_table *table, const GPtrArray *parts, bool by_th
         struct item *item = add_item(table, part->row, &part->tally);
         if (!item)
             continue;
-        const struct ct_image *image = part->stream->image;
-        item->host = image->described ? image->info.host : NULL;
-        item->pid = image->info.pid ?: CT_UNKNOWN;
-        item->process = image->described ? image->info.program : NULL;
-        item->tid = by_thread && part->stream->info.tid ? part->stream->info.tid : CT_UNKNOWN;
-        item->thread = by_thread && *part->stream->name ? part->stream->name : NULL;
+        item->who = ct_identity_of(part->stream);
+        item->who.tid = by_thread ? item->who.tid : CT_UNKNOWN;
+        item->who.thread = by_thread ? item->who.thread : NULL;
     }
     if (table->brief)
         ct_table_default_to(table, by_thread ? "self,self_percent,cpu_self,total,calls,tid,thread,name,remark"
@@ -242,9 +234,9 @@ static void note_overhead(struct ct_table *table)
     for (uint32_t id = CT_UNKNOWN_ROW; id < totals->row_count; id++)
         overhead_ns += ct_tally_overhead_self_ns(&totals->tallies[id]);
     if (overhead_ns >= LEAST_MARKED_NS && overhead_ns > totals->sum.self_ns / 10)
-        g_ptr_array_add(table->analysis->findings.notes,
-                        g_strdup_printf("about %s of these times is overhead; --suggest-filter tells how to avoid it",
-                                        ct_words_duration(overhead_ns).chars));
+        CT_SAY(table->analysis->findings.notes,
+               "about %s of these times is overhead; --suggest-filter tells how to avoid it",
+               ct_words_duration(overhead_ns).chars);
 }
 
 static bool fill(struct ct_table *table, GError **error)
@@ -252,14 +244,13 @@ static bool fill(struct ct_table *table, GError **error)
     /* As part of an export, the table has one row for each function of the export's paths. */
     const struct ct_selection *selection = &table->analysis->query->selection;
     enum ct_grouping by = selection->view_picks_functions ? selection->by : CT_BY_NOTHING;
-    struct ct_parts parts;
-    ct_parts_init(&parts, by);
+    struct ct_sums parts = ct_sums_of_parts(by);
     bool replayed = ct_analysis_run(table->analysis, by ? &parts.sink : NULL, error);
     if (replayed && by)
         add_parts(table, parts.list, by == CT_BY_THREAD);
     else if (replayed)
         add_functions(table);
-    ct_parts_clear(&parts);
+    ct_sums_clear(&parts);
     ct_table_rank(table);
     if (ct_table_shows(table, "remark"))
         add_remarks(table);

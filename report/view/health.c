@@ -59,11 +59,12 @@ static void add_losses(struct ct_table *table, const struct ct_analysis *analysi
     add(table, "lost_calls", analysis->findings.lost_calls, "recorded, but could not be kept");
     add(table, "size_limit_reached", !!(trace->flags & CT_FILE_SIZE_LIMIT), "1 if CALLTIME_MAX_SIZE stopped the file");
     add(table, "refused_events", analysis->findings.refused_events, "marks and events too large to keep");
-    add(table, "damaged_chunks", trace->damage.records + totals->damaged_chunks, "parts that fail their checks");
+    add(table, "damaged_chunks", trace->damage.records + totals->summary.damaged_chunks,
+        "parts that fail their checks");
     add(table, "skipped_bytes", trace->damage.skipped_bytes, "passed over to find the next intact part");
     add(table, "cut_files", trace->damage.cut_files, "shorter than their header says");
-    add(table, "gaps", totals->gaps, "stretches missing from a thread's events");
-    add(table, "imbalances", totals->imbalances, "events that do not fit their stack");
+    add(table, "gaps", totals->summary.gaps, "stretches missing from a thread's events");
+    add(table, "imbalances", totals->summary.imbalances, "events that do not fit their stack");
     add(table, "missing_spools", trace->damage.missing_spools + trace->damage.unreadable_spools,
         "processes whose last calls are not at hand");
 }
@@ -132,14 +133,14 @@ static bool fill(struct ct_table *table, GError **error)
     add(table, "processes.running", analysis->findings.running_images, NULL);
     add(table, "processes.killed", analysis->findings.killed_images, "by a signal, a crash or _exit");
     add(table, "threads", analysis->query->trace->streams->len, NULL);
-    add(table, "events", analysis->totals.events, NULL);
+    add(table, "events", analysis->totals.summary.events, NULL);
     add_calls(table, &analysis->totals.sum);
     add_unwinder(table, &analysis->findings);
     add_losses(table, analysis);
     add_clock(table, analysis->query->trace);
-    add(table, "pauses", analysis->totals.pauses, "times that the profiler held up a thread");
-    add_duration(table, "paused_ns", analysis->totals.paused_ns, "their sum, which is in no function's time");
-    add_duration(table, "longest_pause_ns", analysis->totals.longest_pause_ns, "the longest of them");
+    add(table, "pauses", analysis->totals.summary.pauses, "times that the profiler held up a thread");
+    add_duration(table, "paused_ns", analysis->totals.summary.paused_ns, "their sum, which is in no function's time");
+    add_duration(table, "longest_pause_ns", analysis->totals.summary.longest_pause_ns, "the longest of them");
     add_settings(table, analysis);
     add_skipped_imports(table, analysis->query->trace->skipped_imports);
     ct_table_rank(table);

@@ -11,9 +11,7 @@ enum {
 
 struct item {
     struct ct_row *row;
-    uint64_t pid;
-    uint64_t tid;
-    const char *thread;
+    struct ct_identity who;
     uint64_t fiber;
     uint64_t start_ns;
     struct ct_call call; /* holds its values */
@@ -42,9 +40,9 @@ static void clear_item(void *item)
 
 static const struct ct_column columns[] = {
     CT_FUNCTION_COLUMNS(row, 0, 0),
-    CT_NUMBER("pid", NULL, ID, pid),
-    CT_NUMBER("tid", NULL, ID, tid),
-    CT_TEXT("thread", NULL, thread, 0),
+    CT_NUMBER("pid", NULL, ID, who.pid),
+    CT_NUMBER("tid", NULL, ID, who.tid),
+    CT_TEXT("thread", NULL, who.thread, 0),
     CT_NUMBER("fiber", NULL, ID, fiber),
     CT_NUMBER("start_ns", "start", INSTANT, start_ns),
     CT_NUMBER("total_ns", "total", DURATION, call.total_ns),
@@ -162,9 +160,7 @@ static void describe_start(struct ct_table *table, struct item *item, const stru
                                               : ";",
                                name_of(table, g_array_index(frames, struct frame, i).row));
     item->path = g_string_chunk_insert_const(table->strings, path->str);
-    item->pid = place->stream->image->info.pid ?: CT_UNKNOWN;
-    item->tid = place->stream->info.tid ?: CT_UNKNOWN;
-    item->thread = *place->stream->name ? place->stream->name : NULL;
+    item->who = ct_identity_of(place->stream);
     item->fiber = place->fiber;
     item->start_ns = ct_trace_elapsed_ns(table->analysis->query->trace, MAX(place->time_ns, item->call.restart_ns));
     item->callees = g_hash_table_new_full(NULL, NULL, NULL, g_free);

@@ -1,13 +1,9 @@
 /* One row for each thread, and one for each fiber that it ran. */
-#include "report/reduce/visits.h"
+#include "report/reduce/sums.h"
 #include "report/view/table.h"
 
 struct item {
-    const char *host;
-    const char *process;
-    const char *thread;
-    uint64_t pid;
-    uint64_t tid;
+    struct ct_identity who;
     uint64_t fiber;
     uint64_t start_ns;
     uint64_t calls;
@@ -16,11 +12,11 @@ struct item {
 };
 
 static const struct ct_column columns[] = {
-    CT_TEXT("host", NULL, host, 0),
-    CT_NUMBER("pid", NULL, ID, pid),
-    CT_TEXT("process", NULL, process, 0),
-    CT_NUMBER("tid", NULL, ID, tid),
-    CT_TEXT("thread", NULL, thread, 0),
+    CT_TEXT("host", NULL, who.host, 0),
+    CT_NUMBER("pid", NULL, ID, who.pid),
+    CT_TEXT("process", NULL, who.process, 0),
+    CT_NUMBER("tid", NULL, ID, who.tid),
+    CT_TEXT("thread", NULL, who.thread, 0),
     CT_NUMBER("fiber", NULL, ID, fiber),
     CT_NUMBER("start_ns", "start", INSTANT, start_ns),
     CT_NUMBER("calls", NULL, COUNT, calls),
@@ -32,13 +28,8 @@ static const struct ct_column columns[] = {
 
 static void add_item(struct ct_table *table, const struct ct_stream *stream, const struct ct_stored_visit *sum)
 {
-    const struct ct_image *image = stream->image;
     struct item item = {
-        .host = image->described ? image->info.host : NULL,
-        .process = image->described ? image->info.program : NULL,
-        .thread = *stream->name ? stream->name : NULL,
-        .pid = image->info.pid ?: CT_UNKNOWN,
-        .tid = stream->info.tid ?: CT_UNKNOWN,
+        .who = ct_identity_of(stream),
         .fiber = sum->fiber,
         .start_ns = ct_trace_elapsed_ns(table->analysis->query->trace, sum->start_ns),
         .calls = sum->calls,
@@ -50,14 +41,13 @@ static void add_item(struct ct_table *table, const struct ct_stream *stream, con
 
 static bool fill(struct ct_table *table, GError **error)
 {
-    struct ct_visits visits;
-    ct_visits_init(&visits);
+    struct ct_sums visits = ct_sums_of_visits();
     bool replayed = ct_analysis_run(table->analysis, &visits.sink, error);
     for (guint i = 0; i < visits.list->len; i++) {
         const struct ct_summed_visit *visit = visits.list->pdata[i];
         add_item(table, visit->stream, &visit->sum);
     }
-    ct_visits_clear(&visits);
+    ct_sums_clear(&visits);
     ct_table_rank(table);
     return replayed;
 }

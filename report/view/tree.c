@@ -1,6 +1,5 @@
 /* One row for each call path, parents first. For people, a deep recursion becomes one row, with what it calls. */
 #include "report/compare.h"
-#include "report/reduce/paths.h"
 #include "report/view/table.h"
 #include "report/words.h"
 
@@ -222,17 +221,13 @@ static void keep_longest(struct ct_table *table)
 
 static bool fill(struct ct_table *table, GError **error)
 {
-    struct ct_paths paths;
-    ct_paths_init(&paths, table->analysis->query);
-    bool replayed = ct_analysis_run(table->analysis, &paths.sink, error);
-    if (replayed) {
-        ct_paths_sum(&paths);
-        list_paths(table, &paths);
-    }
-    ct_paths_clear(&paths);
+    g_auto(CtPaths) paths = ct_paths_make(table->analysis->query);
+    if (!ct_analysis_run_paths(table->analysis, &paths, error))
+        return false;
+    list_paths(table, &paths);
     if (table->items->len > table->top)
         keep_longest(table);
-    return replayed;
+    return true;
 }
 
 const struct ct_view ct_tree_view = {

@@ -135,9 +135,7 @@ static char *spell_type(const char *mangled)
     g_autofree char *symbol = g_strconcat("_ZTS", mangled + (*mangled == '*'), NULL);
     char name[MAX_TYPE_NAME_BYTES];
     ct_demangle(symbol, CT_NAME_SIGNATURE, name, sizeof name);
-    GString *out = g_string_new(NULL);
-    ct_escape_for_terminal(out, g_str_has_prefix(name, preamble) ? name + strlen(preamble) : mangled);
-    return g_string_free(out, false);
+    return ct_printable(g_str_has_prefix(name, preamble) ? name + strlen(preamble) : mangled);
 }
 
 struct ct_wording ct_wording_of(const char *name, struct ct_values *values, enum ct_code ending)

@@ -21,15 +21,43 @@ static gboolean is_same_note(const void *left, const void *right)
     return a->kind == b->kind && a->id == b->id;
 }
 
-void ct_notebook_init(struct ct_notebook *notebook, const struct ct_image_info *info)
+static void free_notebook(void *notebook)
 {
-    *notebook =
-        (struct ct_notebook){.notes = g_hash_table_new_full(hash_note, is_same_note, g_free, NULL), .info = info};
+    g_hash_table_unref(((struct ct_notebook *)notebook)->notes);
+    g_free(notebook);
 }
 
-void ct_notebook_clear(struct ct_notebook *notebook)
+GHashTable *ct_notebooks_new(void)
 {
-    g_hash_table_unref(notebook->notes);
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_notebook);
+}
+
+struct ct_notebook *ct_notebook_for(GHashTable *notebooks, uint64_t image)
+{
+    struct ct_notebook *notebook = g_hash_table_lookup(notebooks, &image);
+    if (notebook)
+        return notebook;
+    notebook = g_new(struct ct_notebook, 1);
+    *notebook = (struct ct_notebook){image, .notes = g_hash_table_new_full(hash_note, is_same_note, g_free, NULL)};
+    g_hash_table_insert(notebooks, &notebook->image, notebook);
+    return notebook;
+}
+
+void ct_notebook_describe(struct ct_notebook *notebook, const struct ct_image_info *info)
+{
+    notebook->parent_image = info->parent_image;
+    notebook->inherited_functions = info->inherited_functions;
+    notebook->inherited_modules = info->inherited_modules;
+}
+
+/* A damaged trace can make an image its own ancestor. The link that would close such a cycle is left out. */
+void ct_notebook_link(GHashTable *notebooks, struct ct_notebook *start)
+{
+    for (struct ct_notebook *child = start; child && !child->linked_from; child = child->parent) {
+        child->linked_from = start;
+        struct ct_notebook *parent = child->parent_image ? g_hash_table_lookup(notebooks, &child->parent_image) : NULL;
+        child->parent = parent && parent->linked_from != start ? parent : NULL;
+    }
 }
 
 bool ct_note_is_well_formed(const struct ct_note *note)
@@ -50,17 +78,17 @@ struct ct_kept_note *ct_notebook_add(struct ct_notebook *notebook, const struct 
 }
 
 /* A parent reuses the ids that its child gave out after the fork. */
-static bool is_inherited(const struct ct_image_info *info, enum ct_note_kind kind, uint32_t id)
+static bool is_inherited(const struct ct_notebook *notebook, enum ct_note_kind kind, uint32_t id)
 {
     if (kind == CT_NOTE_FUNCTION || kind == CT_NOTE_SIGNATURE)
-        return id < info->inherited_functions;
-    return kind != CT_NOTE_MODULE || id < info->inherited_modules;
+        return id < notebook->inherited_functions;
+    return kind != CT_NOTE_MODULE || id < notebook->inherited_modules;
 }
 
 const struct ct_kept_note *ct_notebook_find(const struct ct_notebook *notebook, enum ct_note_kind kind, uint32_t id)
 {
     struct ct_kept_note key = {.note = {.kind = kind, .id = id}};
-    for (; notebook; notebook = is_inherited(notebook->info, kind, id) ? notebook->parent : NULL) {
+    for (; notebook; notebook = is_inherited(notebook, kind, id) ? notebook->parent : NULL) {
         const struct ct_kept_note *kept = g_hash_table_lookup(notebook->notes, &key);
         if (kept)
             return kept;

@@ -13,13 +13,28 @@ struct ct_kept_note {
 };
 
 struct ct_notebook {
-    GHashTable *notes;                /* a set of struct ct_kept_note: the image's own */
-    const struct ct_image_info *info; /* borrowed: the image's */
-    const struct ct_notebook *parent; /* NULL, until the user links it; never a cycle */
+    uint64_t image;
+    GHashTable *notes;          /* a set of struct ct_kept_note: the image's own */
+    struct ct_notebook *parent; /* NULL until it is linked; never a cycle */
+
+    /* Private. The first three are from the image's description. */
+    uint64_t parent_image;
+    uint32_t inherited_functions;
+    uint32_t inherited_modules;
+    const struct ct_notebook *linked_from;
 };
 
-void ct_notebook_init(struct ct_notebook *notebook, const struct ct_image_info *info);
-void ct_notebook_clear(struct ct_notebook *notebook);
+/* Returns an empty table from a uint64_t image id to its notebook. The table owns the notebooks. */
+GHashTable *ct_notebooks_new(void);
+
+/* Returns the image's notebook, which is added if it is new. */
+struct ct_notebook *ct_notebook_for(GHashTable *notebooks, uint64_t image);
+
+/* Records what the image inherits, and from which image. */
+void ct_notebook_describe(struct ct_notebook *notebook, const struct ct_image_info *info);
+
+/* Links a notebook to its ancestors. Call it for each one after all records have been read. */
+void ct_notebook_link(GHashTable *notebooks, struct ct_notebook *start);
 
 /* Whether a notebook can keep the note. A restart is the only kind that may be longer than a name, and is not kept. */
 bool ct_note_is_well_formed(const struct ct_note *note);

@@ -1,10 +1,12 @@
 #include "common/format/trace/reader.h"
 
-#include "common/format/spool/output.h"
+#include "common/format/spool/seal.h"
 #include "common/format/trace/events.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,7 +17,7 @@ enum {
     FIRST_RECORD_WITHIN_BYTES = 1 << 16,
 };
 
-union head {
+union any_header {
     struct ct_file_header file;
     struct ct_record record;
 };
@@ -67,12 +69,12 @@ static bool is_record(const struct ct_record *record)
 /* Where the first header or record in [offset, end) starts, or end. */
 static uint64_t find_head(struct ct_reader *reader, uint64_t offset, uint64_t end)
 {
-    uint8_t window[SCAN_BYTES + sizeof(union head)];
+    uint8_t window[SCAN_BYTES + sizeof(union any_header)];
     for (; offset < end && read_at(reader, window, sizeof window, offset); offset += SCAN_BYTES) {
         for (size_t i = 0; i < SCAN_BYTES && offset + i < end; i++) {
             if (window[i] != (uint8_t)CT_FILE_MAGIC && window[i] != (uint8_t)CT_RECORD_MAGIC)
                 continue;
-            union head head;
+            union any_header head;
             memcpy(&head, window + i, sizeof head);
             if (is_record(&head.record) || is_header(&head.file))
                 return offset + i;
@@ -124,8 +126,8 @@ static enum ct_read begin_file(struct ct_reader *reader)
 static enum ct_read take_record(struct ct_reader *reader, const struct ct_record *record)
 {
     reader->record = *record;
-    reader->body_offset = reader->offset + sizeof *record;
-    reader->offset = reader->body_offset + record->body_bytes;
+    reader->body = (struct ct_extent){reader->offset + sizeof *record, record->body_bytes, reader->fd};
+    reader->offset = reader->body.offset + record->body_bytes;
     return reader->offset <= reader->file_bytes ? CT_READ_RECORD : finish_cut(reader);
 }
 
@@ -136,7 +138,7 @@ enum ct_read ct_reader_next(struct ct_reader *reader)
     if (!reader->committed_end)
         return begin_file(reader);
 
-    union head head;
+    union any_header head;
     size_t got = read_at(reader, &head, sizeof head, reader->offset);
     bool promised = reader->offset < reader->committed_end && reader->committed_end != UINT64_MAX;
     if (is_signed(&head.file) && head.file.version > CT_FORMAT_VERSION) {
@@ -160,4 +162,55 @@ enum ct_read ct_reader_next(struct ct_reader *reader)
         return take_record(reader, &head.record);
     uint64_t end = reader->committed_end < reader->file_bytes ? reader->committed_end : reader->file_bytes;
     return skip_to(reader, find_head(reader, reader->offset + 1, end));
+}
+
+int ct_reader_copy_spools(uint64_t recording, const char *spool_folder, bool *is_whole)
+{
+    struct ct_packer *packer = ct_packer_open();
+    struct ct_output copy = {.fd = memfd_create("calltime-spool", MFD_CLOEXEC)};
+    if (copy.fd >= 0 && !(packer && ct_output_begin(&copy, recording, ""))) {
+        close(copy.fd);
+        copy.fd = -1;
+    }
+    *is_whole = copy.fd >= 0 && ct_seal_copy_spools(packer, &copy, spool_folder);
+    ct_packer_close(packer);
+    return copy.fd;
+}
+
+struct ct_fetcher {
+    struct ct_unpacker *unpacker;
+    uint8_t stored[CT_MAX_BODY_BYTES];
+};
+
+struct ct_fetcher *ct_fetcher_open(void)
+{
+    struct ct_fetcher *fetcher = malloc(sizeof *fetcher);
+    if (fetcher && (fetcher->unpacker = ct_unpacker_open()))
+        return fetcher;
+    free(fetcher);
+    return NULL;
+}
+
+void ct_fetcher_close(struct ct_fetcher *fetcher)
+{
+    ct_unpacker_close(fetcher->unpacker);
+    free(fetcher);
+}
+
+/* The file is not mapped, because a mapping's resident size would grow with the trace. */
+static bool load(struct ct_fetcher *fetcher, struct ct_extent body)
+{
+    return pread(body.fd, fetcher->stored, body.size_bytes, (off_t)body.offset) == (ssize_t)body.size_bytes;
+}
+
+const void *ct_fetch_body(struct ct_fetcher *fetcher, struct ct_extent body, size_t *size_bytes)
+{
+    return load(fetcher, body) ? ct_unpack_body(fetcher->unpacker, fetcher->stored, body.size_bytes, size_bytes) : NULL;
+}
+
+bool ct_fetch_events(struct ct_fetcher *fetcher, struct ct_extent body, const struct ct_timebase *timebase,
+                     const struct ct_events *events)
+{
+    return load(fetcher, body) &&
+           ct_unpack_events(fetcher->unpacker, fetcher->stored, body.size_bytes, timebase, events);
 }
