@@ -59,7 +59,7 @@ void ct_recording_close(struct ct_recording *recording)
     g_free(recording);
 }
 
-struct look {
+struct spool_scan {
     struct ct_recording *recording;
     GHashTable *known; /* file names */
     int error;
@@ -67,7 +67,7 @@ struct look {
 
 static void add_if_living(const struct ct_spool_file *file, void *context)
 {
-    struct look *look = context;
+    struct spool_scan *look = context;
     struct ct_recording *recording = look->recording;
     struct ct_process process = {0};
     if (g_hash_table_contains(look->known, file->name))
@@ -93,7 +93,7 @@ bool ct_recording_look(struct ct_recording *recording)
             g_ptr_array_remove_index(recording->processes, i);
     }
     recording->dead_count = 0;
-    struct look look = {recording, known, 0};
+    struct spool_scan look = {recording, known, 0};
     if (!ct_spool_visit(recording->spool_folder.chars, true, add_if_living, &look))
         return false;
     errno = look.error;

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 
 /* Names are spelt out once, and go by number afterwards. That also keeps a name like "(7)" from being read as one. */
-struct writer {
+struct callgrind_writer {
     FILE *file;
     const struct ct_analysis *analysis;
     GPtrArray *labels;
@@ -36,9 +36,9 @@ static void write_name(FILE *file, const char *key, GHashTable *numbers, const c
 }
 
 /* Returns the function's line, or 0. */
-static uint32_t write_function(const struct writer *writer, uint32_t id, bool is_callee)
+static uint32_t write_function(const struct callgrind_writer *writer, uint32_t id, bool is_callee)
 {
-    struct ct_row *row = ct_query_row(writer->analysis->query, id);
+    struct ct_function_row *row = ct_query_row(writer->analysis->query, id);
     const char *module = row ? ct_row_module(row) : NULL;
     const char *source = row ? ct_row_file(row) : NULL;
     write_name(writer->file, is_callee ? "cob" : "ob", writer->module_numbers, module ?: "???", false);
@@ -47,7 +47,7 @@ static uint32_t write_function(const struct writer *writer, uint32_t id, bool is
     return row ? ct_row_line(row) : 0;
 }
 
-static void write_functions(const struct writer *writer, const GArray *edges)
+static void write_functions(const struct callgrind_writer *writer, const GArray *edges)
 {
     const struct ct_totals *totals = &writer->analysis->totals;
     guint next = 0;
@@ -113,7 +113,7 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
     g_autoptr(GHashTable) functions = g_hash_table_new(g_str_hash, g_str_equal);
     note_uncalled_edges(&analysis->findings, edges);
     write_header(destination->file, analysis);
-    write_functions(&(struct writer){destination->file, analysis, labels, modules, files, functions}, edges);
+    write_functions(&(struct callgrind_writer){destination->file, analysis, labels, modules, files, functions}, edges);
     return true;
 }
 

@@ -80,7 +80,7 @@ static void end_list(struct page *page)
 }
 
 /* The start of a C++ name says least, and is all that a cell would have room for. */
-static void write_names(FILE *file, struct ct_row *row, const char *label)
+static void write_names(FILE *file, struct ct_function_row *row, const char *label)
 {
     g_autoptr(GString) short_name = g_string_new(NULL);
     ct_escape_for_terminal(short_name, row ? ct_row_name(row) : label);
@@ -111,7 +111,7 @@ static const void **items_by_row(const struct ct_table *table, uint32_t row_coun
     const void **items = g_new0(const void *, row_count);
     for (size_t i = 0; i < table->items->len; i++) {
         const char *item = table->items->data + i * table->view->item_bytes;
-        items[(*(struct ct_row *const *)(item + name->offset))->id] = item;
+        items[(*(struct ct_function_row *const *)(item + name->offset))->id] = item;
     }
     return items;
 }
@@ -247,13 +247,13 @@ static void write_profile(struct page *page)
     fputc('}', page->file);
 }
 
-/* Returns what follows the marker. */
-static const char *write_until(FILE *file, const char *html, const char *marker)
+/* Returns what follows the placeholder. */
+static const char *write_until(FILE *file, const char *html, const char *placeholder)
 {
-    const char *found = strstr(html, marker);
+    const char *found = strstr(html, placeholder);
     g_assert(found);
     fwrite(html, 1, found - html, file);
-    return found + strlen(marker);
+    return found + strlen(placeholder);
 }
 
 static void write_page(struct page *page)

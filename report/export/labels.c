@@ -14,14 +14,14 @@ enum detail {
 const char *ct_program_name(const struct ct_trace *trace)
 {
     for (guint i = 0; i < trace->images->len; i++) {
-        const struct ct_image *image = trace->images->pdata[i];
+        const struct ct_traced_image *image = trace->images->pdata[i];
         if (image->described)
             return ct_path_file_name(image->info.program);
     }
     return "unknown program";
 }
 
-static char *label_of(struct ct_row *row, enum detail detail)
+static char *label_of(struct ct_function_row *row, enum detail detail)
 {
     if (!row)
         return g_strdup("(all)");

@@ -10,7 +10,7 @@
 
 #include <inttypes.h>
 
-enum field {
+enum perfetto_field {
     TRACE_PACKET = 1,
     PACKET_TIMESTAMP = 8,
     PACKET_SEQUENCE = 10,
@@ -64,7 +64,7 @@ static const struct ct_timeline_limits limits = {
     .value_bytes = 256 << 20,
 };
 
-struct writer {
+struct perfetto_writer {
     FILE *file;
     const struct ct_query *query;
     GPtrArray *labels; /* each is taken out once the file has it */
@@ -76,7 +76,7 @@ struct writer {
     uint64_t process_track;
 };
 
-static void end_packet(struct writer *writer, enum packet_flag flag)
+static void end_packet(struct perfetto_writer *writer, enum packet_flag flag)
 {
     ct_proto_number(writer->packet, PACKET_SEQUENCE, ONLY_SEQUENCE);
     ct_proto_number(writer->packet, PACKET_FLAGS, flag);
@@ -84,20 +84,20 @@ static void end_packet(struct writer *writer, enum packet_flag flag)
     ct_write(writer->file, writer->output);
 }
 
-static void append_printable(GString *message, enum field field, const char *text)
+static void append_printable(GString *message, enum perfetto_field field, const char *text)
 {
     g_autofree char *printable = ct_printable(text);
     ct_proto_text(message, field, printable);
 }
 
-static void end_track(struct writer *writer)
+static void end_track(struct perfetto_writer *writer)
 {
     ct_proto_number(writer->message, TRACK_ID, ++writer->track);
     ct_proto_nest(writer->packet, PACKET_TRACK, writer->message);
     end_packet(writer, NEEDS_NAMES);
 }
 
-static void describe_process(struct writer *writer, const struct ct_image_info *info)
+static void describe_process(struct perfetto_writer *writer, const struct ct_image_info *info)
 {
     ct_proto_number(writer->inner, PROCESS_PID, info->pid);
     append_printable(writer->inner, PROCESS_NAME, ct_path_file_name(info->program));
@@ -106,7 +106,7 @@ static void describe_process(struct writer *writer, const struct ct_image_info *
     writer->process_track = writer->track;
 }
 
-static void describe_stack(struct writer *writer, const struct ct_stream *stream, uint32_t fiber)
+static void describe_stack(struct perfetto_writer *writer, const struct ct_stream *stream, uint32_t fiber)
 {
     if (fiber || !stream->info.tid) {
         g_autofree char *name = fiber ? g_strdup_printf("fiber %u", fiber) : g_strdup("unknown thread");
@@ -121,7 +121,7 @@ static void describe_stack(struct writer *writer, const struct ct_stream *stream
     end_track(writer);
 }
 
-static void end_event(struct writer *writer, enum event_type type, uint64_t time_ns)
+static void end_event(struct perfetto_writer *writer, enum event_type type, uint64_t time_ns)
 {
     ct_proto_number(writer->message, EVENT_TYPE, type);
     ct_proto_number(writer->message, EVENT_TRACK, writer->track);
@@ -130,21 +130,21 @@ static void end_event(struct writer *writer, enum event_type type, uint64_t time
     end_packet(writer, NEEDS_NAMES);
 }
 
-static void annotate_with_text(struct writer *writer, const char *name, const char *text)
+static void annotate_with_text(struct perfetto_writer *writer, const char *name, const char *text)
 {
     ct_proto_text(writer->inner, ANNOTATION_NAME, name);
     ct_proto_text(writer->inner, ANNOTATION_TEXT, text);
     ct_proto_nest(writer->message, EVENT_ANNOTATION, writer->inner);
 }
 
-static void annotate_with_number(struct writer *writer, const char *name, uint64_t number)
+static void annotate_with_number(struct perfetto_writer *writer, const char *name, uint64_t number)
 {
     ct_proto_text(writer->inner, ANNOTATION_NAME, name);
     ct_proto_number(writer->inner, ANNOTATION_NUMBER, number);
     ct_proto_nest(writer->message, EVENT_ANNOTATION, writer->inner);
 }
 
-static void intern_name(struct writer *writer, uint32_t row)
+static void intern_name(struct perfetto_writer *writer, uint32_t row)
 {
     g_autofree char *label = g_steal_pointer(&writer->labels->pdata[row]);
     if (!label)
@@ -156,7 +156,7 @@ static void intern_name(struct writer *writer, uint32_t row)
 }
 
 /* Not in the slice's name, by which Perfetto colours and sums. */
-static void annotate_with_values(struct writer *writer, const struct ct_slice *call)
+static void annotate_with_values(struct perfetto_writer *writer, const struct ct_slice *call)
 {
     g_autofree char *name = ct_printable(ct_row_name(ct_query_row(writer->query, call->row)));
     struct ct_wording wording = ct_wording_of(name, call->values, call->ending);
@@ -164,7 +164,7 @@ static void annotate_with_values(struct writer *writer, const struct ct_slice *c
     ct_wording_clear(&wording);
 }
 
-static void begin_call(struct writer *writer, const struct ct_slice *call)
+static void begin_call(struct perfetto_writer *writer, const struct ct_slice *call)
 {
     intern_name(writer, call->row);
     ct_proto_number(writer->message, EVENT_NAME_ID, call->row);
@@ -179,7 +179,7 @@ static void begin_call(struct writer *writer, const struct ct_slice *call)
     end_event(writer, BEGIN, call->start_ns);
 }
 
-static void write_instant(struct writer *writer, const struct ct_slice *instant)
+static void write_instant(struct perfetto_writer *writer, const struct ct_slice *instant)
 {
     const struct ct_happening *happening = instant->happening;
     size_t kept_bytes = MIN(happening->size_bytes, limits.instant_bytes);
@@ -196,7 +196,7 @@ static void write_instant(struct writer *writer, const struct ct_slice *instant)
 }
 
 /* Ends the open calls that do not hold the slice with this number. */
-static void end_calls(struct writer *writer, GPtrArray *open_calls, uint64_t number)
+static void end_calls(struct perfetto_writer *writer, GPtrArray *open_calls, uint64_t number)
 {
     while (open_calls->len) {
         const struct ct_slice *call = open_calls->pdata[open_calls->len - 1];
@@ -207,7 +207,7 @@ static void end_calls(struct writer *writer, GPtrArray *open_calls, uint64_t num
     }
 }
 
-static void write_slices(struct writer *writer, const GArray *slices)
+static void write_slices(struct perfetto_writer *writer, const GArray *slices)
 {
     g_autoptr(GPtrArray) open_calls = g_ptr_array_new();
     for (guint i = 0; i < slices->len && !ferror(writer->file); i++) {
@@ -229,7 +229,7 @@ static void write_slices(struct writer *writer, const GArray *slices)
 }
 
 /* Whoever is sent the file never saw stderr. */
-static void write_sentences(struct writer *writer, const char *track_name, const GPtrArray *sentences)
+static void write_sentences(struct perfetto_writer *writer, const char *track_name, const GPtrArray *sentences)
 {
     if (!sentences->len)
         return;
@@ -248,7 +248,7 @@ static void write_trace(FILE *file, const struct ct_analysis *analysis, const GA
     g_autoptr(GString) packet = g_string_new(NULL);
     g_autoptr(GString) message = g_string_new(NULL);
     g_autoptr(GString) inner = g_string_new(NULL);
-    struct writer writer = {file, analysis->query, labels, output, packet, message, .inner = inner};
+    struct perfetto_writer writer = {file, analysis->query, labels, output, packet, message, .inner = inner};
     end_packet(&writer, CLEARS_NAMES);
     write_sentences(&writer, "calltime warnings", analysis->findings.warnings);
     write_sentences(&writer, "calltime notes", analysis->findings.notes);

@@ -7,7 +7,7 @@
 
 #include <zlib.h>
 
-enum field {
+enum pprof_field {
     PROFILE_SAMPLE_TYPE = 1,
     PROFILE_SAMPLE = 2,
     PROFILE_MAPPING = 3,
@@ -41,7 +41,7 @@ enum {
     BLOCK_BYTES = 1 << 16,
 };
 
-struct writer {
+struct pprof_writer {
     FILE *file;
     z_stream gzip;
     GString *profile; /* fields that are yet to be compressed */
@@ -50,7 +50,7 @@ struct writer {
     GHashTable *string_indexes;
 };
 
-static void compress_profile(struct writer *writer, int flush)
+static void compress_profile(struct pprof_writer *writer, int flush)
 {
     Bytef block[BLOCK_BYTES];
     writer->gzip.next_in = (Bytef *)writer->profile->str;
@@ -64,7 +64,7 @@ static void compress_profile(struct writer *writer, int flush)
     g_string_truncate(writer->profile, 0);
 }
 
-static void end_message(struct writer *writer, enum field field)
+static void end_message(struct pprof_writer *writer, enum pprof_field field)
 {
     ct_proto_nest(writer->profile, field, writer->message);
     if (writer->profile->len >= BLOCK_BYTES)
@@ -72,7 +72,7 @@ static void end_message(struct writer *writer, enum field field)
 }
 
 /* The text must outlive the writer. */
-static uint64_t string_index(struct writer *writer, const char *text)
+static uint64_t string_index(struct pprof_writer *writer, const char *text)
 {
     void *index;
     text = text ?: "";
@@ -85,7 +85,7 @@ static uint64_t string_index(struct writer *writer, const char *text)
     return GPOINTER_TO_UINT(index);
 }
 
-static void write_sample_type(struct writer *writer, const char *name, const char *unit)
+static void write_sample_type(struct pprof_writer *writer, const char *name, const char *unit)
 {
     ct_proto_number(writer->message, TYPE_NAME, string_index(writer, name));
     ct_proto_number(writer->message, TYPE_UNIT, string_index(writer, unit));
@@ -93,7 +93,7 @@ static void write_sample_type(struct writer *writer, const char *name, const cha
 }
 
 /* The last type is the one that pprof shows by default. */
-static void write_samples(struct writer *writer, const struct ct_paths *paths)
+static void write_samples(struct pprof_writer *writer, const struct ct_paths *paths)
 {
     write_sample_type(writer, "calls", "count");
     write_sample_type(writer, "cpu", "nanoseconds");
@@ -111,7 +111,7 @@ static void write_samples(struct writer *writer, const struct ct_paths *paths)
     }
 }
 
-static void write_function(struct writer *writer, struct ct_row *row, const char *label)
+static void write_function(struct pprof_writer *writer, struct ct_function_row *row, const char *label)
 {
     ct_proto_number(writer->message, FUNCTION_ID, row->id);
     ct_proto_number(writer->message, FUNCTION_NAME, string_index(writer, label));
@@ -131,7 +131,7 @@ static void write_function(struct writer *writer, struct ct_row *row, const char
 }
 
 /* It gives the profile a title, and keeps pprof from looking for a binary to name the functions. */
-static void write_mapping(struct writer *writer, const struct ct_trace *trace)
+static void write_mapping(struct pprof_writer *writer, const struct ct_trace *trace)
 {
     ct_proto_number(writer->message, MAPPING_ID, ONLY_MAPPING);
     ct_proto_number(writer->message, MAPPING_FILE, string_index(writer, ct_program_name(trace)));
@@ -139,7 +139,7 @@ static void write_mapping(struct writer *writer, const struct ct_trace *trace)
     end_message(writer, PROFILE_MAPPING);
 }
 
-static void write_comments(struct writer *writer, const GPtrArray *sentences)
+static void write_comments(struct pprof_writer *writer, const GPtrArray *sentences)
 {
     for (guint i = 0; i < sentences->len; i++)
         ct_proto_number(writer->profile, PROFILE_COMMENT, string_index(writer, sentences->pdata[i]));
@@ -153,7 +153,7 @@ static void write_profile(FILE *file, struct ct_analysis *analysis, const struct
     g_autoptr(GString) message = g_string_new(NULL);
     g_autoptr(GString) inner = g_string_new(NULL);
     g_autoptr(GHashTable) string_indexes = g_hash_table_new(g_str_hash, g_str_equal);
-    struct writer writer = {file, {0}, profile, message, inner, string_indexes};
+    struct pprof_writer writer = {file, {0}, profile, message, inner, string_indexes};
     if (deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY))
         g_error("out of memory");
 

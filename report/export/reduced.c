@@ -10,7 +10,7 @@ enum {
     FULL_BODY_BYTES = CT_MAX_BODY_BYTES / 2,
 };
 
-struct writer {
+struct reduced_writer {
     struct ct_sink sink;
     const struct ct_query *query;
     struct ct_packer *packer;
@@ -25,7 +25,7 @@ struct writer {
     GString *body;
 };
 
-static void end_record(struct writer *writer)
+static void end_record(struct reduced_writer *writer)
 {
     if (!writer->body->len)
         return;
@@ -38,7 +38,7 @@ static void end_record(struct writer *writer)
 }
 
 /* Comes before each item. Returns true if it is the first of its record. */
-static bool begin_item(struct writer *writer, enum ct_record_kind kind, uint32_t stream)
+static bool begin_item(struct reduced_writer *writer, enum ct_record_kind kind, uint32_t stream)
 {
     if (kind != writer->record.kind || stream != writer->record.stream || writer->body->len >= FULL_BODY_BYTES)
         end_record(writer);
@@ -47,7 +47,7 @@ static bool begin_item(struct writer *writer, enum ct_record_kind kind, uint32_t
     return !writer->body->len;
 }
 
-static void put(struct writer *writer, const void *bytes, size_t size_bytes)
+static void put(struct reduced_writer *writer, const void *bytes, size_t size_bytes)
 {
     g_string_append_len(writer->body, bytes, (gssize)size_bytes);
 }
@@ -61,7 +61,7 @@ static void put_note(const struct ct_note *note, const void *payload, void *writ
     put(writer, payload, note->payload_bytes);
 }
 
-static void put_summary(struct writer *writer, struct ct_summary summary)
+static void put_summary(struct reduced_writer *writer, struct ct_summary summary)
 {
     if (!writer->has_told_damage) {
         summary.damaged_chunks += writer->query->trace->damage.records;
@@ -85,7 +85,7 @@ static int compare_parts(const void *left, const void *right)
                       (*(struct ct_part *const *)right)->stream->number);
 }
 
-static void put_threads(struct writer *writer, const struct ct_image *image)
+static void put_threads(struct reduced_writer *writer, const struct ct_traced_image *image)
 {
     GPtrArray *visits = writer->visits.list;
     g_ptr_array_sort(visits, compare_visits);
@@ -102,7 +102,7 @@ static void put_threads(struct writer *writer, const struct ct_image *image)
     }
 }
 
-static void put_tally(struct writer *writer, const struct ct_part *part)
+static void put_tally(struct reduced_writer *writer, const struct ct_part *part)
 {
     const struct ct_tally *tally = &part->tally;
     const struct ct_histogram *durations = &tally->durations;
@@ -131,7 +131,7 @@ static void put_tally(struct writer *writer, const struct ct_part *part)
                 sizeof(struct ct_stored_bucket));
 }
 
-static void put_calls(struct writer *writer)
+static void put_calls(struct reduced_writer *writer)
 {
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL); /* by row */
     g_ptr_array_sort(writer->parts.list, compare_parts);
@@ -152,23 +152,23 @@ static void put_calls(struct writer *writer)
     }
 }
 
-static void init_sums(struct writer *writer)
+static void init_sums(struct reduced_writer *writer)
 {
     writer->parts = ct_sums_of_parts(CT_BY_THREAD);
     writer->paths = ct_paths_make(writer->query);
     writer->visits = ct_sums_of_visits();
 }
 
-static void clear_sums(struct writer *writer)
+static void clear_sums(struct reduced_writer *writer)
 {
     ct_sums_clear(&writer->visits);
     ct_paths_clear(&writer->paths);
     ct_sums_clear(&writer->parts);
 }
 
-static void add_image(struct ct_sink *sink, const struct ct_image *image, const struct ct_summary *summary)
+static void add_image(struct ct_sink *sink, const struct ct_traced_image *image, const struct ct_summary *summary)
 {
-    struct writer *writer = (struct writer *)sink;
+    struct reduced_writer *writer = (struct reduced_writer *)sink;
     if (writer->paths.sink.error)
         return;
     writer->output = g_hash_table_lookup(writer->records, image->recording);
@@ -186,7 +186,7 @@ static void add_image(struct ct_sink *sink, const struct ct_image *image, const 
     init_sums(writer);
 }
 
-static void write_recording(FILE *file, const struct ct_recording *recording, GString *records)
+static void write_recording(FILE *file, const struct ct_traced_recording *recording, GString *records)
 {
     struct ct_file_header header = {
         .magic = CT_FILE_MAGIC,
@@ -215,7 +215,7 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
         return false;
     g_autoptr(GHashTable) records = g_hash_table_new_full(NULL, NULL, NULL, free_string);
     g_autoptr(GString) body = g_string_new(NULL);
-    struct writer writer = {
+    struct reduced_writer writer = {
         .sink = {.end_image = add_image},
         .query = analysis->query,
         .packer = ct_packer_open(),

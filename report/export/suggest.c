@@ -31,7 +31,7 @@ static GHashTable *list_candidates(const struct ct_analysis *analysis)
     GHashTable *by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     for (uint32_t id = CT_UNKNOWN_ROW; id < analysis->totals.row_count; id++) {
         const struct ct_tally *tally = &analysis->totals.tallies[id];
-        struct ct_row *row = ct_query_row(analysis->query, id);
+        struct ct_function_row *row = ct_query_row(analysis->query, id);
         if (!ct_tally_timed_calls(tally) || !ct_row_symbol(row))
             continue;
         struct candidate *candidate = g_hash_table_lookup(by_name, ct_row_name(row));

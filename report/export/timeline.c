@@ -4,16 +4,16 @@
 #include "report/words.h"
 
 /* An open call. Its token is its index in frames, where 0 is above the roots. */
-struct frame {
+struct open_slice {
     uint64_t start_ns;
     uint64_t number;
     uint32_t depth;
     uint32_t next_free;
 };
 
-static struct frame *frame_at(const struct ct_timeline *timeline, uint64_t token)
+static struct open_slice *frame_at(const struct ct_timeline *timeline, uint64_t token)
 {
-    return &g_array_index(timeline->frames, struct frame, token);
+    return &g_array_index(timeline->frames, struct open_slice, token);
 }
 
 static uint64_t span_ns(const struct ct_slice *slice)
@@ -42,7 +42,7 @@ static void drop_shortest(struct ct_timeline *timeline, guint count)
     g_array_set_size(slices, count);
 }
 
-static uint64_t enter(struct ct_sink *sink, const struct ct_place *place, uint64_t caller)
+static uint64_t enter(struct ct_sink *sink, const struct ct_event_place *place, uint64_t caller)
 {
     struct ct_timeline *timeline = (struct ct_timeline *)sink;
     uint32_t token = timeline->free_frame;
@@ -51,7 +51,7 @@ static uint64_t enter(struct ct_sink *sink, const struct ct_place *place, uint64
     else
         token = g_array_set_size(timeline->frames, timeline->frames->len + 1)->len - 1;
     uint32_t depth = frame_at(timeline, caller)->depth + 1;
-    *frame_at(timeline, token) = (struct frame){place->time_ns, ++timeline->begun, depth, 0};
+    *frame_at(timeline, token) = (struct open_slice){place->time_ns, ++timeline->begun, depth, 0};
     return token;
 }
 
@@ -71,8 +71,8 @@ static void keep_call(struct ct_timeline *timeline, const struct ct_slice *slice
         drop_shortest(timeline, timeline->slices->len / 2);
 }
 
-static void add_call(struct ct_timeline *timeline, const struct ct_place *place, const struct ct_call *call,
-                     const struct frame *frame)
+static void add_call(struct ct_timeline *timeline, const struct ct_event_place *place, const struct ct_call *call,
+                     const struct open_slice *frame)
 {
     struct ct_slice slice = {
         .stream = place->stream,
@@ -95,7 +95,7 @@ static void add_call(struct ct_timeline *timeline, const struct ct_place *place,
         keep_call(timeline, &slice);
 }
 
-static void leave(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call, uint64_t token)
+static void leave(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_call *call, uint64_t token)
 {
     struct ct_timeline *timeline = (struct ct_timeline *)sink;
     if (call->kept)
@@ -114,7 +114,7 @@ static const struct ct_happening *keep_happening(struct ct_timeline *timeline, c
     return copy;
 }
 
-static void happen(struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening)
+static void happen(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_happening *happening)
 {
     struct ct_timeline *timeline = (struct ct_timeline *)sink;
     if (happening->code != CT_OP_MARK && happening->code != CT_OP_USER_EVENT)
@@ -142,7 +142,7 @@ void ct_timeline_init(struct ct_timeline *timeline, struct ct_timeline_limits li
         .slices = g_array_new(false, false, sizeof(struct ct_slice)),
         .instants = g_array_new(false, false, sizeof(struct ct_slice)),
         .happenings = g_ptr_array_new_with_free_func(g_free),
-        .frames = g_array_set_size(g_array_new(false, true, sizeof(struct frame)), 1),
+        .frames = g_array_set_size(g_array_new(false, true, sizeof(struct open_slice)), 1),
     };
     g_array_set_clear_func(timeline->slices, clear_slice);
 }
@@ -157,8 +157,8 @@ void ct_timeline_clear(struct ct_timeline *timeline)
 
 int ct_slice_compare_tracks(const struct ct_slice *a, const struct ct_slice *b)
 {
-    const struct ct_image *image_a = a->stream->image;
-    const struct ct_image *image_b = b->stream->image;
+    const struct ct_traced_image *image_a = a->stream->image;
+    const struct ct_traced_image *image_b = b->stream->image;
     if (image_a != image_b)
         return CT_COMPARE(image_a->info.start.ns, image_b->info.start.ns) ?: CT_COMPARE(image_a->id, image_b->id);
     return a->fiber || b->fiber ? CT_COMPARE(a->fiber, b->fiber) : CT_COMPARE(a->stream->number, b->stream->number);

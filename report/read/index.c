@@ -2,11 +2,11 @@
 #include "report/error.h"
 #include "report/read/notes.h"
 
-static struct ct_recording *recording_for(struct ct_trace *trace, uint64_t id)
+static struct ct_traced_recording *recording_for(struct ct_trace *trace, uint64_t id)
 {
-    struct ct_recording *recording = g_hash_table_lookup(trace->recordings, &id);
+    struct ct_traced_recording *recording = g_hash_table_lookup(trace->recordings, &id);
     if (!recording) {
-        recording = g_new0(struct ct_recording, 1);
+        recording = g_new0(struct ct_traced_recording, 1);
         recording->id = id;
         g_hash_table_insert(trace->recordings, &recording->id, recording);
     }
@@ -14,21 +14,21 @@ static struct ct_recording *recording_for(struct ct_trace *trace, uint64_t id)
 }
 
 /* Two files can hold one recording, and then tell of the same losses. */
-static struct ct_recording *add_header(struct ct_trace *trace, const struct ct_file_header *header)
+static struct ct_traced_recording *add_header(struct ct_trace *trace, const struct ct_file_header *header)
 {
-    struct ct_recording *recording = recording_for(trace, header->recording);
+    struct ct_traced_recording *recording = recording_for(trace, header->recording);
     recording->lost_calls = MAX(recording->lost_calls, header->lost_calls);
     recording->flags |= header->flags;
     return recording;
 }
 
-static struct ct_image *image_for(struct ct_trace *trace, struct ct_recording *recording, uint64_t id)
+static struct ct_traced_image *image_for(struct ct_trace *trace, struct ct_traced_recording *recording, uint64_t id)
 {
-    struct ct_image *image = g_hash_table_lookup(trace->images_by_id, &id);
+    struct ct_traced_image *image = g_hash_table_lookup(trace->images_by_id, &id);
     if (image)
         return image;
-    image = g_new(struct ct_image, 1);
-    *image = (struct ct_image){
+    image = g_new(struct ct_traced_image, 1);
+    *image = (struct ct_traced_image){
         .id = id,
         .recording = recording,
         .streams = g_ptr_array_new(),
@@ -42,7 +42,7 @@ static struct ct_image *image_for(struct ct_trace *trace, struct ct_recording *r
     return image;
 }
 
-static struct ct_stream *stream_for(struct ct_trace *trace, struct ct_image *image, uint32_t number)
+static struct ct_stream *stream_for(struct ct_trace *trace, struct ct_traced_image *image, uint32_t number)
 {
     struct ct_stream *stream = g_hash_table_lookup(image->streams_by_number, GUINT_TO_POINTER(number));
     if (stream)
@@ -60,13 +60,13 @@ static struct ct_stream *stream_for(struct ct_trace *trace, struct ct_image *ima
     return stream;
 }
 
-static void add_clock(struct ct_image *image, struct ct_clock_pair clock)
+static void add_clock(struct ct_traced_image *image, struct ct_clock_pair clock)
 {
     if (clock.counter > image->latest_clock.counter && clock.ns <= CT_MAX_TIME_NS)
         image->latest_clock = clock;
 }
 
-static bool add_description(struct ct_image *image, const void *body, size_t size_bytes)
+static bool add_description(struct ct_traced_image *image, const void *body, size_t size_bytes)
 {
     struct ct_image_info info;
     if (size_bytes < sizeof info)
@@ -108,7 +108,7 @@ static bool add_checkpoint(struct ct_stream *stream, struct ct_extent extent, co
 }
 
 /* Of several reductions of one image, the one that saw most events counts. */
-static bool add_summary(struct ct_image *image, const void *body, size_t size_bytes)
+static bool add_summary(struct ct_traced_image *image, const void *body, size_t size_bytes)
 {
     struct ct_summary summary;
     if (size_bytes < sizeof summary)
@@ -125,7 +125,7 @@ static bool add_summary(struct ct_image *image, const void *body, size_t size_by
     return true;
 }
 
-static void add_reduced(struct ct_trace *trace, struct ct_image *image, const struct ct_record *record,
+static void add_reduced(struct ct_trace *trace, struct ct_traced_image *image, const struct ct_record *record,
                         struct ct_extent extent)
 {
     struct ct_reduction *reduction = image->reduction;
@@ -142,12 +142,12 @@ static void add_reduced(struct ct_trace *trace, struct ct_image *image, const st
 }
 
 /* Returns false if the record is damaged. */
-static bool add_record(struct ct_trace *trace, struct ct_recording *recording, const struct ct_reader *reader)
+static bool add_record(struct ct_trace *trace, struct ct_traced_recording *recording, const struct ct_reader *reader)
 {
     const struct ct_record *record = &reader->record;
     if (record->kind < CT_RECORD_IMAGE || record->kind > CT_RECORD_PATHS)
         return true;
-    struct ct_image *image = image_for(trace, recording, record->image);
+    struct ct_traced_image *image = image_for(trace, recording, record->image);
     struct ct_extent extent = reader->body;
     image->input = trace->inputs->pdata[trace->inputs->len - 1];
     add_clock(image, record->clock);
@@ -217,7 +217,7 @@ bool ct_trace_add_records(struct ct_trace *trace, int fd, const char *name, GErr
     struct ct_input *input = add_input(trace, fd, name);
     uint64_t earlier_harm = trace->damage.records + trace->damage.cut_files;
     struct ct_reader reader = {.fd = fd};
-    struct ct_recording *recording = NULL;
+    struct ct_traced_recording *recording = NULL;
     while (is_within_limits(trace, error)) {
         enum ct_read result = ct_reader_next(&reader);
         switch (result) {

@@ -76,7 +76,7 @@ static bool add_spools(struct ct_trace *trace, const char *path, int fd, GError 
         return true;
     if (!ct_trace_add_records(trace, copy, path, error))
         return false;
-    struct ct_recording *recording = g_hash_table_lookup(trace->recordings, &header.recording);
+    struct ct_traced_recording *recording = g_hash_table_lookup(trace->recordings, &header.recording);
     if (!recording->spool_folder)
         recording->spool_folder = g_strdup(folder.chars);
     return true;

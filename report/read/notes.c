@@ -3,7 +3,8 @@
 #include "common/base/demangle.h"
 #include "report/symbols/build_id.h"
 
-static void add_restart(struct ct_trace *trace, struct ct_image *image, const struct ct_note *note, const uint8_t *ids)
+static void add_restart(struct ct_trace *trace, struct ct_traced_image *image, const struct ct_note *note,
+                        const uint8_t *ids)
 {
     for (size_t i = 0; i + sizeof(uint32_t) <= note->payload_bytes; i += sizeof(uint32_t)) {
         uint32_t id;
@@ -22,12 +23,13 @@ static bool add_signature(struct ct_trace *trace, struct ct_kept_note *kept)
     if (!signature)
         return false;
     g_ptr_array_add(trace->signatures, signature);
-    trace->note_bytes += sizeof *signature + signature->count * sizeof(struct ct_parameter);
+    trace->note_bytes += sizeof *signature + signature->count * sizeof(struct ct_typed_parameter);
     trace->has_values = true;
     return true;
 }
 
-static bool add_note(struct ct_trace *trace, struct ct_image *image, const struct ct_note *note, const uint8_t *payload)
+static bool add_note(struct ct_trace *trace, struct ct_traced_image *image, const struct ct_note *note,
+                     const uint8_t *payload)
 {
     if (note->kind == CT_NOTE_RESTART) {
         add_restart(trace, image, note, payload);
@@ -46,7 +48,7 @@ static bool add_note(struct ct_trace *trace, struct ct_image *image, const struc
     return true;
 }
 
-bool ct_notes_add(struct ct_trace *trace, struct ct_image *image, const uint8_t *body, size_t size_bytes)
+bool ct_notes_add(struct ct_trace *trace, struct ct_traced_image *image, const uint8_t *body, size_t size_bytes)
 {
     bool well_formed = true;
     struct ct_note note;
@@ -56,25 +58,25 @@ bool ct_notes_add(struct ct_trace *trace, struct ct_image *image, const uint8_t 
     return well_formed && !size_bytes;
 }
 
-const struct ct_function *ct_image_function(const struct ct_image *image, uint32_t id)
+const struct ct_function *ct_image_function(const struct ct_traced_image *image, uint32_t id)
 {
     const struct ct_kept_note *kept = ct_notebook_find(image->notebook, CT_NOTE_FUNCTION, id);
     return kept ? kept->meaning : NULL;
 }
 
-const struct ct_signature *ct_image_signature(const struct ct_image *image, uint32_t id)
+const struct ct_signature *ct_image_signature(const struct ct_traced_image *image, uint32_t id)
 {
     const struct ct_kept_note *kept = ct_notebook_find(image->notebook, CT_NOTE_SIGNATURE, id);
     return kept ? kept->meaning : NULL;
 }
 
-uint64_t ct_image_restart_ns(const struct ct_image *image, uint32_t id)
+uint64_t ct_image_restart_ns(const struct ct_traced_image *image, uint32_t id)
 {
     const uint64_t *time_ns = g_hash_table_lookup(image->restarts, GUINT_TO_POINTER(id));
     return time_ns ? *time_ns : 0;
 }
 
-void ct_image_each_note(const struct ct_image *image, ct_note_taker *take, void *context)
+void ct_image_each_note(const struct ct_traced_image *image, ct_note_taker *take, void *context)
 {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, image->notebook->notes);
@@ -87,7 +89,8 @@ void ct_image_each_note(const struct ct_image *image, ct_note_taker *take, void 
     }
 }
 
-static struct ct_module *module_of(struct ct_trace *trace, const struct ct_image *image, uint32_t id, GHashTable *known)
+static struct ct_module *module_of(struct ct_trace *trace, const struct ct_traced_image *image, uint32_t id,
+                                   GHashTable *known)
 {
     struct ct_module *module = g_hash_table_lookup(known, GUINT_TO_POINTER(id));
     const struct ct_kept_note *kept =
@@ -100,7 +103,7 @@ static struct ct_module *module_of(struct ct_trace *trace, const struct ct_image
     return module;
 }
 
-static void catalog_functions(struct ct_trace *trace, struct ct_image *image)
+static void catalog_functions(struct ct_trace *trace, struct ct_traced_image *image)
 {
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
     GHashTableIter notes;
@@ -114,7 +117,7 @@ static void catalog_functions(struct ct_trace *trace, struct ct_image *image)
 }
 
 /* rules maps the text of each rule to whether it has matched in any image. */
-static void apply_verdicts(struct ct_trace *trace, struct ct_image *image, GHashTable *rules)
+static void apply_verdicts(struct ct_trace *trace, struct ct_traced_image *image, GHashTable *rules)
 {
     GHashTableIter notes;
     g_hash_table_iter_init(&notes, image->notebook->notes);

@@ -5,8 +5,8 @@
 
 static int compare_images(const void *left, const void *right)
 {
-    return CT_COMPARE((*(struct ct_image *const *)left)->info.start.ns,
-                      (*(struct ct_image *const *)right)->info.start.ns);
+    return CT_COMPARE((*(struct ct_traced_image *const *)left)->info.start.ns,
+                      (*(struct ct_traced_image *const *)right)->info.start.ns);
 }
 
 static int compare_streams(const void *left, const void *right)
@@ -47,7 +47,7 @@ static int compare_times(const void *left, const void *right)
     return CT_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static struct ct_timebase timebase_of(const struct ct_image *image)
+static struct ct_timebase timebase_of(const struct ct_traced_image *image)
 {
     const struct ct_image_info *info = &image->info;
     struct ct_clock_pair latest = image->latest_clock;
@@ -67,7 +67,7 @@ static struct ct_timebase timebase_of(const struct ct_image *image)
 /* A hook reads the counter once. With the rest of its work, it measures about this many reads. */
 static const double READS_PER_HOOK = 2;
 
-static uint64_t hook_ps_of(const struct ct_image *image)
+static uint64_t hook_ps_of(const struct ct_traced_image *image)
 {
     double tick_ns = (double)image->timebase.tick_ns / CT_TIMEBASE_ONE_NS;
     double read_ticks = (double)image->info.counter_per_64_reads / 64 / (double)((uint64_t)1 << image->info.tick_shift);
@@ -88,7 +88,7 @@ static void start_after_overwritten(GArray *chunks)
     g_array_remove_range(chunks, 0, first);
 }
 
-static void list_restart_times(struct ct_image *image)
+static void list_restart_times(struct ct_traced_image *image)
 {
     g_autoptr(GHashTable) listed = g_hash_table_new(g_int64_hash, g_int64_equal);
     GHashTableIter restarts;
@@ -100,7 +100,7 @@ static void list_restart_times(struct ct_image *image)
 }
 
 /* An image whose spool appeared after the spools were copied has only just started. */
-static bool has_spool_now(const struct ct_image *image)
+static bool has_spool_now(const struct ct_traced_image *image)
 {
     if (!image->recording->spool_folder)
         return false;
@@ -109,7 +109,7 @@ static bool has_spool_now(const struct ct_image *image)
     return g_file_test(path.chars, G_FILE_TEST_EXISTS);
 }
 
-static bool lacks_spool(const struct ct_image *image)
+static bool lacks_spool(const struct ct_traced_image *image)
 {
     if (image->info.state == CT_IMAGE_STARTED)
         return !has_spool_now(image);
@@ -117,7 +117,7 @@ static bool lacks_spool(const struct ct_image *image)
 }
 
 /* An image can be there both in full and reduced. Its events tell more, unless they stop earlier. */
-static void choose_source(struct ct_trace *trace, struct ct_image *image, uint64_t events)
+static void choose_source(struct ct_trace *trace, struct ct_traced_image *image, uint64_t events)
 {
     const struct ct_summary *summary = &image->reduction->summary;
     if (events && events >= summary->events) {
@@ -130,7 +130,7 @@ static void choose_source(struct ct_trace *trace, struct ct_image *image, uint64
 }
 
 /* Puts the image's streams in their places in the trace's list, from *stream_count on. */
-static void settle_image(struct ct_trace *trace, struct ct_image *image, uint32_t *stream_count)
+static void settle_image(struct ct_trace *trace, struct ct_traced_image *image, uint32_t *stream_count)
 {
     ct_notebook_link(trace->notebooks, image->notebook);
     image->timebase = timebase_of(image);
@@ -160,7 +160,7 @@ static void settle_image(struct ct_trace *trace, struct ct_image *image, uint32_
     image->input->is_flawed |= is_spool_missing || image->info.lost_calls;
     if (!trace->start_ns)
         trace->start_ns = image->info.start.ns;
-    const struct ct_image *newest = trace->images->pdata[trace->images->len - 1];
+    const struct ct_traced_image *newest = trace->images->pdata[trace->images->len - 1];
     trace->has_several_hosts |= image->described && strcmp(image->info.host, newest->info.host) != 0;
 }
 
@@ -172,7 +172,7 @@ bool ct_trace_settle(struct ct_trace *trace, GError **error)
     GHashTableIter recordings;
     g_hash_table_iter_init(&recordings, trace->recordings);
     for (void *value; g_hash_table_iter_next(&recordings, NULL, &value);) {
-        const struct ct_recording *recording = value;
+        const struct ct_traced_recording *recording = value;
         trace->unwritten_calls += recording->lost_calls;
         trace->flags |= recording->flags;
     }

@@ -21,7 +21,7 @@ static bool is_recordable(struct ct_value_type form)
            (form.kind != CT_VALUE_FLOAT && (form.size_bytes == 2 || form.size_bytes == 1));
 }
 
-static bool take_parameter(struct ct_parameter *parameter, const char **next, const char *end)
+static bool take_parameter(struct ct_typed_parameter *parameter, const char **next, const char *end)
 {
     struct ct_value_type *form = &parameter->form;
     if ((size_t)(end - *next) < sizeof *form)
@@ -45,8 +45,8 @@ static bool take_parameter(struct ct_parameter *parameter, const char **next, co
 struct ct_signature *ct_signature_parse(const char *payload, size_t size_bytes)
 {
     const char *end = payload + size_bytes;
-    struct ct_parameter result;
-    struct ct_parameter parameters[CT_MAX_PARAMETERS];
+    struct ct_typed_parameter result;
+    struct ct_typed_parameter parameters[CT_MAX_PARAMETERS];
     uint32_t count = 0;
     if (!take_parameter(&result, &payload, end))
         return NULL;
@@ -83,7 +83,7 @@ static size_t read_text(struct ct_value *value, const uint8_t *bytes, size_t siz
     return 1 + length;
 }
 
-bool ct_value_take(struct ct_value *value, const struct ct_parameter *parameter, const uint8_t **bytes,
+bool ct_value_take(struct ct_value *value, const struct ct_typed_parameter *parameter, const uint8_t **bytes,
                    size_t *size_bytes)
 {
     *value = (struct ct_value){parameter, .state = CT_VALUE_UNAVAILABLE};
@@ -103,7 +103,7 @@ bool ct_value_take(struct ct_value *value, const struct ct_parameter *parameter,
     return true;
 }
 
-bool ct_values_fit(const struct ct_parameter *parameters, uint32_t count, const uint8_t *bytes, size_t size_bytes)
+bool ct_values_fit(const struct ct_typed_parameter *parameters, uint32_t count, const uint8_t *bytes, size_t size_bytes)
 {
     struct ct_value value;
     for (uint32_t i = 0; i < count; i++)

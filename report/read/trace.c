@@ -1,6 +1,7 @@
 #include "report/read/trace.h"
 
 #include "report/error.h"
+#include "report/symbols/sources.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -31,7 +32,7 @@ static void close_input(void *input)
 
 static void free_recording(void *recording)
 {
-    g_free(((struct ct_recording *)recording)->spool_folder);
+    g_free(((struct ct_traced_recording *)recording)->spool_folder);
     g_free(recording);
 }
 
@@ -52,7 +53,7 @@ static void free_stream(void *pointer)
 
 static void free_image(void *pointer)
 {
-    struct ct_image *image = pointer;
+    struct ct_traced_image *image = pointer;
     g_ptr_array_unref(image->streams);
     g_array_unref(image->restart_times_ns);
     g_hash_table_unref(image->streams_by_number);
@@ -66,7 +67,7 @@ struct ct_trace *ct_trace_new(const struct ct_limits *limits)
     struct ct_trace *trace = g_new(struct ct_trace, 1);
     *trace = (struct ct_trace){
         .limits = *limits,
-        .catalog = ct_catalog_open(),
+        .catalog = ct_catalog_open(ct_sources_find),
         .images = g_ptr_array_new_with_free_func(free_image),
         .streams = g_ptr_array_new_with_free_func(free_stream),
         .unmatched_rules = g_ptr_array_new(),

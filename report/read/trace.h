@@ -46,7 +46,7 @@ struct ct_checkpoint {
 int ct_stream_info_compare(const struct ct_stream_info *a, const struct ct_stream_info *b);
 
 struct ct_stream {
-    const struct ct_image *image;
+    const struct ct_traced_image *image;
     uint32_t number;            /* within its image */
     uint32_t index;             /* in the trace's list of streams */
     struct ct_stream_info info; /* the latest; zeroes if there is none */
@@ -72,16 +72,16 @@ struct ct_reduction {
     bool is_being_read; /* private to read/ */
 };
 
-struct ct_recording {
+struct ct_traced_recording {
     uint64_t id;
     uint64_t lost_calls;
     uint32_t flags;     /* enum ct_file_flag */
     char *spool_folder; /* or NULL */
 };
 
-struct ct_image {
+struct ct_traced_image {
     uint64_t id;
-    struct ct_recording *recording;
+    struct ct_traced_recording *recording;
     struct ct_input *input;    /* the last with a record of it */
     struct ct_image_info info; /* zeroes unless described; its strings are terminated */
     bool described;
@@ -156,17 +156,17 @@ static inline uint64_t ct_trace_elapsed_ns(const struct ct_trace *trace, uint64_
 }
 
 /* Returns NULL if the trace does not name this function. Any thread may ask. */
-const struct ct_function *ct_image_function(const struct ct_image *image, uint32_t id);
+const struct ct_function *ct_image_function(const struct ct_traced_image *image, uint32_t id);
 
 /* Returns NULL if the function's values were not recorded. */
-const struct ct_signature *ct_image_signature(const struct ct_image *image, uint32_t id);
+const struct ct_signature *ct_image_signature(const struct ct_traced_image *image, uint32_t id);
 
 /* Gives the image's own notes, each once and in no order. */
 typedef void ct_note_taker(const struct ct_note *note, const void *payload, void *context);
-void ct_image_each_note(const struct ct_image *image, ct_note_taker *take, void *context);
+void ct_image_each_note(const struct ct_traced_image *image, ct_note_taker *take, void *context);
 
 /* When the function last restarted, or 0. */
-uint64_t ct_image_restart_ns(const struct ct_image *image, uint32_t id);
+uint64_t ct_image_restart_ns(const struct ct_traced_image *image, uint32_t id);
 
 void ct_reduction_free(struct ct_reduction *reduction); /* accepts NULL */
 

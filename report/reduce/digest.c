@@ -11,7 +11,7 @@ enum {
 _Static_assert(CT_MAX_CHUNK_EVENTS < 1 << INDEX_BITS && INDEX_BITS + CT_DURATION_BITS <= 64, "a stamp holds both");
 
 /* One row's calls in the current stretch. */
-struct sum {
+struct row_sum {
     uint64_t self;
     uint64_t total;
     uint64_t counts; /* the calls that have ended, above the frames that are open */
@@ -21,24 +21,24 @@ struct sum {
 
 #define ONE_CALL ((uint64_t)1 << 32)
 
-struct frame {
-    struct sum *sum; /* NULL in frames[0], and where the stretch has never been */
+struct digest_frame {
+    struct row_sum *sum; /* NULL in frames[0], and where the stretch has never been */
     uint64_t start;
     uint64_t earlier_callees; /* its caller's, when it was entered */
 };
 
 struct ct_digester {
-    const struct ct_image *image;
+    const struct ct_traced_image *image;
     size_t code_room;
-    uint32_t *rows;       /* by the code that enters a function of that image; CT_NO_ROW until first met */
-    GArray *known_codes;  /* those with a row */
-    struct sum **by_code; /* NULL until the stretch meets the code */
+    uint32_t *rows;           /* by the code that enters a function of that image; CT_NO_ROW until first met */
+    GArray *known_codes;      /* those with a row */
+    struct row_sum **by_code; /* NULL until the stretch meets the code */
 
-    struct sum *sums; /* by row */
+    struct row_sum *sums; /* by row */
     uint64_t *durations;
     uint32_t used_count;
     uint32_t *used_codes; /* those that the stretch has met */
-    struct frame *frames;
+    struct digest_frame *frames;
     uint32_t event_room; /* those three are large enough for a chunk of this many */
     struct ct_digest_wants wants;
     struct ct_trail_finder trail_finder;
@@ -68,7 +68,7 @@ struct ct_digester *ct_digester_open(uint32_t row_count, struct ct_digest_wants 
 {
     struct ct_digester *digester = g_new0(struct ct_digester, 1);
     digester->known_codes = g_array_new(false, false, sizeof(uint32_t));
-    digester->sums = g_new0(struct sum, row_count);
+    digester->sums = g_new0(struct row_sum, row_count);
     digester->wants = wants;
     return digester;
 }
@@ -92,10 +92,10 @@ static void make_room(struct ct_digester *digester, uint32_t events)
     digester->durations = g_renew(uint64_t, digester->durations, digester->event_room);
     digester->used_codes = g_renew(uint32_t, digester->used_codes, digester->event_room);
     g_free(digester->frames);
-    digester->frames = g_new0(struct frame, digester->event_room + 2); /* with an empty one at each end */
+    digester->frames = g_new0(struct digest_frame, digester->event_room + 2); /* with an empty one at each end */
 }
 
-static void turn_to_image(struct ct_digester *digester, const struct ct_image *image)
+static void turn_to_image(struct ct_digester *digester, const struct ct_traced_image *image)
 {
     for (guint i = 0; i < digester->known_codes->len; i++)
         digester->rows[g_array_index(digester->known_codes, uint32_t, i)] = CT_NO_ROW;
@@ -113,7 +113,7 @@ __attribute__((noinline)) static uint32_t look_up_row(struct ct_digester *digest
     if (code >= digester->code_room) {
         size_t room = 2 * (size_t)code;
         digester->rows = ct_grow_zeroed(digester->rows, digester->code_room, room, sizeof *digester->rows);
-        digester->by_code = ct_grow_zeroed(digester->by_code, digester->code_room, room, sizeof(struct sum *));
+        digester->by_code = ct_grow_zeroed(digester->by_code, digester->code_room, room, sizeof(struct row_sum *));
         digester->code_room = room;
     }
     g_array_append_val(digester->known_codes, code);
@@ -126,7 +126,7 @@ static inline bool meet_code(struct ct_digester *digester, uint32_t code)
     uint32_t row = code < digester->code_room ? digester->rows[code] : CT_NO_ROW;
     if (!row && !(row = look_up_row(digester, code)))
         return false;
-    struct sum *sum = digester->by_code[code] = &digester->sums[row];
+    struct row_sum *sum = digester->by_code[code] = &digester->sums[row];
     sum->row = row;
     sum->is_used = true;
     digester->used_codes[digester->used_count++] = code;
@@ -134,9 +134,9 @@ static inline bool meet_code(struct ct_digester *digester, uint32_t code)
 }
 
 /* How far a stretch has come. */
-struct walk {
+struct digest_walk {
     size_t index;
-    struct frame *top;
+    struct digest_frame *top;
     uint64_t callees; /* of the top frame */
     uint64_t *next_duration;
 };
@@ -146,7 +146,8 @@ static inline uint64_t stamp_at(const uint64_t *times_ns, size_t index)
     return (times_ns[index] << INDEX_BITS) + index;
 }
 
-static inline void end_call(struct walk *walk, struct sum *sum, uint64_t total, uint64_t counted, bool with_durations)
+static inline void end_call(struct digest_walk *walk, struct row_sum *sum, uint64_t total, uint64_t counted,
+                            bool with_durations)
 {
     if (!(uint32_t)(sum->counts += counted))
         sum->total += total;
@@ -157,15 +158,16 @@ static inline void end_call(struct walk *walk, struct sum *sum, uint64_t total, 
 
 /* Nearly every event of a trace goes through here. Stops at a code that the stretch has not met, such as the one after
  * the last event, or at a return from a frame that is not the stretch's. */
-__attribute__((always_inline)) static inline void
-take_met_calls(const struct ct_digester *digester, struct ct_events events, struct walk *walk, bool with_durations)
+__attribute__((always_inline)) static inline void take_met_calls(const struct ct_digester *digester,
+                                                                 struct ct_events events, struct digest_walk *walk,
+                                                                 bool with_durations)
 {
-    struct sum *const *by_code = digester->by_code;
+    struct row_sum *const *by_code = digester->by_code;
     size_t code_room = digester->code_room;
     for (size_t code = events.codes[walk->index];;) {
         for (; code == CT_END_RETURN; code = events.codes[++walk->index]) {
-            const struct frame *frame = walk->top;
-            struct sum *sum = frame->sum;
+            const struct digest_frame *frame = walk->top;
+            struct row_sum *sum = frame->sum;
             if (G_UNLIKELY(!sum))
                 return;
             uint64_t total = stamp_at(events.times_ns, walk->index) - frame->start;
@@ -174,7 +176,7 @@ take_met_calls(const struct ct_digester *digester, struct ct_events events, stru
             walk->top--;
             end_call(walk, sum, total, ONE_CALL - 1, with_durations);
         }
-        struct sum *sum;
+        struct row_sum *sum;
         for (;; walk->index++) {
             if (G_UNLIKELY(code >= code_room || !(sum = by_code[code])))
                 return;
@@ -195,10 +197,10 @@ take_met_calls(const struct ct_digester *digester, struct ct_events events, stru
     }
 }
 
-__attribute__((noinline)) static struct walk take_calls(struct ct_digester *digester, struct ct_events events,
-                                                        size_t first)
+__attribute__((noinline)) static struct digest_walk take_calls(struct ct_digester *digester, struct ct_events events,
+                                                               size_t first)
 {
-    struct walk walk = {first, digester->frames, 0, digester->durations};
+    struct digest_walk walk = {first, digester->frames, 0, digester->durations};
     if (digester->wants.durations) {
         while (meet_code(digester, events.codes[walk.index]))
             take_met_calls(digester, events, &walk, true);
@@ -221,21 +223,21 @@ static void file_sums(struct ct_digester *digester, GArray *sums)
     g_array_set_size(sums, count + digester->used_count);
     for (uint32_t i = 0; i < digester->used_count; i++) {
         uint32_t code = digester->used_codes[i];
-        struct sum *sum = g_steal_pointer(&digester->by_code[code]);
+        struct row_sum *sum = g_steal_pointer(&digester->by_code[code]);
         if (sum->is_used)
             g_array_index(sums, struct ct_stretch_sum, count++) =
                 (struct ct_stretch_sum){sum->row, code - CT_CODE_FIRST_FUNCTION, sum->counts / ONE_CALL,
                                         cost_of(sum->self), cost_of(sum->total)};
-        *sum = (struct sum){0};
+        *sum = (struct row_sum){0};
     }
     g_array_set_size(sums, count);
     digester->used_count = 0;
 }
 
 static void file_frames(const struct ct_digester *digester, const struct ct_events *events, uint32_t first,
-                        const struct walk *walk, GArray *frames)
+                        const struct digest_walk *walk, GArray *frames)
 {
-    for (const struct frame *frame = digester->frames + 1; frame <= walk->top; frame++) {
+    for (const struct digest_frame *frame = digester->frames + 1; frame <= walk->top; frame++) {
         uint32_t index = cost_of(frame->start).hooks;
         struct ct_stretch_frame open = {
             .function = events->codes[index] - CT_CODE_FIRST_FUNCTION,
@@ -254,7 +256,7 @@ static uint32_t take_stretch(struct ct_digester *digester, const struct ct_event
     if (code < CT_CODE_FIRST_FUNCTION || code >= CT_CODE_OPERAND ||
         (events->times_ns[events->count - 1] - events->times_ns[first]) >> CT_DURATION_BITS)
         return 0;
-    struct walk walk = take_calls(digester, *events, first);
+    struct digest_walk walk = take_calls(digester, *events, first);
     if (walk.index == first)
         return 0;
 
@@ -284,7 +286,7 @@ static uint32_t take_stretch(struct ct_digester *digester, const struct ct_event
     return stretch.events;
 }
 
-void ct_digest_events(struct ct_digester *digester, const struct ct_image *image, struct ct_events *events,
+void ct_digest_events(struct ct_digester *digester, const struct ct_traced_image *image, struct ct_events *events,
                       uint32_t first, struct ct_digest *digest)
 {
     if (events->count > digester->event_room)

@@ -70,5 +70,5 @@ void ct_digester_close(struct ct_digester *digester);
 
 /* Takes the stretches from first on out of the events, and makes them the digest's only ones.
  * events has room for one more code. */
-void ct_digest_events(struct ct_digester *digester, const struct ct_image *image, struct ct_events *events,
+void ct_digest_events(struct ct_digester *digester, const struct ct_traced_image *image, struct ct_events *events,
                       uint32_t first, struct ct_digest *digest);

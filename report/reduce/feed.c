@@ -71,7 +71,7 @@ static void make_room(struct ct_batch *batch, uint32_t count)
 static struct ct_batch *fill(struct tools *tools, struct ct_batch *batch)
 {
     const struct ct_order *order = &batch->order;
-    const struct ct_image *image = order->stream->image;
+    const struct ct_traced_image *image = order->stream->image;
     const struct ct_chunk *chunk = &g_array_index(order->stream->chunks, struct ct_chunk, order->chunk);
     if (!order->is_digested)
         make_room(batch, chunk->event_count);

@@ -3,7 +3,7 @@
 /* A visit that starts with an empty stack waits for no other, so one fiber can have several stacks parked. */
 struct parked {
     uint64_t key;
-    struct ct_stack *stack;
+    struct ct_call_stack *stack;
     uint32_t visit;
     bool still_running;
     GList link;
@@ -23,11 +23,11 @@ struct ct_fibers *ct_fibers_open(void)
     return fibers;
 }
 
-static struct ct_stack *unpark(struct ct_fibers *fibers, struct parked *parked)
+static struct ct_call_stack *unpark(struct ct_fibers *fibers, struct parked *parked)
 {
     if (!parked)
         return NULL;
-    struct ct_stack *stack = parked->stack;
+    struct ct_call_stack *stack = parked->stack;
     if (g_hash_table_lookup(fibers->latest_by_fiber, GUINT_TO_POINTER(stack->fiber)) == parked)
         g_hash_table_remove(fibers->latest_by_fiber, GUINT_TO_POINTER(stack->fiber));
     g_hash_table_remove(fibers->by_visit, &parked->key);
@@ -48,7 +48,7 @@ void ct_fibers_close(struct ct_fibers *fibers, uint64_t end_ns)
     g_free(fibers);
 }
 
-void ct_fibers_park(struct ct_fibers *fibers, struct ct_stack *stack, uint32_t visit, bool still_running)
+void ct_fibers_park(struct ct_fibers *fibers, struct ct_call_stack *stack, uint32_t visit, bool still_running)
 {
     struct parked *parked = g_new(struct parked, 1);
     *parked = (struct parked){ct_visit_key(stack->fiber, visit), stack, visit, still_running, {.data = parked}};
@@ -57,13 +57,13 @@ void ct_fibers_park(struct ct_fibers *fibers, struct ct_stack *stack, uint32_t v
     g_queue_push_tail_link(&fibers->all, &parked->link);
 }
 
-struct ct_stack *ct_fibers_take(struct ct_fibers *fibers, uint32_t fiber, uint32_t visit)
+struct ct_call_stack *ct_fibers_take(struct ct_fibers *fibers, uint32_t fiber, uint32_t visit)
 {
     uint64_t key = ct_visit_key(fiber, visit - 1);
     return unpark(fibers, g_hash_table_lookup(fibers->by_visit, &key));
 }
 
-struct ct_stack *ct_fibers_take_older(struct ct_fibers *fibers, uint32_t fiber, uint32_t visit)
+struct ct_call_stack *ct_fibers_take_older(struct ct_fibers *fibers, uint32_t fiber, uint32_t visit)
 {
     struct parked *parked = g_hash_table_lookup(fibers->latest_by_fiber, GUINT_TO_POINTER(fiber));
     /* Visits count modulo 2^31: the shift brings their difference's sign to the top. */

@@ -7,7 +7,7 @@ enum {
     LEAST_NOTED_NS = 10000000,
 };
 
-static void survey_image(struct ct_findings *findings, const struct ct_image *image)
+static void survey_image(struct ct_findings *findings, const struct ct_traced_image *image)
 {
     findings->is_flight_recording |= image->info.ring_bytes != 0;
     findings->running_images += image->info.state == CT_IMAGE_RUNNING;

@@ -1,5 +1,6 @@
+#include "report/reduce/ledger.h"
+
 #include "report/reduce/grow.h"
-#include "report/reduce/stack.h"
 
 static uint32_t room_for(uint32_t needed, uint32_t room)
 {
@@ -58,6 +59,16 @@ void ct_ledger_close(struct ct_ledger *ledger)
     g_free(ledger->rows);
 }
 
+void ct_account_release(struct ct_account *account, uint32_t row)
+{
+    GHashTable **holder = g_steal_pointer(&account->holder);
+    if (!account->open_frames)
+        return;
+    *holder = *holder ?: g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(*holder, GUINT_TO_POINTER(row), GSIZE_TO_POINTER(account->open_frames));
+    account->open_frames = 0;
+}
+
 static void file_account(struct ct_ledger *ledger, uint32_t row)
 {
     struct ct_account *account = &ledger->accounts[row];
@@ -66,7 +77,7 @@ static void file_account(struct ct_ledger *ledger, uint32_t row)
         if ((*sink)->add_part)
             (*sink)->add_part(*sink, &(struct ct_part){ledger->stream, row, account->function, account->tally});
     ct_tally_clear(&account->tally);
-    ct_stack_release_account(account, row);
+    ct_account_release(account, row);
     account->is_in_use = false;
 }
 
@@ -80,7 +91,7 @@ void ct_ledger_turn_to(struct ct_ledger *ledger, const struct ct_stream *stream)
     ledger->stream = stream;
 }
 
-void ct_ledger_begin_image(struct ct_ledger *ledger, const struct ct_image *image)
+void ct_ledger_begin_image(struct ct_ledger *ledger, const struct ct_traced_image *image)
 {
     for (guint i = 0; i < ledger->used_functions->len; i++)
         ledger->rows[g_array_index(ledger->used_functions, uint32_t, i)] = CT_NO_ROW;

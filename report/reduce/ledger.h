@@ -13,14 +13,18 @@
 
 /* One row's calls on the current stream. They are filed in the totals when another stream takes over. */
 struct ct_account {
-    /* How many of the row's frames are open on one stack. Other stacks keep their own count. */
-    struct ct_stack *stack;
+    /* How many of the row's frames are open on the stack that used the account last. holder points to that stack's
+     * table of counts by row, which takes the count back when another stack uses the account. */
+    GHashTable **holder;
     uint64_t open_frames;
 
     struct ct_tally tally;
     uint32_t function; /* an id of the row in the current image */
     bool is_in_use;    /* since the last filing */
 };
+
+/* Gives the count of open frames back to the account's holder, if it has one. */
+void ct_account_release(struct ct_account *account, uint32_t row);
 
 struct ct_ledger {
     struct ct_query *query;
@@ -40,7 +44,7 @@ struct ct_ledger {
     uint64_t from_ns; /* the selection's, on the clock of the events */
     uint64_t to_ns;
 
-    const struct ct_image *image;
+    const struct ct_traced_image *image;
     struct ct_summary summary; /* of that image */
     uint32_t *rows;            /* by the image's function id; CT_NO_ROW until first used */
     uint32_t row_room;
@@ -60,7 +64,7 @@ void ct_ledger_open(struct ct_ledger *ledger, struct ct_query *query, struct ct_
                     struct ct_totals *totals);
 void ct_ledger_close(struct ct_ledger *ledger); /* completes the totals */
 
-void ct_ledger_begin_image(struct ct_ledger *ledger, const struct ct_image *image);
+void ct_ledger_begin_image(struct ct_ledger *ledger, const struct ct_traced_image *image);
 void ct_ledger_end_image(struct ct_ledger *ledger);
 
 /* Whether the image's calls can be booked as sums, because nothing needs to see them one by one. */

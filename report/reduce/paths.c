@@ -59,7 +59,7 @@ static inline uint32_t child_for(struct ct_paths *paths, const struct ct_stream 
     return node_for(paths, parent, row);
 }
 
-static uint64_t enter(struct ct_sink *sink, const struct ct_place *place, uint64_t parent)
+static uint64_t enter(struct ct_sink *sink, const struct ct_event_place *place, uint64_t parent)
 {
     return child_for((struct ct_paths *)sink, place->stream, parent, place->row);
 }
@@ -78,7 +78,7 @@ static uint64_t add_path(struct ct_sink *sink, const struct ct_summed_path *path
     return ct_paths_add((struct ct_paths *)sink, parent, path);
 }
 
-static void leave(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED, const struct ct_call *call,
+static void leave(struct ct_sink *sink, const struct ct_event_place *place G_GNUC_UNUSED, const struct ct_call *call,
                   uint64_t token)
 {
     struct ct_path *node = &((struct ct_paths *)sink)->nodes[token];

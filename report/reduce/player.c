@@ -7,7 +7,7 @@ enum {
 /* Returns true if that parked a fiber. */
 static bool leave_current(struct ct_player *player, bool still_running)
 {
-    struct ct_stack *stack = g_steal_pointer(&player->current);
+    struct ct_call_stack *stack = g_steal_pointer(&player->current);
     if (!stack)
         return false;
     if (stack != player->own && !stack->depth) {
@@ -51,7 +51,7 @@ static bool enter_fiber(struct ct_player *player, struct ct_operands operands, b
     uint32_t fiber = ct_operand(operands, 0);
     uint32_t visit = ct_operand(operands, 1);
     bool has_frames = ct_operand(operands, 2) != 0;
-    struct ct_stack *stack = has_frames ? ct_fibers_take(player->fibers, fiber, visit) : NULL;
+    struct ct_call_stack *stack = has_frames ? ct_fibers_take(player->fibers, fiber, visit) : NULL;
     bool followed = stack != NULL;
     if (!stack && has_frames && visit != 1 && !insist) {
         player->visit_key = ct_visit_key(fiber, visit);
@@ -84,19 +84,20 @@ static bool switch_stack(struct ct_player *player, struct ct_operands operands, 
     return true;
 }
 
-static void take_pause(struct ct_player *player)
+/* In a stall the profiler held the thread up, so no frame ages. The trace format calls it a PAUSE. */
+static void take_stall(struct ct_player *player)
 {
     struct ct_summary *summary = &player->ledger->summary;
-    uint64_t pause_ns = player->now_ns - player->current->now_ns;
+    uint64_t stall_ns = player->now_ns - player->current->now_ns;
     summary->pauses++;
-    summary->paused_ns += pause_ns;
-    summary->longest_pause_ns = MAX(summary->longest_pause_ns, pause_ns);
+    summary->paused_ns += stall_ns;
+    summary->longest_pause_ns = MAX(summary->longest_pause_ns, stall_ns);
     ct_stack_skip(player->current, player->now_ns);
 }
 
 static bool pair(struct ct_player *player, const struct ct_happening *happening)
 {
-    struct ct_stack *stack = player->current;
+    struct ct_call_stack *stack = player->current;
     return !stack->pairing || ct_pairing_take(stack->pairing, stack->depth, happening);
 }
 
@@ -151,7 +152,7 @@ static bool take_operation(struct ct_player *player, enum ct_code code, struct c
 }
 
 /* Takes entries and endings from index on, and returns the index of the first event that is neither. */
-static uint32_t take_calls(struct ct_stack *stack, const struct ct_events *events, uint32_t index)
+static uint32_t take_calls(struct ct_call_stack *stack, const struct ct_events *events, uint32_t index)
 {
     for (; index < events->count; index++) {
         uint32_t code = events->codes[index];
@@ -193,7 +194,7 @@ static bool play_chunk(struct ct_player *player, bool insist, enum ct_play *reas
             continue;
         struct ct_operands operands = ct_cursor_operands(cursor);
         if (player->current && code == CT_OP_PAUSE)
-            take_pause(player);
+            take_stall(player);
         else if (player->current && code == CT_OP_OFF_CPU && operands.count >= 2)
             ct_stack_wait(player->current, player->now_ns, ct_wide_operand(operands, operands.count - 2));
         else if (player->current)

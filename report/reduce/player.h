@@ -10,9 +10,9 @@ struct ct_player {
     struct ct_fibers *fibers;
     struct ct_cursor cursor;
 
-    struct ct_stack *own;     /* the thread's own stack, once seen */
-    struct ct_stack *current; /* NULL before the first STACK, after a gap and while waiting */
-    uint32_t visit;           /* of the current stack */
+    struct ct_call_stack *own;     /* the thread's own stack, once seen */
+    struct ct_call_stack *current; /* NULL before the first STACK, after a gap and while waiting */
+    uint32_t visit;                /* of the current stack */
     bool has_begun;
     bool is_finished;
     bool has_missed_events;

@@ -17,11 +17,11 @@ struct row_matches {
 
 uint32_t ct_query_add_label(struct ct_query *query, const char *name)
 {
-    struct ct_row *row = g_hash_table_lookup(query->labels, name);
+    struct ct_function_row *row = g_hash_table_lookup(query->labels, name);
     if (row)
         return row->id;
-    row = g_new(struct ct_row, 1);
-    *row = (struct ct_row){.name = g_strdup(name), .id = query->rows->len};
+    row = g_new(struct ct_function_row, 1);
+    *row = (struct ct_function_row){.name = g_strdup(name), .id = query->rows->len};
     g_hash_table_insert(query->labels, (void *)row->name, row);
     g_ptr_array_add(query->rows, row);
     g_array_set_size(query->matches, query->rows->len);
@@ -72,7 +72,7 @@ void ct_query_close(struct ct_query *query)
     g_free(query);
 }
 
-static bool recall(const GPtrArray *globs, struct ct_row *row, enum match *match)
+static bool recall(const GPtrArray *globs, struct ct_function_row *row, enum match *match)
 {
     if (*match == NOT_ASKED)
         *match = row && ct_globs_match_row(globs, row) ? MATCHED : UNMATCHED;

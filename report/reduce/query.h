@@ -28,7 +28,7 @@ static inline uint32_t ct_query_row_count(const struct ct_query *query)
 }
 
 /* Returns NULL for CT_NO_ROW. */
-static inline struct ct_row *ct_query_row(const struct ct_query *query, uint32_t id)
+static inline struct ct_function_row *ct_query_row(const struct ct_query *query, uint32_t id)
 {
     return query->rows->pdata[id];
 }

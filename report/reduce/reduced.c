@@ -2,12 +2,12 @@
 
 #include "report/error.h"
 
-struct body {
+struct unread {
     const char *bytes;
     size_t left_bytes;
 };
 
-static bool take(struct body *body, void *into, size_t size_bytes)
+static bool take(struct unread *body, void *into, size_t size_bytes)
 {
     if (body->left_bytes < size_bytes)
         return false;
@@ -36,7 +36,7 @@ static const char *unanswerable(const struct ct_ledger *ledger)
     return wants_paths && (selection->threads || selection->by == CT_BY_THREAD) ? "the paths of single threads" : NULL;
 }
 
-static bool take_visits(struct ct_ledger *ledger, const struct ct_stream *stream, struct body body)
+static bool take_visits(struct ct_ledger *ledger, const struct ct_stream *stream, struct unread body)
 {
     if (!take(&body, &(struct ct_stream_info){0}, sizeof(struct ct_stream_info)))
         return false;
@@ -47,7 +47,7 @@ static bool take_visits(struct ct_ledger *ledger, const struct ct_stream *stream
     return !body.left_bytes;
 }
 
-static bool take_durations(struct ct_histogram *durations, const struct ct_stored_tally *stored, struct body *body)
+static bool take_durations(struct ct_histogram *durations, const struct ct_stored_tally *stored, struct unread *body)
 {
     if (!stored->bucket_count || stored->min_ns > stored->max_ns)
         return !stored->bucket_count;
@@ -62,7 +62,7 @@ static bool take_durations(struct ct_histogram *durations, const struct ct_store
     return true;
 }
 
-static bool take_tallies(struct ct_ledger *ledger, const struct ct_stream *stream, struct body body)
+static bool take_tallies(struct ct_ledger *ledger, const struct ct_stream *stream, struct unread body)
 {
     ct_ledger_turn_to(ledger, stream);
     bool is_intact = true;
@@ -87,7 +87,7 @@ static bool take_tallies(struct ct_ledger *ledger, const struct ct_stream *strea
 }
 
 /* tokens has one for each sink and path so far, after those of the roots' caller. */
-static bool take_paths(struct ct_ledger *ledger, GArray *tokens, uint64_t earlier_paths, struct body body)
+static bool take_paths(struct ct_ledger *ledger, GArray *tokens, uint64_t earlier_paths, struct unread body)
 {
     const GPtrArray *streams = ledger->image->streams;
     size_t count = ledger->sink_count;
@@ -116,7 +116,7 @@ static bool take_record(struct ct_ledger *ledger, const struct ct_reduced_record
     bool is_paths = record->kind == CT_RECORD_PATHS;
     if (is_paths ? !ledger->sinks_follow_frames : !ct_selection_has_stream(ledger->selection, record->stream))
         return true;
-    struct body body;
+    struct unread body;
     if (!(body.bytes = ct_fetch_body(ct_feed_fetcher(ledger->feed), record->body, &body.left_bytes)))
         return false;
     if (is_paths)

@@ -75,7 +75,7 @@ static void play_streams(struct turn *turns, size_t count)
     }
 }
 
-static void replay_image(struct ct_ledger *ledger, const struct ct_image *image)
+static void replay_image(struct ct_ledger *ledger, const struct ct_traced_image *image)
 {
     struct ct_fibers *fibers = ct_fibers_open();
     size_t count = image->streams->len;
@@ -102,7 +102,7 @@ bool ct_replay(struct ct_query *query, struct ct_sink *const *sinks, struct ct_p
     ct_ledger_open(&ledger, query, sinks, totals);
     ledger.progress = progress;
     for (guint i = 0; !ct_ledger_is_stopped(&ledger) && i < query->trace->images->len; i++) {
-        const struct ct_image *image = query->trace->images->pdata[i];
+        const struct ct_traced_image *image = query->trace->images->pdata[i];
         if (!ct_selection_has_image(&query->selection, image))
             continue;
         ct_ledger_begin_image(&ledger, image);

@@ -16,7 +16,7 @@ static bool matches_id(const char *glob, uint32_t id)
 
 static bool matches_image(const char *glob, const void *image)
 {
-    return matches_id(glob, ((const struct ct_image *)image)->info.pid);
+    return matches_id(glob, ((const struct ct_traced_image *)image)->info.pid);
 }
 
 static bool matches_stream(const char *glob, const void *subject)
@@ -27,7 +27,7 @@ static bool matches_stream(const char *glob, const void *subject)
 
 static bool matches_row(const char *glob, const void *subject)
 {
-    struct ct_row *row = (struct ct_row *)subject;
+    struct ct_function_row *row = (struct ct_function_row *)subject;
     return ct_selector_matches(ct_span_of(glob), ct_row_name(row), ct_row_module(row) ?: "");
 }
 
@@ -39,7 +39,7 @@ static bool any_matches(const GPtrArray *globs, matcher *matches, const void *su
     return false;
 }
 
-bool ct_selection_has_image(const struct ct_selection *selection, const struct ct_image *image)
+bool ct_selection_has_image(const struct ct_selection *selection, const struct ct_traced_image *image)
 {
     return !selection->pids || any_matches(selection->pids, matches_image, image);
 }
@@ -49,7 +49,7 @@ bool ct_selection_has_stream(const struct ct_selection *selection, const struct 
     return !selection->threads || any_matches(selection->threads, matches_stream, stream);
 }
 
-bool ct_globs_match_row(const GPtrArray *globs, struct ct_row *row)
+bool ct_globs_match_row(const GPtrArray *globs, struct ct_function_row *row)
 {
     return any_matches(globs, matches_row, row);
 }

@@ -27,9 +27,9 @@ struct ct_selection {
 
 void ct_selection_clear(struct ct_selection *selection);
 
-bool ct_selection_has_image(const struct ct_selection *selection, const struct ct_image *image);
+bool ct_selection_has_image(const struct ct_selection *selection, const struct ct_traced_image *image);
 bool ct_selection_has_stream(const struct ct_selection *selection, const struct ct_stream *stream);
-bool ct_globs_match_row(const GPtrArray *globs, struct ct_row *row);
+bool ct_globs_match_row(const GPtrArray *globs, struct ct_function_row *row);
 
 static inline bool ct_selection_has_focus(const struct ct_selection *selection)
 {

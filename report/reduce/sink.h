@@ -9,7 +9,7 @@
 #include "report/reduce/values.h"
 
 /* Where and when something happened. */
-struct ct_place {
+struct ct_event_place {
     const struct ct_stream *stream;
     uint64_t stack; /* a number that no other stack of the replay has */
     uint32_t fiber; /* 0 for the thread's own stack */
@@ -65,9 +65,9 @@ struct ct_summed_path {
 /* Embed it first in a struct of your own. Any function may be NULL. A replay is fastest with no enter and leave. */
 struct ct_sink {
     /* Returns a token for the new frame. Roots have the caller token 0. */
-    uint64_t (*enter)(struct ct_sink *sink, const struct ct_place *place, uint64_t caller_token);
-    void (*leave)(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call, uint64_t token);
-    void (*happen)(struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening);
+    uint64_t (*enter)(struct ct_sink *sink, const struct ct_event_place *place, uint64_t caller_token);
+    void (*leave)(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_call *call, uint64_t token);
+    void (*happen)(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_happening *happening);
 
     /* Tells what a stack did while it was current: the kept calls that ended, the time with a frame open, and the CPU
      * time within that. The times are negative if a restart took back time from earlier visits. */
@@ -75,7 +75,7 @@ struct ct_sink {
 
     /* An image's parts add up to its share of the totals, and all come before its end. */
     void (*add_part)(struct ct_sink *sink, const struct ct_part *part);
-    void (*end_image)(struct ct_sink *sink, const struct ct_image *image, const struct ct_summary *summary);
+    void (*end_image)(struct ct_sink *sink, const struct ct_traced_image *image, const struct ct_summary *summary);
 
     /* Stands in for enter, leave and happen where an image is reduced; a sink that has one of those and not this
      * makes the replay of such an image fail. Parents come first, and tokens are as for enter.

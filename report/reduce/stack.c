@@ -6,15 +6,15 @@ enum {
     FIRST_ROOM = 8,
 };
 
-static inline uint64_t age_ns(const struct ct_stack *stack)
+static inline uint64_t age_ns(const struct ct_call_stack *stack)
 {
     return stack->now_ns - stack->idle_ns;
 }
 
-static inline struct ct_place place_of(const struct ct_stack *stack)
+static inline struct ct_event_place place_of(const struct ct_call_stack *stack)
 {
     const GArray *shown = stack->shown_rows;
-    return (struct ct_place){
+    return (struct ct_event_place){
         .stream = stack->stream,
         .stack = stack->number,
         .fiber = stack->fiber,
@@ -25,14 +25,14 @@ static inline struct ct_place place_of(const struct ct_stack *stack)
     };
 }
 
-struct ct_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber)
+struct ct_call_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber)
 {
-    struct ct_stack *stack = g_new(struct ct_stack, 1);
-    *stack = (struct ct_stack){
+    struct ct_call_stack *stack = g_new(struct ct_call_stack, 1);
+    *stack = (struct ct_call_stack){
         .ledger = ledger,
         .number = ++ledger->stacks_opened,
         .fiber = fiber,
-        .frames = g_new0(struct ct_frame, FIRST_ROOM),
+        .frames = g_new0(struct ct_call_frame, FIRST_ROOM),
         .tokens = ledger->sinks_follow_frames ? g_new0(uint64_t, FIRST_ROOM * ledger->sink_count) : NULL,
         .room = FIRST_ROOM,
         .pairing = ledger->follows_values ? ct_pairing_open(ledger) : NULL,
@@ -45,9 +45,9 @@ struct ct_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber)
     return stack;
 }
 
-static bool resize(struct ct_stack *stack, uint32_t room)
+static bool resize(struct ct_call_stack *stack, uint32_t room)
 {
-    struct ct_frame *frames = g_try_realloc_n(stack->frames, room, sizeof *frames);
+    struct ct_call_frame *frames = g_try_realloc_n(stack->frames, room, sizeof *frames);
     if (!frames)
         return false;
     stack->frames = frames;
@@ -58,7 +58,7 @@ static bool resize(struct ct_stack *stack, uint32_t room)
     return tokens;
 }
 
-static bool make_room(struct ct_stack *stack)
+static bool make_room(struct ct_call_stack *stack)
 {
     struct ct_ledger *ledger = stack->ledger;
     uint32_t limit = ledger->trace->limits.depth;
@@ -76,36 +76,26 @@ static bool make_room(struct ct_stack *stack)
     return true;
 }
 
-void ct_stack_release_account(struct ct_account *account, uint32_t row)
-{
-    struct ct_stack *stack = g_steal_pointer(&account->stack);
-    if (!account->open_frames)
-        return;
-    stack->open_frames = stack->open_frames ?: g_hash_table_new(NULL, NULL);
-    g_hash_table_insert(stack->open_frames, GUINT_TO_POINTER(row), GSIZE_TO_POINTER(account->open_frames));
-    account->open_frames = 0;
-}
-
-void ct_stack_take_account(struct ct_stack *stack, uint32_t row)
+void ct_stack_take_account(struct ct_call_stack *stack, uint32_t row)
 {
     struct ct_account *account = ct_ledger_use(stack->ledger, row);
-    ct_stack_release_account(account, row);
+    ct_account_release(account, row);
     void *count = NULL;
     if (stack->open_frames)
         g_hash_table_steal_extended(stack->open_frames, GUINT_TO_POINTER(row), NULL, &count);
-    account->stack = stack;
+    account->holder = &stack->open_frames;
     account->open_frames = GPOINTER_TO_SIZE(count);
 }
 
 /* A hidden frame passes its caller's tokens on to its callees. */
-static inline void begin_call(struct ct_stack *stack, uint32_t depth)
+static inline void begin_call(struct ct_call_stack *stack, uint32_t depth)
 {
     struct ct_ledger *ledger = stack->ledger;
-    const struct ct_frame *frame = &stack->frames[depth];
+    const struct ct_call_frame *frame = &stack->frames[depth];
     if (!frame->is_hidden)
         ct_stack_account(stack, frame->row)->open_frames++;
     size_t count = stack->tokens ? ledger->sink_count : 0;
-    struct ct_place place = place_of(stack);
+    struct ct_event_place place = place_of(stack);
     for (size_t i = 0, at = depth * count; i < count; i++, at++) {
         struct ct_sink *sink = ledger->sinks[i];
         uint64_t caller = stack->tokens[at - count];
@@ -113,10 +103,10 @@ static inline void begin_call(struct ct_stack *stack, uint32_t depth)
     }
 }
 
-static void select_next_frame(struct ct_stack *stack)
+static void select_next_frame(struct ct_call_stack *stack)
 {
     uint32_t depth = ++stack->watched_depth;
-    struct ct_frame *frame = &stack->frames[depth];
+    struct ct_call_frame *frame = &stack->frames[depth];
     struct ct_query *query = stack->ledger->query;
     if (!stack->focus_depth && (!ct_selection_has_focus(&query->selection) || ct_query_picks(query, frame->row)))
         stack->focus_depth = depth;
@@ -127,7 +117,7 @@ static void select_next_frame(struct ct_stack *stack)
 }
 
 /* Returns whether the stack is watched now. If so, the frames that were entered while it was not begin here. */
-static bool watch(struct ct_stack *stack)
+static bool watch(struct ct_call_stack *stack)
 {
     const struct ct_ledger *ledger = stack->ledger;
     if (!ledger->cuts_stacks)
@@ -137,14 +127,14 @@ static bool watch(struct ct_stack *stack)
     stack->was_watched = true;
     stack->watched_until_ns = stack->now_ns;
     while (stack->watched_depth < stack->depth) {
-        struct ct_frame *frame = &stack->frames[stack->watched_depth + 1];
+        struct ct_call_frame *frame = &stack->frames[stack->watched_depth + 1];
         frame->origin = frame->origin == CT_ORIGIN_ENTERED ? CT_ORIGIN_EARLIER : frame->origin;
         select_next_frame(stack);
     }
     return true;
 }
 
-void ct_stack_push(struct ct_stack *stack, uint32_t function, enum ct_origin origin)
+void ct_stack_push(struct ct_call_stack *stack, uint32_t function, enum ct_origin origin)
 {
     struct ct_ledger *ledger = stack->ledger;
     if (stack->depth + 1 == stack->room && !make_room(stack))
@@ -152,8 +142,8 @@ void ct_stack_push(struct ct_stack *stack, uint32_t function, enum ct_origin ori
     bool is_watched = watch(stack);
     stack->overhead_ps += is_watched ? ledger->image->hook_ps : 0;
     uint32_t row = ct_ledger_row(ledger, function);
-    stack->frames[++stack->depth] = (struct ct_frame){row, MIN(function, CT_UNLISTED_FUNCTION), !is_watched, origin,
-                                                      .start = ct_stack_clocks(stack)};
+    stack->frames[++stack->depth] = (struct ct_call_frame){row, MIN(function, CT_UNLISTED_FUNCTION), !is_watched,
+                                                           origin, .start = ct_stack_clocks(stack)};
     if (stack->pairing)
         ct_pairing_enter(stack->pairing, stack->depth, function);
     if (!ledger->cuts_stacks)
@@ -167,9 +157,9 @@ static inline uint64_t less_callees(uint64_t total, uint64_t callees)
     return total - ((int64_t)callees < 0 ? 0 : MIN(callees, total));
 }
 
-static struct ct_call call_of(const struct ct_stack *stack, const struct ct_frame *frame, enum ct_code ending)
+static struct ct_call call_of(const struct ct_call_stack *stack, const struct ct_call_frame *frame, enum ct_code ending)
 {
-    const struct ct_image *image = stack->ledger->image;
+    const struct ct_traced_image *image = stack->ledger->image;
     struct ct_clocks total = ct_clocks_minus(ct_stack_clocks(stack), frame->start);
     struct ct_call call = {
         .origin = frame->origin,
@@ -185,7 +175,7 @@ static struct ct_call call_of(const struct ct_stack *stack, const struct ct_fram
     return call;
 }
 
-static void book_call(struct ct_stack *stack, struct ct_frame *frame, const struct ct_call *call)
+static void book_call(struct ct_call_stack *stack, struct ct_call_frame *frame, const struct ct_call *call)
 {
     struct ct_account *account = ct_stack_account(stack, frame->row);
     struct ct_tally *tally = &account->tally;
@@ -214,7 +204,8 @@ static void book_call(struct ct_stack *stack, struct ct_frame *frame, const stru
     frame[-1].callees = ct_clocks_plus(frame[-1].callees, total);
 }
 
-static void end_call(struct ct_stack *stack, struct ct_frame *frame, enum ct_code ending, struct ct_values *values)
+static void end_call(struct ct_call_stack *stack, struct ct_call_frame *frame, enum ct_code ending,
+                     struct ct_values *values)
 {
     struct ct_ledger *ledger = stack->ledger;
     struct ct_call call = call_of(stack, frame, ending);
@@ -222,7 +213,7 @@ static void end_call(struct ct_stack *stack, struct ct_frame *frame, enum ct_cod
     book_call(stack, frame, &call);
 
     size_t count = stack->tokens ? ledger->sink_count : 0;
-    struct ct_place place = place_of(stack);
+    struct ct_event_place place = place_of(stack);
     for (size_t i = 0; i < count; i++)
         if (ledger->sinks[i]->leave)
             ledger->sinks[i]->leave(ledger->sinks[i], &place, &call, stack->tokens[stack->depth * count + i]);
@@ -230,7 +221,7 @@ static void end_call(struct ct_stack *stack, struct ct_frame *frame, enum ct_cod
         g_array_set_size(stack->shown_rows, place.depth);
 }
 
-void ct_stack_pop(struct ct_stack *stack, enum ct_code ending)
+void ct_stack_pop(struct ct_call_stack *stack, enum ct_code ending)
 {
     struct ct_ledger *ledger = stack->ledger;
     if (!stack->depth) {
@@ -239,7 +230,7 @@ void ct_stack_pop(struct ct_stack *stack, enum ct_code ending)
             ct_pairing_interrupt(stack->pairing);
         return;
     }
-    struct ct_frame *frame = &stack->frames[stack->depth];
+    struct ct_call_frame *frame = &stack->frames[stack->depth];
     if (!ledger->cuts_stacks || (stack->watched_depth == stack->depth && watch(stack)))
         stack->overhead_ps += ledger->image->hook_ps;
     struct ct_values *values = stack->pairing ? ct_pairing_end(stack->pairing, stack->depth, ending) : NULL;
@@ -253,7 +244,7 @@ void ct_stack_pop(struct ct_stack *stack, enum ct_code ending)
 }
 
 /* What the frame's callees that are not hidden have had so far, those that are still open included. */
-static struct ct_clocks callees_so_far(const struct ct_stack *stack, uint32_t depth)
+static struct ct_clocks callees_so_far(const struct ct_call_stack *stack, uint32_t depth)
 {
     struct ct_clocks sum = stack->frames[depth].callees;
     for (depth++; depth <= stack->depth && stack->frames[depth].is_hidden; depth++)
@@ -265,10 +256,10 @@ static struct ct_clocks callees_so_far(const struct ct_stack *stack, uint32_t de
 
 /* Makes the open frames of the functions that restart at this time start now. What their callees have had so far
  * passes to their caller, so that no time is counted twice. */
-static void restart_frames(struct ct_stack *stack, uint64_t restart_ns)
+static void restart_frames(struct ct_call_stack *stack, uint64_t restart_ns)
 {
     for (uint32_t depth = stack->depth; depth; depth--) {
-        struct ct_frame *frame = &stack->frames[depth];
+        struct ct_call_frame *frame = &stack->frames[depth];
         if (frame->is_hidden || ct_image_restart_ns(stack->ledger->image, frame->function) != restart_ns)
             continue;
         struct ct_clocks so_far = callees_so_far(stack, depth);
@@ -278,13 +269,13 @@ static void restart_frames(struct ct_stack *stack, uint64_t restart_ns)
     }
 }
 
-static void idle_until(struct ct_stack *stack, uint64_t time_ns)
+static void idle_until(struct ct_call_stack *stack, uint64_t time_ns)
 {
     stack->idle_ns += time_ns - stack->now_ns;
     stack->now_ns = time_ns;
 }
 
-static inline void age_until(struct ct_stack *stack, uint64_t time_ns)
+static inline void age_until(struct ct_call_stack *stack, uint64_t time_ns)
 {
     const struct ct_ledger *ledger = stack->ledger;
     if (time_ns <= stack->now_ns)
@@ -301,7 +292,7 @@ static inline void age_until(struct ct_stack *stack, uint64_t time_ns)
     idle_until(stack, time_ns);
 }
 
-void ct_stack_advance(struct ct_stack *stack, uint64_t time_ns)
+void ct_stack_advance(struct ct_call_stack *stack, uint64_t time_ns)
 {
     const GArray *restarts = stack->ledger->image->restart_times_ns;
     for (; stack->next_restart < restarts->len; stack->next_restart++) {
@@ -314,14 +305,14 @@ void ct_stack_advance(struct ct_stack *stack, uint64_t time_ns)
     age_until(stack, time_ns);
 }
 
-void ct_stack_skip(struct ct_stack *stack, uint64_t time_ns)
+void ct_stack_skip(struct ct_call_stack *stack, uint64_t time_ns)
 {
     idle_until(stack, time_ns);
     ct_stack_advance(stack, time_ns);
 }
 
 /* Where the selection or a restart cuts the gap, each piece gets its share of the wait. */
-void ct_stack_wait(struct ct_stack *stack, uint64_t time_ns, uint64_t off_cpu_ns)
+void ct_stack_wait(struct ct_call_stack *stack, uint64_t time_ns, uint64_t off_cpu_ns)
 {
     const GArray *restarts = stack->ledger->image->restart_times_ns;
     uint64_t gap_ns = time_ns - stack->now_ns;
@@ -336,7 +327,7 @@ void ct_stack_wait(struct ct_stack *stack, uint64_t time_ns, uint64_t off_cpu_ns
     }
 }
 
-void ct_stack_outlast(struct ct_stack *stack, uint64_t end_ns)
+void ct_stack_outlast(struct ct_call_stack *stack, uint64_t end_ns)
 {
     ct_ledger_turn_to(stack->ledger, stack->stream);
     uint64_t before_ns = age_ns(stack);
@@ -344,7 +335,7 @@ void ct_stack_outlast(struct ct_stack *stack, uint64_t end_ns)
     stack->ledger->summary.unsampled_ns += age_ns(stack) - before_ns;
 }
 
-void ct_stack_match(struct ct_stack *stack, uint32_t depth, const uint32_t *listed, uint32_t listed_count,
+void ct_stack_match(struct ct_call_stack *stack, uint32_t depth, const uint32_t *listed, uint32_t listed_count,
                     enum ct_origin origin)
 {
     struct ct_ledger *ledger = stack->ledger;
@@ -367,17 +358,17 @@ void ct_stack_match(struct ct_stack *stack, uint32_t depth, const uint32_t *list
         ct_stack_push(stack, i < listed_count ? listed[i] - CT_CODE_OPERAND : CT_UNLISTED_FUNCTION, origin);
 }
 
-void ct_stack_announce(struct ct_stack *stack, const struct ct_happening *happening)
+void ct_stack_announce(struct ct_call_stack *stack, const struct ct_happening *happening)
 {
     if (!watch(stack) || (!stack->focus_depth && ct_selection_has_focus(stack->ledger->selection)))
         return;
-    struct ct_place place = place_of(stack);
+    struct ct_event_place place = place_of(stack);
     for (struct ct_sink *const *sink = stack->ledger->sinks; *sink; sink++)
         if ((*sink)->happen)
             (*sink)->happen(*sink, &place, happening);
 }
 
-void ct_stack_resume(struct ct_stack *stack, const struct ct_stream *stream, uint64_t time_ns)
+void ct_stack_resume(struct ct_call_stack *stack, const struct ct_stream *stream, uint64_t time_ns)
 {
     struct ct_ledger *ledger = stack->ledger;
     stack->is_on_selected_stream = ct_selection_has_stream(ledger->selection, stream);
@@ -389,7 +380,7 @@ void ct_stack_resume(struct ct_stack *stack, const struct ct_stream *stream, uin
     ct_stack_skip(stack, time_ns);
 }
 
-void ct_stack_suspend(struct ct_stack *stack)
+void ct_stack_suspend(struct ct_call_stack *stack)
 {
     if (stack->pairing)
         ct_pairing_interrupt(stack->pairing);
@@ -405,7 +396,7 @@ void ct_stack_suspend(struct ct_stack *stack)
     stack->reported_busy = ct_clocks_plus(stack->reported_busy, busy);
 }
 
-void ct_stack_close(struct ct_stack *stack)
+void ct_stack_close(struct ct_call_stack *stack)
 {
     ct_ledger_turn_to(stack->ledger, stack->stream);
     while (stack->depth)

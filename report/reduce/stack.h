@@ -20,7 +20,7 @@ static inline struct ct_clocks ct_clocks_minus(struct ct_clocks a, struct ct_clo
     return (struct ct_clocks){a.wall_ns - b.wall_ns, a.overhead_ps - b.overhead_ps, a.off_cpu_ns - b.off_cpu_ns};
 }
 
-struct ct_frame {
+struct ct_call_frame {
     uint32_t row;
     uint32_t function : 29;
     uint32_t is_hidden : 1; /* by the selection, for good or until the stack is next watched */
@@ -30,14 +30,14 @@ struct ct_frame {
 };
 
 /* A stack is watched while it is on a selected thread at a selected time. Only then do its clocks run. */
-struct ct_stack {
+struct ct_call_stack {
     struct ct_ledger *ledger;
     const struct ct_stream *stream; /* the last to have it, of those that are selected if any was */
     uint64_t number;
     uint32_t fiber;
 
-    struct ct_frame *frames; /* frames[0] stands for no function and calls the roots; frames[depth] is the top */
-    uint64_t *tokens;        /* for each frame, one for each sink; NULL unless a sink follows frames */
+    struct ct_call_frame *frames; /* frames[0] stands for no function and calls the roots; frames[depth] is the top */
+    uint64_t *tokens;             /* for each frame, one for each sink; NULL unless a sink follows frames */
     uint32_t depth;
     uint32_t room;
     GHashTable *open_frames;    /* by row, the counts that other stacks have pushed out of the accounts; or NULL */
@@ -62,55 +62,52 @@ struct ct_stack {
     struct ct_clocks reported_busy;
 };
 
-static inline struct ct_clocks ct_stack_clocks(const struct ct_stack *stack)
+static inline struct ct_clocks ct_stack_clocks(const struct ct_call_stack *stack)
 {
     return (struct ct_clocks){stack->now_ns - stack->idle_ns, stack->overhead_ps, stack->off_cpu_ns};
 }
 
-struct ct_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber);
+struct ct_call_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber);
 
 /* Ends the frames that are left as unfinished, and frees the stack. */
-void ct_stack_close(struct ct_stack *stack);
+void ct_stack_close(struct ct_call_stack *stack);
 
 /* A visit: the stack is current on this stream from this time until it is suspended. */
-void ct_stack_resume(struct ct_stack *stack, const struct ct_stream *stream, uint64_t time_ns);
-void ct_stack_suspend(struct ct_stack *stack);
+void ct_stack_resume(struct ct_call_stack *stack, const struct ct_stream *stream, uint64_t time_ns);
+void ct_stack_suspend(struct ct_call_stack *stack);
 
 /* Both bring the stack to a time. Its frames age in the first, which never goes back, and not in the second. */
-void ct_stack_advance(struct ct_stack *stack, uint64_t time_ns);
-void ct_stack_skip(struct ct_stack *stack, uint64_t time_ns);
+void ct_stack_advance(struct ct_call_stack *stack, uint64_t time_ns);
+void ct_stack_skip(struct ct_call_stack *stack, uint64_t time_ns);
 
 /* Advances over a gap, for some of which the thread was not running. */
-void ct_stack_wait(struct ct_stack *stack, uint64_t time_ns, uint64_t off_cpu_ns);
+void ct_stack_wait(struct ct_call_stack *stack, uint64_t time_ns, uint64_t off_cpu_ns);
 
 /* Advances past the thread's last event. Nothing tells whether it ran then, so that adds no CPU time. */
-void ct_stack_outlast(struct ct_stack *stack, uint64_t end_ns);
+void ct_stack_outlast(struct ct_call_stack *stack, uint64_t end_ns);
 
 /* Recursion is counted for each stack. An account holds the count of the stack that used it last, which spares each
  * call a look-up, and a switch of stacks any work that grows with their depth. */
-void ct_stack_take_account(struct ct_stack *stack, uint32_t row);
+void ct_stack_take_account(struct ct_call_stack *stack, uint32_t row);
 
-static inline struct ct_account *ct_stack_account(struct ct_stack *stack, uint32_t row)
+static inline struct ct_account *ct_stack_account(struct ct_call_stack *stack, uint32_t row)
 {
     struct ct_account *account = &stack->ledger->accounts[row];
-    if (account->stack != stack)
+    if (account->holder != &stack->open_frames)
         ct_stack_take_account(stack, row);
     return account;
 }
 
-/* Gives the count of open frames back to the stack that has the account, if one has. */
-void ct_stack_release_account(struct ct_account *account, uint32_t row);
-
 /* These happen at the stack's present time. ending is one of CT_END_*. */
-void ct_stack_push(struct ct_stack *stack, uint32_t function, enum ct_origin origin);
-void ct_stack_pop(struct ct_stack *stack, enum ct_code ending);
-void ct_stack_announce(struct ct_stack *stack, const struct ct_happening *happening);
+void ct_stack_push(struct ct_call_stack *stack, uint32_t function, enum ct_origin origin);
+void ct_stack_pop(struct ct_call_stack *stack, enum ct_code ending);
+void ct_stack_announce(struct ct_call_stack *stack, const struct ct_happening *happening);
 
 /* Only if the ledger takes sums. */
-void ct_stack_take_stretch(struct ct_stack *stack, const struct ct_digest *digest, const struct ct_stretch *stretch,
-                           uint64_t end_ns);
+void ct_stack_take_stretch(struct ct_call_stack *stack, const struct ct_digest *digest,
+                           const struct ct_stretch *stretch, uint64_t end_ns);
 
 /* Makes the stack agree with a STACK event, given the operands that list its outermost functions. Frames that could
  * still be the same calls are kept; the others end as unfinished, and the missing ones start now. */
-void ct_stack_match(struct ct_stack *stack, uint32_t depth, const uint32_t *listed, uint32_t listed_count,
+void ct_stack_match(struct ct_call_stack *stack, uint32_t depth, const uint32_t *listed, uint32_t listed_count,
                     enum ct_origin origin);

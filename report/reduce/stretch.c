@@ -6,7 +6,7 @@ static struct ct_clocks clocks_of(struct ct_cost cost, uint64_t hook_ps)
     return (struct ct_clocks){cost.ns, cost.hooks * hook_ps, 0};
 }
 
-static void book_sums(struct ct_stack *stack, const struct ct_digest *digest, const struct ct_stretch *stretch)
+static void book_sums(struct ct_call_stack *stack, const struct ct_digest *digest, const struct ct_stretch *stretch)
 {
     uint64_t hook_ps = stack->ledger->image->hook_ps;
     for (uint32_t i = 0; i < stretch->sum_count; i++) {
@@ -34,7 +34,8 @@ static void book_durations(struct ct_account *accounts, const struct ct_digest *
                          durations[i] & (((uint64_t)1 << CT_DURATION_BITS) - 1));
 }
 
-static void add_paths(const struct ct_stack *stack, const struct ct_digest *digest, const struct ct_stretch *stretch)
+static void add_paths(const struct ct_call_stack *stack, const struct ct_digest *digest,
+                      const struct ct_stretch *stretch)
 {
     const struct ct_ledger *ledger = stack->ledger;
     g_autofree uint64_t *tokens = g_new(uint64_t, stretch->trail_count);
@@ -49,8 +50,8 @@ static void add_paths(const struct ct_stack *stack, const struct ct_digest *dige
     }
 }
 
-void ct_stack_take_stretch(struct ct_stack *stack, const struct ct_digest *digest, const struct ct_stretch *stretch,
-                           uint64_t end_ns)
+void ct_stack_take_stretch(struct ct_call_stack *stack, const struct ct_digest *digest,
+                           const struct ct_stretch *stretch, uint64_t end_ns)
 {
     struct ct_ledger *ledger = stack->ledger;
     if (stack->depth + stretch->greatest_depth > ledger->trace->limits.depth) {

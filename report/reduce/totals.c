@@ -10,7 +10,7 @@ void ct_totals_clear(struct ct_totals *totals)
     *totals = (struct ct_totals){0};
 }
 
-static void widen(struct ct_range *range, bool is_first)
+static void widen(struct ct_extremes *range, bool is_first)
 {
     range->min_ns = is_first ? range->latest_ns : MIN(range->min_ns, range->latest_ns);
     range->max_ns = MAX(range->max_ns, range->latest_ns);
@@ -27,7 +27,7 @@ static void end_process(struct ct_spread *spread)
     spread->processes++;
 }
 
-void ct_totals_add_tally(struct ct_totals *totals, const struct ct_image *image, uint32_t row,
+void ct_totals_add_tally(struct ct_totals *totals, const struct ct_traced_image *image, uint32_t row,
                          const struct ct_tally *tally)
 {
     if (!ct_tally_calls(tally) && !tally->self_ns && !tally->total_ns)

@@ -6,17 +6,17 @@
 #include "report/reduce/tally.h"
 
 /* One of a function's times, over the processes. One that never ran the function has 0. */
-struct ct_range {
+struct ct_extremes {
     uint64_t min_ns;
     uint64_t max_ns;
     uint64_t latest_ns; /* private: of the process being added */
 };
 
 struct ct_spread {
-    struct ct_range self;
-    struct ct_range total;
-    uint64_t processes;           /* those that ran the function */
-    const struct ct_image *image; /* private: the process being added */
+    struct ct_extremes self;
+    struct ct_extremes total;
+    uint64_t processes;                  /* those that ran the function */
+    const struct ct_traced_image *image; /* private: the process being added */
 };
 
 struct ct_totals {
@@ -30,13 +30,13 @@ struct ct_totals {
     GHashTable *flawed_inputs; /* the set of inputs in which the replay found damage */
     uint64_t hooks_ps;         /* the cost of the timed calls' two hooks */
 
-    const struct ct_image *image; /* private: the process being added */
+    const struct ct_traced_image *image; /* private: the process being added */
 };
 
 void ct_totals_clear(struct ct_totals *totals);
 
 /* For reduce/. All of an image's tallies are added before the next image's. */
-void ct_totals_add_tally(struct ct_totals *totals, const struct ct_image *image, uint32_t row,
+void ct_totals_add_tally(struct ct_totals *totals, const struct ct_traced_image *image, uint32_t row,
                          const struct ct_tally *tally);
 void ct_totals_add_summary(struct ct_totals *totals, const struct ct_summary *summary);
 void ct_totals_finish(struct ct_totals *totals);

@@ -2,7 +2,7 @@
 #include "report/escape.h"
 #include "report/render/format.h"
 
-struct writer {
+struct csv_writer {
     const struct ct_table *table;
     FILE *file;
     GString *line;
@@ -10,7 +10,7 @@ struct writer {
 
 static bool write_row(const void *item, void *context)
 {
-    struct writer *writer = context;
+    struct csv_writer *writer = context;
     const GPtrArray *columns = writer->table->columns;
     for (guint i = 0; i < columns->len; i++) {
         const struct ct_column *column = columns->pdata[i];
@@ -32,7 +32,7 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
         g_string_append_c(line, i + 1 < table->columns->len ? ',' : '\n');
     }
     ct_write(destination->file, line);
-    return ct_table_each(table, write_row, &(struct writer){table, destination->file, line}, error);
+    return ct_table_each(table, write_row, &(struct csv_writer){table, destination->file, line}, error);
 }
 
 const struct ct_format ct_csv_format = {.name = "csv", .purpose = "all rows, for spreadsheets", .render = render};

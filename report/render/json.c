@@ -9,7 +9,7 @@ enum {
     SCHEMA = 1,
 };
 
-struct writer {
+struct json_writer {
     const struct ct_table *table;
     FILE *file;
     GString *text;
@@ -46,7 +46,7 @@ static GPtrArray *make_joints(const GPtrArray *columns)
 
 static bool write_row(const void *item, void *context)
 {
-    struct writer *writer = context;
+    struct json_writer *writer = context;
     const GPtrArray *columns = writer->table->columns;
     g_string_append(writer->text, writer->has_rows ? ",\n  " : "\n  ");
     writer->has_rows = true;
@@ -104,7 +104,7 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GPtrArray) joints = make_joints(table->columns);
     append_head(text, table);
-    if (!ct_table_each(table, write_row, &(struct writer){table, destination->file, text, joints, false}, error))
+    if (!ct_table_each(table, write_row, &(struct json_writer){table, destination->file, text, joints, false}, error))
         return false;
     ct_write(destination->file, g_string_append(text, "]}\n"));
     return true;

@@ -45,12 +45,12 @@ static void append_string_fields(GString *out, const struct ct_value *value)
         g_string_append(out, "null");
 }
 
-static void append_objects(GString *out, const struct ct_parameter *parameters, uint32_t count, const uint8_t *bytes,
-                           size_t size_bytes)
+static void append_objects(GString *out, const struct ct_typed_parameter *parameters, uint32_t count,
+                           const uint8_t *bytes, size_t size_bytes)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (uint32_t i = 0; i < count; i++) {
-        const struct ct_parameter *parameter = &parameters[i];
+        const struct ct_typed_parameter *parameter = &parameters[i];
         struct ct_value value;
         ct_value_take(&value, parameter, &bytes, &size_bytes);
         ct_append_value(g_string_truncate(text, 0), &value);

@@ -20,7 +20,7 @@ enum {
 #define YELLOW "\x1b[33m"
 #define PLAIN "\x1b[0m"
 
-struct row {
+struct text_row {
     uint64_t depth;
     /* The text of each elastic cell that is lasting. Such a cell is filled in only to be measured. */
     const char **names;
@@ -38,7 +38,7 @@ struct printer {
     size_t line_width;
     size_t max_indent;
     GPtrArray *held; /* rows that wait for the widths, the headings first; NULL once those are set */
-    struct row *spare;
+    struct text_row *spare;
     GHashTable *fitted_names; /* a listing repeats a few names millions of times, and shortening them is slow */
     GString *line;
 };
@@ -48,9 +48,9 @@ static const struct ct_column *column_at(const struct printer *printer, guint in
     return printer->columns->pdata[index];
 }
 
-static struct row *open_row(guint count)
+static struct text_row *open_row(guint count)
 {
-    struct row *row = g_malloc0(sizeof *row + (count + 1) * sizeof(GString *));
+    struct text_row *row = g_malloc0(sizeof *row + (count + 1) * sizeof(GString *));
     row->names = g_new0(const char *, count);
     row->whole_tails_bytes = g_new0(size_t, count);
     for (guint i = 0; i < count; i++)
@@ -60,10 +60,10 @@ static struct row *open_row(guint count)
 
 static void close_row(void *row)
 {
-    for (GString **cell = ((struct row *)row)->cells; *cell; cell++)
+    for (GString **cell = ((struct text_row *)row)->cells; *cell; cell++)
         g_string_free(*cell, true);
-    g_free(((struct row *)row)->names);
-    g_free(((struct row *)row)->whole_tails_bytes);
+    g_free(((struct text_row *)row)->names);
+    g_free(((struct text_row *)row)->whole_tails_bytes);
     g_free(row);
 }
 
@@ -90,7 +90,7 @@ static void spell_number(GString *out, const struct ct_table *table, enum ct_typ
     }
 }
 
-static struct row *spell_row(const struct printer *printer, struct row *row, const void *item)
+static struct text_row *spell_row(const struct printer *printer, struct text_row *row, const void *item)
 {
     for (guint i = 0; i < printer->columns->len; i++) {
         const struct ct_column *column = column_at(printer, i);
@@ -112,7 +112,7 @@ static struct row *spell_row(const struct printer *printer, struct row *row, con
     return row;
 }
 
-static size_t indent_of(const struct printer *printer, const struct row *row, guint index)
+static size_t indent_of(const struct printer *printer, const struct text_row *row, guint index)
 {
     return column_at(printer, index)->traits & CT_INDENTED ? MIN(row->depth * INDENT, printer->max_indent) : 0;
 }
@@ -125,7 +125,7 @@ static void set_widths(struct printer *printer)
         if (column_at(printer, i)->traits & CT_REMARK)
             continue;
         for (guint k = 0; k < printer->held->len; k++) {
-            const struct row *row = printer->held->pdata[k];
+            const struct text_row *row = printer->held->pdata[k];
             printer->widths[i] = MAX(printer->widths[i], indent_of(printer, row, i) + ct_width_of(row->cells[i]->str));
         }
         if (column_at(printer, i)->traits & CT_ELASTIC)
@@ -179,7 +179,7 @@ static size_t room_after(const struct printer *printer, size_t used)
 }
 
 /* Past the deepest indentation, a number tells the depth. */
-static void append_name(struct printer *printer, struct row *row, guint index, size_t width)
+static void append_name(struct printer *printer, struct text_row *row, guint index, size_t width)
 {
     size_t first = printer->line->len;
     size_t indent = indent_of(printer, row, index);
@@ -209,7 +209,7 @@ static void append_remark(struct printer *printer, GString *remark, bool is_last
     g_string_append_printf(printer->line, printer->has_colour && is_last ? YELLOW "[%s]" PLAIN : "[%s]", remark->str);
 }
 
-static void append_cell(struct printer *printer, struct row *row, guint index)
+static void append_cell(struct printer *printer, struct text_row *row, guint index)
 {
     const struct ct_column *column = column_at(printer, index);
     GString *line = printer->line;
@@ -231,7 +231,7 @@ static void append_cell(struct printer *printer, struct row *row, guint index)
     pad(line, GAP + (is_last ? 0 : width - MIN(width, ct_width_of(line->str + first))));
 }
 
-static void append_details(struct printer *printer, struct row *row)
+static void append_details(struct printer *printer, struct text_row *row)
 {
     for (guint i = printer->count; i < printer->columns->len; i++) {
         if (!row->cells[i]->len)
@@ -241,7 +241,7 @@ static void append_details(struct printer *printer, struct row *row)
     }
 }
 
-static bool write_row(struct printer *printer, struct row *row)
+static bool write_row(struct printer *printer, struct text_row *row)
 {
     GString *line = printer->line;
     for (guint i = 0; i < printer->count; i++)
@@ -276,7 +276,7 @@ static bool take_item(const void *item, void *context)
 static void append_summary(GString *line, const struct ct_analysis *analysis)
 {
     const struct ct_trace *trace = analysis->query->trace;
-    const struct ct_image *first = trace->images->len ? trace->images->pdata[0] : NULL;
+    const struct ct_traced_image *first = trace->images->len ? trace->images->pdata[0] : NULL;
     ct_escape_for_terminal(line, first && *first->info.program ? first->info.program : "unknown program");
     g_string_append_printf(line, ": %s, ",
                            ct_words_duration(ct_trace_elapsed_ns(trace, analysis->totals.summary.end_ns)).chars);
@@ -307,9 +307,9 @@ static void append_notes(GString *text, const struct ct_table *table)
     }
 }
 
-static struct row *headings(const struct printer *printer)
+static struct text_row *headings(const struct printer *printer)
 {
-    struct row *row = open_row(printer->columns->len);
+    struct text_row *row = open_row(printer->columns->len);
     for (guint i = 0; i < printer->count; i++)
         if (!(column_at(printer, i)->traits & CT_REMARK))
             g_string_assign(row->cells[i], column_at(printer, i)->heading ?: column_at(printer, i)->name);

@@ -4,7 +4,6 @@
 #include "common/base/text.h"
 #include "common/format/trace/trace.h"
 #include "report/compare.h"
-#include "report/symbols/sources.h"
 
 #include <inttypes.h>
 
@@ -14,6 +13,7 @@ struct ct_catalog {
     GHashTable *function_set;
     GPtrArray *functions;
     GPtrArray *rows;
+    ct_source_finder *find_sources;
 };
 
 static const char *intern(struct ct_catalog *catalog, const char *string)
@@ -42,15 +42,16 @@ static void free_module(void *module)
 
 static uint32_t add_row(struct ct_catalog *catalog, struct ct_function *function, const char *name)
 {
-    struct ct_row row = {.catalog = catalog, .function = function, .name = name, .id = catalog->rows->len};
+    struct ct_function_row row = {.catalog = catalog, .function = function, .name = name, .id = catalog->rows->len};
     g_ptr_array_add(catalog->rows, g_memdup2(&row, sizeof row));
     return row.id;
 }
 
-struct ct_catalog *ct_catalog_open(void)
+struct ct_catalog *ct_catalog_open(ct_source_finder *find_sources)
 {
     struct ct_catalog *catalog = g_new(struct ct_catalog, 1);
     *catalog = (struct ct_catalog){
+        .find_sources = find_sources,
         .strings = g_string_chunk_new(1 << 16),
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_module),
         .function_set = g_hash_table_new(hash_function, is_same_function),
@@ -108,7 +109,7 @@ static const char *file_of(struct ct_catalog *catalog, const struct ct_function 
 {
     if (function->module && !function->module->sources_sought) {
         function->module->sources_sought = true;
-        ct_sources_find(function->module, catalog->strings);
+        catalog->find_sources(function->module, catalog->strings);
     }
     return function->file;
 }
@@ -190,19 +191,19 @@ uint32_t ct_catalog_row_count(const struct ct_catalog *catalog)
     return catalog->rows->len;
 }
 
-struct ct_row *ct_catalog_row(const struct ct_catalog *catalog, uint32_t id)
+struct ct_function_row *ct_catalog_row(const struct ct_catalog *catalog, uint32_t id)
 {
     return catalog->rows->pdata[id];
 }
 
-static const char *demangle(struct ct_row *row, enum ct_name_form form)
+static const char *demangle(struct ct_function_row *row, enum ct_name_form form)
 {
     char name[CT_MAX_NAME_BYTES + 1];
     ct_demangle(row->function->symbol, form, name, sizeof name);
     return intern(row->catalog, name);
 }
 
-const char *ct_row_name(struct ct_row *row)
+const char *ct_row_name(struct ct_function_row *row)
 {
     if (row->name)
         return row->name;
@@ -212,27 +213,27 @@ const char *ct_row_name(struct ct_row *row)
     return row->name = intern(row->catalog, name);
 }
 
-const char *ct_row_signature(struct ct_row *row)
+const char *ct_row_signature(struct ct_function_row *row)
 {
     return ct_row_symbol(row) ? demangle(row, CT_NAME_SIGNATURE) : NULL;
 }
 
-const char *ct_row_symbol(struct ct_row *row)
+const char *ct_row_symbol(struct ct_function_row *row)
 {
     return row->function ? row->function->symbol : NULL;
 }
 
-const char *ct_row_module(struct ct_row *row)
+const char *ct_row_module(struct ct_function_row *row)
 {
     return row->function && row->function->module ? row->function->module->file_name : NULL;
 }
 
-const char *ct_row_file(struct ct_row *row)
+const char *ct_row_file(struct ct_function_row *row)
 {
     return row->function ? file_of(row->catalog, row->function) : NULL;
 }
 
-uint32_t ct_row_line(struct ct_row *row)
+uint32_t ct_row_line(struct ct_function_row *row)
 {
     return ct_row_file(row) ? row->function->line : 0;
 }

@@ -24,7 +24,7 @@ struct ct_function {
 };
 
 /* The functions that share a module file name, a symbol and a source file. */
-struct ct_row {
+struct ct_function_row {
     struct ct_catalog *catalog;   /* NULL for a label that a query added */
     struct ct_function *function; /* one of them; NULL if the row is only a name */
     const char *name;             /* NULL until asked for */
@@ -37,7 +37,10 @@ enum {
     CT_UNKNOWN_ROW = 1, /* frames that are known to be open, but not of what */
 };
 
-struct ct_catalog *ct_catalog_open(void);
+/* Sets the file and line of a module's functions. The catalog calls it once for a module, when it first needs them. */
+typedef void ct_source_finder(struct ct_module *module, GStringChunk *strings);
+
+struct ct_catalog *ct_catalog_open(ct_source_finder *find_sources);
 void ct_catalog_close(struct ct_catalog *catalog);
 
 /* Both copy their strings, and return the same thing for the same facts. symbol is "" if there is none. */
@@ -49,12 +52,12 @@ struct ct_function *ct_catalog_add_function(struct ct_catalog *catalog, struct c
 void ct_catalog_assign_rows(struct ct_catalog *catalog);
 
 uint32_t ct_catalog_row_count(const struct ct_catalog *catalog);
-struct ct_row *ct_catalog_row(const struct ct_catalog *catalog, uint32_t id); /* NULL for CT_NO_ROW */
+struct ct_function_row *ct_catalog_row(const struct ct_catalog *catalog, uint32_t id); /* NULL for CT_NO_ROW */
 
 /* These do their slow work on first use. All but the name return NULL, or 0, for what is not known. */
-const char *ct_row_name(struct ct_row *row);      /* demangled and qualified, or module+0xoffset */
-const char *ct_row_signature(struct ct_row *row); /* the name, with parameters where the symbol has them */
-const char *ct_row_symbol(struct ct_row *row);
-const char *ct_row_module(struct ct_row *row);
-const char *ct_row_file(struct ct_row *row);
-uint32_t ct_row_line(struct ct_row *row);
+const char *ct_row_name(struct ct_function_row *row);      /* demangled and qualified, or module+0xoffset */
+const char *ct_row_signature(struct ct_function_row *row); /* the name, with parameters where the symbol has them */
+const char *ct_row_symbol(struct ct_function_row *row);
+const char *ct_row_module(struct ct_function_row *row);
+const char *ct_row_file(struct ct_function_row *row);
+uint32_t ct_row_line(struct ct_function_row *row);

@@ -2,11 +2,11 @@
 #include "report/reduce/graph.h"
 #include "report/view/table.h"
 
-struct item {
-    struct ct_row *caller; /* NULL for a root */
-    struct ct_row *callee;
+typedef struct edge_item {
+    struct ct_function_row *caller; /* NULL for a root */
+    struct ct_function_row *callee;
     struct ct_edge edge;
-};
+} column_item;
 
 static const struct ct_column columns[] = {
     CT_COLUMN("caller", NULL, TEXT, ct_read_name, caller, CT_ELASTIC),
@@ -32,7 +32,7 @@ static bool fill(struct ct_table *table, GError **error)
     g_autoptr(GArray) edges = ct_graph_edges(&paths);
     for (guint i = 0; i < edges->len; i++) {
         const struct ct_edge *edge = &g_array_index(edges, struct ct_edge, i);
-        struct item item = {ct_query_row(query, edge->caller), ct_query_row(query, edge->callee), *edge};
+        struct edge_item item = {ct_query_row(query, edge->caller), ct_query_row(query, edge->callee), *edge};
         if (ct_query_picks(query, edge->callee) || ct_query_picks(query, edge->caller))
             g_array_append_val(table->items, item);
     }
@@ -47,7 +47,7 @@ const struct ct_view ct_callers_view = {
     .brief_columns = "total,total_percent,self,calls,caller,callee",
     .brief_top = 50,
     .order = "total,calls,caller,callee,caller_symbol,callee_symbol",
-    .item_bytes = sizeof(struct item),
+    .item_bytes = sizeof(struct edge_item),
     .picks_functions = true,
     .fill = fill,
 };

@@ -12,13 +12,13 @@ enum {
     WINDOW_ROWS = 1 << 16,
 };
 
-struct item {
+typedef struct call_item {
     const char *kind;
     struct ct_identity who;
     uint64_t fiber;
     uint64_t depth;
     uint64_t start_ns;
-    struct ct_row *row;
+    struct ct_function_row *row;
     uint64_t total_ns;
     uint64_t self_ns;
     uint64_t cpu_total_ns;
@@ -31,11 +31,11 @@ struct item {
     const char *what; /* a mark or event, in words */
     const char *remark;
     struct ct_wording wording;
-};
+} column_item;
 
 static struct ct_cell read_what(const void *item)
 {
-    const struct item *it = item;
+    const struct call_item *it = item;
     if (it->wording.call)
         return ct_read_call(&it->wording);
     return it->row ? ct_read_name(&it->row) : ct_read_text(&it->what);
@@ -80,28 +80,30 @@ struct calls {
 };
 
 struct waiting {
-    struct ct_place place;
+    struct ct_event_place place;
     struct ct_call call;           /* holds its values */
     struct ct_happening happening; /* its code is 0 for a call; its bytes are owned */
 };
 
-static bool is_picked(const struct ct_sink *sink, const struct ct_place *place)
+static bool is_picked(const struct ct_sink *sink, const struct ct_event_place *place)
 {
     return ct_query_picks(((const struct calls *)sink)->table->analysis->query, place->row);
 }
 
-static bool is_listed(const struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening)
+static bool is_listed(const struct ct_sink *sink, const struct ct_event_place *place,
+                      const struct ct_happening *happening)
 {
     return (happening->code == CT_OP_MARK || happening->code == CT_OP_USER_EVENT) && is_picked(sink, place);
 }
 
-static uint64_t number_call(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED,
+static uint64_t number_call(struct ct_sink *sink, const struct ct_event_place *place G_GNUC_UNUSED,
                             uint64_t caller G_GNUC_UNUSED)
 {
     return ((struct calls *)sink)->begun++;
 }
 
-static void number_happening(struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening)
+static void number_happening(struct ct_sink *sink, const struct ct_event_place *place,
+                             const struct ct_happening *happening)
 {
     ((struct calls *)sink)->begun += is_listed(sink, place, happening);
     ((struct calls *)sink)->table->left_out += is_listed(sink, place, happening);
@@ -119,7 +121,7 @@ static void free_call(void *call)
     g_free(call);
 }
 
-static void note_if_long(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call,
+static void note_if_long(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_call *call,
                          uint64_t number)
 {
     struct calls *calls = (struct calls *)sink;
@@ -149,7 +151,7 @@ static bool fill(struct ct_table *table, GError **error)
 }
 
 /* These two return text that the item points to, for the caller to free. */
-static char *describe_call(struct item *item, const struct ct_query *query, const struct waiting *waiting)
+static char *describe_call(struct call_item *item, const struct ct_query *query, const struct waiting *waiting)
 {
     const struct ct_call *call = &waiting->call;
     item->kind = call->origin == CT_ORIGIN_INHERITED ? "inherited" : "call";
@@ -173,7 +175,7 @@ static char *describe_call(struct item *item, const struct ct_query *query, cons
     return remark;
 }
 
-static char *describe_happening(struct item *item, const struct ct_happening *happening)
+static char *describe_happening(struct call_item *item, const struct ct_happening *happening)
 {
     char *what;
     if (happening->code == CT_OP_MARK) {
@@ -193,8 +195,8 @@ static char *describe_happening(struct item *item, const struct ct_happening *ha
 static void list(struct calls *calls, const struct waiting *waiting)
 {
     const struct ct_query *query = calls->table->analysis->query;
-    const struct ct_place *place = &waiting->place;
-    struct item item = {
+    const struct ct_event_place *place = &waiting->place;
+    struct call_item item = {
         .who = ct_identity_of(place->stream),
         .fiber = place->fiber,
         .depth = place->depth,
@@ -229,7 +231,7 @@ static void flush_oldest(struct calls *calls)
     ct_values_unref(waiting->call.values);
 }
 
-static uint64_t begin_row(struct ct_sink *sink, const struct ct_place *place, uint64_t caller G_GNUC_UNUSED)
+static uint64_t begin_row(struct ct_sink *sink, const struct ct_event_place *place, uint64_t caller G_GNUC_UNUSED)
 {
     struct calls *calls = (struct calls *)sink;
     if (calls->begun - calls->flushed == WINDOW_ROWS)
@@ -238,14 +240,16 @@ static uint64_t begin_row(struct ct_sink *sink, const struct ct_place *place, ui
     return calls->begun++;
 }
 
-static void end_call(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call, uint64_t number)
+static void end_call(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_call *call,
+                     uint64_t number)
 {
     struct calls *calls = (struct calls *)sink;
     if (call->kept && number >= calls->flushed && is_picked(sink, place))
         calls->window[number % WINDOW_ROWS].call = hold_call(call);
 }
 
-static void add_happening(struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening)
+static void add_happening(struct ct_sink *sink, const struct ct_event_place *place,
+                          const struct ct_happening *happening)
 {
     if (!is_listed(sink, place, happening))
         return;
@@ -279,8 +283,8 @@ const struct ct_view ct_calls_view = {
     .columns = columns,
     .brief_columns = "start,total,tid,fiber,what,remark",
     .nested_columns = CT_VALUE_COLUMN_NAMES,
-    .item_bytes = sizeof(struct item),
-    .depth_offset = offsetof(struct item, depth),
+    .item_bytes = sizeof(struct call_item),
+    .depth_offset = offsetof(struct call_item, depth),
     .picks_functions = true,
     .takes_by = true,
     .fill = fill,

@@ -5,9 +5,9 @@ static struct ct_cell text_cell(const char *text)
     return (struct ct_cell){.known = text != NULL, .text = text};
 }
 
-static struct ct_cell describe(const void *field, const char *(*property)(struct ct_row *))
+static struct ct_cell describe(const void *field, const char *(*property)(struct ct_function_row *))
 {
-    struct ct_row *row = *(struct ct_row *const *)field;
+    struct ct_function_row *row = *(struct ct_function_row *const *)field;
     struct ct_cell cell = text_cell(row ? property(row) : NULL);
     cell.is_lasting = cell.known;
     return cell;
@@ -64,14 +64,14 @@ struct ct_cell ct_read_file(const void *field)
 
 struct ct_cell ct_read_line(const void *field)
 {
-    struct ct_row *row = *(struct ct_row *const *)field;
+    struct ct_function_row *row = *(struct ct_function_row *const *)field;
     uint32_t line = row ? ct_row_line(row) : 0;
     return (struct ct_cell){.known = line != 0, .number = line};
 }
 
 struct ct_identity ct_identity_of(const struct ct_stream *stream)
 {
-    const struct ct_image *image = stream->image;
+    const struct ct_traced_image *image = stream->image;
     return (struct ct_identity){
         .host = image->described ? image->info.host : NULL,
         .pid = image->info.pid ?: CT_UNKNOWN,

@@ -58,7 +58,7 @@ struct ct_cell ct_read_signed(const void *field);
 struct ct_cell ct_read_text(const void *field);
 struct ct_cell ct_read_flag(const void *field);
 
-/* Readers of a struct ct_row *. No name is demangled, and no debug info opened, until a cell is read. */
+/* Readers of a struct ct_function_row *. No name is demangled, and no debug info opened, until a cell is read. */
 struct ct_cell ct_read_name(const void *field);
 struct ct_cell ct_read_signature(const void *field);
 struct ct_cell ct_read_symbol(const void *field);
@@ -82,10 +82,10 @@ static inline struct ct_cell ct_column_read(const struct ct_column *column, cons
     return column->read((const char *)item + column->offset);
 }
 
-/* For lists of columns, in a file whose rows are a struct item. */
+/* These build lists of columns. The view names the struct of its rows column_item, with a typedef. */
 #define CT_COLUMN(name_, heading_, type_, read_, member, traits_)                                                      \
     {                                                                                                                  \
-        name_, heading_, CT_TYPE_##type_, traits_, read_, offsetof(struct item, member)                                \
+        name_, heading_, CT_TYPE_##type_, traits_, read_, offsetof(column_item, member)                                \
     }
 #define CT_NUMBER(name, heading, type, member) CT_COLUMN(name, heading, type, ct_read_number, member, 0)
 #define CT_TEXT(name, heading, member, traits) CT_COLUMN(name, heading, TEXT, ct_read_text, member, traits)

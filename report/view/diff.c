@@ -10,8 +10,8 @@ struct amounts {
     uint64_t total_ns;
 };
 
-struct item {
-    struct ct_row *row;
+typedef struct change_item {
+    struct ct_function_row *row;
     const char *status;
     struct amounts now;
     struct amounts base; /* the mean */
@@ -22,7 +22,7 @@ struct item {
     int64_t total_change_ns;
     uint64_t beyond_spread_ns;
     const char *remark;
-};
+} column_item;
 
 static const struct ct_column columns[] = {
     CT_FUNCTION_COLUMNS(row, 0, 0),
@@ -44,15 +44,15 @@ static const struct ct_column columns[] = {
 };
 
 /* One function in one run. Run 0 is the present one, and the bases follow. */
-struct entry {
+struct run_function {
     const char *name;
-    struct ct_row *row;
+    struct ct_function_row *row;
     size_t run;
     struct amounts amounts;
 };
 
 /* What a rebuild leaves alone: the signature, without the suffixes that optimisers give to their copies. */
-static const char *lasting_name(struct ct_table *table, struct ct_row *row)
+static const char *lasting_name(struct ct_table *table, struct ct_function_row *row)
 {
     const char *name = ct_row_signature(row) ?: ct_row_name(row);
     const char *suffix = g_strcmp0(name, ct_row_symbol(row)) == 0 ? strchr(name, '.') : strstr(name, " [clone ");
@@ -65,8 +65,8 @@ static void add_entries(GArray *entries, struct ct_table *table, const struct ct
         const struct ct_tally *tally = &analysis->totals.tallies[id];
         if ((!ct_tally_calls(tally) && !tally->total_ns) || !ct_query_picks(analysis->query, id))
             continue;
-        struct ct_row *row = ct_query_row(analysis->query, id);
-        struct entry entry = {
+        struct ct_function_row *row = ct_query_row(analysis->query, id);
+        struct run_function entry = {
             lasting_name(table, row), row, run, {ct_tally_calls(tally), tally->self_ns, tally->total_ns}};
         g_array_append_val(entries, entry);
     }
@@ -77,7 +77,7 @@ static int64_t difference(uint64_t now, uint64_t base)
     return (int64_t)(now - base);
 }
 
-static void judge(struct item *item, bool is_here, bool is_in_base)
+static void judge(struct change_item *item, bool is_here, bool is_in_base)
 {
     uint64_t self_ns = item->now.self_ns;
     item->change_ns = difference(self_ns, item->base.self_ns);
@@ -95,10 +95,10 @@ static void judge(struct item *item, bool is_here, bool is_in_base)
 }
 
 /* Makes one row of entries that are sorted by run. */
-static void add_item(struct ct_table *table, const struct entry *entries, size_t count)
+static void add_item(struct ct_table *table, const struct run_function *entries, size_t count)
 {
     size_t base_count = table->analysis->base_count;
-    struct item item = {.row = entries[0].row, .base_min_ns = UINT64_MAX};
+    struct change_item item = {.row = entries[0].row, .base_min_ns = UINT64_MAX};
     for (size_t run = 0, i = 0; run <= base_count; run++) {
         struct amounts *sum = run ? &item.base : &item.now;
         uint64_t before_ns = sum->self_ns;
@@ -120,14 +120,14 @@ static void add_item(struct ct_table *table, const struct entry *entries, size_t
 }
 
 /* Programs get renamed and sources move, so each key is used only for the namesakes that the one before leaves. */
-enum key {
+enum match_key {
     NAME,
     MODULE,
     SOURCE_FILE,
     KEYS
 };
 
-static const char *key_of(const struct entry *entry, enum key key)
+static const char *key_of(const struct run_function *entry, enum match_key key)
 {
     if (key != SOURCE_FILE)
         return key == NAME ? entry->name : ct_row_module(entry->row);
@@ -136,14 +136,14 @@ static const char *key_of(const struct entry *entry, enum key key)
 
 static int compare_entries(const void *left, const void *right, void *key)
 {
-    const struct entry *a = left;
-    const struct entry *b = right;
-    enum key by = *(enum key *)key;
+    const struct run_function *a = left;
+    const struct run_function *b = right;
+    enum match_key by = *(enum match_key *)key;
     return g_strcmp0(key_of(a, by), key_of(b, by)) ?: CT_COMPARE(a->run, b->run);
 }
 
 /* Whether every entry has the key, and it tells two of one run apart. They are sorted by run. */
-static bool tells_apart(const struct entry *entries, size_t count, enum key key)
+static bool tells_apart(const struct run_function *entries, size_t count, enum match_key key)
 {
     bool differs = false;
     for (size_t i = 1; i < count; i++)
@@ -155,8 +155,8 @@ static bool tells_apart(const struct entry *entries, size_t count, enum key key)
 }
 
 /* Namesakes that no key tells apart in every run are added up. */
-static void match(struct ct_table *table, struct entry *entries, size_t count,
-                  enum key key) // NOLINT(misc-no-recursion)
+static void match(struct ct_table *table, struct run_function *entries, size_t count,
+                  enum match_key key) // NOLINT(misc-no-recursion)
 {
     while (key != NAME && key != KEYS && !tells_apart(entries, count, key))
         key++;
@@ -174,7 +174,7 @@ static void match(struct ct_table *table, struct entry *entries, size_t count,
 
 static void set_aside_unchanged(struct ct_table *table)
 {
-    struct item *items = (struct item *)table->items->data;
+    struct change_item *items = (struct change_item *)table->items->data;
     guint kept = 0;
     for (guint i = 0; i < table->items->len; i++)
         if (items[i].beyond_spread_ns || items[i].remark || items[i].now.calls != items[i].base.calls)
@@ -197,14 +197,14 @@ static bool fill(struct ct_table *table, GError **error)
     struct ct_analysis *analysis = table->analysis;
     if (!ct_analysis_run(analysis, NULL, error))
         return false;
-    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct run_function));
     add_entries(entries, table, analysis, 0);
     for (size_t i = 0; i < analysis->base_count; i++) {
         add_entries(entries, table, &analysis->bases[i], i + 1);
         adopt_findings(&analysis->findings, &analysis->bases[i].findings, i + 1);
     }
     if (entries->len)
-        match(table, (struct entry *)entries->data, entries->len, NAME);
+        match(table, (struct run_function *)entries->data, entries->len, NAME);
 
     g_ptr_array_add(analysis->findings.notes, ct_analysis_describe_change(analysis));
     if (table->brief && table->top != UINT64_MAX)
@@ -220,7 +220,7 @@ const struct ct_view ct_diff_view = {
     .brief_columns = "change,change_percent,base_self,self,base_calls,calls,name,remark",
     .brief_top = 30,
     .order = "beyond_spread,self,name",
-    .item_bytes = sizeof(struct item),
+    .item_bytes = sizeof(struct change_item),
     .picks_functions = true,
     .fill = fill,
 };

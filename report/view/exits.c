@@ -6,16 +6,16 @@ enum {
     MAX_IN_FLIGHT = 64,
 };
 
-struct item {
+typedef struct exit_item {
     const char *kind;
-    struct ct_row *from; /* NULL if only the arrival was seen, or no timed function was running */
-    struct ct_row *to;   /* likewise, for the departure */
+    struct ct_function_row *from; /* NULL if only the arrival was seen, or no timed function was running */
+    struct ct_function_row *to;   /* likewise, for the departure */
     bool arrived;
     uint64_t count;
     uint64_t frames_left;
     uint64_t unwind_ns;
     const char *remark;
-};
+} column_item;
 
 static const struct ct_column columns[] = {
     CT_TEXT("kind", NULL, kind, 0),
@@ -31,7 +31,7 @@ static const struct ct_column columns[] = {
 };
 
 /* An exception stays on its stack. A longjmp stays on its thread, but can land on another of its stacks. */
-struct kind {
+struct exit_kind {
     const char *name;
     const char *if_lost;
     GHashTable *in_flight; /* a GArray of departures, the latest last, for each stack or stream */
@@ -40,31 +40,31 @@ struct kind {
 struct exits {
     struct ct_sink sink;
     struct ct_query *query;
-    struct kind throws;
-    struct kind jumps;
+    struct exit_kind throws;
+    struct exit_kind jumps;
     GHashTable *items;
 };
 
 static guint hash_item(const void *key)
 {
-    const struct item *item = key;
+    const struct exit_item *item = key;
     return (item->from ? item->from->id : 0) * 0x9E3779B1 + (item->to ? item->to->id : 0);
 }
 
 static gboolean is_same_item(const void *left, const void *right)
 {
-    const struct item *a = left;
-    const struct item *b = right;
+    const struct exit_item *a = left;
+    const struct exit_item *b = right;
     return a->kind == b->kind && a->from == b->from && a->to == b->to && a->arrived == b->arrived &&
            a->remark == b->remark;
 }
 
-static void add_exit(struct exits *exits, const struct kind *kind, const struct ct_place *from,
-                     const struct ct_place *to)
+static void add_exit(struct exits *exits, const struct exit_kind *kind, const struct ct_event_place *from,
+                     const struct ct_event_place *to)
 {
     if (!(from && ct_query_picks(exits->query, from->row)) && !(to && ct_query_picks(exits->query, to->row)))
         return;
-    struct item key = {
+    struct exit_item key = {
         .kind = kind->name,
         .from = ct_query_row(exits->query, from ? from->row : CT_NO_ROW),
         .to = ct_query_row(exits->query, to ? to->row : CT_NO_ROW),
@@ -74,7 +74,7 @@ static void add_exit(struct exits *exits, const struct kind *kind, const struct 
     };
     if (!from || !to)
         key.remark = to ? "start not seen" : kind->if_lost;
-    struct item *item = g_hash_table_lookup(exits->items, &key);
+    struct exit_item *item = g_hash_table_lookup(exits->items, &key);
     if (!item)
         g_hash_table_add(exits->items, item = g_memdup2(&key, sizeof key));
     item->count++;
@@ -85,27 +85,30 @@ static void add_exit(struct exits *exits, const struct kind *kind, const struct 
     item->unwind_ns += same_stack ? to->age_ns - from->age_ns : to->time_ns - from->time_ns;
 }
 
-static void depart(struct exits *exits, const struct kind *kind, const void *owner, const struct ct_place *place)
+static void depart(struct exits *exits, const struct exit_kind *kind, const void *owner,
+                   const struct ct_event_place *place)
 {
     GArray *departures = g_hash_table_lookup(kind->in_flight, owner);
     if (!departures)
         g_hash_table_insert(kind->in_flight, (void *)owner, departures = g_array_new(false, false, sizeof *place));
     if (departures->len == MAX_IN_FLIGHT) {
-        add_exit(exits, kind, &g_array_index(departures, struct ct_place, 0), NULL);
+        add_exit(exits, kind, &g_array_index(departures, struct ct_event_place, 0), NULL);
         g_array_remove_index(departures, 0);
     }
     g_array_append_vals(departures, place, 1);
 }
 
-static void arrive(struct exits *exits, const struct kind *kind, const void *owner, const struct ct_place *place)
+static void arrive(struct exits *exits, const struct exit_kind *kind, const void *owner,
+                   const struct ct_event_place *place)
 {
     GArray *departures = g_hash_table_lookup(kind->in_flight, owner);
-    add_exit(exits, kind, departures ? &g_array_index(departures, struct ct_place, departures->len - 1) : NULL, place);
+    add_exit(exits, kind, departures ? &g_array_index(departures, struct ct_event_place, departures->len - 1) : NULL,
+             place);
     if (departures && !g_array_set_size(departures, departures->len - 1)->len)
         g_hash_table_remove(kind->in_flight, owner);
 }
 
-static void happen(struct ct_sink *sink, const struct ct_place *place, const struct ct_happening *happening)
+static void happen(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_happening *happening)
 {
     struct exits *exits = (struct exits *)sink;
     if (happening->code == CT_OP_THROW)
@@ -118,18 +121,18 @@ static void happen(struct ct_sink *sink, const struct ct_place *place, const str
         arrive(exits, &exits->jumps, place->stream, place);
 }
 
-static struct kind open_kind(const char *name, const char *if_lost)
+static struct exit_kind open_kind(const char *name, const char *if_lost)
 {
-    return (struct kind){name, if_lost, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
+    return (struct exit_kind){name, if_lost, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
 }
 
-static void close_kind(struct exits *exits, const struct kind *kind)
+static void close_kind(struct exits *exits, const struct exit_kind *kind)
 {
     GHashTableIter in_flight;
     g_hash_table_iter_init(&in_flight, kind->in_flight);
     for (void *departures; g_hash_table_iter_next(&in_flight, NULL, &departures);)
         for (guint i = 0; i < ((GArray *)departures)->len; i++)
-            add_exit(exits, kind, &g_array_index((GArray *)departures, struct ct_place, i), NULL);
+            add_exit(exits, kind, &g_array_index((GArray *)departures, struct ct_event_place, i), NULL);
     g_hash_table_unref(kind->in_flight);
 }
 
@@ -161,7 +164,7 @@ const struct ct_view ct_exits_view = {
     .brief_columns = "unwind,unwind_percent,count,frames_left,kind,from,to,remark",
     .brief_top = 50,
     .order = "unwind,count,from,to,kind",
-    .item_bytes = sizeof(struct item),
+    .item_bytes = sizeof(struct exit_item),
     .picks_functions = true,
     .fill = fill,
 };

@@ -6,17 +6,17 @@
 
 enum {
     /* Less overhead than this misleads nobody, whatever its share. */
-    LEAST_MARKED_NS = 100000,
+    LEAST_OVERHEAD_NS = 100000,
 };
 
-struct range {
+struct time_range {
     uint64_t min_ns;
     uint64_t mean_ns;
     uint64_t max_ns;
 };
 
-struct item {
-    struct ct_row *row;
+typedef struct function_item {
+    struct ct_function_row *row;
     struct ct_identity who;
     struct ct_tally tally; /* without its durations */
     uint64_t calls;
@@ -25,17 +25,17 @@ struct item {
     uint64_t cpu_self_ns;
     uint64_t overhead_ns;
     uint64_t overhead_total_ns;
-    struct range call;
+    struct time_range call;
     uint64_t p50_ns;
     uint64_t p90_ns;
     uint64_t p99_ns;
     uint64_t processes;
-    struct range process_self;
-    struct range process_total;
+    struct time_range process_self;
+    struct time_range process_total;
     bool distorted;
     bool throttled;
     const char *remark;
-};
+} column_item;
 
 #define OF_CALLS(name, heading, member) CT_COLUMN(name, heading, DURATION, ct_read_number, member, CT_FROM_DURATIONS)
 #define ON_REQUEST(name, heading, type, member) CT_COLUMN(name, heading, type, ct_read_number, member, CT_ON_REQUEST)
@@ -85,7 +85,7 @@ static const struct ct_column columns[] = {
 
 static bool is_mostly_overhead(uint64_t overhead_ns, uint64_t time_ns)
 {
-    return overhead_ns >= LEAST_MARKED_NS && overhead_ns > time_ns / 2;
+    return overhead_ns >= LEAST_OVERHEAD_NS && overhead_ns > time_ns / 2;
 }
 
 static void add_remark(GString *remarks, uint64_t count, const char *what)
@@ -95,7 +95,7 @@ static void add_remark(GString *remarks, uint64_t count, const char *what)
 }
 
 /* Says what sets a row apart from another of the same name. */
-static void add_distinction(GString *remarks, struct ct_row *row, struct ct_row *namesake)
+static void add_distinction(GString *remarks, struct ct_function_row *row, struct ct_function_row *namesake)
 {
     const char *name = ct_row_name(row);
     const char *signature = ct_row_signature(row) ?: name;
@@ -111,7 +111,7 @@ static void add_distinction(GString *remarks, struct ct_row *row, struct ct_row 
         g_string_append_printf(remarks, "at 0x%" G_GINT64_MODIFIER "x", row->function->address);
 }
 
-static const char *remark_on(struct ct_table *table, const struct item *item, struct ct_row *namesake)
+static const char *remark_on(struct ct_table *table, const struct function_item *item, struct ct_function_row *namesake)
 {
     g_autoptr(GString) remarks = g_string_new(NULL);
     if (namesake)
@@ -130,8 +130,8 @@ static void add_remarks(struct ct_table *table)
 {
     g_autoptr(GHashTable) first_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < table->items->len; i++) {
-        struct item *item = &g_array_index(table->items, struct item, i);
-        struct item *first = g_hash_table_lookup(first_by_name, ct_row_name(item->row));
+        struct function_item *item = &g_array_index(table->items, struct function_item, i);
+        struct function_item *first = g_hash_table_lookup(first_by_name, ct_row_name(item->row));
         bool has_namesake = first && first->row != item->row;
         item->remark = remark_on(table, item, has_namesake ? first->row : NULL);
         if (has_namesake)
@@ -141,27 +141,27 @@ static void add_remarks(struct ct_table *table)
     }
 }
 
-static void describe_durations(struct item *item, const struct ct_histogram *durations)
+static void describe_durations(struct function_item *item, const struct ct_histogram *durations)
 {
     uint64_t calls = ct_histogram_calls(durations);
     if (!calls)
         return;
-    item->call = (struct range){durations->min_ns, (durations->sum_ns + calls / 2) / calls, durations->max_ns};
+    item->call = (struct time_range){durations->min_ns, (durations->sum_ns + calls / 2) / calls, durations->max_ns};
     item->p50_ns = ct_histogram_percentile_ns(durations, 50);
     item->p90_ns = ct_histogram_percentile_ns(durations, 90);
     item->p99_ns = ct_histogram_percentile_ns(durations, 99);
 }
 
 /* Returns NULL if the function has no row. */
-static struct item *add_item(struct ct_table *table, uint32_t id, const struct ct_tally *tally)
+static struct function_item *add_item(struct ct_table *table, uint32_t id, const struct ct_tally *tally)
 {
-    static const struct range unknown = {CT_UNKNOWN, CT_UNKNOWN, CT_UNKNOWN};
+    static const struct time_range unknown = {CT_UNKNOWN, CT_UNKNOWN, CT_UNKNOWN};
     struct ct_query *query = table->analysis->query;
-    struct ct_row *row = ct_query_row(query, id);
+    struct ct_function_row *row = ct_query_row(query, id);
     bool is_picked = !query->selection.view_picks_functions || ct_query_picks(query, id);
     if ((!ct_tally_calls(tally) && !tally->total_ns) || !is_picked)
         return NULL;
-    struct item item = {
+    struct function_item item = {
         .row = row,
         .who = {.pid = CT_UNKNOWN, .tid = CT_UNKNOWN},
         .tally = *tally,
@@ -185,22 +185,22 @@ static struct item *add_item(struct ct_table *table, uint32_t id, const struct c
                      is_mostly_overhead(item.overhead_total_ns, tally->total_ns);
     describe_durations(&item, &tally->durations);
     g_array_append_val(table->items, item);
-    return &g_array_index(table->items, struct item, table->items->len - 1);
+    return &g_array_index(table->items, struct function_item, table->items->len - 1);
 }
 
 static void add_functions(struct ct_table *table)
 {
     const struct ct_totals *totals = &table->analysis->totals;
     for (uint32_t id = CT_UNKNOWN_ROW; id < totals->row_count; id++) {
-        struct item *item = add_item(table, id, &totals->tallies[id]);
+        struct function_item *item = add_item(table, id, &totals->tallies[id]);
         if (!item)
             continue;
         const struct ct_spread *spread = &totals->spreads[id];
         item->processes = spread->processes;
         item->process_self =
-            (struct range){spread->self.min_ns, item->tally.self_ns / totals->processes, spread->self.max_ns};
+            (struct time_range){spread->self.min_ns, item->tally.self_ns / totals->processes, spread->self.max_ns};
         item->process_total =
-            (struct range){spread->total.min_ns, item->tally.total_ns / totals->processes, spread->total.max_ns};
+            (struct time_range){spread->total.min_ns, item->tally.total_ns / totals->processes, spread->total.max_ns};
     }
     if (totals->processes > 1 && table->brief)
         ct_table_default_to(table, "self,self_percent,cpu_self,process_self,total,calls,name,remark");
@@ -213,7 +213,7 @@ static void add_parts(struct ct_table *table, const GPtrArray *parts, bool by_th
     for (guint i = 0; i < parts->len; i++) {
         struct ct_part *part = parts->pdata[i];
         ct_tally_finish(&part->tally);
-        struct item *item = add_item(table, part->row, &part->tally);
+        struct function_item *item = add_item(table, part->row, &part->tally);
         if (!item)
             continue;
         item->who = ct_identity_of(part->stream);
@@ -233,7 +233,7 @@ static void note_overhead(struct ct_table *table)
     uint64_t overhead_ns = 0;
     for (uint32_t id = CT_UNKNOWN_ROW; id < totals->row_count; id++)
         overhead_ns += ct_tally_overhead_self_ns(&totals->tallies[id]);
-    if (overhead_ns >= LEAST_MARKED_NS && overhead_ns > totals->sum.self_ns / 10)
+    if (overhead_ns >= LEAST_OVERHEAD_NS && overhead_ns > totals->sum.self_ns / 10)
         CT_SAY(table->analysis->findings.notes,
                "about %s of these times is overhead; --suggest-filter tells how to avoid it",
                ct_words_duration(overhead_ns).chars);
@@ -266,7 +266,7 @@ const struct ct_view ct_functions_view = {
     .brief_columns = "self,self_percent,cpu_self,total,total_percent,calls,name,remark",
     .brief_top = 30,
     .order = "self,total,calls,symbol",
-    .item_bytes = sizeof(struct item),
+    .item_bytes = sizeof(struct function_item),
     .picks_functions = true,
     .takes_by = true,
     .fill = fill,

@@ -2,11 +2,11 @@
 #include "report/view/table.h"
 #include "report/words.h"
 
-struct item {
+typedef struct fact_item {
     const char *name;
     uint64_t value;
     const char *detail;
-};
+} column_item;
 
 static const struct ct_column columns[] = {
     CT_TEXT("name", "fact", name, 0),
@@ -17,7 +17,7 @@ static const struct ct_column columns[] = {
 
 static void add(struct ct_table *table, const char *name, uint64_t value, const char *detail)
 {
-    struct item item = {name, value, detail};
+    struct fact_item item = {name, value, detail};
     g_array_append_val(table->items, item);
 }
 
@@ -76,7 +76,7 @@ static void add_clock(struct ct_table *table, const struct ct_trace *trace)
     double tick_ns = 0;
     double read_ns = 0;
     for (guint i = 0; i < trace->images->len; i++) {
-        const struct ct_image *image = trace->images->pdata[i];
+        const struct ct_traced_image *image = trace->images->pdata[i];
         double image_tick_ns = (double)image->timebase.tick_ns / CT_TIMEBASE_ONE_NS;
         double counter_ns = image_tick_ns / (double)((uint64_t)1 << image->info.tick_shift);
         has_clock[image->info.clock == CT_CLOCK_CYCLES] |= image->described;
@@ -99,7 +99,7 @@ static void add_settings(struct ct_table *table, const struct ct_analysis *analy
     for (guint i = 0; i < trace->unmatched_rules->len; i++)
         add(table, "unmatched_rule", CT_UNKNOWN, trace->unmatched_rules->pdata[i]);
     for (uint32_t id = CT_UNKNOWN_ROW; id < analysis->totals.row_count; id++) {
-        struct ct_row *row = ct_query_row(analysis->query, id);
+        struct ct_function_row *row = ct_query_row(analysis->query, id);
         if (row->throttled)
             add(table, "throttled", analysis->totals.tallies[id].counted_calls, ct_row_name(row));
     }
@@ -151,6 +151,6 @@ const struct ct_view ct_health_view = {
     .name = "health",
     .purpose = "how calls ended, what was lost, and what the profiler did",
     .columns = columns,
-    .item_bytes = sizeof(struct item),
+    .item_bytes = sizeof(struct fact_item),
     .fill = fill,
 };

@@ -9,8 +9,8 @@ enum {
     MAX_CALLEES_NAMED = 5,
 };
 
-struct item {
-    struct ct_row *row;
+typedef struct slow_call_item {
+    struct ct_function_row *row;
     struct ct_identity who;
     uint64_t fiber;
     uint64_t start_ns;
@@ -24,18 +24,18 @@ struct item {
 
     uint64_t number;     /* calls are numbered as they begin, alike in both replays */
     GHashTable *callees; /* struct callee, by row, while the call is open */
-};
+} column_item;
 
 static struct ct_cell read_what(const void *item)
 {
-    const struct item *it = item;
+    const struct slow_call_item *it = item;
     return it->wording.call ? ct_read_call(&it->wording) : ct_read_name(&it->row);
 }
 
 static void clear_item(void *item)
 {
-    ct_wording_clear(&((struct item *)item)->wording);
-    ct_values_unref(((struct item *)item)->call.values);
+    ct_wording_clear(&((struct slow_call_item *)item)->wording);
+    ct_values_unref(((struct slow_call_item *)item)->call.values);
 }
 
 static const struct ct_column columns[] = {
@@ -65,9 +65,9 @@ struct callee {
     uint64_t total_ns;
 };
 
-struct frame {
+struct path_frame {
     uint32_t row;
-    struct item *item; /* NULL unless it is one of the slowest */
+    struct slow_call_item *item; /* NULL unless it is one of the slowest */
 };
 
 struct slowest {
@@ -83,7 +83,7 @@ struct slowest {
     guint next_item;
 };
 
-static uint64_t number_call(struct ct_sink *sink, const struct ct_place *place G_GNUC_UNUSED,
+static uint64_t number_call(struct ct_sink *sink, const struct ct_event_place *place G_GNUC_UNUSED,
                             uint64_t caller G_GNUC_UNUSED)
 {
     return ((struct slowest *)sink)->begun++;
@@ -91,15 +91,15 @@ static uint64_t number_call(struct ct_sink *sink, const struct ct_place *place G
 
 static int compare_numbers(const void *left, const void *right)
 {
-    const struct item *a = left;
-    const struct item *b = right;
+    const struct slow_call_item *a = left;
+    const struct slow_call_item *b = right;
     return CT_COMPARE(a->number, b->number);
 }
 
 static int compare_totals(const void *left, const void *right)
 {
-    const struct item *a = left;
-    const struct item *b = right;
+    const struct slow_call_item *a = left;
+    const struct slow_call_item *b = right;
     return CT_COMPARE(b->call.total_ns, a->call.total_ns) ?: compare_numbers(a, b);
 }
 
@@ -110,10 +110,11 @@ static void keep_slowest(struct slowest *slowest)
     if (items->len <= slowest->table->top)
         return;
     g_array_set_size(items, slowest->table->top);
-    slowest->least_ns = g_array_index(items, struct item, items->len - 1).call.total_ns + 1;
+    slowest->least_ns = g_array_index(items, struct slow_call_item, items->len - 1).call.total_ns + 1;
 }
 
-static void consider(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call, uint64_t number)
+static void consider(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_call *call,
+                     uint64_t number)
 {
     struct slowest *slowest = (struct slowest *)sink;
     struct ct_table *table = slowest->table;
@@ -122,7 +123,7 @@ static void consider(struct ct_sink *sink, const struct ct_place *place, const s
     slowest->candidates++;
     if (call->total_ns < slowest->least_ns)
         return;
-    struct item item = {
+    struct slow_call_item item = {
         .row = ct_query_row(table->analysis->query, place->row),
         .call = *call,
         .ended = ct_ending_names[call->ending],
@@ -139,7 +140,7 @@ static const char *name_of(const struct ct_table *table, uint32_t row)
     return ct_row_name(ct_query_row(table->analysis->query, row));
 }
 
-static void describe_call(struct item *item)
+static void describe_call(struct slow_call_item *item)
 {
     item->wording = ct_wording_of(ct_row_name(item->row), item->call.values, item->call.ending);
     if (item->call.ending != CT_END_RETURN && !item->wording.tells_ending)
@@ -148,7 +149,7 @@ static void describe_call(struct item *item)
         item->remark = "began earlier";
 }
 
-static void describe_start(struct ct_table *table, struct item *item, const struct ct_place *place,
+static void describe_start(struct ct_table *table, struct slow_call_item *item, const struct ct_event_place *place,
                            const GArray *frames)
 {
     guint first = frames->len - MIN(frames->len, MAX_PATH_NAMES);
@@ -158,7 +159,7 @@ static void describe_start(struct ct_table *table, struct item *item, const stru
                                !i             ? ""
                                : table->brief ? " / "
                                               : ";",
-                               name_of(table, g_array_index(frames, struct frame, i).row));
+                               name_of(table, g_array_index(frames, struct path_frame, i).row));
     item->path = g_string_chunk_insert_const(table->strings, path->str);
     item->who = ct_identity_of(place->stream);
     item->fiber = place->fiber;
@@ -173,7 +174,7 @@ static int compare_callees(const void *left, const void *right)
     return CT_COMPARE(b->total_ns, a->total_ns) ?: CT_COMPARE(a->row, b->row);
 }
 
-static void describe_spending(struct ct_table *table, struct item *item)
+static void describe_spending(struct ct_table *table, struct slow_call_item *item)
 {
     g_autoptr(GString) spent = g_string_new(NULL);
     g_autoptr(GList) callees = g_list_sort(g_hash_table_get_values(item->callees), compare_callees);
@@ -196,15 +197,15 @@ static void describe_spending(struct ct_table *table, struct item *item)
 }
 
 /* The token is the array of open frames, which a root makes and frees. */
-static uint64_t push_frame(struct ct_sink *sink, const struct ct_place *place, uint64_t caller)
+static uint64_t push_frame(struct ct_sink *sink, const struct ct_event_place *place, uint64_t caller)
 {
     struct slowest *slowest = (struct slowest *)sink;
     GArray *items = slowest->table->items;
-    GArray *frames = GSIZE_TO_POINTER(caller) ?: g_array_new(false, false, sizeof(struct frame));
-    struct frame frame = {place->row, NULL};
+    GArray *frames = GSIZE_TO_POINTER(caller) ?: g_array_new(false, false, sizeof(struct path_frame));
+    struct path_frame frame = {place->row, NULL};
     if (slowest->next_item < items->len &&
-        g_array_index(items, struct item, slowest->next_item).number == slowest->begun)
-        frame.item = &g_array_index(items, struct item, slowest->next_item++);
+        g_array_index(items, struct slow_call_item, slowest->next_item).number == slowest->begun)
+        frame.item = &g_array_index(items, struct slow_call_item, slowest->next_item++);
     slowest->begun++;
     g_array_append_val(frames, frame);
     if (frame.item)
@@ -212,7 +213,7 @@ static uint64_t push_frame(struct ct_sink *sink, const struct ct_place *place, u
     return GPOINTER_TO_SIZE(frames);
 }
 
-static void add_callee(struct item *caller, const struct ct_place *place, const struct ct_call *call)
+static void add_callee(struct slow_call_item *caller, const struct ct_event_place *place, const struct ct_call *call)
 {
     struct callee *callee = g_hash_table_lookup(caller->callees, GUINT_TO_POINTER(place->row));
     if (!callee)
@@ -222,13 +223,14 @@ static void add_callee(struct item *caller, const struct ct_place *place, const 
     callee->total_ns += MIN(call->total_ns, place->time_ns - caller->call.restart_ns);
 }
 
-static void pop_frame(struct ct_sink *sink, const struct ct_place *place, const struct ct_call *call, uint64_t token)
+static void pop_frame(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_call *call,
+                      uint64_t token)
 {
     GArray *frames = GSIZE_TO_POINTER(token);
-    struct frame *frame = &g_array_index(frames, struct frame, frames->len - 1);
+    struct path_frame *frame = &g_array_index(frames, struct path_frame, frames->len - 1);
     if (frame->item)
         describe_spending(((struct slowest *)sink)->table, frame->item);
-    struct item *caller = frames->len > 1 ? frame[-1].item : NULL;
+    struct slow_call_item *caller = frames->len > 1 ? frame[-1].item : NULL;
     if (caller && call->kept && place->time_ns >= caller->call.restart_ns)
         add_callee(caller, place, call);
     if (!g_array_set_size(frames, frames->len - 1)->len)
@@ -248,7 +250,7 @@ static bool fill(struct ct_table *table, GError **error)
     keep_slowest(&slowest);
     table->left_out = slowest.candidates - table->items->len;
     for (guint i = 0; i < table->items->len; i++)
-        describe_call(&g_array_index(table->items, struct item, i));
+        describe_call(&g_array_index(table->items, struct slow_call_item, i));
 
     g_array_sort(table->items, compare_numbers);
     slowest = (struct slowest){{.enter = push_frame, .leave = pop_frame}, .table = table};
@@ -268,7 +270,7 @@ const struct ct_view ct_slowest_view = {
     .brief_top = 10,
     .top = 1000,
     .order = "total,start",
-    .item_bytes = sizeof(struct item),
+    .item_bytes = sizeof(struct slow_call_item),
     .picks_functions = true,
     .takes_by = true,
     .fill = fill,

@@ -2,14 +2,14 @@
 #include "report/reduce/sums.h"
 #include "report/view/table.h"
 
-struct item {
+typedef struct thread_item {
     struct ct_identity who;
     uint64_t fiber;
     uint64_t start_ns;
     uint64_t calls;
     uint64_t total_ns;
     uint64_t cpu_total_ns;
-};
+} column_item;
 
 static const struct ct_column columns[] = {
     CT_TEXT("host", NULL, who.host, 0),
@@ -28,7 +28,7 @@ static const struct ct_column columns[] = {
 
 static void add_item(struct ct_table *table, const struct ct_stream *stream, const struct ct_stored_visit *sum)
 {
-    struct item item = {
+    struct thread_item item = {
         .who = ct_identity_of(stream),
         .fiber = sum->fiber,
         .start_ns = ct_trace_elapsed_ns(table->analysis->query->trace, sum->start_ns),
@@ -59,7 +59,7 @@ const struct ct_view ct_threads_view = {
     .brief_columns = "total,total_percent,cpu_total,calls,pid,tid,fiber,process,thread",
     .brief_top = 50,
     .order = "total,start",
-    .item_bytes = sizeof(struct item),
+    .item_bytes = sizeof(struct thread_item),
     .takes_by = true,
     .fill = fill,
 };

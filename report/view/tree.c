@@ -11,8 +11,8 @@ enum {
     MIN_LEVELS_SUMMED = 6,
 };
 
-struct item {
-    struct ct_row *row;
+typedef struct path_item {
+    struct ct_function_row *row;
     uint64_t id;
     uint64_t parent;
     uint64_t depth;
@@ -25,7 +25,7 @@ struct item {
     /* The nodes that it stands for, as a range of walk.members. They are several only in and beneath a recursion. */
     uint32_t first_member;
     uint32_t end_member;
-};
+} column_item;
 
 static const struct ct_column columns[] = {
     CT_NUMBER("id", NULL, ID, id),
@@ -43,7 +43,7 @@ static const struct ct_column columns[] = {
     {0},
 };
 
-struct walk {
+struct tree_walk {
     struct ct_table *table;
     const struct ct_path *nodes;
     GArray *members;  /* uint32_t nodes */
@@ -57,7 +57,7 @@ struct cycle {
     size_t count;
 };
 
-static const struct ct_path *member(const struct walk *walk, uint32_t index)
+static const struct ct_path *member(const struct tree_walk *walk, uint32_t index)
 {
     return &walk->nodes[g_array_index(walk->members, uint32_t, index)];
 }
@@ -85,7 +85,7 @@ static struct cycle find_cycle(const GArray *ancestry)
 }
 
 /* Appends the children of a range of members: those that are in the cycle, or those that are not. */
-static void add_children(struct walk *walk, uint32_t first, uint32_t end, struct cycle cycle, bool in_cycle)
+static void add_children(struct tree_walk *walk, uint32_t first, uint32_t end, struct cycle cycle, bool in_cycle)
 {
     for (uint32_t i = first; i < end; i++)
         for (uint32_t child = member(walk, i)->first_child; child; child = walk->nodes[child].next_sibling)
@@ -93,7 +93,7 @@ static void add_children(struct walk *walk, uint32_t first, uint32_t end, struct
                 g_array_append_val(walk->members, child);
 }
 
-static const char *describe_recursion(const struct walk *walk, struct cycle cycle, uint64_t levels)
+static const char *describe_recursion(const struct tree_walk *walk, struct cycle cycle, uint64_t levels)
 {
     g_autoptr(GString) others = g_string_new(NULL);
     size_t functions = 0;
@@ -107,7 +107,7 @@ static const char *describe_recursion(const struct walk *walk, struct cycle cycl
 }
 
 /* Makes the item stand for the whole recursion that it starts, if it starts one. Its total already covers that. */
-static struct cycle sum_up_recursion(struct walk *walk, struct item *item)
+static struct cycle sum_up_recursion(struct tree_walk *walk, struct path_item *item)
 {
     struct cycle cycle = find_cycle(walk->ancestry);
     if (!cycle.count)
@@ -149,7 +149,7 @@ static int compare_backwards(const void *left, const void *right, void *table)
 }
 
 /* Makes one pending item of the children of each row. */
-static void push_children(struct walk *walk, const struct item *parent, struct cycle cycle)
+static void push_children(struct tree_walk *walk, const struct path_item *parent, struct cycle cycle)
 {
     uint32_t first = walk->members->len;
     add_children(walk, parent->first_member, parent->end_member, cycle, false);
@@ -160,7 +160,7 @@ static void push_children(struct walk *walk, const struct item *parent, struct c
             (void *)walk->nodes);
     guint first_pending = walk->pending->len;
     for (uint32_t i = first; i < end;) {
-        struct item item = {.parent = parent->id, .depth = walk->ancestry->len, .first_member = i};
+        struct path_item item = {.parent = parent->id, .depth = walk->ancestry->len, .first_member = i};
         item.row = ct_query_row(walk->table->analysis->query, member(walk, i)->row);
         for (; i < end && member(walk, i)->row == item.row->id; i++) {
             item.calls += member(walk, i)->calls;
@@ -172,19 +172,19 @@ static void push_children(struct walk *walk, const struct item *parent, struct c
         item.end_member = i;
         g_array_append_val(walk->pending, item);
     }
-    qsort_r(&g_array_index(walk->pending, struct item, first_pending), walk->pending->len - first_pending,
-            sizeof(struct item), compare_backwards, walk->table);
+    qsort_r(&g_array_index(walk->pending, struct path_item, first_pending), walk->pending->len - first_pending,
+            sizeof(struct path_item), compare_backwards, walk->table);
 }
 
 static void list_paths(struct ct_table *table, const struct ct_paths *paths)
 {
     g_autoptr(GArray) members = g_array_new(false, true, sizeof(uint32_t));
-    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct item));
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct path_item));
     g_autoptr(GArray) ancestry = g_array_new(false, false, sizeof(uint32_t));
-    struct walk walk = {table, paths->nodes, g_array_set_size(members, 1), pending, ancestry};
-    push_children(&walk, &(struct item){.id = CT_UNKNOWN, .end_member = 1}, (struct cycle){0});
+    struct tree_walk walk = {table, paths->nodes, g_array_set_size(members, 1), pending, ancestry};
+    push_children(&walk, &(struct path_item){.id = CT_UNKNOWN, .end_member = 1}, (struct cycle){0});
     while (pending->len) {
-        struct item item = g_array_index(pending, struct item, pending->len - 1);
+        struct path_item item = g_array_index(pending, struct path_item, pending->len - 1);
         g_array_set_size(pending, pending->len - 1);
         g_array_append_val(g_array_set_size(ancestry, item.depth), item.row->id);
         item.id = table->items->len;
@@ -197,7 +197,7 @@ static void list_paths(struct ct_table *table, const struct ct_paths *paths)
 /* No path has more time than its parent, and parents come first, so what is kept is still a tree. */
 static void keep_longest(struct ct_table *table)
 {
-    struct item *items = (struct item *)table->items->data;
+    struct path_item *items = (struct path_item *)table->items->data;
     guint count = table->items->len;
     g_autofree uint64_t *totals_ns = g_new(uint64_t, count);
     for (guint i = 0; i < count; i++)
@@ -237,8 +237,8 @@ const struct ct_view ct_tree_view = {
     .brief_columns = "total,total_percent,cpu_total,self,calls,name,remark",
     .brief_top = 200,
     .order = "total,calls,name",
-    .item_bytes = sizeof(struct item),
-    .depth_offset = offsetof(struct item, depth),
+    .item_bytes = sizeof(struct path_item),
+    .depth_offset = offsetof(struct path_item, depth),
     .takes_by = true,
     .fill = fill,
 };

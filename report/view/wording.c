@@ -111,7 +111,7 @@ void ct_append_value(GString *out, const struct ct_value *value)
     }
 }
 
-static char *spell_values(const struct ct_parameter *parameters, uint32_t count, const uint8_t *bytes,
+static char *spell_values(const struct ct_typed_parameter *parameters, uint32_t count, const uint8_t *bytes,
                           size_t size_bytes)
 {
     GString *out = g_string_new(NULL);

@@ -31,9 +31,9 @@ Test(replay, every_ending_is_told_apart)
     expect_text(story_rows("functions", "calls,ended,total"), "7,1,2,1,1,1,1,9\n");
 }
 
-Test(replay, pauses_are_in_nobodys_time)
+Test(replay, stalls_are_in_nobodys_time)
 {
-    story_chunk(1, "0 +main 10 +work 20 nothing 1020 pause 1025 return 1030 return");
+    story_chunk(1, "0 +main 10 +work 20 nothing 1020 stall 1025 return 1030 return");
     story_finish(CT_IMAGE_EXITED, 1030);
 
     expect_text(story_rows("functions", TIMES), "main,1,30,15\nwork,1,15,15\n");

@@ -6,7 +6,7 @@
 #include <criterion/criterion.h>
 #include <glib.h>
 
-struct sample {
+struct random_chunk {
     GRand *random;
     double rarity; /* of everything that needs an escape */
     uint64_t ticks;
@@ -17,88 +17,87 @@ struct sample {
 };
 
 /* Of any magnitude up to this many bits, each as likely as the others, and often at its very edge. */
-static uint64_t any_size(struct sample *sample, int bits)
+static uint64_t any_size(struct random_chunk *chunk, int bits)
 {
-    uint64_t edge = (uint64_t)1 << g_rand_int_range(sample->random, 0, bits + 1);
-    uint64_t noise = (uint64_t)g_rand_int(sample->random) << 32 | g_rand_int(sample->random);
-    return g_rand_boolean(sample->random) ? edge - 1 : noise & (edge - 1);
+    uint64_t edge = (uint64_t)1 << g_rand_int_range(chunk->random, 0, bits + 1);
+    uint64_t noise = (uint64_t)g_rand_int(chunk->random) << 32 | g_rand_int(chunk->random);
+    return g_rand_boolean(chunk->random) ? edge - 1 : noise & (edge - 1);
 }
 
-static bool rarely(struct sample *sample)
+static bool rarely(struct random_chunk *chunk)
 {
-    return g_rand_double(sample->random) < sample->rarity;
+    return g_rand_double(chunk->random) < chunk->rarity;
 }
 
-static void put(struct sample *sample, uint32_t code)
+static void put(struct random_chunk *chunk, uint32_t code)
 {
     bool is_operand = code >= CT_CODE_OPERAND;
     if (!is_operand)
-        sample->latest_ticks = MAX(sample->latest_ticks, sample->ticks);
-    sample->expected_ticks[sample->count] = sample->latest_ticks;
-    sample->events[sample->count++] = ct_event_make(code, is_operand ? g_rand_int(sample->random) : sample->ticks);
+        chunk->latest_ticks = MAX(chunk->latest_ticks, chunk->ticks);
+    chunk->expected_ticks[chunk->count] = chunk->latest_ticks;
+    chunk->events[chunk->count++] = ct_event_make(code, is_operand ? g_rand_int(chunk->random) : chunk->ticks);
 }
 
-static void put_time(struct sample *sample)
+static void put_time(struct random_chunk *chunk)
 {
-    put(sample, CT_CODE_OPERAND | (uint32_t)(sample->ticks >> CT_OPERAND_BITS));
-    put(sample, CT_CODE_OPERAND | (uint32_t)sample->ticks);
-    put(sample, CT_OP_TIME);
+    put(chunk, CT_CODE_OPERAND | (uint32_t)(chunk->ticks >> CT_OPERAND_BITS));
+    put(chunk, CT_CODE_OPERAND | (uint32_t)chunk->ticks);
+    put(chunk, CT_OP_TIME);
 }
 
-static void fill(struct sample *sample, uint32_t count)
+static void fill(struct random_chunk *chunk, uint32_t count)
 {
-    sample->count = 0;
-    sample->latest_ticks = 0;
-    put_time(sample);
-    while (sample->count < count) {
-        uint64_t step = rarely(sample) ? any_size(sample, 40) : any_size(sample, 4);
-        if (step > INT32_MAX && sample->count + 3 <= count) {
-            sample->ticks += step;
-            put_time(sample);
-        } else if (rarely(sample)) {
-            put(sample, CT_CODE_OPERAND | any_size(sample, CT_OPERAND_BITS));
+    chunk->count = 0;
+    chunk->latest_ticks = 0;
+    put_time(chunk);
+    while (chunk->count < count) {
+        uint64_t step = rarely(chunk) ? any_size(chunk, 40) : any_size(chunk, 4);
+        if (step > INT32_MAX && chunk->count + 3 <= count) {
+            chunk->ticks += step;
+            put_time(chunk);
+        } else if (rarely(chunk)) {
+            put(chunk, CT_CODE_OPERAND | any_size(chunk, CT_OPERAND_BITS));
         } else {
-            sample->ticks += rarely(sample) ? -any_size(sample, 5) : step & INT32_MAX;
-            uint32_t code = any_size(sample, rarely(sample) ? CT_OPERAND_BITS : 9);
-            put(sample, code == CT_OP_TIME ? CT_OP_NOTHING : code);
+            chunk->ticks += rarely(chunk) ? -any_size(chunk, 5) : step & INT32_MAX;
+            uint32_t code = any_size(chunk, rarely(chunk) ? CT_OPERAND_BITS : 9);
+            put(chunk, code == CT_OP_TIME ? CT_OP_NOTHING : code);
         }
     }
 }
 
-static void check_chunk(const struct sample *sample, struct ct_packer *packer, struct ct_unpacker *unpacker,
+static void check_chunk(const struct random_chunk *chunk, struct ct_packer *packer, struct ct_unpacker *unpacker,
                         unsigned seed)
 {
-    struct ct_timebase timebase = {.origin_ns = 77, .tick_ns = g_rand_int(sample->random) * (uint64_t)5};
-    g_autofree uint32_t *codes = g_new(uint32_t, sample->count);
-    g_autofree uint64_t *times_ns = g_new(uint64_t, sample->count);
-    struct ct_packed packed = ct_pack_events(packer, (struct ct_record){.event_count = sample->count}, sample->events);
+    struct ct_timebase timebase = {.origin_ns = 77, .tick_ns = g_rand_int(chunk->random) * (uint64_t)5};
+    g_autofree uint32_t *codes = g_new(uint32_t, chunk->count);
+    g_autofree uint64_t *times_ns = g_new(uint64_t, chunk->count);
+    struct ct_packed packed = ct_pack_events(packer, (struct ct_record){.event_count = chunk->count}, chunk->events);
     const struct ct_record *record = packed.bytes;
     cr_assert(ct_unpack_events(unpacker, record + 1, record->body_bytes, &timebase,
-                               &(struct ct_events){sample->count, codes, times_ns}),
+                               &(struct ct_events){chunk->count, codes, times_ns}),
               "seed %u", seed);
-    for (uint32_t i = 0; i < sample->count; i++) {
-        uint64_t expected_ns =
-            77 + (unsigned __int128)sample->expected_ticks[i] * timebase.tick_ns / CT_TIMEBASE_ONE_NS;
-        if (codes[i] != ct_event_code(sample->events[i]) || times_ns[i] != expected_ns)
-            cr_assert_fail("seed %u: event %u of %u differs", seed, i, sample->count);
+    for (uint32_t i = 0; i < chunk->count; i++) {
+        uint64_t expected_ns = 77 + (unsigned __int128)chunk->expected_ticks[i] * timebase.tick_ns / CT_TIMEBASE_ONE_NS;
+        if (codes[i] != ct_event_code(chunk->events[i]) || times_ns[i] != expected_ns)
+            cr_assert_fail("seed %u: event %u of %u differs", seed, i, chunk->count);
     }
 }
 
 Test(round_trip, chunks_of_every_length_with_gaps_of_every_size)
 {
-    static struct sample sample;
+    static struct random_chunk chunk;
     struct ct_packer *packer = ct_packer_open();
     struct ct_unpacker *unpacker = ct_unpacker_open();
     unsigned seeds = strtoul(g_getenv("ROUND_TRIP_SEEDS") ?: "24", NULL, 10);
     for (unsigned seed = 0; seed < seeds; seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-        sample.random = random;
-        sample.rarity = (double[]){0, 0.002, 0.05, 0.7}[seed % 4];
-        sample.ticks = ((uint64_t)1 << 32) - 1000 + any_size(&sample, 50);
+        chunk.random = random;
+        chunk.rarity = (double[]){0, 0.002, 0.05, 0.7}[seed % 4];
+        chunk.ticks = ((uint64_t)1 << 32) - 1000 + any_size(&chunk, 50);
         /* The short ones end at every place in a group of events. */
         for (uint32_t count = 3; count <= 100; count++) {
-            fill(&sample, count < 100 ? count : CT_MAX_CHUNK_EVENTS - seed / 4 % 3);
-            check_chunk(&sample, packer, unpacker, seed);
+            fill(&chunk, count < 100 ? count : CT_MAX_CHUNK_EVENTS - seed / 4 % 3);
+            check_chunk(&chunk, packer, unpacker, seed);
         }
     }
     ct_unpacker_close(unpacker);

@@ -31,7 +31,7 @@ void story_end(void);
  *     40                 the time from here on
  *     @2.1:main,parse    STACK: fiber 2, visit 1, and its frames; a chunk that starts without one gets @0.1:
  *     +parse             an entry
- *     return, dropped, throw, landed, pause and so on
+ *     return, dropped, throw, landed, stall and so on
  *     counted:parse  waited:30  mark:text  event:bytes
  *     arguments:0107  result:00    in hexadecimal, where dots are ignored
  *     raised:St9bad_alloc  jumping:-1 */

@@ -98,12 +98,12 @@ Test(values, a_narrow_terminal_shortens_only_the_name)
     expect_text(calls_with(""), "a_functio...name(first=<unavailable>, second=<unavailable>) -> <unavailable>\n");
 }
 
-Test(values, wait_through_handlers_pauses_and_chunks)
+Test(values, wait_through_handlers_stalls_and_chunks)
 {
     story_signature("f", "u1 u1");
-    story_chunk(1, "0 +f +f arguments:0102 return result:0103 pause");
+    story_chunk(1, "0 +f +f arguments:0102 return result:0103 stall");
     story_chunk(1, "@0.1:1 arguments:0101 5 return nothing");
-    write_whole("5 @0.1: 6 pause 9 waited:2 result:0104");
+    write_whole("5 @0.1: 6 stall 9 waited:2 result:0104");
 
     expect_text(calls_with(""), "f(1) -> 4\n  f(2) -> 3\n");
 }
@@ -206,8 +206,8 @@ Test(values, a_timeline_drops_short_calls_to_make_room_for_them)
     ct_timeline_init(&timeline,
                      (struct ct_timeline_limits){100, .depth = 1, .value_bytes = 3 * ct_values_size_bytes(values)});
     for (uint64_t end_ns = 1; end_ns <= 4; end_ns++) {
-        uint64_t token = timeline.sink.enter(&timeline.sink, &(struct ct_place){0}, 0);
-        timeline.sink.leave(&timeline.sink, &(struct ct_place){.row = CT_UNKNOWN_ROW, .time_ns = end_ns},
+        uint64_t token = timeline.sink.enter(&timeline.sink, &(struct ct_event_place){0}, 0);
+        timeline.sink.leave(&timeline.sink, &(struct ct_event_place){.row = CT_UNKNOWN_ROW, .time_ns = end_ns},
                             &(struct ct_call){.kept = true, .values = values}, token);
     }
 
