@@ -51,8 +51,6 @@ struct ct_recording *ct_recording_open(const char *trace_path, char **fault)
 
 void ct_recording_close(struct ct_recording *recording)
 {
-    if (!recording)
-        return;
     g_ptr_array_unref(recording->processes);
     ct_packer_close(recording->packer);
     g_free(recording->trace_path);

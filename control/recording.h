@@ -22,7 +22,7 @@ struct ct_recording {
 
 /* Returns NULL, and says why in *fault, which the caller frees. */
 struct ct_recording *ct_recording_open(const char *trace_path, char **fault);
-void ct_recording_close(struct ct_recording *recording); /* accepts NULL */
+void ct_recording_close(struct ct_recording *recording);
 typedef struct ct_recording CtRecording;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtRecording, ct_recording_close)
 

@@ -73,22 +73,18 @@ static void put_summary(struct reduced_writer *writer, struct ct_summary summary
     put(writer, &summary, sizeof summary);
 }
 
-static int compare_visits(const void *left, const void *right)
+/* Orders parts or visits. Both begin with a pointer to their stream. */
+static int compare_streams(const void *left, const void *right)
 {
-    return CT_COMPARE((*(struct ct_summed_visit *const *)left)->stream->number,
-                      (*(struct ct_summed_visit *const *)right)->stream->number);
-}
-
-static int compare_parts(const void *left, const void *right)
-{
-    return CT_COMPARE((*(struct ct_part *const *)left)->stream->number,
-                      (*(struct ct_part *const *)right)->stream->number);
+    const struct ct_stream *const *a = *(void *const *)left;
+    const struct ct_stream *const *b = *(void *const *)right;
+    return CT_COMPARE((*a)->number, (*b)->number);
 }
 
 static void put_threads(struct reduced_writer *writer, const struct ct_traced_image *image)
 {
     GPtrArray *visits = writer->visits.list;
-    g_ptr_array_sort(visits, compare_visits);
+    g_ptr_array_sort(visits, compare_streams);
     for (guint i = 0, next = 0; i < image->streams->len; i++) {
         const struct ct_stream *stream = image->streams->pdata[i];
         begin_item(writer, CT_RECORD_THREAD, stream->number);
@@ -134,7 +130,7 @@ static void put_tally(struct reduced_writer *writer, const struct ct_part *part)
 static void put_calls(struct reduced_writer *writer)
 {
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL); /* by row */
-    g_ptr_array_sort(writer->parts.list, compare_parts);
+    g_ptr_array_sort(writer->parts.list, compare_streams);
     for (guint i = 0; i < writer->parts.list->len; i++) {
         const struct ct_part *part = writer->parts.list->pdata[i];
         put_tally(writer, part);

@@ -4,8 +4,6 @@
 
 #include "report/reduce/ledger.h"
 
-struct ct_pairing;
-
 struct ct_pairing *ct_pairing_open(struct ct_ledger *ledger);
 void ct_pairing_close(struct ct_pairing *pairing);
 

@@ -22,10 +22,11 @@ enum {
 
 struct text_row {
     uint64_t depth;
-    /* The text of each elastic cell that is lasting. Such a cell is filled in only to be measured. */
-    const char **names;
-    size_t *whole_tails_bytes;
-    GString *cells[];
+    struct text_cell {
+        GString *text;    /* NULL after the row's last cell */
+        const char *name; /* a lasting, elastic text. If it is set, text is filled in only to be measured */
+        size_t whole_tail_bytes;
+    } cells[];
 };
 
 struct printer {
@@ -50,20 +51,16 @@ static const struct ct_column *column_at(const struct printer *printer, guint in
 
 static struct text_row *open_row(guint count)
 {
-    struct text_row *row = g_malloc0(sizeof *row + (count + 1) * sizeof(GString *));
-    row->names = g_new0(const char *, count);
-    row->whole_tails_bytes = g_new0(size_t, count);
+    struct text_row *row = g_malloc0(sizeof *row + (count + 1) * sizeof *row->cells);
     for (guint i = 0; i < count; i++)
-        row->cells[i] = g_string_new(NULL);
+        row->cells[i].text = g_string_new(NULL);
     return row;
 }
 
 static void close_row(void *row)
 {
-    for (GString **cell = ((struct text_row *)row)->cells; *cell; cell++)
-        g_string_free(*cell, true);
-    g_free(((struct text_row *)row)->names);
-    g_free(((struct text_row *)row)->whole_tails_bytes);
+    for (struct text_cell *cell = ((struct text_row *)row)->cells; cell->text; cell++)
+        g_string_free(cell->text, true);
     g_free(row);
 }
 
@@ -95,12 +92,12 @@ static struct text_row *spell_row(const struct printer *printer, struct text_row
     for (guint i = 0; i < printer->columns->len; i++) {
         const struct ct_column *column = column_at(printer, i);
         struct ct_cell cell = ct_column_read(column, item);
-        GString *text = g_string_truncate(row->cells[i], 0);
+        GString *text = g_string_truncate(row->cells[i].text, 0);
         if (column->traits & CT_INDENTED)
             row->depth = *(const uint64_t *)((const char *)item + printer->table->view->depth_offset);
-        row->names[i] = cell.is_lasting && column->traits & CT_ELASTIC ? cell.text : NULL;
-        row->whole_tails_bytes[i] = cell.whole_tail_bytes;
-        if (row->names[i] && !printer->held)
+        row->cells[i].name = cell.is_lasting && column->traits & CT_ELASTIC ? cell.text : NULL;
+        row->cells[i].whole_tail_bytes = cell.whole_tail_bytes;
+        if (row->cells[i].name && !printer->held)
             continue;
         if (cell.text)
             ct_escape_for_terminal(text, cell.text);
@@ -126,7 +123,8 @@ static void set_widths(struct printer *printer)
             continue;
         for (guint k = 0; k < printer->held->len; k++) {
             const struct text_row *row = printer->held->pdata[k];
-            printer->widths[i] = MAX(printer->widths[i], indent_of(printer, row, i) + ct_width_of(row->cells[i]->str));
+            printer->widths[i] =
+                MAX(printer->widths[i], indent_of(printer, row, i) + ct_width_of(row->cells[i].text->str));
         }
         if (column_at(printer, i)->traits & CT_ELASTIC)
             printer->widths[i] = MIN(printer->widths[i], printer->line_width);
@@ -188,11 +186,11 @@ static void append_name(struct printer *printer, struct text_row *row, guint ind
         g_string_append_printf(printer->line, "[%" PRIu64 "] ", row->depth);
     size_t used = printer->line->len - first;
     size_t room = MAX(width, used + MIN_NAME_WIDTH) - used;
-    if (row->names[index]) {
-        g_string_append(printer->line, fit_name(printer, row->names[index], room));
+    if (row->cells[index].name) {
+        g_string_append(printer->line, fit_name(printer, row->cells[index].name, room));
     } else {
-        const GString *text = row->cells[index];
-        size_t head_bytes = text->len - row->whole_tails_bytes[index];
+        const GString *text = row->cells[index].text;
+        size_t head_bytes = text->len - row->cells[index].whole_tail_bytes;
         g_autoptr(GString) head = g_string_new_len(text->str, (gssize)head_bytes);
         fit(printer, head, room);
         g_string_append(g_string_append(printer->line, head->str), text->str + head_bytes);
@@ -213,20 +211,20 @@ static void append_cell(struct printer *printer, struct text_row *row, guint ind
 {
     const struct ct_column *column = column_at(printer, index);
     GString *line = printer->line;
-    GString *next = index + 1 < printer->count ? row->cells[index + 1] : NULL;
+    GString *next = index + 1 < printer->count ? row->cells[index + 1].text : NULL;
     bool is_last = !next || (column_at(printer, index + 1)->traits & CT_REMARK && index + 2 == printer->count);
     size_t width = printer->widths[index];
     size_t first = line->len;
     if (column->traits & CT_REMARK) {
-        append_remark(printer, row->cells[index], is_last);
+        append_remark(printer, row->cells[index].text, is_last);
     } else if (column->traits & CT_ELASTIC) {
         size_t room = room_after(printer, ct_width_of(line->str));
         size_t remark_width = next && next->len ? MIN(ct_width_of(next->str) + GAP + strlen("[]"), room / 2) : 0;
         append_name(printer, row, index, is_last ? room - remark_width : width);
     } else {
         if (column->type != CT_TYPE_TEXT)
-            pad(line, width - MIN(width, row->cells[index]->len));
-        g_string_append(line, row->cells[index]->str);
+            pad(line, width - MIN(width, row->cells[index].text->len));
+        g_string_append(line, row->cells[index].text->str);
     }
     pad(line, GAP + (is_last ? 0 : width - MIN(width, ct_width_of(line->str + first))));
 }
@@ -234,10 +232,10 @@ static void append_cell(struct printer *printer, struct text_row *row, guint ind
 static void append_details(struct printer *printer, struct text_row *row)
 {
     for (guint i = printer->count; i < printer->columns->len; i++) {
-        if (!row->cells[i]->len)
+        if (!row->cells[i].text->len)
             continue;
-        ct_shorten_templates(row->cells[i], printer->line_width);
-        g_string_append_printf(printer->line, "\n    %s: %s", column_at(printer, i)->name, row->cells[i]->str);
+        ct_shorten_templates(row->cells[i].text, printer->line_width);
+        g_string_append_printf(printer->line, "\n    %s: %s", column_at(printer, i)->name, row->cells[i].text->str);
     }
 }
 
@@ -312,7 +310,7 @@ static struct text_row *headings(const struct printer *printer)
     struct text_row *row = open_row(printer->columns->len);
     for (guint i = 0; i < printer->count; i++)
         if (!(column_at(printer, i)->traits & CT_REMARK))
-            g_string_assign(row->cells[i], column_at(printer, i)->heading ?: column_at(printer, i)->name);
+            g_string_assign(row->cells[i].text, column_at(printer, i)->heading ?: column_at(printer, i)->name);
     return row;
 }
 

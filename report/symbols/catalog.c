@@ -114,18 +114,13 @@ static const char *file_of(struct ct_catalog *catalog, const struct ct_function 
     return function->file;
 }
 
-static int compare_addresses(const struct ct_function *a, const struct ct_function *b)
-{
-    return CT_COMPARE(a->address, b->address);
-}
-
 /* Equal for namesakes: functions that only their source files can tell apart. */
 static int compare_names(const struct ct_function *a, const struct ct_function *b)
 {
     int order = g_strcmp0(a->module ? a->module->file_name : NULL, b->module ? b->module->file_name : NULL);
     if (!order)
         order = g_strcmp0(a->symbol, b->symbol);
-    return order || a->symbol ? order : compare_addresses(a, b);
+    return order || a->symbol ? order : CT_COMPARE(a->address, b->address);
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -135,7 +130,7 @@ static int compare_functions(const void *left, const void *right)
     int order = compare_names(a, b);
     if (!order && a->module != b->module)
         order = strcmp(a->module->build_id, b->module->build_id) ?: strcmp(a->module->path, b->module->path);
-    return order ?: compare_addresses(a, b);
+    return order ?: CT_COMPARE(a->address, b->address);
 }
 
 /* Namesakes are one function in several builds if no build has two of them and no two source files disagree.

@@ -1,6 +1,5 @@
 #include "report/view/analysis.h"
 
-#include "report/progress.h"
 #include "report/words.h"
 
 bool ct_analysis_run(struct ct_analysis *analysis, struct ct_sink *sink, GError **error)

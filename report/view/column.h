@@ -1,7 +1,7 @@
 /* A view's rows are structs of its own, called items. A column says how to read one typed value from an item. */
 #pragma once
 
-#include "report/read/trace.h"
+#include "report/reduce/sink.h"
 
 enum ct_type {
     CT_TYPE_TEXT,
@@ -15,8 +15,6 @@ enum ct_type {
     CT_TYPE_CHANGE,  /* ns, with a sign */
     CT_TYPE_PERCENT, /* in thousandths, with a sign */
 };
-
-struct ct_values;
 
 struct ct_cell {
     bool known;

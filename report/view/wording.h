@@ -1,7 +1,6 @@
 /* A call with its values, as people read it: scale(count=4241, unit="metres") -> 2120.5 */
 #pragma once
 
-#include "report/reduce/sink.h"
 #include "report/view/column.h"
 
 /* The texts are owned, and NULL for what is not known or did not happen. All but the name in call is printable. */
