@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* Both leave out the tiny functions that cost most to time: clang what it inlines, gcc what system headers define.
- * Cross-jumping would cost inlined calls their arguments. */
+/* Both sets leave out the tiny functions that cost most to time: clang's those that it inlines, and gcc's those in
+ * system headers. gcc's cross-jumping is turned off because it loses the arguments of inlined calls. */
 static const char CLANG_FLAGS[] = "-g -finstrument-functions-after-inlining";
 static const char GCC_FLAGS[] =
     "-g -finstrument-functions -finstrument-functions-exclude-file-list=/usr/include,/usr/lib/gcc -fno-crossjumping";

@@ -15,7 +15,7 @@ struct ct_recording {
     char *trace_path;
     struct ct_file_header header; /* when it was opened */
     struct ct_text spool_folder;
-    GPtrArray *processes; /* struct ct_process: the living, at the last look */
+    GPtrArray *processes; /* struct ct_process: those that were running at the last look */
     unsigned dead_count;  /* spools that wait to be sealed */
     struct ct_packer *packer;
 };

@@ -21,7 +21,7 @@ enum {
     /* A busy thread fills a buffer in about half a millisecond. */
     SHORTEST_WAIT_NS = 250000,
     LONGEST_WAIT_NS = 20000000,
-    IDLE_TIME_PER_WAIT = 64, /* so the spare buffers cover a burst that follows a tenth of a second of quiet */
+    IDLE_TIME_PER_WAIT = 64, /* waits grow slowly, so spare buffers cover a burst after 0.1 s of quiet */
 };
 
 /* built and installed are relative to this program's folder. Returns NULL after a message. */
@@ -129,7 +129,7 @@ static void print_table(const struct ct_tender *tender, const sigset_t *mask)
         waitpid(pid, NULL, 0);
 }
 
-/* A shell stops a loop only when a command was really killed by the signal. The core dump was the program's. */
+/* Ends as the program did. A shell stops a loop only if a signal really kills the command. No second core is dumped. */
 static int end_as(int status)
 {
     if (!WIFSIGNALED(status))

@@ -56,7 +56,7 @@ static bool read_flags(struct ct_run_options *options, int count, char **argumen
     return options->program[0] || ct_fail(false, "run needs a program; see calltime --help");
 }
 
-/* The rules go to the program as they were checked, if their file cannot be read twice. */
+/* If the rule file cannot be read twice, as with a pipe, the program is given the rules themselves. */
 static bool check_rules(void)
 {
     static const char VARIABLE[] = CT_SETTING_PREFIX "FILTER";

@@ -16,7 +16,7 @@ struct order {
     GHashTable *distinct; /* the functions that matched */
 };
 
-/* Returns why not, or NULL. */
+/* Returns NULL, or the reason why the order could not be sent. */
 static const char *send_to(struct ct_process *process, struct ct_drain drain, const struct order *order,
                            const GArray *ids)
 {
@@ -40,7 +40,7 @@ static bool is_living(const struct ct_recording *recording, uint64_t image)
     return false;
 }
 
-/* A process that has ended is like one whose spool holds no lanes. */
+/* Writes the restart for each process that has ended, by treating it as one with an empty spool. */
 static bool restart_ended(const struct ct_recording *recording, GHashTable *notebooks, const struct order *order)
 {
     g_autoptr(GList) images = g_hash_table_get_keys(notebooks);

@@ -16,9 +16,9 @@ struct ct_tender {
 void ct_tender_open(struct ct_tender *tender, uint64_t recording_id, struct ct_span output_pattern);
 void ct_tender_close(struct ct_tender *tender);
 
-/* One round of work: a buffer of each thread. Returns whether there was any. Failures are left to the program,
- * which drains for itself. */
+/* Drains one buffer of each thread, and returns whether there were any. A failure is ignored, because the program then
+ * drains the buffer itself. */
 bool ct_tender_work(struct ct_tender *tender);
 
-/* Once the program has ended. */
+/* Folds what is left in the spools into the traces. Call it after the program has ended. */
 void ct_tender_seal(struct ct_tender *tender);

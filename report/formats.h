@@ -3,10 +3,10 @@
 
 #include "report/render/format.h"
 
-/* Every one that --format names, the default first. Ends with NULL. */
+/* The formats that --format can name, with the default first. The list ends with NULL. */
 extern const struct ct_format *const ct_formats[];
 
-/* A trace with each image's sums in place of its events. It takes no selection, since it passes for the whole. */
+/* Writes a trace with sums in place of events. It takes no selection, because readers treat it as the whole run. */
 extern const struct ct_format ct_reduced_format;
 
 /* What --suggest-filter writes. It is not among ct_formats. */

@@ -27,7 +27,7 @@ struct ct_options {
     struct ct_limits limits;
 };
 
-/* Clear the options whatever the result. */
+/* The caller must clear the options even if parsing fails. */
 bool ct_options_parse(struct ct_options *options, int argc, char **argv, GError **error);
 void ct_options_clear(struct ct_options *options);
 void ct_options_print_help(FILE *file);

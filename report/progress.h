@@ -1,4 +1,4 @@
-/* A bar on a terminal, for reads that take long enough to wonder about. */
+/* A progress bar on a terminal. It appears only if reading takes more than half a second. */
 #pragma once
 
 #include <stdint.h>
@@ -14,4 +14,4 @@ struct ct_progress {
 
 void ct_progress_begin(struct ct_progress *progress, FILE *terminal, uint64_t total);
 void ct_progress_advance(struct ct_progress *progress, uint64_t amount);
-void ct_progress_end(struct ct_progress *progress); /* leaves no mark */
+void ct_progress_end(struct ct_progress *progress); /* erases the bar */

@@ -104,7 +104,7 @@ static bool write_report(const struct ct_options *options, struct ct_analysis *a
         format->render ? format->render(table, &destination, error) : format->export(analysis, &destination, error);
     bool written = !ferror(file);
     written &= (file == out ? fflush(file) : fclose(file)) == 0;
-    /* Whoever closed a pipe has seen enough. */
+    /* A closed pipe is not an error: its reader, such as head, wants no more. */
     return made && (written || errno == EPIPE || fail_to_write(options, error));
 }
 

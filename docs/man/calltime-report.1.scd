@@ -25,25 +25,25 @@ A function's _total_ time runs from entry to exit, and its _self_ time is that l
 	How to show it: see *FORMATS*.
 
 *-o*, *--output* _FILE_
-	Write there instead of to standard output. An input is refused.
+	Write to _FILE_ instead of standard output. _FILE_ may not be one of the inputs.
 
 *--columns* _A_*,*_B_
 	The columns, in this order; a wrong name lists them all. *\_ns* can be left off, and *ended* stands for all six of
 	its kinds.
 
 *--sort* _A_*,*_B_
-	Amounts fall, while names, ids and start times rise; *+*_A_ rises and *-*_A_ falls. In a tree it orders siblings.
-	*calls* and *health* have a fixed order.
+	Amounts are sorted in descending order, and names, ids and start times in ascending order. *+*_A_ makes a column
+	ascend, and *-*_A_ descend. In a tree this orders siblings. *calls* and *health* have a fixed order.
 
 *--top* _N_
 	At most _N_ rows, or all for 0. A tree keeps its _N_ longest paths. The default is all, or 1,000 for *slowest*,
 	except in a table: 30 functions, 200 paths, 10 slowest calls, and 50 rows of *callers*, *threads* or *exits*.
 
 *--weight* *self*|*cpu*|*calls*
-	For *folded*. The default is *self*, in nanoseconds.
+	What the numbers in *folded* measure. The default is *self*, in nanoseconds.
 
 *--by* *thread*|*process*
-	Keep the calls of each apart.
+	Report the calls of each thread or process separately.
 
 *--suggest-filter*
 	Print rules for *CALLTIME_FILTER* that remove most of the overhead, and the saving to expect.
@@ -78,7 +78,7 @@ These combine, and the first four can be repeated. Globs and durations are as in
 	Only this process.
 
 *--from* _TIME_, *--to* _TIME_
-	Only this stretch, counted from the trace's start.
+	Only this period, counted from the trace's start.
 
 *--min-duration* _TIME_
 	Give the time of shorter calls to their callers.
@@ -137,8 +137,8 @@ These combine, and the first four can be repeated. Globs and durations are as in
 *TMPDIR*
 	Where input from a pipe is copied before it is read.
 
-A read of more than half a second shows its progress if stderr is a terminal. A closed pipe ends the report without a
-word.
+A read of more than half a second shows its progress if stderr is a terminal. A closed pipe ends the report with no
+message.
 
 # EXIT STATUS
 
@@ -146,8 +146,8 @@ word.
 	Done, perhaps with a warning on stderr.
 
 *1*
-	An input is missing, empty, foreign, newer or past a limit, or is reduced and cannot answer; the output cannot be
-	written; or *--strict* failed.
+	An input is missing, empty, foreign, newer or past a limit, or is reduced and lacks what was asked for; the output
+	cannot be written; or *--strict* failed.
 
 *2*
 	The command line is wrong.

@@ -26,10 +26,10 @@ calltime - record a program's function calls, and steer the recording
 	New calls are neither timed nor counted. Open ones finish normally.
 
 *resume* _TRACE_ [_GLOB_]
-	Undoes that. Pausing is separate from the rules: a function resumes at the level that they give it.
+	Undoes *pause*. Pausing is separate from the rules: a function resumes at the level that the rules give it.
 
 *restart* _TRACE_ [_GLOB_]
-	Resumes, and makes reports leave out earlier calls and clip the open ones.
+	Resumes recording. Reports then leave out the earlier calls, and time the open ones from the restart.
 
 *filter* _TRACE_ _RULES_
 	Replaces the rules. *@*_FILE_ reads them, up to 60 KiB without comments.
@@ -44,11 +44,11 @@ calltime - record a program's function calls, and steer the recording
 	Prints compile flags that work well for gcc or clang.
 
 *libcalltime*(7) describes globs and rules. Without a glob a command applies to every function. It prints how many of
-the functions entered so far matched, and also holds for those entered later.
+the functions entered so far matched, and it also applies to matching functions that are first entered later.
 
 A command reaches every running process of the recording, and any that they fork. No call that starts after it returns
 is recorded the old way. A program that is started later by *exec* takes its settings from its environment. Commands
-need write access to the spool, and a process has one only from its first call after a fork.
+need write access to the spool, and a forked process has no spool until its first call.
 
 # OPTIONS
 

@@ -10,7 +10,7 @@
 
 #include <inttypes.h>
 
-/* Names are spelt out once, and go by number afterwards. That also keeps a name like "(7)" from being read as one. */
+/* The file spells each name once and then uses its number. A name like "(7)" is therefore never read as a number. */
 struct callgrind_writer {
     FILE *file;
     const struct ct_analysis *analysis;
@@ -87,7 +87,7 @@ static void write_header(FILE *file, const struct ct_analysis *analysis)
             analysis->totals.sum.self_ns);
 }
 
-/* Readers would add the time of "calls=0" to the caller's self time. */
+/* An edge with no calls is written with one, because viewers add the time of "calls=0" to the caller's self time. */
 static void note_uncalled_edges(struct ct_findings *findings, const GArray *edges)
 {
     uint64_t count = 0;

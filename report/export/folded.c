@@ -6,11 +6,11 @@
 #include <inttypes.h>
 
 enum {
-    /* The text grows with the square of the depth: it is about a gigabyte here. */
+    /* The output grows with the square of the depth, and is about a gigabyte at this depth. */
     MAX_EXACT_DEPTH = 20000
 };
 
-/* Rows that print alike are one in the tree, so that no line comes twice. */
+/* Rows with the same text share a node of the tree, so that no line of the output comes twice. */
 struct labels {
     const struct ct_query *query;
     GHashTable *rows_by_label;

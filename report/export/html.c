@@ -1,5 +1,5 @@
-/* One page that needs nothing else: the files in page/, around the profile as JSON. page/profile.js reads that.
- * Its lists are {"columns": [...], "rows": [[...], ...]}, which is a third of the size of an object for each row. */
+/* A self-contained page: the files in page/, with the profile embedded as JSON for page/profile.js to read. Its lists
+ * are {"columns": [...], "rows": [[...], ...]}, which is a third of the size of an object for each row. */
 #include "report/compare.h"
 #include "report/error.h"
 #include "report/escape.h"
@@ -35,7 +35,7 @@ struct page {
     bool has_rows; /* of the list that is being written */
 };
 
-/* No "<" is left, since both "</script" and "<!--" would end the JSON in the wrong place. */
+/* Escapes every "<", because either "</script" or "<!--" in a name would end the JSON in the wrong place. */
 static void write_text(FILE *file, const char *text)
 {
     g_autofree char *printable = ct_printable(text);
@@ -79,7 +79,7 @@ static void end_list(struct page *page)
     fputs(page->has_rows ? "]]},\n" : "]},\n", page->file);
 }
 
-/* The start of a C++ name says least, and is all that a cell would have room for. */
+/* Writes a short name and the label. A browser would show only the start of a long C++ name, which says least. */
 static void write_names(FILE *file, struct ct_function_row *row, const char *label)
 {
     g_autoptr(GString) short_name = g_string_new(NULL);
@@ -116,7 +116,7 @@ static const void **items_by_row(const struct ct_table *table, uint32_t row_coun
     return items;
 }
 
-/* Every row of the catalog is there, so that paths and edges can name a function by its place in the list. */
+/* Lists every row of the query, so that paths and edges can refer to a function by its index in the list. */
 static void write_functions(struct page *page)
 {
     const struct ct_totals *totals = &page->analysis->totals;
@@ -155,7 +155,7 @@ static bool write_fact(const void *item, void *context)
     return true;
 }
 
-/* Returns the least time that keeps them within the limit, and notes what falls short of it. Frees the times. */
+/* Returns the least cut-off that leaves at most limit of the times, and adds a note about the rest. Frees times_ns. */
 static uint64_t find_cut_ns(struct page *page, GArray *times_ns, guint limit, const char *what)
 {
     uint64_t cut_ns = 0;
@@ -267,7 +267,7 @@ static void write_page(struct page *page)
     fputs(rest, page->file);
 }
 
-/* These views need no sink, so they use the replay that the analysis has had. */
+/* These views need no sink, so they reuse the replay that the analysis has already run. */
 static bool fill_table(struct ct_table *table, const struct ct_view *view, const char *columns,
                        struct ct_analysis *analysis, GError **error)
 {

@@ -39,7 +39,7 @@ static char *label_of(struct ct_function_row *row, enum detail detail)
     return ct_printable(label->str);
 }
 
-/* Returns false if no two labels were alike. */
+/* Adds this detail to every label that another row shares. Returns false if there were none. */
 static bool add_detail(GPtrArray *labels, const struct ct_query *query, enum detail detail)
 {
     g_autoptr(GHashTable) ids_by_label = g_hash_table_new(g_str_hash, g_str_equal);

@@ -53,7 +53,7 @@ enum packet_flag {
 };
 
 enum {
-    ONLY_SEQUENCE = 1, /* Perfetto drops events that are in none */
+    ONLY_SEQUENCE = 1, /* Perfetto drops events that belong to no sequence */
 };
 
 static const struct ct_timeline_limits limits = {
@@ -67,12 +67,12 @@ static const struct ct_timeline_limits limits = {
 struct perfetto_writer {
     FILE *file;
     const struct ct_query *query;
-    GPtrArray *labels; /* each is taken out once the file has it */
+    GPtrArray *labels; /* a label becomes NULL once it has been written */
     GString *output;
     GString *packet;
     GString *message; /* a field of the packet */
-    GString *inner;   /* a field of that */
-    uint64_t track;   /* the one that was described last, which events go to */
+    GString *inner;   /* a field of the message */
+    uint64_t track;   /* the track that was described last; events go to it */
     uint64_t process_track;
 };
 
@@ -155,7 +155,7 @@ static void intern_name(struct perfetto_writer *writer, uint32_t row)
     ct_proto_nest(writer->packet, PACKET_INTERNED, writer->message);
 }
 
-/* Not in the slice's name, by which Perfetto colours and sums. */
+/* Values go in an annotation, because Perfetto colours and sums slices by their names. */
 static void annotate_with_values(struct perfetto_writer *writer, const struct ct_slice *call)
 {
     g_autofree char *name = ct_printable(ct_row_name(ct_query_row(writer->query, call->row)));
@@ -228,7 +228,7 @@ static void write_slices(struct perfetto_writer *writer, const GArray *slices)
     end_calls(writer, open_calls, UINT64_MAX);
 }
 
-/* Whoever is sent the file never saw stderr. */
+/* Warnings and notes go in the file too, because someone who is sent the file has not seen stderr. */
 static void write_sentences(struct perfetto_writer *writer, const char *track_name, const GPtrArray *sentences)
 {
     if (!sentences->len)

@@ -45,8 +45,8 @@ struct pprof_writer {
     FILE *file;
     z_stream gzip;
     GString *profile; /* fields that are yet to be compressed */
-    GString *message; /* one of its fields */
-    GString *inner;   /* a field of that */
+    GString *message; /* a field of the profile */
+    GString *inner;   /* a field of the message */
     GHashTable *string_indexes;
 };
 
@@ -130,7 +130,7 @@ static void write_function(struct pprof_writer *writer, struct ct_function_row *
     end_message(writer, PROFILE_LOCATION);
 }
 
-/* It gives the profile a title, and keeps pprof from looking for a binary to name the functions. */
+/* The mapping gives the profile a title, and keeps pprof from looking for a binary to name the functions. */
 static void write_mapping(struct pprof_writer *writer, const struct ct_trace *trace)
 {
     ct_proto_number(writer->message, MAPPING_ID, ONLY_MAPPING);

@@ -6,7 +6,7 @@
 #include "report/render/format.h"
 
 enum {
-    /* A body that has reached this size is written. It leaves room for the largest item, and for zstd's worst case. */
+    /* A body is written once it reaches this size. The rest is room for the largest item and for zstd's worst case. */
     FULL_BODY_BYTES = CT_MAX_BODY_BYTES / 2,
 };
 
@@ -20,7 +20,7 @@ struct reduced_writer {
     bool has_told_damage;
 
     GHashTable *records;     /* a GString for each recording, since its header must tell its length */
-    GString *output;         /* that of the current image */
+    GString *output;         /* the records of the current image's recording */
     struct ct_record record; /* the one being filled */
     GString *body;
 };
@@ -37,7 +37,7 @@ static void end_record(struct reduced_writer *writer)
     g_string_truncate(writer->body, 0);
 }
 
-/* Comes before each item. Returns true if it is the first of its record. */
+/* Call this before writing each item. Returns true if the item is the first of its record. */
 static bool begin_item(struct reduced_writer *writer, enum ct_record_kind kind, uint32_t stream)
 {
     if (kind != writer->record.kind || stream != writer->record.stream || writer->body->len >= FULL_BODY_BYTES)

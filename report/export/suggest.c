@@ -1,18 +1,18 @@
-/* Rules for CALLTIME_FILTER that stop timing the functions whose hooks cost most for what they tell. */
+/* Suggests rules for CALLTIME_FILTER that stop timing the functions whose hooks cost most beside their own work. */
 #include "report/render/format.h"
 #include "report/words.h"
 
 enum {
-    /* A function is worth a rule if its hooks add this much to its own time... */
+    /* A function gets a rule if its hooks add at least this share to its own time, and cost at least LEAST_COST_NS. */
     LEAST_ADDED_PERCENT = 20,
-    /* ...and are no trifle. Rules stop once they cover this share of all timed calls. */
     LEAST_COST_NS = 100000,
+    /* No more rules are added once they cover this share of all timed calls. */
     ENOUGH_PERCENT = 95,
     /* What a counted call still costs, as a share of a timed one. */
     COUNTED_COST_PERCENT = 20,
 };
 
-/* A glob matches every overload, so they stand or fall together. */
+/* A glob matches every overload of a name, so all overloads make one candidate. */
 struct candidate {
     const char *name;
     uint64_t calls;

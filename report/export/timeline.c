@@ -26,7 +26,7 @@ static int compare_longest_first(const void *left, const void *right)
     return CT_COMPARE(span_ns(right), span_ns(left));
 }
 
-/* Calls of one length go together, so no call outlives its caller and the cut can be told as one duration. */
+/* Keeps at most count calls. Equal calls go together, so a kept call has its caller, and the cut is one duration. */
 static void drop_shortest(struct ct_timeline *timeline, guint count)
 {
     GArray *slices = timeline->slices;

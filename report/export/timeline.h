@@ -8,7 +8,7 @@ struct ct_timeline_limits {
     uint32_t instants;
     uint32_t depth;
     uint32_t instant_bytes;
-    uint64_t value_bytes; /* past this, half of the calls go */
+    uint64_t value_bytes; /* when values exceed this, the shorter half of the calls is dropped */
 };
 
 /* A call, or an instant: a mark or user event. */
@@ -19,18 +19,18 @@ struct ct_slice {
     uint64_t start_ns;
     uint64_t end_ns;
 
-    /* Slices are numbered as they begin, which shows their nesting where the clock is too coarse to. */
+    /* Slices are numbered as they begin. The numbers show the nesting even where the times are equal. */
     uint64_t number;
     uint64_t last_inner_number;
 
     union {
         struct {
-            uint64_t total_ns; /* less than from start to end if the stack was suspended or paused */
+            uint64_t total_ns; /* less than end_ns - start_ns if the stack was suspended or stalled */
             enum ct_origin origin;
             enum ct_code ending;
-            struct ct_values *values; /* held; or NULL */
+            struct ct_values *values; /* a counted reference, or NULL */
         };
-        const struct ct_happening *happening; /* has all its size_bytes, but holds only instant_bytes of them */
+        const struct ct_happening *happening; /* size_bytes is the full size, but at most instant_bytes are kept */
     };
 };
 

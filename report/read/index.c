@@ -13,7 +13,7 @@ static struct ct_traced_recording *recording_for(struct ct_trace *trace, uint64_
     return recording;
 }
 
-/* Two files can hold one recording, and then tell of the same losses. */
+/* Two files can hold the same recording and report the same losses, so the losses are not added up. */
 static struct ct_traced_recording *add_header(struct ct_trace *trace, const struct ct_file_header *header)
 {
     struct ct_traced_recording *recording = recording_for(trace, header->recording);
@@ -107,7 +107,7 @@ static bool add_checkpoint(struct ct_stream *stream, struct ct_extent extent, co
     return true;
 }
 
-/* Of several reductions of one image, the one that saw most events counts. */
+/* If the inputs hold several reductions of one image, the one that saw the most events is kept. */
 static bool add_summary(struct ct_traced_image *image, const void *body, size_t size_bytes)
 {
     struct ct_summary summary;
@@ -134,7 +134,7 @@ static void add_reduced(struct ct_trace *trace, struct ct_traced_image *image, c
     struct ct_stream *stream = record->kind == CT_RECORD_PATHS ? NULL : stream_for(trace, image, record->stream);
     struct ct_reduced_record kept = {record->kind, extent, stream, record->first_event};
     g_array_append_val(reduction->records, kept);
-    /* The replay reads it again, and counts any damage. */
+    /* Damage is not counted here, because the replay reads the record again and counts it. */
     size_t size_bytes;
     const void *body = record->kind == CT_RECORD_THREAD ? ct_fetch_body(trace->fetcher, extent, &size_bytes) : NULL;
     if (body)

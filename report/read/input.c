@@ -1,4 +1,4 @@
-/* From a name on the command line to files that can be read twice: the trace, and a copy of its spool. */
+/* Opens the files that the command line names, and their spools, in a form that can be read more than once. */
 #include "common/format/spool/seal.h"
 #include "report/error.h"
 #include "report/read/trace.h"
@@ -52,7 +52,7 @@ static int open_seekable(const char *path, GError **error)
         g_set_error(error, CT_ERROR, CT_ERROR_INPUT, "%s%s", g_strerror(errno), advice);
         return -1;
     }
-    if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) /* reading a folder fails with the right words */
+    if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) /* reading a folder fails later, with EISDIR */
         return fd;
     int copy = copy_to_temporary_file(fd, error);
     close(fd);

@@ -1,4 +1,4 @@
-/* What can only be worked out once every record has been seen. */
+/* Finishes the index: works out the facts that need every record to have been read. */
 #include "common/format/spool/spool.h"
 #include "report/compare.h"
 #include "report/read/notes.h"
@@ -14,7 +14,7 @@ static int compare_streams(const void *left, const void *right)
     return CT_COMPARE((*(struct ct_stream *const *)left)->number, (*(struct ct_stream *const *)right)->number);
 }
 
-/* Of two copies of one buffer, the longer is the later. */
+/* Two chunks that start at the same event are copies of one buffer. The longer is the later, and comes first. */
 static int compare_chunks(const void *left, const void *right)
 {
     const struct ct_chunk *a = left;
@@ -64,7 +64,7 @@ static struct ct_timebase timebase_of(const struct ct_traced_image *image)
     };
 }
 
-/* A hook reads the counter once. With the rest of its work, it measures about this many reads. */
+/* A hook reads the counter once. Measured with the rest of its work, it costs about as much as this many reads. */
 static const double READS_PER_HOOK = 2;
 
 static uint64_t hook_ps_of(const struct ct_traced_image *image)
@@ -74,7 +74,7 @@ static uint64_t hook_ps_of(const struct ct_traced_image *image)
     return (uint64_t)MIN(READS_PER_HOOK * read_ticks * tick_ns * 1000, 1e9);
 }
 
-/* A flight recorder overwrites its oldest buffers while they are copied. The window starts after any that it got. */
+/* A flight recorder can overwrite old buffers while they are being copied. Drops the chunks before the last gap. */
 static void start_after_overwritten(GArray *chunks)
 {
     guint first = 0;
@@ -116,7 +116,7 @@ static bool lacks_spool(const struct ct_traced_image *image)
     return image->info.flags & CT_IMAGE_UNSPOOLED && image->info.state != CT_IMAGE_EXITED;
 }
 
-/* An image can be there both in full and reduced. Its events tell more, unless they stop earlier. */
+/* The inputs can hold an image both in full and reduced. The full events are used unless they stop earlier. */
 static void choose_source(struct ct_trace *trace, struct ct_traced_image *image, uint64_t events)
 {
     const struct ct_summary *summary = &image->reduction->summary;

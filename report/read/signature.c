@@ -60,7 +60,7 @@ struct ct_signature *ct_signature_parse(const char *payload, size_t size_bytes)
     return signature;
 }
 
-/* These two return how many of the bytes they used, or 0 if those are malformed. */
+/* This and read_text() return how many bytes they used, or 0 if the bytes are malformed. */
 static size_t read_bits(struct ct_value *value, const uint8_t *bytes, size_t size_bytes)
 {
     struct ct_value_type form = value->parameter->form;

@@ -30,7 +30,7 @@ struct ct_value {
     char text[CT_MAX_STRING_BYTES + 1];
 };
 
-/* Takes one value off the front of the bytes. If they do not start with one, it is unavailable and this is false. */
+/* Takes one value off the front of the bytes. If none is there, sets it to unavailable and returns false. */
 bool ct_value_take(struct ct_value *value, const struct ct_typed_parameter *parameter, const uint8_t **bytes,
                    size_t *size_bytes);
 

@@ -9,7 +9,7 @@
 #include "report/read/signature.h"
 #include "report/symbols/catalog.h"
 
-/* What the reader refuses to go past, so that no file can make it take all memory. */
+/* The reader refuses a trace that exceeds one of these, so that no file can make it use all memory. */
 struct ct_limits {
     uint32_t images;
     uint32_t streams;
@@ -42,7 +42,7 @@ struct ct_checkpoint {
     struct ct_stream_info info;
 };
 
-/* Orders two of one stream's totals from earlier to later. Totals only grow, so that needs no clock. */
+/* Orders two checkpoints of one stream from earlier to later. Their totals only grow, so no clock is needed. */
 int ct_stream_info_compare(const struct ct_stream_info *a, const struct ct_stream_info *b);
 
 struct ct_stream {
@@ -64,7 +64,7 @@ struct ct_reduced_record {
     uint64_t earlier_paths;
 };
 
-/* What stands in for an image's events. */
+/* The sums that a reduced trace holds in place of an image's events. */
 struct ct_reduction {
     struct ct_input *input;
     struct ct_summary summary;
@@ -82,7 +82,7 @@ struct ct_traced_recording {
 struct ct_traced_image {
     uint64_t id;
     struct ct_traced_recording *recording;
-    struct ct_input *input;    /* the last with a record of it */
+    struct ct_input *input;    /* the last input that had a record of this image */
     struct ct_image_info info; /* zeroes unless described; its strings are terminated */
     bool described;
     bool has_chunks;
@@ -95,7 +95,7 @@ struct ct_traced_image {
 
     /* Private to read/. */
     GHashTable *streams_by_number;
-    struct ct_notebook *notebook; /* a note means a struct ct_signature or, once settled, a struct ct_function */
+    struct ct_notebook *notebook; /* a note's meaning is a struct ct_signature or a struct ct_function */
     GHashTable *restarts;         /* the latest time of each function, by id */
 };
 
@@ -105,13 +105,13 @@ struct ct_skipped_import {
     unsigned reasons; /* a bit for each enum ct_skip_reason; bit 0 for those that this reader does not know */
 };
 
-/* Harm to the files themselves. */
+/* Damage that was found while the files were indexed. */
 struct ct_damage {
     uint64_t cut_files;
-    uint64_t records; /* those with a bad body, and stretches with no good header */
+    uint64_t records; /* records with a bad body, and runs of bytes with no good header */
     uint64_t skipped_bytes;
     uint64_t unreadable_spools;
-    uint64_t missing_spools; /* images whose last events are in a spool that is not at hand, or were in none */
+    uint64_t missing_spools; /* images whose last events are in a missing spool, or were never spooled */
 };
 
 struct ct_trace {
@@ -124,7 +124,7 @@ struct ct_trace {
     GArray *skipped_imports;    /* by name, each once */
     struct ct_damage damage;
     uint64_t start_ns;        /* CLOCK_MONOTONIC when the first image started */
-    uint64_t unwritten_calls; /* those whose entries the recorder could not keep */
+    uint64_t unwritten_calls; /* calls whose entries the recorder could not keep */
     uint32_t flags;           /* enum ct_file_flag, of any recording */
     uint64_t stored_events;
     bool has_several_hosts;
@@ -161,7 +161,7 @@ const struct ct_function *ct_image_function(const struct ct_traced_image *image,
 /* Returns NULL if the function's values were not recorded. */
 const struct ct_signature *ct_image_signature(const struct ct_traced_image *image, uint32_t id);
 
-/* Gives the image's own notes, each once and in no order. */
+/* Calls take once for each of the image's own notes, in no particular order. */
 typedef void ct_note_taker(const struct ct_note *note, const void *payload, void *context);
 void ct_image_each_note(const struct ct_traced_image *image, ct_note_taker *take, void *context);
 

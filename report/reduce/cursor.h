@@ -11,11 +11,11 @@ struct ct_cursor {
     uint64_t floor_ns;       /* the time of the last event before the chunk; none in it is earlier */
 
     struct ct_order order;  /* for the current chunk */
-    struct ct_batch *batch; /* holds it; NULL while it is put away */
+    struct ct_batch *batch; /* holds the current chunk; NULL while the chunk is put away */
     guint next_stretch;
     GQueue ahead;
     guint next_chunk;
-    uint64_t end_event; /* how many events of the stream the chunks so far reach to */
+    uint64_t end_event; /* the number of the first event after the chunks read so far */
 };
 
 enum ct_step {
@@ -27,11 +27,11 @@ enum ct_step {
 /* Moves to the next intact chunk that has something new. Damaged ones are counted in the ledger. */
 enum ct_step ct_cursor_next_chunk(struct ct_cursor *cursor, struct ct_ledger *ledger);
 
-/* A cursor that waits can give back its memory, at the price of decoding the chunk again. Also frees a finished one. */
+/* Putting a cursor away frees its chunk, and bringing it back decodes the chunk again. Put a finished one away too. */
 void ct_cursor_put_away(struct ct_cursor *cursor, struct ct_ledger *ledger);
 void ct_cursor_bring_back(struct ct_cursor *cursor, struct ct_ledger *ledger);
 
-/* Returns the stretch that the event at the cursor stands for, once, or NULL. */
+/* If the event at the cursor stands for a stretch that has not been taken yet, returns it. Otherwise NULL. */
 const struct ct_stretch *ct_cursor_take_stretch(struct ct_cursor *cursor);
 
 /* The operands of the event at the cursor. */

@@ -14,7 +14,7 @@ _Static_assert(CT_MAX_CHUNK_EVENTS < 1 << INDEX_BITS && INDEX_BITS + CT_DURATION
 struct row_sum {
     uint64_t self;
     uint64_t total;
-    uint64_t counts; /* the calls that have ended, above the frames that are open */
+    uint64_t counts; /* the high half counts the calls that ended, and the low half the open frames */
     uint32_t row;
     bool is_used;
 };
@@ -22,24 +22,24 @@ struct row_sum {
 #define ONE_CALL ((uint64_t)1 << 32)
 
 struct digest_frame {
-    struct row_sum *sum; /* NULL in frames[0], and where the stretch has never been */
+    struct row_sum *sum; /* NULL in frames[0], and at depths that the stretch has not reached */
     uint64_t start;
-    uint64_t earlier_callees; /* its caller's, when it was entered */
+    uint64_t earlier_callees; /* the time of its caller's callees when this frame was entered */
 };
 
 struct ct_digester {
     const struct ct_traced_image *image;
     size_t code_room;
     uint32_t *rows;           /* by the code that enters a function of that image; CT_NO_ROW until first met */
-    GArray *known_codes;      /* those with a row */
+    GArray *known_codes;      /* the codes that have an entry in rows */
     struct row_sum **by_code; /* NULL until the stretch meets the code */
 
     struct row_sum *sums; /* by row */
     uint64_t *durations;
     uint32_t used_count;
-    uint32_t *used_codes; /* those that the stretch has met */
+    uint32_t *used_codes; /* the codes that the current stretch has met */
     struct digest_frame *frames;
-    uint32_t event_room; /* those three are large enough for a chunk of this many */
+    uint32_t event_room; /* durations, used_codes and frames fit a chunk of this many events */
     struct ct_digest_wants wants;
     struct ct_trail_finder trail_finder;
 };
@@ -103,7 +103,7 @@ static void turn_to_image(struct ct_digester *digester, const struct ct_traced_i
     digester->image = image;
 }
 
-/* Returns CT_NO_ROW for a code that enters no function, or one with no name: the replay makes up a row for that. */
+/* Returns CT_NO_ROW if the code enters no function, or a nameless one, whose row only the replay's thread can add. */
 __attribute__((noinline)) static uint32_t look_up_row(struct ct_digester *digester, uint32_t code)
 {
     uint32_t id = code - CT_CODE_FIRST_FUNCTION;
@@ -189,7 +189,7 @@ __attribute__((always_inline)) static inline void take_met_calls(const struct ct
             walk->top->earlier_callees = walk->callees;
             walk->callees = 0;
         }
-        /* A call that makes none needs no frame. */
+        /* A call that has no callees needs no frame. */
         uint64_t total = ((events.times_ns[walk->index + 1] - events.times_ns[walk->index]) << INDEX_BITS) + 1;
         sum->self += total;
         end_call(walk, sum, total, ONE_CALL, with_durations);
@@ -216,7 +216,7 @@ static struct ct_cost cost_of(uint64_t stamp)
     return (struct ct_cost){stamp >> INDEX_BITS, stamp & ((1 << INDEX_BITS) - 1)};
 }
 
-/* Leaves every sum zeroed. Several codes can share one. */
+/* Moves the stretch's sums into the digest and zeroes them. Several codes can share one sum. */
 static void file_sums(struct ct_digester *digester, GArray *sums)
 {
     guint count = sums->len;

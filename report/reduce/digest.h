@@ -64,11 +64,11 @@ struct ct_digest_wants {
 void ct_digest_init(struct ct_digest *digest);
 void ct_digest_clear(struct ct_digest *digest);
 
-/* Each thread needs its own. It only reads images, and their functions must have rows below row_count. */
+/* Each thread needs its own digester. It only reads images, whose functions must have rows below row_count. */
 struct ct_digester *ct_digester_open(uint32_t row_count, struct ct_digest_wants wants);
 void ct_digester_close(struct ct_digester *digester);
 
-/* Takes the stretches from first on out of the events, and makes them the digest's only ones.
- * events has room for one more code. */
+/* Replaces each stretch from event first on with a single event, and refills the digest with those stretches. events
+ * must have room for one more code. */
 void ct_digest_events(struct ct_digester *digester, const struct ct_traced_image *image, struct ct_events *events,
                       uint32_t first, struct ct_digest *digest);

@@ -5,14 +5,14 @@
 #include <sched.h>
 
 enum {
-    /* The part of a replay that only one thread can do keeps no more than this busy. */
+    /* The serial part of a replay cannot keep more threads than this busy. */
     MAX_THREADS = 16,
     /* How many chunks of one stream are started ahead, for each thread. A digest is small, and a whole chunk is not. */
     DIGESTS_AHEAD = 4,
     WHOLE_CHUNKS_AHEAD = 2,
-    /* Streams that wait for a fiber keep theirs. All together may have as many as this many streams. */
+    /* A stream that waits for a fiber keeps its started chunks. The total is limited to this many streams' worth. */
     STREAMS_AHEAD = 4,
-    /* A shorter stream is done before a worker has woken. */
+    /* A stream with fewer events is finished before a worker could wake up. */
     LEAST_SHARED_EVENTS = 100000,
     FIRST_TIMED_EVENT = 2, /* TIME, after its operands */
 };
@@ -21,7 +21,7 @@ enum {
 struct tools {
     struct ct_fetcher *fetcher;
     struct ct_digester *digester;
-    /* A chunk is digested here, so that only the little that is left of it leaves this core's cache. */
+    /* A chunk is decoded and digested here, so that only its small remainder leaves this core's cache. */
     uint32_t codes[CT_MAX_CHUNK_EVENTS + 1];
     uint64_t times_ns[CT_MAX_CHUNK_EVENTS];
 };
@@ -31,7 +31,7 @@ struct tools {
 struct ct_feed {
     uint32_t row_count;
     struct ct_digest_wants wants;
-    GAsyncQueue *waiting; /* the feed itself tells a worker to end */
+    GAsyncQueue *waiting; /* pushing the feed itself tells a worker to end */
     GAsyncQueue *done;
 
     /* The replay thread's own. */
@@ -107,7 +107,7 @@ static unsigned usable_cores(void)
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : g_get_num_processors();
 }
 
-/* Returns whether there are any. A system that refuses threads only makes the replay slower. */
+/* Returns whether any worker runs. If the system refuses threads, the replay is only slower. */
 static bool start_workers(struct ct_feed *feed)
 {
     if (!feed->workers) {
@@ -228,8 +228,7 @@ static void start_following(struct ct_feed *feed, GQueue *ahead, struct ct_order
     }
 }
 
-/* The floor changes nothing if the chunk's TIME is not below it: only operands come earlier, and nobody reads theirs.
- */
+/* Chunks are started with no floor. That is right unless TIME is below the floor, as operands' times are unused. */
 static bool was_guessed_right(const struct ct_batch *batch, struct ct_order order)
 {
     return !batch->is_intact || (!order.first && batch->events.count > FIRST_TIMED_EVENT &&

@@ -17,7 +17,7 @@ struct ct_batch {
     struct ct_order order;
     bool is_intact;
     struct ct_events events;
-    struct ct_digest digest; /* means nothing unless the order asks for it */
+    struct ct_digest digest; /* valid only if order.is_digested */
 
     /* Private. */
     uint32_t room;

@@ -17,7 +17,7 @@ void ct_fibers_close(struct ct_fibers *fibers, uint64_t end_ns);
 /* Takes over the stack that this visit has left. */
 void ct_fibers_park(struct ct_fibers *fibers, struct ct_call_stack *stack, uint32_t visit, bool still_running);
 
-/* Both hand a stack back, or return NULL: the one that the previous visit left, or, when that visit is lost, the one
- * that the fiber was last seen with. */
+/* The first returns the stack that the previous visit parked. The second is for when that visit was lost, and returns
+ * the fiber's latest stack from an earlier visit. Both give up the stack, or return NULL. */
 struct ct_call_stack *ct_fibers_take(struct ct_fibers *fibers, uint32_t fiber, uint32_t visit);
 struct ct_call_stack *ct_fibers_take_older(struct ct_fibers *fibers, uint32_t fiber, uint32_t visit);

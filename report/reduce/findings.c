@@ -56,7 +56,7 @@ static GPtrArray *name_flawed_inputs(const struct ct_trace *trace, const struct 
     return names;
 }
 
-/* Every reason goes in one warning. */
+/* Lists every cause of incompleteness in a single warning. */
 static void judge_completeness(struct ct_findings *findings, const struct ct_trace *trace,
                                const struct ct_totals *totals)
 {
@@ -86,7 +86,7 @@ static void judge_completeness(struct ct_findings *findings, const struct ct_tra
     CT_SAY(findings->warnings, "%s%sthe trace is incomplete: %s", inputs, names->len ? ": " : "", list);
 }
 
-/* An outcome is counted apart from its entry, and a jump out of a handler or a kill can come in between. */
+/* The recorder counts an outcome and writes its entry in two steps. Each jump or kill can separate one such pair. */
 static void check_outcomes(struct ct_findings *findings, const struct ct_query *query, const struct ct_totals *totals)
 {
     if (!findings->complete || findings->is_flight_recording || findings->restarted_images ||
@@ -112,7 +112,7 @@ static void note_throttled(struct ct_findings *findings, const struct ct_catalog
         CT_SAY(findings->notes, "throttled, so that their later calls were counted and not timed: %s", list);
 }
 
-/* An import that is unsafe to wrap has no row, so no number is wrong for it. */
+/* An import that is unsafe to wrap has no row, so it makes no count too low and is not listed. */
 static void note_skipped_imports(struct ct_findings *findings, const GArray *imports)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();

@@ -1,4 +1,4 @@
-/* How far a report can be trusted, in facts and in words. */
+/* What a reader must know to trust a report: what was lost or left out, as counts and as sentences. */
 #pragma once
 
 #include "report/reduce/replay.h"

@@ -29,7 +29,7 @@ static inline uint32_t ct_bucket_of(uint64_t ns)
 uint64_t ct_bucket_low_ns(uint32_t bucket);
 uint64_t ct_bucket_high_ns(uint32_t bucket);
 
-/* Makes room for durations in this range, and takes them as the extremes if they are. */
+/* Makes room for durations in this range, and widens the histogram's minimum and maximum to include it. */
 void ct_histogram_widen(struct ct_histogram *histogram, uint64_t min_ns, uint64_t max_ns);
 
 static inline void ct_histogram_add(struct ct_histogram *histogram, uint64_t ns)

@@ -35,9 +35,9 @@ struct ct_ledger {
     struct ct_sink *const *sinks;
     size_t sink_count;
     bool sinks_follow_frames;
-    bool sinks_need_each_call; /* one of those cannot take summed paths */
+    bool sinks_need_each_call; /* a sink that follows frames has no add_path */
     bool follows_values;       /* the trace has some, and a sink wants them */
-    GError *error;             /* once set, the replay winds down */
+    GError *error;             /* once this is set, the replay stops as soon as it can */
 
     const struct ct_selection *selection;
     bool cuts_stacks;
@@ -48,7 +48,7 @@ struct ct_ledger {
     struct ct_summary summary; /* of that image */
     uint32_t *rows;            /* by the image's function id; CT_NO_ROW until first used */
     uint32_t row_room;
-    GArray *used_functions; /* the ids to forget at the next image, which may have few of many */
+    GArray *used_functions; /* the entries of rows to clear for the next image */
 
     const struct ct_stream *stream;
     struct ct_account *accounts; /* by row */
@@ -56,7 +56,7 @@ struct ct_ledger {
     GArray *used_rows; /* those whose accounts are in use */
 
     uint64_t frame_room;       /* of all stacks together */
-    uint64_t open_value_bytes; /* likewise */
+    uint64_t open_value_bytes; /* also of all stacks together */
     uint64_t stacks_opened;
 };
 
@@ -73,19 +73,19 @@ static inline bool ct_ledger_takes_sums(const struct ct_ledger *ledger)
     return !ledger->sinks_need_each_call && !ledger->cuts_stacks && !ledger->image->restart_times_ns->len;
 }
 
-/* What is booked from now on is this stream's. */
+/* Files the current stream's accounts. Whatever is booked afterwards belongs to this stream. */
 void ct_ledger_turn_to(struct ct_ledger *ledger, const struct ct_stream *stream);
 
 /* Whether the replay has failed, or a sink has had enough. */
 bool ct_ledger_is_stopped(struct ct_ledger *ledger);
 
-/* May move rows and the accounts. */
+/* Returns the row of one of the current image's functions. It may reallocate ledger->rows and ledger->accounts. */
 uint32_t ct_ledger_row(struct ct_ledger *ledger, uint32_t function);
 
-/* The row's account, to book something in. */
+/* Returns the row's account, and lists it to be filed. */
 struct ct_account *ct_ledger_use(struct ct_ledger *ledger, uint32_t row);
 
-/* Adds calls that were counted and not kept: some of a row's, one at this time, or all in a stream's counters. */
+/* These add calls that were only counted: some of a row's, one call at a time, or all of a stream's counters. */
 void ct_ledger_count_row(struct ct_ledger *ledger, uint32_t row, uint64_t calls);
 void ct_ledger_count_call(struct ct_ledger *ledger, uint32_t function, uint64_t time_ns);
 void ct_ledger_count_stream(struct ct_ledger *ledger, const struct ct_stream *stream);

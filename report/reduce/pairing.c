@@ -1,7 +1,7 @@
 #include "report/reduce/pairing.h"
 
 enum {
-    /* Real throws nest a few deep. Any more that wait on one stack were caught where nothing saw it. */
+    /* Real throws nest only a few deep. If more than this are in flight, the oldest was caught by untraced code. */
     MAX_THROWS = 64,
     MAX_TYPE_BYTES = 2048,
 };
@@ -97,8 +97,8 @@ static struct ct_values *values_at(const struct ct_pairing *pairing, uint32_t de
     return last && last->depth == depth ? last->values : NULL;
 }
 
-/* Returns the type of the throw that ends the frame, or NULL. A frame that ends in another way shows that the throws
- * beneath it are over, though nothing saw them caught. One that was dropped does not tell how it ended. */
+/* Returns the type of the throw that ends the frame, or NULL. If the frame ends in another way, the throws from beneath
+ * it were caught by untraced code, and are forgotten. A dropped frame does not say how it ended. */
 static char *unwind(struct ct_pairing *pairing, uint32_t depth, enum ct_code ending)
 {
     char *type = NULL;

@@ -14,7 +14,7 @@ struct ct_values *ct_pairing_end(struct ct_pairing *pairing, uint32_t depth, enu
 /* Takes any other event that is more than time passing. Returns false if its values do not fit their signature. */
 bool ct_pairing_take(struct ct_pairing *pairing, uint32_t depth, const struct ct_happening *happening);
 
-/* No result can follow for the call that ended last. */
+/* Declares that no result can now follow for the call that ended last. */
 void ct_pairing_interrupt(struct ct_pairing *pairing);
 
 /* Events were missed: the open frames may have ended since, and other calls may stand in their places. */

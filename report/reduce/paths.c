@@ -7,7 +7,7 @@ enum {
     SLOTS_PER_NODE = 4,
 };
 
-/* Every call looks here, which is why this is not a GHashTable. */
+/* Every call does this look-up, and a GHashTable would be too slow for it. */
 static inline uint32_t *slot_for(const struct ct_paths *paths, uint32_t parent, uint32_t row)
 {
     size_t mask = (size_t)paths->room * SLOTS_PER_NODE - 1;

@@ -24,13 +24,13 @@ struct ct_paths {
     struct ct_path *nodes;
     uint32_t count;
 
-    /* Optional: makes rows one in the tree, by returning the same row for them. */
+    /* Optional. Rows for which this returns the same row are merged in the tree. */
     uint32_t (*alias)(void *context, uint32_t row);
     void *alias_context;
 
     /* Private. */
     uint32_t room;
-    uint32_t *slots; /* nodes by parent and row, open-addressed, four for each that there is room for */
+    uint32_t *slots; /* an open-addressed table of nodes by parent and row, at most a quarter full */
 };
 
 struct ct_paths ct_paths_make(const struct ct_query *query);
@@ -41,7 +41,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CtPaths, ct_paths_clear)
 /* Adds to a child of a node, and returns that child. A path with no stream gets no root for --by. */
 uint32_t ct_paths_add(struct ct_paths *paths, uint32_t parent, const struct ct_summed_path *path);
 
-/* After the replay: works out the totals, and links each node to its parent unless nothing was kept beneath it. */
+/* Call this after the replay. It works out the totals, and links each used node to its parent. */
 void ct_paths_sum(struct ct_paths *paths);
 
 /* These two need ct_paths_sum() first. A path is unused if no call was kept on it or beneath it. */

@@ -4,7 +4,7 @@ enum {
     STACK_OPERANDS = 3, /* before the functions */
 };
 
-/* Returns true if that parked a fiber. */
+/* Leaves the current stack. Returns true if it was a fiber's and has been parked. */
 static bool leave_current(struct ct_player *player, bool still_running)
 {
     struct ct_call_stack *stack = g_steal_pointer(&player->current);
@@ -22,7 +22,7 @@ static bool leave_current(struct ct_player *player, bool still_running)
     return true;
 }
 
-/* A stack that was followed up to here has nothing to learn from a STACK event, unless the trace contradicts itself. */
+/* If the replay has followed the stack up to here, a STACK event changes it only when their depths disagree. */
 static void match_stack(struct ct_player *player, struct ct_operands operands, bool followed, enum ct_origin origin)
 {
     uint32_t depth = ct_operand(operands, 2);
@@ -211,7 +211,7 @@ static bool play_chunk(struct ct_player *player, bool insist, enum ct_play *reas
     return true;
 }
 
-/* No frame ages across a gap: nothing tells whose time it was. */
+/* No frame ages across a gap, because the trace does not say which function ran during it. */
 static void step_over_gap(struct ct_player *player)
 {
     struct ct_summary *summary = &player->ledger->summary;
@@ -221,7 +221,7 @@ static void step_over_gap(struct ct_player *player)
     else
         summary->gaps++;
     player->has_missed_events = player->own_is_stale = true;
-    /* The rest of the visit is lost, so the stack is parked as one that no visit follows on from. */
+    /* The rest of this visit is lost. An older visit number keeps the next visit from resuming the stack as is. */
     if (player->current && player->current != player->own)
         player->visit -= 2;
     leave_current(player, false);
@@ -254,7 +254,7 @@ enum ct_play ct_player_play(struct ct_player *player, bool insist)
     }
     if (!player->is_finished)
         finish_stream(player);
-    /* A fiber that the stream ends on may yet go on in another. */
+    /* If the stream ends on a fiber, another stream may still resume that fiber. */
     if (player->current != player->own && leave_current(player, !player->is_cut_short))
         return CT_PLAY_PARKED;
     return CT_PLAY_DONE;

@@ -25,8 +25,8 @@ struct ct_player {
 };
 
 enum ct_play {
-    CT_PLAY_PARKED,  /* a fiber is free for its next visit, which is visit_key; play on at any time */
-    CT_PLAY_WAITING, /* for the visit before visit_key to be parked; play on then, or with insist if it never is */
+    CT_PLAY_PARKED,  /* a fiber is ready for its next visit, visit_key; the stream can be played on */
+    CT_PLAY_WAITING, /* play on once the visit before visit_key is parked, or with insist if it is lost */
     CT_PLAY_DONE,
 };
 

@@ -17,7 +17,7 @@ static bool take(struct unread *body, void *into, size_t size_bytes)
     return true;
 }
 
-/* Returns what is asked for and was not kept, or NULL. */
+/* Returns the name of what the query needs and a reduced image lacks, or NULL. */
 static const char *unanswerable(const struct ct_ledger *ledger)
 {
     const struct ct_selection *selection = ledger->selection;
@@ -86,7 +86,7 @@ static bool take_tallies(struct ct_ledger *ledger, const struct ct_stream *strea
     return is_intact && !body.left_bytes;
 }
 
-/* tokens has one for each sink and path so far, after those of the roots' caller. */
+/* tokens holds one token for each sink and each path so far. Its first row belongs to the caller of the roots. */
 static bool take_paths(struct ct_ledger *ledger, GArray *tokens, uint64_t earlier_paths, struct unread body)
 {
     const GPtrArray *streams = ledger->image->streams;

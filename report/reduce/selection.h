@@ -9,7 +9,7 @@ enum ct_grouping {
     CT_BY_PROCESS,
 };
 
-/* Zeroes select everything. The lists are of borrowed strings, and NULL unless they have one. */
+/* A zeroed selection selects everything. Each list holds borrowed strings, and is NULL if it would be empty. */
 struct ct_selection {
     GPtrArray *functions; /* globs */
     GPtrArray *hidden;    /* globs */
@@ -36,7 +36,7 @@ static inline bool ct_selection_has_focus(const struct ct_selection *selection)
     return selection->functions && !selection->view_picks_functions;
 }
 
-/* Whether it asks when a call was made, how long it took or what it was beneath. A mere count tells none of these. */
+/* Whether it selects by a call's time, duration or callers. None of these is known for a call that was only counted. */
 static inline bool ct_selection_needs_times(const struct ct_selection *selection)
 {
     return selection->from_ns || selection->to_ns || selection->min_duration_ns || ct_selection_has_focus(selection);

@@ -1,6 +1,6 @@
-/* What a replay tells those who listen. Stacks are well nested: every frame that is entered is left.
- * Images come one after another, and so do streams, unless one must wait for a fiber that another has.
- * Sinks never meet what the selection hides: depths and callers are those of the frames that are left. */
+/* The callbacks through which a replay reports calls. Stacks are well nested: every frame that is entered is left.
+ * Images come one after another, and so do streams, unless a stream must wait for a fiber that another is running.
+ * Sinks never see the frames that the selection hides, and depths and callers leave those frames out. */
 #pragma once
 
 #include "common/format/trace/reduced.h"
@@ -16,7 +16,7 @@ struct ct_event_place {
     uint32_t depth; /* how many frames are open, with the one that is being entered or left */
     uint32_t row;   /* of the top frame, or CT_NO_ROW */
     uint64_t time_ns;
-    uint64_t age_ns; /* the stack's own clock, which stands still while it is not current and during pauses */
+    uint64_t age_ns; /* the stack's own clock, which stops during stalls and while another stack is current */
 };
 
 enum ct_origin {
@@ -55,7 +55,7 @@ struct ct_part {
 
 /* Some of an image's calls along one path. */
 struct ct_summed_path {
-    const struct ct_stream *stream; /* theirs; in a reduced image, its first or NULL */
+    const struct ct_stream *stream; /* where the calls ran; in a reduced image, its first stream or NULL */
     uint32_t row;
     uint64_t calls;
     uint64_t self_ns;
@@ -77,14 +77,14 @@ struct ct_sink {
     void (*add_part)(struct ct_sink *sink, const struct ct_part *part);
     void (*end_image)(struct ct_sink *sink, const struct ct_traced_image *image, const struct ct_summary *summary);
 
-    /* Stands in for enter, leave and happen where an image is reduced; a sink that has one of those and not this
-     * makes the replay of such an image fail. Parents come first, and tokens are as for enter.
-     * If each sink that follows frames has it, most calls of other images come this way too, which is much faster. */
+    /* Replaces enter, leave and happen for a reduced image, whose replay fails if a sink has one of those without this.
+     * Parents come before their children, and tokens work as for enter. If every sink that follows frames has add_path,
+     * most calls of other images come this way too, which is much faster. */
     uint64_t (*add_path)(struct ct_sink *sink, const struct ct_summed_path *path, uint64_t caller_token);
 
-    bool wants_values; /* in the calls that leave is given */
+    bool wants_values; /* fills in the values of the calls that are passed to leave */
 
-    /* The sink sets either to stop the replay soon. The replay takes the error. */
+    /* The sink sets either of these to stop the replay soon. The replay takes ownership of the error. */
     bool satisfied;
     GError *error;
 };

@@ -116,7 +116,7 @@ static void select_next_frame(struct ct_call_stack *stack)
     begin_call(stack, depth);
 }
 
-/* Returns whether the stack is watched now. If so, the frames that were entered while it was not begin here. */
+/* Returns whether the stack is watched now. If it is, begins the frames that were entered while it was unwatched. */
 static bool watch(struct ct_call_stack *stack)
 {
     const struct ct_ledger *ledger = stack->ledger;
@@ -243,7 +243,7 @@ void ct_stack_pop(struct ct_call_stack *stack, enum ct_code ending)
     stack->focus_depth = stack->focus_depth > stack->depth ? 0 : stack->focus_depth;
 }
 
-/* What the frame's callees that are not hidden have had so far, those that are still open included. */
+/* Returns the time so far of the frame's visible callees, including one that is still open. */
 static struct ct_clocks callees_so_far(const struct ct_call_stack *stack, uint32_t depth)
 {
     struct ct_clocks sum = stack->frames[depth].callees;
@@ -351,7 +351,7 @@ void ct_stack_match(struct ct_call_stack *stack, uint32_t depth, const uint32_t 
             common = i;
     while (stack->depth > common)
         ct_stack_pop(stack, CT_END_UNFINISHED);
-    /* The recorder counts every entry in a chunk that it loses, and these are now calls after all. */
+    /* The recorder counted every entry in a lost chunk as a lost call, but these calls have now been found. */
     if (origin == CT_ORIGIN_EARLIER && (ledger->image->info.lost_calls || ledger->image->recording->lost_calls))
         ledger->summary.found_calls += ledger->image->info.ring_bytes ? 0 : depth - common;
     for (uint32_t i = common; i < depth && !ledger->error; i++)

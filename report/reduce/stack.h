@@ -3,10 +3,10 @@
 
 #include "report/reduce/pairing.h"
 
-/* A stack's clocks, or a stretch on them. They count modulo 2^64. */
+/* A reading of a stack's clocks, or the difference between two readings. They count modulo 2^64. */
 struct ct_clocks {
     uint64_t wall_ns;
-    uint64_t overhead_ps; /* goes on by the cost of a hook at each entry and exit */
+    uint64_t overhead_ps; /* advances by the cost of a hook at each entry and exit */
     uint64_t off_cpu_ns;
 };
 
@@ -32,7 +32,7 @@ struct ct_call_frame {
 /* A stack is watched while it is on a selected thread at a selected time. Only then do its clocks run. */
 struct ct_call_stack {
     struct ct_ledger *ledger;
-    const struct ct_stream *stream; /* the last to have it, of those that are selected if any was */
+    const struct ct_stream *stream; /* the last selected stream to run the stack, or else the first to run it */
     uint64_t number;
     uint32_t fiber;
 
@@ -40,7 +40,7 @@ struct ct_call_stack {
     uint64_t *tokens;             /* for each frame, one for each sink; NULL unless a sink follows frames */
     uint32_t depth;
     uint32_t room;
-    GHashTable *open_frames;    /* by row, the counts that other stacks have pushed out of the accounts; or NULL */
+    GHashTable *open_frames;    /* by row, the counts of open frames that are not in an account; or NULL */
     struct ct_pairing *pairing; /* NULL unless the ledger follows values */
 
     uint64_t now_ns;
@@ -72,18 +72,18 @@ struct ct_call_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber);
 /* Ends the frames that are left as unfinished, and frees the stack. */
 void ct_stack_close(struct ct_call_stack *stack);
 
-/* A visit: the stack is current on this stream from this time until it is suspended. */
+/* These begin and end a visit, during which the stack is the current one on the stream. */
 void ct_stack_resume(struct ct_call_stack *stack, const struct ct_stream *stream, uint64_t time_ns);
 void ct_stack_suspend(struct ct_call_stack *stack);
 
-/* Both bring the stack to a time. Its frames age in the first, which never goes back, and not in the second. */
+/* Both move the stack to a time. Advancing ages its frames and never goes back. Skipping does not age them. */
 void ct_stack_advance(struct ct_call_stack *stack, uint64_t time_ns);
 void ct_stack_skip(struct ct_call_stack *stack, uint64_t time_ns);
 
 /* Advances over a gap, for some of which the thread was not running. */
 void ct_stack_wait(struct ct_call_stack *stack, uint64_t time_ns, uint64_t off_cpu_ns);
 
-/* Advances past the thread's last event. Nothing tells whether it ran then, so that adds no CPU time. */
+/* Advances beyond the thread's last event. The trace does not say whether it ran then, so this adds no CPU time. */
 void ct_stack_outlast(struct ct_call_stack *stack, uint64_t end_ns);
 
 /* Recursion is counted for each stack. An account holds the count of the stack that used it last, which spares each
@@ -103,7 +103,7 @@ void ct_stack_push(struct ct_call_stack *stack, uint32_t function, enum ct_origi
 void ct_stack_pop(struct ct_call_stack *stack, enum ct_code ending);
 void ct_stack_announce(struct ct_call_stack *stack, const struct ct_happening *happening);
 
-/* Only if the ledger takes sums. */
+/* Books all the calls of a stretch at once. It requires ct_ledger_takes_sums(). */
 void ct_stack_take_stretch(struct ct_call_stack *stack, const struct ct_digest *digest,
                            const struct ct_stretch *stretch, uint64_t end_ns);
 

@@ -11,9 +11,9 @@ struct ct_tally {
     uint64_t total_ns;
     uint64_t overhead_total_ps;
     uint64_t ended[CT_END_KINDS]; /* the timed calls */
-    uint64_t counted_calls;       /* those that were not kept */
+    uint64_t counted_calls;       /* the calls that were only counted */
     uint64_t earlier_calls;       /* timed calls of CT_ORIGIN_EARLIER */
-    uint64_t off_cpu_self_ns;     /* the part of each for which the thread was not running */
+    uint64_t off_cpu_self_ns;     /* the parts of self_ns and total_ns for which the thread was not running */
     uint64_t off_cpu_total_ns;
     struct ct_histogram durations; /* the totals of the timed calls, unless the selection skips them */
 };
@@ -21,7 +21,7 @@ struct ct_tally {
 void ct_tally_add(struct ct_tally *into, const struct ct_tally *from);
 void ct_tally_clear(struct ct_tally *tally);
 
-/* Once all is added. A recursion's total comes from its outermost call, which may be one that was not kept. */
+/* Call this last. It raises the total to the self time, which is greater if a recursion's outermost call was cut. */
 void ct_tally_finish(struct ct_tally *tally);
 
 static inline uint64_t ct_tally_timed_calls(const struct ct_tally *tally)
@@ -47,7 +47,7 @@ static inline uint64_t ct_tally_cpu_total_ns(const struct ct_tally *tally)
     return tally->total_ns - tally->off_cpu_total_ns;
 }
 
-/* Neither is more than the CPU time that it is part of. */
+/* Each overhead is capped at the CPU time that it is part of. */
 uint64_t ct_tally_overhead_self_ns(const struct ct_tally *tally);
 uint64_t ct_tally_overhead_total_ns(const struct ct_tally *tally);
 

@@ -1,11 +1,11 @@
-/* What every replay adds up, whoever listens. */
+/* The sums that every replay makes, whichever sinks it has. */
 #pragma once
 
 #include "common/format/trace/reduced.h"
 #include "report/read/trace.h"
 #include "report/reduce/tally.h"
 
-/* One of a function's times, over the processes. One that never ran the function has 0. */
+/* The least and greatest of a function's times over the processes. A process that never ran it counts as 0. */
 struct ct_extremes {
     uint64_t min_ns;
     uint64_t max_ns;
@@ -26,7 +26,7 @@ struct ct_totals {
     struct ct_tally sum;       /* of all rows; its totals and durations mean nothing */
     uint64_t processes;        /* those with a call or some time */
     struct ct_summary summary; /* over all images: the latest of each time, the longest stall, and otherwise sums */
-    uint64_t unplaced_calls;   /* only counted, so that the selection cannot tell whether they belong */
+    uint64_t unplaced_calls;   /* calls left out because they have no time for the selection to test */
     GHashTable *flawed_inputs; /* the set of inputs in which the replay found damage */
     uint64_t hooks_ps;         /* the cost of the timed calls' two hooks */
 

@@ -22,6 +22,6 @@ struct ct_trail_finder {
 
 void ct_trails_begin_chunk(struct ct_trail_finder *finder, uint32_t event_count);
 
-/* Appends a trail that stands for the stretch's first frame, and then the stretch's. rows has one for each code. */
+/* Appends a trail for the frame that the stretch starts in, and then the stretch's own. rows is indexed by code. */
 void ct_trails_find(const struct ct_trail_finder *finder, struct ct_events stretch, const uint32_t *rows,
                     GArray *trails);

@@ -26,7 +26,7 @@ void ct_values_unref(struct ct_values *values)
         g_rc_box_release_full(values, clear);
 }
 
-/* With room for a result, so that the answer stays the same when that arrives. */
+/* The size includes room for a result, so that it does not change when the result arrives. */
 size_t ct_values_size_bytes(const struct ct_values *values)
 {
     if (!values)

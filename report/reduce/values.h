@@ -7,7 +7,7 @@
 
 #define CT_NO_JUMP_VALUE INT64_MIN
 
-/* Counted by reference. The bytes fit the signature, which belongs to the trace, or there are none. */
+/* It is reference-counted. The bytes are either absent or fit the signature, which belongs to the trace. */
 struct ct_values {
     const struct ct_signature *signature;
     uint8_t *arguments;

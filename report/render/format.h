@@ -17,12 +17,12 @@ struct ct_format {
     bool shows_notes;       /* if not, they go to stderr */
     bool exports_durations; /* it has histograms, which take time to fill */
 
-    /* It has one of these. */
+    /* A format has exactly one of these two. */
     bool (*render)(struct ct_table *table, const struct ct_destination *destination, GError **error);
     bool (*export)(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error);
 };
 
-/* A cell of CT_TYPE_SHARE. */
+/* Returns the value of a CT_TYPE_SHARE cell as a percentage. */
 static inline double ct_percent_of_all(const struct ct_table *table, uint64_t ns)
 {
     uint64_t all_ns = table->analysis->totals.sum.self_ns;
@@ -32,7 +32,7 @@ static inline double ct_percent_of_all(const struct ct_table *table, uint64_t ns
 /* Appends a known cell that is not text, as programs read it. */
 void ct_append_plain_cell(GString *out, const struct ct_table *table, enum ct_type type, struct ct_cell cell);
 
-/* For binary formats, before they do any work. Fails if the destination is a terminal. */
+/* A binary format calls this before it does any work. It fails if the destination is a terminal. */
 bool ct_takes_binary(const struct ct_destination *destination, GError **error);
 
 /* Writes and empties text. Returns false once the stream has failed. */

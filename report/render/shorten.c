@@ -25,7 +25,7 @@ size_t ct_width_of(const char *text)
     return width;
 }
 
-/* How many bytes at name[index] spell an operator such as << or ->, whose angle brackets are no brackets. */
+/* Returns the length of an operator such as << or -> at name[index], whose < and > are not template brackets. */
 static size_t operator_length(const char *name, size_t index)
 {
     if (name[index] == '-' && name[index + 1] == '>')
@@ -35,7 +35,7 @@ static size_t operator_length(const char *name, size_t index)
     return strspn(name + index, "<=>");
 }
 
-/* Leaves brackets that do not pair up alone. */
+/* Replaces the template arguments from this level down with dots, unless the name's brackets do not pair up. */
 static void hide_nesting_from(GString *name, unsigned hidden_level)
 {
     g_autoptr(GString) shorter = g_string_sized_new(name->len);
@@ -62,7 +62,7 @@ void ct_shorten_templates(GString *name, size_t width)
         hide_nesting_from(name, level);
 }
 
-/* The function's own name says most, and its class next. */
+/* Drops the outermost scopes first, because a function's own name says most, and its class says most after that. */
 static void drop_scopes(GString *name, size_t width)
 {
     size_t rest_width = ct_width_of(name->str);

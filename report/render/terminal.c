@@ -12,7 +12,7 @@ enum {
     GAP = 2,
     INDENT = 2,
     MIN_NAME_WIDTH = 16,
-    /* Where there is no terminal, names only lose their template arguments to this, so that grep finds them. */
+    /* Without a terminal, names lose only their template arguments to fit this width, so that grep finds them. */
     FILE_WIDTH = 140,
 };
 
@@ -34,7 +34,7 @@ struct printer {
     const struct ct_destination *destination;
     bool has_colour;
     GPtrArray *columns; /* those that share a line, then those that have their own */
-    guint count;        /* of the former */
+    guint count;        /* how many columns share a line */
     size_t *widths;
     size_t line_width;
     size_t max_indent;
@@ -114,7 +114,7 @@ static size_t indent_of(const struct printer *printer, const struct text_row *ro
     return column_at(printer, index)->traits & CT_INDENTED ? MIN(row->depth * INDENT, printer->max_indent) : 0;
 }
 
-/* The elastic columns share what the others leave, the widest giving way first. */
+/* The elastic columns share the width that the others leave, and the widest is narrowed first. */
 static void set_widths(struct printer *printer)
 {
     size_t used = 0;
@@ -197,7 +197,7 @@ static void append_name(struct printer *printer, struct text_row *row, guint ind
     }
 }
 
-/* Colour has no width, so only a remark that ends its line can have it. */
+/* Colour codes would upset the padding of later cells, so only a remark that ends its line is coloured. */
 static void append_remark(struct printer *printer, GString *remark, bool is_last)
 {
     if (!remark->len)

@@ -114,7 +114,7 @@ static const char *file_of(struct ct_catalog *catalog, const struct ct_function 
     return function->file;
 }
 
-/* Equal for namesakes: functions that only their source files can tell apart. */
+/* Returns 0 for namesakes, which are functions that only their source files can tell apart. */
 static int compare_names(const struct ct_function *a, const struct ct_function *b)
 {
     int order = g_strcmp0(a->module ? a->module->file_name : NULL, b->module ? b->module->file_name : NULL);
@@ -133,8 +133,8 @@ static int compare_functions(const void *left, const void *right)
     return order ?: CT_COMPARE(a->address, b->address);
 }
 
-/* Namesakes are one function in several builds if no build has two of them and no two source files disagree.
- * Returns the one that knows most, or NULL if they are not. */
+/* Namesakes are one function in several builds if no build has two of them and their source files agree. In that case
+ * this returns one of them, preferably with a source file. Otherwise it returns NULL. */
 static struct ct_function *sole_function(struct ct_catalog *catalog, struct ct_function **namesakes, size_t count)
 {
     struct ct_function *best = namesakes[0];

@@ -43,7 +43,7 @@ typedef void ct_source_finder(struct ct_module *module, GStringChunk *strings);
 struct ct_catalog *ct_catalog_open(ct_source_finder *find_sources);
 void ct_catalog_close(struct ct_catalog *catalog);
 
-/* Both copy their strings, and return the same thing for the same facts. symbol is "" if there is none. */
+/* Both copy their strings, and return the existing entry if an equal one was added. symbol is "" if there is none. */
 struct ct_module *ct_catalog_add_module(struct ct_catalog *catalog, const char *path, const char *build_id);
 struct ct_function *ct_catalog_add_function(struct ct_catalog *catalog, struct ct_module *module, uint64_t address,
                                             const char *symbol);
@@ -54,7 +54,7 @@ void ct_catalog_assign_rows(struct ct_catalog *catalog);
 uint32_t ct_catalog_row_count(const struct ct_catalog *catalog);
 struct ct_function_row *ct_catalog_row(const struct ct_catalog *catalog, uint32_t id); /* NULL for CT_NO_ROW */
 
-/* These do their slow work on first use. All but the name return NULL, or 0, for what is not known. */
+/* These demangle or read debug info on first use. All but the name return NULL, or 0, for what is not known. */
 const char *ct_row_name(struct ct_function_row *row);      /* demangled and qualified, or module+0xoffset */
 const char *ct_row_signature(struct ct_function_row *row); /* the name, with parameters where the symbol has them */
 const char *ct_row_symbol(struct ct_function_row *row);

@@ -24,7 +24,7 @@ struct ct_analysis {
     struct ct_findings findings;
 };
 
-/* Replays the trace to a sink, or to none if it has not been run. Every view and export does this first. */
+/* Replays the query to the sink. With a NULL sink, an earlier replay is reused. Views and exports do this first. */
 bool ct_analysis_run(struct ct_analysis *analysis, struct ct_sink *sink, GError **error);
 /* The same, for a list that ends with NULL. */
 bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *sinks, GError **error);
@@ -32,7 +32,7 @@ bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *si
 bool ct_analysis_run_paths(struct ct_analysis *analysis, struct ct_paths *paths, GError **error);
 void ct_analysis_clear(struct ct_analysis *analysis); /* accepts zeroes */
 
-/* The self time of the functions that --function matches, or of all: here, and the mean of the bases. */
+/* The self time of the functions that --function matches, or of all functions: the bases' mean, and this run's. */
 struct ct_change {
     uint64_t base_ns;
     uint64_t now_ns;

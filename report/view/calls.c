@@ -64,14 +64,14 @@ static const struct ct_column columns[] = {
     {0},
 };
 
-/* Rows are numbered as they begin, alike in both replays. */
+/* Rows are numbered as they begin, and get the same numbers in both replays. */
 struct calls {
     struct ct_sink sink;
     struct ct_table *table;
     GHashTable *long_calls; /* struct ct_call, by row number */
     uint64_t begun;
 
-    /* The second replay's. */
+    /* Only the second replay uses these. */
     struct waiting *window;
     uint64_t flushed;
     uint64_t listed;

@@ -6,7 +6,7 @@
 enum ct_type {
     CT_TYPE_TEXT,
     CT_TYPE_COUNT,
-    CT_TYPE_ID,      /* a number that is no amount */
+    CT_TYPE_ID,      /* a number that identifies something, and is not an amount */
     CT_TYPE_INTEGER, /* likewise, with a sign */
     CT_TYPE_DURATION,
     CT_TYPE_INSTANT, /* ns from the trace's start */
@@ -22,14 +22,14 @@ struct ct_cell {
     uint64_t number;
     const char *text; /* any bytes: whoever shows it escapes it */
     bool is_negative;
-    size_t whole_tail_bytes; /* so much of the text's end is printable, and never shortened */
+    size_t whole_tail_bytes; /* this many bytes at the end are printable, and are never shortened */
 
-    /* What the text spells, for a format that can nest. */
+    /* The values behind the text, for a format that can nest them. */
     const struct ct_values *arguments_of;
     const struct ct_values *result_of;
 };
 
-/* In a uint64_t field. In a text or row field, NULL says the same. */
+/* Stands for an unknown value in a uint64_t field. Text and row fields use NULL. */
 #define CT_UNKNOWN UINT64_MAX
 
 enum ct_column_trait {

@@ -51,7 +51,7 @@ struct run_function {
     struct amounts amounts;
 };
 
-/* What a rebuild leaves alone: the signature, without the suffixes that optimisers give to their copies. */
+/* Returns a name that survives a rebuild: the signature, without the suffixes that optimisers give to clones. */
 static const char *lasting_name(struct ct_table *table, struct ct_function_row *row)
 {
     const char *name = ct_row_signature(row) ?: ct_row_name(row);
@@ -119,7 +119,7 @@ static void add_item(struct ct_table *table, const struct run_function *entries,
     g_array_append_val(table->items, item);
 }
 
-/* Programs get renamed and sources move, so each key is used only for the namesakes that the one before leaves. */
+/* Programs get renamed and sources move, so a key is used only on the namesakes that the earlier keys leave. */
 enum match_key {
     NAME,
     MODULE,

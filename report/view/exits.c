@@ -2,14 +2,14 @@
 #include "report/view/table.h"
 
 enum {
-    /* Real throws nest a few deep. Any more that wait on one stack were caught where nothing saw it. */
+    /* Real throws nest only a few deep. If more than this are in flight, the oldest was caught by untraced code. */
     MAX_IN_FLIGHT = 64,
 };
 
 typedef struct exit_item {
     const char *kind;
     struct ct_function_row *from; /* NULL if only the arrival was seen, or no timed function was running */
-    struct ct_function_row *to;   /* likewise, for the departure */
+    struct ct_function_row *to;   /* NULL if only the departure was seen, or no timed function was running */
     bool arrived;
     uint64_t count;
     uint64_t frames_left;

@@ -5,7 +5,7 @@
 #include "report/words.h"
 
 enum {
-    /* Less overhead than this misleads nobody, whatever its share. */
+    /* Less overhead than this is not pointed out, whatever share of the time it is. */
     LEAST_OVERHEAD_NS = 100000,
 };
 

@@ -69,7 +69,7 @@ static void add_losses(struct ct_table *table, const struct ct_analysis *analysi
         "processes whose last calls are not at hand");
 }
 
-/* Merged traces can have several clocks. This gives the worst of each figure. */
+/* Merged traces can have several clocks. This reports the coarsest tick and the slowest read among them. */
 static void add_clock(struct ct_table *table, const struct ct_trace *trace)
 {
     bool has_clock[2] = {false, false};

@@ -75,11 +75,11 @@ struct slowest {
     struct ct_table *table;
     uint64_t begun;
 
-    /* The first replay's. */
+    /* Only the first replay uses these. */
     uint64_t candidates;
-    uint64_t least_ns; /* that a call must have to stand a chance */
+    uint64_t least_ns; /* a shorter call cannot be among the slowest */
 
-    /* The second's, with the items by number. */
+    /* Only the second replay uses this. The items are then sorted by number. */
     guint next_item;
 };
 

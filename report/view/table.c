@@ -151,7 +151,7 @@ int ct_table_compare(const void *left, const void *right, void *table)
     return order;
 }
 
-/* Leaves the top items and few others, without changing the order of equals. Most cost one comparison. */
+/* Keeps the top items and at most as many others, in a stable order. Most items cost only one comparison. */
 static void drop_most_losers(struct ct_table *table)
 {
     g_autoptr(GArray) all = table->items;

@@ -1,4 +1,4 @@
-/* What a view makes and a renderer shows: rows of typed columns, with no trace of any output format. */
+/* A view makes a table and a renderer shows it. A table is rows of typed columns, and knows no output format. */
 #pragma once
 
 #include "report/view/analysis.h"
@@ -25,7 +25,7 @@ struct ct_view {
 
     /* Runs the analysis, and puts the rows in table->items. */
     bool (*fill)(struct ct_table *table, GError **error);
-    /* For a view with too many rows to hold: fill makes none, and this gives them as it comes to them. */
+    /* A view with too many rows to hold makes none in fill. This passes each row to take as the replay reaches it. */
     bool (*stream)(struct ct_table *table, ct_item_taker *take, void *context, GError **error);
 };
 
@@ -59,7 +59,7 @@ struct ct_table {
     GDestroyNotify free_state;
 };
 
-/* Checks the layout against the view, before any trace is read. Clear the table whatever the result. */
+/* Checks the layout against the view, and needs no trace. The caller must clear the table even on failure. */
 bool ct_table_init(struct ct_table *table, const struct ct_view *view, const struct ct_layout *layout, GError **error);
 void ct_table_clear(struct ct_table *table);
 
@@ -78,7 +78,7 @@ const char *ct_table_printf(struct ct_table *table, const char *format, ...) G_G
 /* For views. Replaces the default columns, unless the user has chosen some. */
 void ct_table_default_to(struct ct_table *table, const char *columns);
 
-/* For views. Puts columns after the default ones, likewise. */
+/* For views. Adds columns after the default ones, unless the user has chosen some. */
 void ct_table_default_also(struct ct_table *table, const char *columns);
 
 /* Whether a column that is shown or sorted by has this trait. */

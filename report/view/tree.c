@@ -4,10 +4,10 @@
 #include "report/words.h"
 
 enum {
-    /* A function that is already this often among the nearest ancestors starts a recursion worth summing up... */
+    /* A recursion starts at a function that already occurs this often among the nearest ancestors. */
     REPEATS_SHOWN = 2,
     ANCESTORS_SEARCHED = 32,
-    /* ...if it goes on for this many levels. */
+    /* A recursion is summed up in one row if it goes on for this many more levels. */
     MIN_LEVELS_SUMMED = 6,
 };
 

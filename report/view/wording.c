@@ -20,7 +20,7 @@ static void spell_float(char text[G_ASCII_DTOSTR_BUF_SIZE], char style, int deci
     g_ascii_formatd(text, G_ASCII_DTOSTR_BUF_SIZE, format, number);
 }
 
-/* With the fewest digits that read back as the same number. */
+/* Appends the fewest digits that read back as the same number. */
 static void append_float(GString *out, const struct ct_value *value)
 {
     union {
@@ -128,7 +128,7 @@ static char *spell_values(const struct ct_typed_parameter *parameters, uint32_t 
     return g_string_free(out, false);
 }
 
-/* The demangler takes symbols, so it is given the one that holds the type's name. gcc stars a local type. */
+/* The demangler takes only symbols, so it is given the type's typeinfo name. gcc puts "*" before a local type. */
 static char *spell_type(const char *mangled)
 {
     static const char preamble[] = "typeinfo name for ";

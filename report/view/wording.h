@@ -15,7 +15,7 @@ struct ct_wording {
     bool tells_ending; /* call says that an exception or a longjmp ended it */
 };
 
-/* Without values there are no words. */
+/* If values is NULL, every text of the result is NULL. */
 struct ct_wording ct_wording_of(const char *name, struct ct_values *values, enum ct_code ending);
 void ct_wording_clear(struct ct_wording *wording);
 

@@ -1,6 +1,6 @@
 #include "common/format/trace/notebook.h"
 
-/* A skipped import has no id. Its key is always a whole kept note. */
+/* A skipped import has no id, so its symbol identifies it. Such a key is always a whole struct ct_kept_note. */
 static const char *import_of(const struct ct_note *key)
 {
     return key->kind == CT_NOTE_SKIPPED_IMPORT ? ((const struct ct_kept_note *)key)->payload : NULL;
@@ -77,7 +77,7 @@ struct ct_kept_note *ct_notebook_add(struct ct_notebook *notebook, const struct 
     return g_steal_pointer(&kept);
 }
 
-/* A parent reuses the ids that its child gave out after the fork. */
+/* After a fork, parent and child give the same new ids to different things, so only the older ids are inherited. */
 static bool is_inherited(const struct ct_notebook *notebook, enum ct_note_kind kind, uint32_t id)
 {
     if (kind == CT_NOTE_FUNCTION || kind == CT_NOTE_SIGNATURE)

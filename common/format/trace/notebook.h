@@ -42,7 +42,7 @@ bool ct_note_is_well_formed(const struct ct_note *note);
 /* Takes a well-formed note. Returns the copy, or NULL if it is known already. */
 struct ct_kept_note *ct_notebook_add(struct ct_notebook *notebook, const struct ct_note *note, const void *payload);
 
-/* Looks in the image, and then in those of its ancestors that it has this id from. Returns NULL if none has it. */
+/* Looks in the image, and then in the ancestors that it inherits this id from. Returns NULL if none has the note. */
 const struct ct_kept_note *ct_notebook_find(const struct ct_notebook *notebook, enum ct_note_kind kind, uint32_t id);
 
 /* A module's note has its build id first. */
