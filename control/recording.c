@@ -1,11 +1,11 @@
 #include "control/recording.h"
 
+#include "common/base/system.h"
 #include "control/say.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 static void close_process(void *item)
@@ -109,7 +109,7 @@ bool ct_recording_seal(struct ct_recording *recording)
     if (!ct_recording_hold(recording, &output))
         return false;
     unsigned living;
-    bool sealed = ct_seal_dead_images(recording->packer, &output, recording->spool_folder.chars, &living);
+    bool sealed = ct_seal_dead_images(recording->packer, &output, recording->trace_path, &living);
     ct_output_close(&output);
     return sealed;
 }
@@ -122,10 +122,7 @@ struct ct_drain ct_recording_drain(const struct ct_recording *recording, struct 
 
 struct ct_recording *ct_recording_open_or_say(const char *trace_path)
 {
-    /* Each process takes a descriptor. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    ct_sys_allow_many_files(); /* each process takes a descriptor */
     g_autofree char *fault = NULL;
     g_autoptr(CtRecording) recording = ct_recording_open(trace_path, &fault);
     if (recording && !ct_recording_look(recording))

@@ -95,3 +95,11 @@ void ct_escape_for_json(GString *out, const char *text)
     }
     g_string_append_c(out, '"');
 }
+
+char *ct_hex_of(const void *bytes, size_t size_bytes)
+{
+    char *hex = g_malloc0(2 * size_bytes + 1);
+    for (size_t i = 0; i < 2 * size_bytes; i++)
+        hex[i] = "0123456789abcdef"[((const guchar *)bytes)[i / 2] >> (i % 2 ? 0 : 4) & 0xF];
+    return hex;
+}

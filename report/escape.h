@@ -14,3 +14,6 @@ void ct_escape_for_csv(GString *out, const char *text);
 
 /* Appends a quoted string. An invalid byte becomes U+FFFD. */
 void ct_escape_for_json(GString *out, const char *text);
+
+/* Returns the bytes in hexadecimal, for the caller to g_free(). */
+char *ct_hex_of(const void *bytes, size_t size_bytes);

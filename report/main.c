@@ -1,14 +1,5 @@
+#include "common/base/system.h"
 #include "report/report.h"
-
-#include <sys/resource.h>
-
-/* Every input stays open until its events have been replayed, and a job may leave a file for each of its ranks. */
-static void allow_many_inputs(void)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-}
 
 int main(int argc, char **argv)
 {
@@ -24,7 +15,7 @@ int main(int argc, char **argv)
         puts("calltime-report " CT_VERSION);
         return 0;
     default:
-        allow_many_inputs();
+        ct_sys_allow_many_files(); /* every input stays open, and a job may leave one for each of its ranks */
         return ct_report(&options, stdout, stderr);
     }
 }

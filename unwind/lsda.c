@@ -1,6 +1,6 @@
 #include "unwind/lsda.h"
 
-#include <string.h>
+#include "unwind/bytes.h"
 
 enum {
     ENCODING_ULEB128 = 0x01,
@@ -9,8 +9,7 @@ enum {
 };
 
 struct lsda_reader {
-    const uint8_t *next;
-    const uint8_t *end;
+    struct ct_table_bytes bytes;
     uint8_t encoding;
 };
 
@@ -21,49 +20,33 @@ struct call_sites {
     uintptr_t pad;
 };
 
-static uintptr_t read_uleb(struct lsda_reader *table)
-{
-    uintptr_t value = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        uint8_t byte = *table->next++;
-        value |= (uintptr_t)(byte & 0x7F) << shift % 64;
-        if (byte < 0x80)
-            return value;
-    }
-}
-
 static uintptr_t read_offset(struct lsda_reader *table)
 {
-    if (table->encoding == ENCODING_ULEB128)
-        return read_uleb(table);
-    uint32_t value;
-    memcpy(&value, table->next, sizeof value);
-    table->next += sizeof value;
-    return value;
+    return table->encoding == ENCODING_ULEB128 ? ct_table_leb(&table->bytes, false) : ct_table_fixed(&table->bytes, 4);
 }
 
 /* A table in a form that compilers do not use for whole functions reads as empty. */
 static struct lsda_reader open_table(const struct ct_container *container)
 {
-    struct lsda_reader table = {.next = (const uint8_t *)container->lsda};
-    if (!table.next || *table.next++ != ENCODING_OMITTED)
+    struct lsda_reader table = {.bytes = {(const uint8_t *)container->lsda, (const uint8_t *)UINTPTR_MAX}};
+    if (!container->lsda || ct_table_fixed(&table.bytes, 1) != ENCODING_OMITTED)
         return (struct lsda_reader){0};
-    if (*table.next++ != ENCODING_OMITTED)
-        read_uleb(&table); /* the type table's offset */
-    table.encoding = *table.next++;
-    uintptr_t size_bytes = read_uleb(&table);
-    table.end = table.next + size_bytes;
+    if (ct_table_fixed(&table.bytes, 1) != ENCODING_OMITTED)
+        ct_table_leb(&table.bytes, false); /* the type table's offset */
+    table.encoding = ct_table_fixed(&table.bytes, 1);
+    uintptr_t size_bytes = ct_table_leb(&table.bytes, false);
+    table.bytes.end = table.bytes.next + size_bytes;
     return table.encoding == ENCODING_ULEB128 || table.encoding == ENCODING_UDATA4 ? table : (struct lsda_reader){0};
 }
 
 static bool read_entry(struct lsda_reader *table, struct call_sites *entry)
 {
-    if (table->next >= table->end)
+    if (table->bytes.next >= table->bytes.end)
         return false;
     entry->start = read_offset(table);
     entry->length = read_offset(table);
     entry->pad = read_offset(table);
-    read_uleb(table); /* the action */
+    ct_table_leb(&table->bytes, false); /* the action */
     return true;
 }
 

@@ -52,6 +52,15 @@ int ct_sys_open_at(int folder, const char *path, int flags)
     return -1;
 }
 
+size_t ct_sys_read_file(const char *path, char *bytes, size_t size_bytes)
+{
+    int fd = ct_sys_open(path, O_RDONLY);
+    ssize_t length = fd < 0 ? 0 : ct_sys_read_at(fd, bytes, size_bytes, 0);
+    if (fd >= 0)
+        ct_sys_close(fd);
+    return length > 0 ? length : 0;
+}
+
 bool ct_sys_is_readable(uintptr_t address)
 {
     /* The kernel reads the signal set before it rejects the operation. */

@@ -38,6 +38,9 @@ static inline ssize_t ct_sys_read_at(int fd, void *bytes, size_t size_bytes, uin
     return syscall(SYS_pread64, fd, bytes, size_bytes, offset);
 }
 
+/* Reads the start of a small file, such as those in /proc. Returns how many bytes, or 0. */
+size_t ct_sys_read_file(const char *path, char *bytes, size_t size_bytes);
+
 /* A write or reservation past RLIMIT_FSIZE would kill the program with SIGXFSZ, so ask first. */
 static inline bool ct_sys_may_grow_to(uint64_t size_bytes)
 {
@@ -46,6 +49,13 @@ static inline bool ct_sys_may_grow_to(uint64_t size_bytes)
         return true;
     errno = EFBIG;
     return false;
+}
+
+static inline void ct_sys_allow_many_files(void)
+{
+    struct rlimit files;
+    if (syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &files) == 0)
+        syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}, NULL);
 }
 
 static inline bool ct_sys_write_at(int fd, const void *bytes, size_t size_bytes, uint64_t offset)

@@ -36,11 +36,10 @@ struct ct_plan_request {
     const char *path; /* of the module that holds the hook call */
     const void *file; /* the whole of the file that was loaded, mapped; NULL if it is gone */
     size_t file_bytes;
-    uint32_t module;          /* the module's id, which is unique for as long as the process lives */
-    uint64_t hook_return;     /* link-time address at which the entry hook returns */
-    uint64_t function;        /* link-time address of the function, or 0 if that lies in another module */
-    const char *symbol;       /* the function's mangled name; may be empty */
-    uint64_t container_start; /* link-time address of the machine function that holds the hook call, or 0 */
+    uint32_t module;      /* the module's id, which is unique for as long as the process lives */
+    uint64_t hook_return; /* link-time address at which the entry hook returns */
+    uint64_t function;    /* link-time address of the function, or 0 if that lies in another module */
+    const char *symbol;   /* the function's mangled name; may be empty */
 };
 
 enum ct_plan_outcome {

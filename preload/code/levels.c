@@ -6,7 +6,6 @@
 #include "preload/code/selectors.h"
 #include "preload/host/clock.h"
 #include "preload/host/environment.h"
-#include "preload/host/warn.h"
 #include "preload/output/notes.h"
 #include "preload/output/spool.h"
 
@@ -44,7 +43,7 @@ static void note(enum ct_note_kind kind, uint32_t id, const char *text)
     ct_notes_write_text((struct ct_note){.kind = kind, .id = id}, text);
 }
 
-enum ct_level ct_level_of(const struct ct_function *function)
+static enum ct_level level_of(const struct ct_function *function)
 {
     if (function->is_paused)
         return CT_LEVEL_OFF;
@@ -53,7 +52,7 @@ enum ct_level ct_level_of(const struct ct_function *function)
 
 void ct_levels_update_site(struct ct_site *site, const struct ct_function *function)
 {
-    uint8_t level = ct_level_of(function);
+    uint8_t level = level_of(function);
     /* The release lets no hook see an untimed site before it can see any_untimed. */
     __atomic_store_n(&site->route.level, level == CT_LEVEL_TIME && site->plan ? CT_LEVEL_TIME_WITH_VALUES : level,
                      __ATOMIC_RELEASE);
@@ -61,7 +60,7 @@ void ct_levels_update_site(struct ct_site *site, const struct ct_function *funct
 
 static void update_sites(struct ct_function *function)
 {
-    if (ct_level_of(function) != CT_LEVEL_TIME)
+    if (level_of(function) != CT_LEVEL_TIME)
         ct_levels.any_untimed = function->was_ever_untimed = true;
     for (struct ct_site *site = function->sites; site; site = site->sibling)
         ct_levels_update_site(site, function);

@@ -31,7 +31,6 @@ void ct_levels_start(void);
 
 /* For a new function. */
 void ct_levels_assign(struct ct_function *function);
-enum ct_level ct_level_of(const struct ct_function *function);
 
 /* For a new site, and for one that has been given a plan. */
 void ct_levels_update_site(struct ct_site *site, const struct ct_function *function);

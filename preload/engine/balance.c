@@ -10,7 +10,6 @@
 #include "preload/record/results.h"
 
 #include <signal.h>
-#include <sys/syscall.h>
 
 /* A stolen fiber's frames are another thread's now, so that walk has none to meet. */
 static struct ct_walk walk_current(const struct ct_thread *thread, const struct ct_subject *subject, bool is_stolen)
@@ -152,7 +151,7 @@ static void log_entry_with_arguments(struct ct_thread *thread, const struct ct_h
     ct_capture_arguments(&capture, plan, call, frame->cfa);
     if (plan->result_kind != CT_VALUE_VOID)
         frame->function |= CT_FRAME_WATCHED;
-    ct_log_resume_with_room(thread, 1 + CT_LOG_EVENTS_FOR(capture.size_bytes));
+    ct_log_resume(thread, 1 + CT_LOG_EVENTS_FOR(capture.size_bytes));
     ct_log_enter(thread, frame->site->id);
     ct_log_values(thread, CT_OP_ARGUMENTS, bytes, capture.size_bytes);
 }
@@ -196,7 +195,7 @@ static void enter_timed(struct ct_thread *thread, const struct ct_hook_call *cal
         log_entry_with_arguments(thread, call, &thread->frames->at[depth + 1]);
         return;
     }
-    ct_log_resume(thread);
+    ct_log_resume(thread, 1);
     ct_log_enter(thread, site->id);
 }
 
@@ -246,7 +245,7 @@ static void log_return(struct ct_thread *thread, const struct ct_hook_call *call
                       !ct_measure_is_short(ct_measure_age(thread, frame, thread->log.stamp_ticks));
     ct_log_end_frames(thread, thread->log.depth - 1, CT_END_RETURN);
     if (has_result) {
-        ct_log_resume_with_room(thread, CT_RESULT_EVENTS);
+        ct_log_resume(thread, CT_RESULT_EVENTS);
         ct_results_await(thread, frame, thread->lane->cursor);
     }
 }

@@ -9,8 +9,6 @@
 #include "preload/record/measure.h"
 #include "preload/record/results.h"
 
-#include <sys/syscall.h>
-
 #define OUT_OF_LINE static __attribute__((noinline))
 
 bool ct_hook_saves_registers;

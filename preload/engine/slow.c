@@ -15,7 +15,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <sys/syscall.h>
 
 bool ct_slow_keeps_vectors;
 
@@ -94,7 +93,7 @@ static void run_on_private_stack(void *argument)
     }
     if (prepare(run)) {
         run->work(run->thread, run->argument);
-        ct_log_resume(run->thread);
+        ct_log_resume(run->thread, 1);
         run->has_run = true;
     }
     __atomic_store_n(&run->thread->is_in_runtime, false, __ATOMIC_RELEASE);

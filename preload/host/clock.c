@@ -14,17 +14,13 @@ static enum ct_clock_kind kind;
 static __typeof__(clock_gettime) *libc_clock_gettime;
 static struct ct_clock_pair first_pair;
 
-/* The kernel checks that the counter is steady and agrees between processors, and withdraws it from this list if not.
- */
+/* The kernel withdraws the counter from this list unless it is steady, and agrees between processors. */
 static bool kernel_trusts_cycles(void)
 {
     char names[256];
-    int fd = ct_sys_open("/sys/devices/system/clocksource/clocksource0/available_clocksource", O_RDONLY);
-    if (fd < 0)
-        return false;
-    ssize_t length = ct_sys_read_at(fd, names, sizeof names, 0);
-    ct_sys_close(fd);
-    for (struct ct_span rest = {names, length > 0 ? length : 0}; rest.length;)
+    size_t length =
+        ct_sys_read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource", names, sizeof names);
+    for (struct ct_span rest = {names, length}; rest.length;)
         if (ct_span_is(ct_span_trim(ct_span_split(&rest, ' ')), CT_CYCLE_CLOCKSOURCE))
             return true;
     return false;

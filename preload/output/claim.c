@@ -58,11 +58,8 @@ static enum claim begin(struct ct_output *output)
 static bool is_being_written(struct ct_output *output, const char *path, struct ct_packer *packer)
 {
     unsigned living = 0;
-    if (output->header.recording) {
-        struct ct_text spool_folder = {0};
-        ct_seal_find_spool(&spool_folder, path, output->fd, &output->header);
-        ct_seal_dead_images(packer, output, spool_folder.chars, &living);
-    }
+    if (output->header.recording)
+        ct_seal_dead_images(packer, output, path, &living);
     return living > 0 || ct_leader_lives(output->header.recording);
 }
 

@@ -1,6 +1,7 @@
 #include "preload/output/drains.h"
 
 #include "common/base/system.h"
+#include "preload/host/environment.h"
 #include "preload/host/warn.h"
 #include "preload/output/spool.h"
 
@@ -56,8 +57,10 @@ void ct_drains_warn_of_loss(int error)
 
 void ct_drains_drain_early(const struct ct_mapped_block *lane)
 {
+    if (ct_environment.is_launched || ct_environment.settings.ring_bytes)
+        return;
     struct ct_drain drain = ct_drains_take();
-    if (drain.packer)
+    if (drain.packer && ct_drain_notes(&drain) && lane)
         ct_drain_oldest_buffer(&drain, lane);
     ct_drains_return(&drain);
 }

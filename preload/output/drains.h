@@ -10,7 +10,8 @@ void ct_drains_return(const struct ct_drain *drain);
 /* In a forked child, where the threads that held drains are gone. */
 void ct_drains_forget_parent(void);
 
-/* Drains the oldest full buffer, and ignores a failure: ct_drains_free_buffer() will meet it again. */
+/* Drains the lane's oldest full buffer, or with NULL the notes, unless the launcher will or this is a flight recording.
+ * It ignores a failure, which ct_drains_free_buffer() will meet again. */
 void ct_drains_drain_early(const struct ct_mapped_block *lane);
 
 /* Each leaves room in the lane, at the cost of counting calls as lost if the trace cannot take them. */

@@ -10,7 +10,6 @@
 #include "preload/output/notes.h"
 #include "preload/output/spool.h"
 
-#include <sys/auxv.h>
 #include <sys/utsname.h>
 
 enum {
@@ -168,7 +167,7 @@ void ct_image_finish(void)
     } else if (hold_trace(&drain, &output)) {
         unsigned living;
         syscall(SYS_unlinkat, AT_FDCWD, ct_image.spool_path.chars, 0);
-        ct_seal_dead_images(drain.packer, &output, ct_image.spool_folder.chars, &living);
+        ct_seal_dead_images(drain.packer, &output, drain.trace_path, &living);
     }
     if (drain.output)
         ct_output_close(&output);
@@ -182,12 +181,10 @@ void ct_image_seal_relatives(void)
     ct_environment_output(&path);
     if (!ct_claim_existing_trace(&output, &path))
         return;
-    struct ct_text folder = {0};
-    ct_seal_find_spool(&folder, path.chars, output.fd, &output.header);
     struct ct_packer *packer = ct_packer_open();
     unsigned living;
     if (packer)
-        ct_seal_dead_images(packer, &output, folder.chars, &living);
+        ct_seal_dead_images(packer, &output, path.chars, &living);
     ct_packer_close(packer);
     ct_output_close(&output);
 }

@@ -1,23 +1,10 @@
 #include "preload/output/notes.h"
 
-#include "preload/host/environment.h"
 #include "preload/host/lock.h"
 #include "preload/output/drains.h"
 #include "preload/output/spool.h"
 
 static struct ct_notes_block *notes;
-
-/* One buffer can need a megabyte of names, which would stall its thread for long. If this drain fails, that of the
- * buffer reports it. */
-static void drain_notes_early(void)
-{
-    if (ct_environment.is_launched || ct_environment.settings.ring_bytes)
-        return;
-    struct ct_drain drain = ct_drains_take();
-    if (drain.packer)
-        ct_drain_notes(&drain);
-    ct_drains_return(&drain);
-}
 
 void ct_notes_write(struct ct_note note, struct ct_span first, struct ct_span second)
 {
@@ -27,7 +14,8 @@ void ct_notes_write(struct ct_note note, struct ct_span first, struct ct_span se
     note.payload_bytes = first.length + second.length;
     size_t size_bytes = sizeof note + note.payload_bytes;
     if (notes && sizeof *notes + notes->written_bytes + size_bytes > notes->block.size_bytes) {
-        drain_notes_early();
+        /* One buffer can need a megabyte of names, which would stall its thread for long. */
+        ct_drains_drain_early(NULL);
         notes = NULL;
     }
     if (!notes)

@@ -7,13 +7,12 @@
 struct ct_image ct_image;
 
 /* Others must not be able to swap the folder for one of their own. */
-static bool make_spool_folder(void)
+static bool make_spool_folder(const char *folder)
 {
     struct stat status;
     errno = ENAMETOOLONG;
-    if (ct_image.spool_path.overflowed ||
-        (syscall(SYS_mkdirat, AT_FDCWD, ct_image.spool_folder.chars, 0700) != 0 && errno != EEXIST) ||
-        syscall(SYS_newfstatat, AT_FDCWD, ct_image.spool_folder.chars, &status, AT_SYMLINK_NOFOLLOW) != 0)
+    if (ct_image.spool_path.overflowed || (syscall(SYS_mkdirat, AT_FDCWD, folder, 0700) != 0 && errno != EEXIST) ||
+        syscall(SYS_newfstatat, AT_FDCWD, folder, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return false;
     errno = EPERM;
     return S_ISDIR(status.st_mode) && status.st_uid == (uid_t)syscall(SYS_geteuid);
@@ -21,16 +20,15 @@ static bool make_spool_folder(void)
 
 bool ct_image_create_spool(const struct ct_output *trace)
 {
-    ct_image.spool_folder = ct_image.spool_path = (struct ct_text){0};
-    ct_seal_find_spool(&ct_image.spool_folder, ct_image.trace_path.chars, trace->fd, &trace->header);
-    ct_spool_file_path(&ct_image.spool_path, ct_image.spool_folder.chars, ct_image.id);
-    if (make_spool_folder() && ct_spool_create(&ct_image.spool, ct_image.spool_path.chars))
+    struct ct_text folder = ct_image.spool_path = (struct ct_text){0};
+    ct_seal_find_spool(&folder, ct_image.trace_path.chars, trace->fd, &trace->header);
+    ct_spool_file_path(&ct_image.spool_path, folder.chars, ct_image.id);
+    if (make_spool_folder(folder.chars) && ct_spool_create(&ct_image.spool, ct_image.spool_path.chars))
         return true;
     /* On a full disk the trace is about to fail too, and that is the warning that matters. */
     if (errno != ENOSPC && errno != EDQUOT && errno != EFBIG)
-        ct_warn_failure("cannot create the spool", ct_image.spool_folder.chars, errno,
-                        "a crash would lose the latest calls");
-    syscall(SYS_unlinkat, AT_FDCWD, ct_image.spool_folder.chars, AT_REMOVEDIR);
+        ct_warn_failure("cannot create the spool", folder.chars, errno, "a crash would lose the latest calls");
+    syscall(SYS_unlinkat, AT_FDCWD, folder.chars, AT_REMOVEDIR);
     return ct_spool_create(&ct_image.spool, NULL);
 }
 

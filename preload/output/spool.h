@@ -11,7 +11,6 @@ struct ct_image {
     struct ct_spool spool;
     bool is_locked_out; /* it could not start, and can only count lost calls */
     struct ct_text trace_path;
-    struct ct_text spool_folder;
     struct ct_text spool_path;
 };
 CT_SHARED struct ct_image ct_image;

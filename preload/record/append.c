@@ -6,11 +6,11 @@ static bool extend_stall(struct ct_append append, uint64_t ticks)
 {
     uint64_t *last = &append.thread->buffer[ct_append_next_index(append) - 1];
     uint64_t stall = __atomic_load_n(last, __ATOMIC_RELAXED);
-    if (ct_event_code(stall) != CT_OP_PAUSE || ct_event_stamp(stall) - ct_event_stamp(last[-1]) > CT_LONG_GAP_TICKS)
+    if (ct_event_code(stall) != CT_OP_STALL || ct_event_stamp(stall) - ct_event_stamp(last[-1]) > CT_LONG_GAP_TICKS)
         return false;
     CT_FENCE();
     return __atomic_load_n(&append.lane->cursor, __ATOMIC_RELAXED) == append.cursor &&
-           ct_cpu_swap_if(last, stall, ct_event_make(CT_OP_PAUSE, ct_event_stamp(stall) + ticks));
+           ct_cpu_swap_if(last, stall, ct_event_make(CT_OP_STALL, ct_event_stamp(stall) + ticks));
 }
 
 bool ct_append_stall(struct ct_append *append, uint64_t began_ticks)
@@ -23,7 +23,7 @@ bool ct_append_stall(struct ct_append *append, uint64_t began_ticks)
         return false;
     if (!extend_stall(*append, now - began_ticks)) {
         if (!ct_append_write(*append, index, ct_event_make(CT_OP_NOTHING, began_ticks)) ||
-            !ct_append_write(*append, index + 1, ct_event_make(CT_OP_PAUSE, now)) ||
+            !ct_append_write(*append, index + 1, ct_event_make(CT_OP_STALL, now)) ||
             !ct_append_commit(*append, append->cursor + 2 * CT_CURSOR_EVENT, now))
             return false;
         append->cursor += 2 * CT_CURSOR_EVENT;

@@ -2,7 +2,6 @@
 
 #include "preload/host/clock.h"
 
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
 static size_t bytes_left_in_page(uintptr_t address)

@@ -2,7 +2,6 @@
 
 #include "common/base/system.h"
 #include "preload/host/clock.h"
-#include "preload/host/environment.h"
 #include "preload/output/drains.h"
 #include "preload/output/spool.h"
 #include "preload/record/measure.h"
@@ -168,8 +167,7 @@ void ct_log_arrive(struct ct_thread *thread, uint64_t arrived_ticks)
 void ct_log_drain_early(struct ct_thread *thread)
 {
     const struct ct_lane *lane = thread->lane;
-    if (lane->begun > ct_lane_drained(lane) + 1 && thread->log.drained_early_in != lane->begun &&
-        !ct_environment.is_launched && !ct_environment.settings.ring_bytes) {
+    if (lane->begun > ct_lane_drained(lane) + 1 && thread->log.drained_early_in != lane->begun) {
         thread->log.drained_early_in = lane->begun;
         ct_drains_drain_early(thread->stream.block);
     }
@@ -220,12 +218,7 @@ void ct_log_catch_up(struct ct_thread *thread)
     }
 }
 
-void ct_log_resume(struct ct_thread *thread)
-{
-    ct_log_resume_with_room(thread, 1);
-}
-
-void ct_log_resume_with_room(struct ct_thread *thread, uint32_t events)
+void ct_log_resume(struct ct_thread *thread, uint32_t events)
 {
     if (thread->log.has_resumed)
         return;
@@ -240,7 +233,7 @@ void ct_log_resume_with_room(struct ct_thread *thread, uint32_t events)
         struct draft draft = reserve(thread, 1 + events);
         thread->log.stamp_ticks += step;
         thread->fiber->lag_ticks += step;
-        publish(&draft, CT_OP_PAUSE, thread->log.depth);
+        publish(&draft, CT_OP_STALL, thread->log.depth);
     }
     thread->last_ticks = thread->anchor_ticks = thread->log.stamp_ticks;
     thread->last_top = thread->frames->last_top;

@@ -32,10 +32,9 @@ void ct_log_arrive(struct ct_thread *thread, uint64_t arrived_ticks);
 /* Charges the time until the thread entered the runtime to the program. Only the first call in a run does anything. */
 void ct_log_catch_up(struct ct_thread *thread);
 
-/* Records the time since then as a stall, and leaves room for the last so many events of this run, or for one. Only
- * the first call in a run does anything. */
-void ct_log_resume_with_room(struct ct_thread *thread, uint32_t events);
-void ct_log_resume(struct ct_thread *thread);
+/* Records the time since then as a stall, and leaves room for the last so many events of this run. Only the first
+ * call in a run does anything. */
+void ct_log_resume(struct ct_thread *thread, uint32_t events);
 
 /* Compresses a full buffer now, instead of when its room is needed. For a thread that is being held up anyway. */
 void ct_log_drain_early(struct ct_thread *thread);

@@ -5,9 +5,7 @@
 #include "preload/host/lock.h"
 #include "preload/output/spool.h"
 
-#include <pthread.h>
 #include <sys/prctl.h>
-#include <sys/rseq.h>
 
 enum {
     DEAD_RINGS_KEPT = 16,
@@ -97,12 +95,8 @@ static void read_name_of_other(struct ct_stream_info *info)
     ct_text_add(&path, "/proc/self/task/");
     ct_text_add_decimal(&path, info->tid);
     ct_text_add(&path, "/comm");
-    int fd = ct_sys_open(path.chars, O_RDONLY);
-    if (fd < 0)
-        return;
     char name[sizeof info->name] = "";
-    ssize_t length = ct_sys_read_at(fd, name, sizeof name, 0);
-    ct_sys_close(fd);
+    size_t length = ct_sys_read_file(path.chars, name, sizeof name);
     if (length > 0) {
         name[length - 1] = '\0';
         memcpy(info->name, name, sizeof name);

@@ -5,7 +5,6 @@
 #include "report/export/protobuf.h"
 #include "report/export/timeline.h"
 #include "report/render/format.h"
-#include "report/symbols/build_id.h"
 #include "report/view/wording.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "report/read/notes.h"
 
 #include "common/base/demangle.h"
-#include "report/symbols/build_id.h"
+#include "report/escape.h"
 
 static void add_restart(struct ct_trace *trace, struct ct_traced_image *image, const struct ct_note *note,
                         const uint8_t *ids)
@@ -58,7 +58,7 @@ bool ct_notes_add(struct ct_trace *trace, struct ct_traced_image *image, const u
     return well_formed && !size_bytes;
 }
 
-const struct ct_function *ct_image_function(const struct ct_traced_image *image, uint32_t id)
+const struct ct_catalog_function *ct_image_function(const struct ct_traced_image *image, uint32_t id)
 {
     const struct ct_kept_note *kept = ct_notebook_find(image->notebook, CT_NOTE_FUNCTION, id);
     return kept ? kept->meaning : NULL;
@@ -89,10 +89,10 @@ void ct_image_each_note(const struct ct_traced_image *image, ct_note_taker *take
     }
 }
 
-static struct ct_module *module_of(struct ct_trace *trace, const struct ct_traced_image *image, uint32_t id,
-                                   GHashTable *known)
+static struct ct_catalog_module *module_of(struct ct_trace *trace, const struct ct_traced_image *image, uint32_t id,
+                                           GHashTable *known)
 {
-    struct ct_module *module = g_hash_table_lookup(known, GUINT_TO_POINTER(id));
+    struct ct_catalog_module *module = g_hash_table_lookup(known, GUINT_TO_POINTER(id));
     const struct ct_kept_note *kept =
         module || id == CT_NO_MODULE ? NULL : ct_notebook_find(image->notebook, CT_NOTE_MODULE, id);
     if (!kept)
@@ -130,7 +130,7 @@ static void apply_verdicts(struct ct_trace *trace, struct ct_traced_image *image
             if (rule)
                 g_hash_table_insert(rules, (void *)rule->payload, GINT_TO_POINTER(true));
         } else if (kept->note.kind == CT_NOTE_THROTTLED) {
-            const struct ct_function *function = ct_image_function(image, kept->note.id);
+            const struct ct_catalog_function *function = ct_image_function(image, kept->note.id);
             if (function)
                 ct_catalog_row(trace->catalog, function->row)->throttled = true;
         }

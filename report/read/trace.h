@@ -95,7 +95,7 @@ struct ct_traced_image {
 
     /* Private to read/. */
     GHashTable *streams_by_number;
-    struct ct_notebook *notebook; /* a note's meaning is a struct ct_signature or a struct ct_function */
+    struct ct_notebook *notebook; /* a note's meaning is a struct ct_signature or a struct ct_catalog_function */
     GHashTable *restarts;         /* the latest time of each function, by id */
 };
 
@@ -156,7 +156,7 @@ static inline uint64_t ct_trace_elapsed_ns(const struct ct_trace *trace, uint64_
 }
 
 /* Returns NULL if the trace does not name this function. Any thread may ask. */
-const struct ct_function *ct_image_function(const struct ct_traced_image *image, uint32_t id);
+const struct ct_catalog_function *ct_image_function(const struct ct_traced_image *image, uint32_t id);
 
 /* Returns NULL if the function's values were not recorded. */
 const struct ct_signature *ct_image_signature(const struct ct_traced_image *image, uint32_t id);

@@ -107,7 +107,7 @@ static void turn_to_image(struct ct_digester *digester, const struct ct_traced_i
 __attribute__((noinline)) static uint32_t look_up_row(struct ct_digester *digester, uint32_t code)
 {
     uint32_t id = code - CT_CODE_FIRST_FUNCTION;
-    const struct ct_function *function = id < CT_MAX_FUNCTIONS ? ct_image_function(digester->image, id) : NULL;
+    const struct ct_catalog_function *function = id < CT_MAX_FUNCTIONS ? ct_image_function(digester->image, id) : NULL;
     if (!function || (uint64_t)function->row >> (64 - CT_DURATION_BITS))
         return CT_NO_ROW;
     if (code >= digester->code_room) {

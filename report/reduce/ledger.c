@@ -134,7 +134,7 @@ bool ct_ledger_is_stopped(struct ct_ledger *ledger)
 
 static uint32_t look_up_row(struct ct_ledger *ledger, uint32_t id)
 {
-    const struct ct_function *function = ct_image_function(ledger->image, id);
+    const struct ct_catalog_function *function = ct_image_function(ledger->image, id);
     if (function)
         return function->row;
     if (ledger->totals->row_count >= ledger->trace->limits.functions) {

@@ -84,14 +84,14 @@ static bool switch_stack(struct ct_player *player, struct ct_operands operands, 
     return true;
 }
 
-/* In a stall the profiler held the thread up, so no frame ages. The trace format calls it a PAUSE. */
+/* In a stall the profiler held the thread up, so no frame ages. */
 static void take_stall(struct ct_player *player)
 {
     struct ct_summary *summary = &player->ledger->summary;
     uint64_t stall_ns = player->now_ns - player->current->now_ns;
-    summary->pauses++;
-    summary->paused_ns += stall_ns;
-    summary->longest_pause_ns = MAX(summary->longest_pause_ns, stall_ns);
+    summary->stalls++;
+    summary->stalled_ns += stall_ns;
+    summary->longest_stall_ns = MAX(summary->longest_stall_ns, stall_ns);
     ct_stack_skip(player->current, player->now_ns);
 }
 
@@ -193,7 +193,7 @@ static bool play_chunk(struct ct_player *player, bool insist, enum ct_play *reas
         if (code == CT_OP_NOTHING && take_stretch(player))
             continue;
         struct ct_operands operands = ct_cursor_operands(cursor);
-        if (player->current && code == CT_OP_PAUSE)
+        if (player->current && code == CT_OP_STALL)
             take_stall(player);
         else if (player->current && code == CT_OP_OFF_CPU && operands.count >= 2)
             ct_stack_wait(player->current, player->now_ns, ct_wide_operand(operands, operands.count - 2));

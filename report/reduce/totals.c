@@ -50,11 +50,11 @@ void ct_totals_add_summary(struct ct_totals *totals, const struct ct_summary *su
     struct ct_summary *sum = &totals->summary;
     sum->end_ns = MAX(sum->end_ns, summary->end_ns);
     sum->window_start_ns = MAX(sum->window_start_ns, summary->window_start_ns);
-    sum->longest_pause_ns = MAX(sum->longest_pause_ns, summary->longest_pause_ns);
+    sum->longest_stall_ns = MAX(sum->longest_stall_ns, summary->longest_stall_ns);
     sum->events += summary->events;
     sum->jumps += summary->jumps;
-    sum->pauses += summary->pauses;
-    sum->paused_ns += summary->paused_ns;
+    sum->stalls += summary->stalls;
+    sum->stalled_ns += summary->stalled_ns;
     sum->damaged_chunks += summary->damaged_chunks;
     sum->gaps += summary->gaps;
     sum->imbalances += summary->imbalances;

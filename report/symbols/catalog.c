@@ -23,24 +23,24 @@ static const char *intern(struct ct_catalog *catalog, const char *string)
 
 static guint hash_function(const void *key)
 {
-    const struct ct_function *function = key;
+    const struct ct_catalog_function *function = key;
     return g_int64_hash(&function->address) * 31 + g_direct_hash(function->module) + g_direct_hash(function->symbol);
 }
 
 static gboolean is_same_function(const void *left, const void *right)
 {
-    const struct ct_function *a = left;
-    const struct ct_function *b = right;
+    const struct ct_catalog_function *a = left;
+    const struct ct_catalog_function *b = right;
     return a->module == b->module && a->address == b->address && a->symbol == b->symbol;
 }
 
 static void free_module(void *module)
 {
-    g_ptr_array_unref(((struct ct_module *)module)->functions);
+    g_ptr_array_unref(((struct ct_catalog_module *)module)->functions);
     g_free(module);
 }
 
-static uint32_t add_row(struct ct_catalog *catalog, struct ct_function *function, const char *name)
+static uint32_t add_row(struct ct_catalog *catalog, struct ct_catalog_function *function, const char *name)
 {
     struct ct_function_row row = {.catalog = catalog, .function = function, .name = name, .id = catalog->rows->len};
     g_ptr_array_add(catalog->rows, g_memdup2(&row, sizeof row));
@@ -73,14 +73,14 @@ void ct_catalog_close(struct ct_catalog *catalog)
     g_free(catalog);
 }
 
-struct ct_module *ct_catalog_add_module(struct ct_catalog *catalog, const char *path, const char *build_id)
+struct ct_catalog_module *ct_catalog_add_module(struct ct_catalog *catalog, const char *path, const char *build_id)
 {
     g_autofree char *key = g_strconcat(build_id, " ", *build_id ? ct_path_file_name(path) : path, NULL);
-    struct ct_module *module = g_hash_table_lookup(catalog->modules, key);
+    struct ct_catalog_module *module = g_hash_table_lookup(catalog->modules, key);
     if (module)
         return module;
-    module = g_new(struct ct_module, 1);
-    *module = (struct ct_module){
+    module = g_new(struct ct_catalog_module, 1);
+    *module = (struct ct_catalog_module){
         .path = intern(catalog, path),
         .file_name = intern(catalog, ct_path_file_name(path)),
         .build_id = intern(catalog, build_id),
@@ -90,11 +90,12 @@ struct ct_module *ct_catalog_add_module(struct ct_catalog *catalog, const char *
     return module;
 }
 
-struct ct_function *ct_catalog_add_function(struct ct_catalog *catalog, struct ct_module *module, uint64_t address,
-                                            const char *symbol)
+struct ct_catalog_function *ct_catalog_add_function(struct ct_catalog *catalog, struct ct_catalog_module *module,
+                                                    uint64_t address, const char *symbol)
 {
-    struct ct_function key = {.module = module, .address = address, .symbol = *symbol ? intern(catalog, symbol) : NULL};
-    struct ct_function *function = g_hash_table_lookup(catalog->function_set, &key);
+    struct ct_catalog_function key = {
+        .module = module, .address = address, .symbol = *symbol ? intern(catalog, symbol) : NULL};
+    struct ct_catalog_function *function = g_hash_table_lookup(catalog->function_set, &key);
     if (function)
         return function;
     function = g_memdup2(&key, sizeof key);
@@ -105,7 +106,7 @@ struct ct_function *ct_catalog_add_function(struct ct_catalog *catalog, struct c
     return function;
 }
 
-static const char *file_of(struct ct_catalog *catalog, const struct ct_function *function)
+static const char *file_of(struct ct_catalog *catalog, const struct ct_catalog_function *function)
 {
     if (function->module && !function->module->sources_sought) {
         function->module->sources_sought = true;
@@ -115,7 +116,7 @@ static const char *file_of(struct ct_catalog *catalog, const struct ct_function 
 }
 
 /* Returns 0 for namesakes, which are functions that only their source files can tell apart. */
-static int compare_names(const struct ct_function *a, const struct ct_function *b)
+static int compare_names(const struct ct_catalog_function *a, const struct ct_catalog_function *b)
 {
     int order = g_strcmp0(a->module ? a->module->file_name : NULL, b->module ? b->module->file_name : NULL);
     if (!order)
@@ -125,8 +126,8 @@ static int compare_names(const struct ct_function *a, const struct ct_function *
 
 static int compare_functions(const void *left, const void *right)
 {
-    const struct ct_function *a = *(struct ct_function *const *)left;
-    const struct ct_function *b = *(struct ct_function *const *)right;
+    const struct ct_catalog_function *a = *(struct ct_catalog_function *const *)left;
+    const struct ct_catalog_function *b = *(struct ct_catalog_function *const *)right;
     int order = compare_names(a, b);
     if (!order && a->module != b->module)
         order = strcmp(a->module->build_id, b->module->build_id) ?: strcmp(a->module->path, b->module->path);
@@ -135,9 +136,10 @@ static int compare_functions(const void *left, const void *right)
 
 /* Namesakes are one function in several builds if no build has two of them and their source files agree. In that case
  * this returns one of them, preferably with a source file. Otherwise it returns NULL. */
-static struct ct_function *sole_function(struct ct_catalog *catalog, struct ct_function **namesakes, size_t count)
+static struct ct_catalog_function *sole_function(struct ct_catalog *catalog, struct ct_catalog_function **namesakes,
+                                                 size_t count)
 {
-    struct ct_function *best = namesakes[0];
+    struct ct_catalog_function *best = namesakes[0];
     for (size_t i = 1; i < count; i++) {
         const char *file = file_of(catalog, namesakes[i]);
         if (namesakes[i]->module == namesakes[i - 1]->module || (file_of(catalog, best) && file && file != best->file))
@@ -149,12 +151,12 @@ static struct ct_function *sole_function(struct ct_catalog *catalog, struct ct_f
 }
 
 /* Where the file is not known, a function's place among its namesakes in the module stands in for it. */
-static void split_namesakes(struct ct_catalog *catalog, struct ct_function **namesakes, size_t count)
+static void split_namesakes(struct ct_catalog *catalog, struct ct_catalog_function **namesakes, size_t count)
 {
     g_autoptr(GHashTable) by_file = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_place = g_hash_table_new(NULL, NULL);
     for (size_t i = 0, place = 0; i < count; i++) {
-        struct ct_function *function = namesakes[i];
+        struct ct_catalog_function *function = namesakes[i];
         place = i && function->module == namesakes[i - 1]->module ? place + 1 : 0;
         GHashTable *rows = file_of(catalog, function) ? by_file : by_place;
         void *key = function->file ? (void *)function->file : GSIZE_TO_POINTER(place);
@@ -166,11 +168,11 @@ static void split_namesakes(struct ct_catalog *catalog, struct ct_function **nam
 void ct_catalog_assign_rows(struct ct_catalog *catalog)
 {
     g_ptr_array_sort(catalog->functions, compare_functions);
-    struct ct_function **functions = (struct ct_function **)catalog->functions->pdata;
+    struct ct_catalog_function **functions = (struct ct_catalog_function **)catalog->functions->pdata;
     for (size_t first = 0, end = 0; first < catalog->functions->len; first = end) {
         while (end < catalog->functions->len && compare_names(functions[first], functions[end]) == 0)
             end++;
-        struct ct_function *sole = sole_function(catalog, functions + first, end - first);
+        struct ct_catalog_function *sole = sole_function(catalog, functions + first, end - first);
         if (!sole) {
             split_namesakes(catalog, functions + first, end - first);
             continue;

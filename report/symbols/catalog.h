@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct ct_module {
+struct ct_catalog_module {
     const char *path;
     const char *file_name;
     const char *build_id; /* in hexadecimal; empty if it has none */
@@ -14,20 +14,20 @@ struct ct_module {
 };
 
 /* One piece of code in one build. */
-struct ct_function {
-    struct ct_module *module; /* or NULL */
-    uint64_t address;         /* at link time */
-    const char *symbol;       /* or NULL */
-    const char *file;         /* NULL until the module's sources have been sought, and if they do not tell */
+struct ct_catalog_function {
+    struct ct_catalog_module *module; /* or NULL */
+    uint64_t address;                 /* at link time */
+    const char *symbol;               /* or NULL */
+    const char *file;                 /* NULL until the module's sources have been sought, and if they do not tell */
     uint32_t line;
     uint32_t row;
 };
 
 /* The functions that share a module file name, a symbol and a source file. */
 struct ct_function_row {
-    struct ct_catalog *catalog;   /* NULL for a label that a query added */
-    struct ct_function *function; /* one of them; NULL if the row is only a name */
-    const char *name;             /* NULL until asked for */
+    struct ct_catalog *catalog;           /* NULL for a label that a query added */
+    struct ct_catalog_function *function; /* one of them; NULL if the row is only a name */
+    const char *name;                     /* NULL until asked for */
     uint32_t id;
     bool throttled;
 };
@@ -38,15 +38,15 @@ enum {
 };
 
 /* Sets the file and line of a module's functions. The catalog calls it once for a module, when it first needs them. */
-typedef void ct_source_finder(struct ct_module *module, GStringChunk *strings);
+typedef void ct_source_finder(struct ct_catalog_module *module, GStringChunk *strings);
 
 struct ct_catalog *ct_catalog_open(ct_source_finder *find_sources);
 void ct_catalog_close(struct ct_catalog *catalog);
 
 /* Both copy their strings, and return the existing entry if an equal one was added. symbol is "" if there is none. */
-struct ct_module *ct_catalog_add_module(struct ct_catalog *catalog, const char *path, const char *build_id);
-struct ct_function *ct_catalog_add_function(struct ct_catalog *catalog, struct ct_module *module, uint64_t address,
-                                            const char *symbol);
+struct ct_catalog_module *ct_catalog_add_module(struct ct_catalog *catalog, const char *path, const char *build_id);
+struct ct_catalog_function *ct_catalog_add_function(struct ct_catalog *catalog, struct ct_catalog_module *module,
+                                                    uint64_t address, const char *symbol);
 
 /* Gives every function its row, once all have been added. Reads debug info only for functions that share a name. */
 void ct_catalog_assign_rows(struct ct_catalog *catalog);

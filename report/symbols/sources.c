@@ -4,7 +4,6 @@
 #include "common/dwarf/debug_file.h"
 #include "common/dwarf/index.h"
 #include "common/dwarf/lines.h"
-#include "report/symbols/build_id.h"
 
 struct source_files {
     GStringChunk *strings;
@@ -35,7 +34,7 @@ static const char *declared_file(struct source_files *files, Dwarf_Die subprogra
     return number < files->names->len ? files->names->pdata[number] : NULL;
 }
 
-void ct_sources_find(struct ct_module *module, GStringChunk *strings)
+void ct_sources_find(struct ct_catalog_module *module, GStringChunk *strings)
 {
     char id[CT_MAX_BUILD_ID_BYTES];
     size_t id_bytes = strlen(module->build_id) / 2;
@@ -43,8 +42,14 @@ void ct_sources_find(struct ct_module *module, GStringChunk *strings)
         return;
     for (size_t i = 0; i < id_bytes; i++)
         id[i] = ct_hex_digit(module->build_id[2 * i]) << 4 | ct_hex_digit(module->build_id[2 * i + 1]);
+    /* The path comes from a trace, and merely opening a device or a pipe can have effects. */
     struct ct_elf own =
-        ct_build_id_matches(module->path, module->build_id) ? ct_elf_map(module->path) : (struct ct_elf){0};
+        g_file_test(module->path, G_FILE_TEST_IS_REGULAR) ? ct_elf_map(module->path) : (struct ct_elf){0};
+    struct ct_span found = ct_elf_build_id(&own);
+    if (found.length != id_bytes || memcmp(found.chars, id, id_bytes) != 0) {
+        ct_elf_unmap(&own);
+        own = (struct ct_elf){0};
+    }
     struct ct_elf separate =
         ct_debug_file_find(&(struct ct_debug_search){&own, module->path, .build_id = {id, id_bytes}});
     struct ct_index *index = ct_index_open(separate.file.chars ? &separate : &own);
@@ -52,7 +57,7 @@ void ct_sources_find(struct ct_module *module, GStringChunk *strings)
     g_autoptr(GHashTable) by_unit = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     struct source_files files = {.strings = strings, .by_unit = by_unit};
     for (guint i = 0; index && i < module->functions->len; i++) {
-        struct ct_function *function = module->functions->pdata[i];
+        struct ct_catalog_function *function = module->functions->pdata[i];
         ct_dies_begin(ct_index_debug(index));
         Dwarf_Die subprogram = ct_index_subprogram(index, function->address, true);
         function->file = declared_file(&files, subprogram);

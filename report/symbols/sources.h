@@ -5,4 +5,4 @@
 
 /* Sets the file and line of each of the module's functions that its debug info describes.
  * Does nothing unless the module, or a separate debug file, is at hand with the same build id. */
-void ct_sources_find(struct ct_module *module, GStringChunk *strings);
+void ct_sources_find(struct ct_catalog_module *module, GStringChunk *strings);

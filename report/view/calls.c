@@ -2,7 +2,7 @@
  *
  * A call is listed at its entry with what is known only at its end. Rows therefore wait in a window, and a first
  * replay notes the ends of the few calls that outlast it. */
-#include "report/symbols/build_id.h"
+#include "report/escape.h"
 #include "report/view/table.h"
 #include "report/view/wording.h"
 

@@ -138,9 +138,9 @@ static bool fill(struct ct_table *table, GError **error)
     add_unwinder(table, &analysis->findings);
     add_losses(table, analysis);
     add_clock(table, analysis->query->trace);
-    add(table, "pauses", analysis->totals.summary.pauses, "times that the profiler held up a thread");
-    add_duration(table, "paused_ns", analysis->totals.summary.paused_ns, "their sum, which is in no function's time");
-    add_duration(table, "longest_pause_ns", analysis->totals.summary.longest_pause_ns, "the longest of them");
+    add(table, "pauses", analysis->totals.summary.stalls, "times that the profiler held up a thread");
+    add_duration(table, "paused_ns", analysis->totals.summary.stalled_ns, "their sum, which is in no function's time");
+    add_duration(table, "longest_pause_ns", analysis->totals.summary.longest_stall_ns, "the longest of them");
     add_settings(table, analysis);
     add_skipped_imports(table, analysis->query->trace->skipped_imports);
     ct_table_rank(table);

@@ -416,7 +416,7 @@ static int take_trace(struct input *input)
         write_reduction(&output, input, packer);
     write_records(&output, input, packer);
     if (shape == SHAPE_SEALED)
-        ct_seal_dead_images(packer, &output, files.spool_folder.chars, &(unsigned){0});
+        ct_seal_dead_images(packer, &output, files.trace, &(unsigned){0});
     return output.fd;
 }
 

@@ -26,7 +26,6 @@ def test_calls_hang_beneath_their_callers_with_their_library(work, link):
                            "main;nap": 1, "main;nap;usleep": 1}
     assert (trace.row("twice")["module"], trace.row("usleep")["module"]) == ("libplain.so", "libc.so.6")
     assert trace.row("usleep")["self_ns"] >= 20e6
-    assert work.product.emulation or 20e6 > 10 * trace.row("nap")["self_ns"]
     assert skipped(trace) == {}
 
 

@@ -176,6 +176,7 @@ def test_recording_between_two_commands_of_a_script_is_left_alone(work, ticks):
     assert work.trace().calls["tick"] == 333
 
 
+@pytest.mark.slow
 def test_a_waiter_that_was_stopped_does_not_take_the_trace_for_stuck(work):
     app = work.c("""
         NOINLINE static void tick(void) {}

@@ -162,7 +162,8 @@ def test_reports_on_a_busy_program_never_go_back_or_see_damage(work):
     counts = []
     with work.start(app) as running:
         process.wait_until_waiting(running)
-        for trace in (work.trace() for _ in range(8)):
+        while len(set(counts)) < 8:
+            trace = work.trace()
             trace.assert_sound()
             counts.append(trace.calls["step"])
         process.finish(running)

@@ -69,7 +69,7 @@ def test_an_inlined_call_does_not_take_the_result_of_its_container(work):
 
 @every_build
 def test_a_function_still_sees_its_own_return_address(work):
-    work.profile(work.c("""
+    trace = work.profile(work.c("""
         void __cyg_profile_func_enter(void *, void *), __cyg_profile_func_exit(void *, void *);
         /* As a compiler may write it: the load comes after the exit hook. */
         UNTRACED NOINLINE void *caller(void) {
@@ -85,6 +85,8 @@ def test_a_function_still_sees_its_own_return_address(work):
         }
         int main(void) { REPEAT(2) if ((uintptr_t)caller() - (uintptr_t)main > 1000) return 1; }
     """, "-fno-omit-frame-pointer"), VALUES="*")
+
+    assert trace.calls == {"main": 1, "caller": 2}
 
 
 @every_build

@@ -176,7 +176,7 @@ static enum ct_code code_named(const char *word)
         [CT_END_LONGJMP] = "longjmp",   [CT_END_THREAD_EXIT] = "thread_exit",
         [CT_END_INFERRED] = "inferred", [CT_END_UNFINISHED] = "unfinished",
         [CT_END_DROPPED] = "dropped",   [CT_OP_NOTHING] = "nothing",
-        [CT_OP_PAUSE] = "stall",        [CT_OP_THROW] = "throw",
+        [CT_OP_STALL] = "stall",        [CT_OP_THROW] = "throw",
         [CT_OP_CATCH] = "catch",        [CT_OP_JUMP] = "jump",
         [CT_OP_LANDED] = "landed",      [CT_CODE_FIRST_FUNCTION - 1] = "future",
     };

@@ -1,6 +1,7 @@
 /* Reads the CFA, x29 and x30 from an unwind table, in the forms that compilers write. libunwind 1.6 will not do here:
  * it rejects any function that signs its return address, and Debian's opens and maps the module's file at every
  * question, through calls at which the thread can be cancelled. */
+#include "unwind/bytes.h"
 #include "unwind/row.h"
 
 #include <dlfcn.h>
@@ -42,11 +43,6 @@ enum operation {
     RESTORE = 0xC0,
 };
 
-struct cfi_bytes {
-    const uint8_t *next;
-    const uint8_t *end;
-};
-
 struct cfi_state {
     uint64_t cfa_register;
     uint64_t cfa_offset;
@@ -66,47 +62,27 @@ struct cfi_machine {
     unsigned remembered_count;
 };
 
-/* Past the end there are zeroes. */
-static uint64_t read_fixed(struct cfi_bytes *bytes, unsigned size_bytes)
-{
-    uint64_t value = 0;
-    for (unsigned i = 0; i < size_bytes && bytes->next < bytes->end; i++)
-        value |= (uint64_t)*bytes->next++ << 8 * i;
-    return value;
-}
-
-static uint64_t read_leb(struct cfi_bytes *bytes, bool is_signed)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        uint64_t byte = read_fixed(bytes, 1);
-        value |= (byte & 0x7F) << shift % 64;
-        if (byte < 0x80)
-            return is_signed && byte & 0x40 ? value | (uint64_t)-0x80 << shift % 64 : value;
-    }
-}
-
-static struct cfi_bytes record_at(const uint8_t *start)
+static struct ct_table_bytes record_at(const uint8_t *start)
 {
     uint32_t length;
     memcpy(&length, start, sizeof length);
     start += sizeof length;
-    return (struct cfi_bytes){start, start + (length == UINT32_MAX ? 0 : length)};
+    return (struct ct_table_bytes){start, start + (length == UINT32_MAX ? 0 : length)};
 }
 
-static struct cfi_bytes read_block(struct cfi_bytes *bytes)
+static struct ct_table_bytes read_block(struct ct_table_bytes *bytes)
 {
-    uint64_t size_bytes = read_leb(bytes, false);
-    struct cfi_bytes block = {bytes->next, bytes->next + size_bytes};
+    uint64_t size_bytes = ct_table_leb(bytes, false);
+    struct ct_table_bytes block = {bytes->next, bytes->next + size_bytes};
     bytes->next = block.end;
     return block;
 }
 
-static uintptr_t read_pointer(struct cfi_bytes *bytes, unsigned encoding)
+static uintptr_t read_pointer(struct ct_table_bytes *bytes, unsigned encoding)
 {
     uintptr_t base = encoding & RELATIVE ? (uintptr_t)bytes->next : 0;
-    uintptr_t value =
-        (encoding & FORMAT_MASK) == FORMAT_4_BYTES ? (uintptr_t)(int32_t)read_fixed(bytes, 4) : read_fixed(bytes, 8);
+    uintptr_t value = (encoding & FORMAT_MASK) == FORMAT_4_BYTES ? (uintptr_t)(int32_t)ct_table_fixed(bytes, 4)
+                                                                 : ct_table_fixed(bytes, 8);
     return value ? base + value : 0;
 }
 
@@ -117,14 +93,14 @@ static void set_save(struct cfi_machine *machine, uint64_t number, enum ct_where
 }
 
 /* Returns false at an operation that it does not know. */
-static bool perform_next(struct cfi_machine *machine, struct cfi_bytes *program)
+static bool perform_next(struct cfi_machine *machine, struct ct_table_bytes *program)
 {
-    unsigned code = read_fixed(program, 1);
+    unsigned code = ct_table_fixed(program, 1);
     enum operation operation = code >= ADVANCE ? code & RESTORE : code;
     bool names_register = (operation >= OFFSET_EXTENDED && operation <= REGISTER) || operation == DEFINE_CFA ||
                           operation == DEFINE_CFA_REGISTER || operation == EXPRESSION ||
                           operation == OFFSET_EXTENDED_SIGNED;
-    uint64_t first = names_register ? read_leb(program, false) : code % ADVANCE;
+    uint64_t first = names_register ? ct_table_leb(program, false) : code % ADVANCE;
     switch (operation) {
     case NOP:
     case TOGGLE_SIGNED: /* whoever reads a return address strips it anyway */
@@ -133,13 +109,13 @@ static bool perform_next(struct cfi_machine *machine, struct cfi_bytes *program)
     case ADVANCE_2:
     case ADVANCE_4:
     case ADVANCE:
-        machine->address +=
-            machine->code_unit * (operation == ADVANCE ? first : read_fixed(program, 1U << (operation - ADVANCE_1)));
+        machine->address += machine->code_unit *
+                            (operation == ADVANCE ? first : ct_table_fixed(program, 1U << (operation - ADVANCE_1)));
         return true;
     case OFFSET:
     case OFFSET_EXTENDED:
     case OFFSET_EXTENDED_SIGNED:
-        set_save(machine, first, CT_WHERE_CFA_RELATIVE, read_leb(program, operation == OFFSET_EXTENDED_SIGNED));
+        set_save(machine, first, CT_WHERE_CFA_RELATIVE, ct_table_leb(program, operation == OFFSET_EXTENDED_SIGNED));
         return true;
     case RESTORE: /* at a function's entry nothing is saved */
     case RESTORE_EXTENDED:
@@ -148,7 +124,7 @@ static bool perform_next(struct cfi_machine *machine, struct cfi_bytes *program)
         set_save(machine, first, operation == UNDEFINED ? CT_WHERE_UNDEFINED : CT_WHERE_UNCHANGED, 0);
         return true;
     case REGISTER:
-        set_save(machine, first, CT_WHERE_REGISTER, read_leb(program, false));
+        set_save(machine, first, CT_WHERE_REGISTER, ct_table_leb(program, false));
         return true;
     case EXPRESSION: /* these two are for SVE, whose frames have no fixed size */
         read_block(program);
@@ -174,13 +150,13 @@ static bool perform_next(struct cfi_machine *machine, struct cfi_bytes *program)
         if (operation != DEFINE_CFA_OFFSET)
             machine->state.cfa_register = first;
         if (operation != DEFINE_CFA_REGISTER)
-            machine->state.cfa_offset = read_leb(program, false);
+            machine->state.cfa_offset = ct_table_leb(program, false);
         return true;
     }
     return false;
 }
 
-static bool run_until(struct cfi_machine *machine, struct cfi_bytes program, uintptr_t address)
+static bool run_until(struct cfi_machine *machine, struct ct_table_bytes program, uintptr_t address)
 {
     while (program.next < program.end && machine->address <= address)
         if (!perform_next(machine, &program))
@@ -188,20 +164,20 @@ static bool run_until(struct cfi_machine *machine, struct cfi_bytes program, uin
     return true;
 }
 
-static bool run_common_part(struct cfi_machine *machine, struct cfi_bytes record)
+static bool run_common_part(struct cfi_machine *machine, struct ct_table_bytes record)
 {
-    if (read_fixed(&record, 4) != 0 || !read_fixed(&record, 1) || read_fixed(&record, 1) != 'z')
+    if (ct_table_fixed(&record, 4) != 0 || !ct_table_fixed(&record, 1) || ct_table_fixed(&record, 1) != 'z')
         return false;
     const uint8_t *letters = record.next;
-    while (read_fixed(&record, 1))
+    while (ct_table_fixed(&record, 1))
         continue;
-    machine->code_unit = read_leb(&record, false);
-    machine->data_unit = (int64_t)read_leb(&record, true);
-    if (read_fixed(&record, 1) != CT_DWARF_RETURN)
+    machine->code_unit = ct_table_leb(&record, false);
+    machine->data_unit = (int64_t)ct_table_leb(&record, true);
+    if (ct_table_fixed(&record, 1) != CT_DWARF_RETURN)
         return false;
-    struct cfi_bytes data = read_block(&record);
+    struct ct_table_bytes data = read_block(&record);
     for (; *letters == 'P' || *letters == 'L'; letters++) {
-        unsigned encoding = read_fixed(&data, 1);
+        unsigned encoding = ct_table_fixed(&data, 1);
         if (*letters == 'P')
             read_pointer(&data, encoding);
         else
@@ -243,15 +219,15 @@ bool ct_cpu_find_row(uintptr_t address, struct ct_row *row, struct ct_container 
     const uint8_t *found = find_record(address, &machine.address);
     if (!found)
         return false;
-    struct cfi_bytes record = record_at(found);
+    struct ct_table_bytes record = record_at(found);
     const uint8_t *common = record.next;
-    common -= read_fixed(&record, 4);
+    common -= ct_table_fixed(&record, 4);
     /* Its start and its length take four bytes each, unless the start disagrees with the index. */
     uintptr_t start = read_pointer(&record, RELATIVE | FORMAT_4_BYTES);
-    uintptr_t end = start + read_fixed(&record, 4);
+    uintptr_t end = start + ct_table_fixed(&record, 4);
     if (start != machine.address || address >= end)
         return false;
-    struct cfi_bytes data = read_block(&record);
+    struct ct_table_bytes data = read_block(&record);
     if (!run_common_part(&machine, record_at(common)) || !run_until(&machine, record, address))
         return false;
     *container = (struct ct_container){start, end, read_pointer(&data, machine.lsda_encoding)};

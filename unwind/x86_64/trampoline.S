@@ -1,8 +1,7 @@
 /* A handler starts with the stack pointer as the function's return left it, and with the record in r11. The red zone
  * still holds the return slot, and r11's own value at -24. */
+#include "common/base/cpu/x86_64/macros.inc"
 #include "unwind/trampoline.inc"
-
-#include <cet.h>
 
     trampoline_pool 4096, 7, 16
     .rept 4096 / CT_TRAMPOLINE_BYTES
@@ -14,21 +13,12 @@
     .endr
 
 /* Keeps every register: the function may follow a convention that preserves more than the usual one. */
-    .type ct_detour_handler, @function
-object ct_detour_handler
-    .cfi_startproc
+function ct_detour_handler
     .cfi_def_cfa_offset 0
     push (%r11)
     .cfi_def_cfa_offset 8
-    push %rbp
-    .cfi_def_cfa_offset 16
-    .cfi_offset %rbp, -16
-    mov %rsp, %rbp
-    .cfi_def_cfa_register %rbp
-    sub $8, %rsp
-    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10
-    push %\register
-    .endr
+    mov -16(%rsp), %r11
+    enter_frame r11, rax, rcx, rdx, rsi, rdi, r8, r9, r10
     sub $16 * 16, %rsp
     and $-16, %rsp
     .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
@@ -41,15 +31,6 @@ object ct_detour_handler
     .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
     movaps 16 * \n(%rsp), %xmm\n
     .endr
-    lea -9 * 8(%rbp), %rsp
-    .irp register, r10, r9, r8, rdi, rsi, rdx, rcx, rax, r11
-    pop %\register
-    .endr
-    pop %rbp
-    .cfi_def_cfa %rsp, 8
-    .cfi_restore %rbp
+    leave_frame r11, rax, rcx, rdx, rsi, rdi, r8, r9, r10
     ret
-    .cfi_endproc
-    .size ct_detour_handler, . - ct_detour_handler
-
-    .section .note.GNU-stack, "", @progbits
+end ct_detour_handler

@@ -13,6 +13,11 @@ enum {
 #error "calltime supports x86-64 and little-endian aarch64"
 #endif
 
+static inline long ct_cpu_syscall(long number, long first, long second, long third, long fourth)
+{
+    return ct_cpu_long_syscall(number, first, second, third, fourth, 0, 0);
+}
+
 /* Calls work(argument) on the stack that ends at top. */
 void ct_cpu_call_on_stack(void *argument, void (*work)(void *), void *top);
 

@@ -58,12 +58,14 @@ static bool sweep_folder(struct sweep *sweep, const char *spool_folder, ct_spool
     return !sweep->error;
 }
 
-bool ct_seal_dead_images(struct ct_packer *packer, struct ct_output *output, const char *spool_folder, unsigned *living)
+bool ct_seal_dead_images(struct ct_packer *packer, struct ct_output *output, const char *trace_path, unsigned *living)
 {
+    struct ct_text spool_folder = {0};
+    ct_seal_find_spool(&spool_folder, trace_path, output->fd, &output->header);
     struct sweep sweep = {.drain = {.packer = packer, .output = output}};
-    bool sealed = sweep_folder(&sweep, spool_folder, seal_if_dead);
+    bool sealed = sweep_folder(&sweep, spool_folder.chars, seal_if_dead);
     if (sealed && !sweep.living)
-        syscall(SYS_unlinkat, AT_FDCWD, spool_folder, AT_REMOVEDIR);
+        syscall(SYS_unlinkat, AT_FDCWD, spool_folder.chars, AT_REMOVEDIR);
     *living = sweep.living;
     return sealed;
 }

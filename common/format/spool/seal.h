@@ -11,8 +11,7 @@ void ct_seal_find_spool(struct ct_text *spool_folder, const char *trace_path, in
 
 /* Folds the spools of dead images into the held output, and removes them, and the folder with the last one.
  * Counts the images that still live. */
-bool ct_seal_dead_images(struct ct_packer *packer, struct ct_output *output, const char *spool_folder,
-                         unsigned *living);
+bool ct_seal_dead_images(struct ct_packer *packer, struct ct_output *output, const char *trace_path, unsigned *living);
 
 /* Appends to copy what every spool of its recording holds, changing and locking none of them.
  * To miss nothing of a running program, read the trace's own header after this, not before. */

@@ -17,7 +17,7 @@ enum ct_code {
 
     CT_OP_NOTHING = 7,     /* time passes */
     CT_OP_TIME = 8,        /* wide ticks: the absolute time of this event */
-    CT_OP_PAUSE = 9,       /* the time since the previous operation or entry was the profiler's */
+    CT_OP_STALL = 9,       /* the time since the previous operation or entry was the profiler's */
     CT_OP_OFF_CPU = 10,    /* wide ns: for how long the thread did not run since the previous operation or entry */
     CT_OP_STACK = 11,      /* fiber, visit, depth, then the functions of none, some or all frames, outermost first */
     CT_OP_THROW = 12,      /* the top frame throws */

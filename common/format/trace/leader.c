@@ -21,12 +21,8 @@ static uint64_t identify(uint64_t pid)
     ct_text_add(&path, "/proc/");
     ct_text_add_decimal(&path, pid);
     ct_text_add(&path, "/stat");
-    int fd = ct_sys_open(path.chars, O_RDONLY);
-    if (fd < 0)
-        return 0;
     char line[1024];
-    ssize_t length = ct_sys_read_at(fd, line, sizeof line, 0);
-    ct_sys_close(fd);
+    ssize_t length = (ssize_t)ct_sys_read_file(path.chars, line, sizeof line);
     ssize_t at = length;
     while (at > 0 && line[at - 1] != ')') /* the name before it can hold anything */
         at--;

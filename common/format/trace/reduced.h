@@ -9,9 +9,9 @@ struct ct_summary {
     uint64_t end_ns;
     uint64_t window_start_ns;
     uint64_t jumps;
-    uint64_t pauses;
-    uint64_t paused_ns;
-    uint64_t longest_pause_ns;
+    uint64_t stalls;
+    uint64_t stalled_ns;
+    uint64_t longest_stall_ns;
     uint64_t damaged_chunks;
     uint64_t gaps;
     uint64_t imbalances;

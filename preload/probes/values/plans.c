@@ -124,7 +124,6 @@ static bool make_plan(const struct ct_site *site, const struct ct_function *func
         .hook_return = site->address - bias,
         .function = function->module == module ? function->address : 0,
         .symbol = function->symbol,
-        .container_start = site->container.start ? site->container.start - bias : 0,
     };
     enum ct_plan_outcome outcome = ct_planner_ask(&request, plan);
     /* No flag of the user's would describe what a system header had inlined. */

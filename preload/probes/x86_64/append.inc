@@ -3,7 +3,8 @@
  * of one, it sends the thread to a label from which C takes over, with nothing committed.
  *
  *   r8  site    r9  lane    r10  thread    r11  cursor, as it was found    rcx  top frame */
-#include "preload/probes/x86_64/layout.h"
+#include "common/base/cpu/x86_64/macros.inc"
+#include <preload/probes/x86_64/layout.inc> /* made from layout.c */
 
     .macro find_thread otherwise
     movzbl ct_live(%rip), %eax
@@ -123,3 +124,4 @@
     .quad (1 << CURSOR_COUNT_SHIFT) + FRAME_BYTES
 .Lstep_out:
     .quad (1 << CURSOR_COUNT_SHIFT) - FRAME_BYTES
+    .text

@@ -3,17 +3,6 @@
  * The function stays in rdi, and its return address in rsi. */
 #include "preload/probes/x86_64/append.inc"
 
-#include <cet.h>
-
-    .macro hook name
-    .globl \name
-    .type \name, @function
-    .p2align 6
-\name:
-    .cfi_startproc
-    _CET_ENDBR
-    .endm
-
 /* For the throttle: turns the time in rdx into that of the current stack, in rax. */
     .macro stack_clock
     mov THREAD_FIBER(%r10), %rax
@@ -56,8 +45,8 @@
     ret
     .endm
 
-    .text
-hook __cyg_profile_func_enter
+function __cyg_profile_func_enter, 6, .globl
+    _CET_ENDBR
     find_thread .Lenter_carefully
     mov (%rsp), %rdx
     find_site enter, .Lenter_carefully
@@ -124,8 +113,7 @@ hook __cyg_profile_func_enter
     add $17 * 8, %rsp
     .cfi_adjust_cfa_offset -17 * 8
     ret
-    .cfi_endproc
-    .size __cyg_profile_func_enter, . - __cyg_profile_func_enter
+end __cyg_profile_func_enter
 
 /* The top frame is this function's. If that has jumped to the hook, it has already given up its stack. */
     .macro begin_exit name
@@ -141,7 +129,8 @@ hook __cyg_profile_func_enter
     read_clock
     .endm
 
-hook __cyg_profile_func_exit
+function __cyg_profile_func_exit, 6, .globl
+    _CET_ENDBR
     find_thread .Lexit_carefully
     mov LANE_FLAGS(%r9), %r8d
     test %r8d, %r8d
@@ -194,7 +183,14 @@ hook __cyg_profile_func_exit
     lea 8(%rsp), %rcx
     mov %rbp, %r8
     jmp ct_hook_exit
-    .cfi_endproc
-    .size __cyg_profile_func_exit, . - __cyg_profile_func_exit
+end __cyg_profile_func_exit
 
-    .section .note.GNU-stack, "", @progbits
+/* Builds a struct ct_observed_call for the observer in r11. */
+function ct_cpu_observe
+    enter_frame r10, rax, r9, r8, rcx, rdx, rsi, rdi
+    mov %rsp, %rdi
+    call *%r11
+    mov %rax, %r11
+    leave_frame r10, rax, r9, r8, rcx, rdx, rsi, rdi
+    jmp *%r11
+end ct_cpu_observe

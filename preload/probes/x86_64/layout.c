@@ -1,76 +1,80 @@
-#include "preload/probes/x86_64/layout.h"
-
+/* What the assembly knows of the runtime's structures. The build compiles this and keeps its .equ lines as layout.inc.
+ */
 #include "preload/code/levels.h"
 #include "preload/probes/libcalls/relays.h"
 #include "preload/record/log.h"
 
 #include <sys/rseq.h>
 
-#define SAME(constant, value) _Static_assert((constant) == (value), #constant)
-#define FIELD(constant, type, field) SAME(constant, offsetof(struct type, field))
+#define VALUE(name, value) __asm__(".equ " #name ", %c0" : : "i"(value))
+#define FIELD(name, type, field) VALUE(name, offsetof(struct type, field))
 
-FIELD(THREAD_LANE, ct_thread, lane);
-FIELD(THREAD_FRAMES, ct_thread, frames);
-FIELD(THREAD_BUFFER, ct_thread, buffer);
-FIELD(THREAD_LAST_TICKS, ct_thread, last_ticks);
-FIELD(THREAD_INDEX_MASK, ct_thread, index_mask);
-FIELD(THREAD_TOP, ct_thread, top);
-FIELD(THREAD_RSEQ_CS, ct_thread, rseq_cs);
-FIELD(THREAD_FIBER, ct_thread, fiber);
-FIELD(THREAD_LAST_TOP, ct_thread, last_top);
-FIELD(THREAD_OUTERMOST, ct_thread, outermost);
-SAME(OUTERMOST_MASK, CT_OUTERMOST_PLACES - 1);
-FIELD(FIBER_LAG_TICKS, ct_fiber, lag_ticks);
+_Static_assert(!(CT_LANE_VARIANTS & ~0xFF00), "the low byte closes the fast path, and the high two are a site's route");
+_Static_assert(offsetof(struct ct_site, route.level) == offsetof(struct ct_site, route) + 3, "it is read by a shift");
+_Static_assert(!offsetof(struct ct_live, recording) && !offsetof(struct ct_levels, any_untimed), "both are read bare");
 
-FIELD(LANE_CURSOR, ct_lane, cursor);
-FIELD(LANE_FLAGS, ct_lane, flags);
-FIELD(LANE_TABLE_HITS, ct_lane, info.outcomes[CT_OUTCOME_TABLE]);
-FIELD(LANE_COUNTERS, ct_lane, counters);
-SAME(LANE_COUNTER_MASK, CT_LANE_COUNTERS - 1);
-SAME(COUNTER_ID_MASK, (1 << CT_COUNTER_ID_BITS) - 1);
+void ct_layout(void)
+{
+    FIELD(THREAD_LANE, ct_thread, lane);
+    FIELD(THREAD_FRAMES, ct_thread, frames);
+    FIELD(THREAD_BUFFER, ct_thread, buffer);
+    FIELD(THREAD_LAST_TICKS, ct_thread, last_ticks);
+    FIELD(THREAD_INDEX_MASK, ct_thread, index_mask);
+    FIELD(THREAD_TOP, ct_thread, top);
+    FIELD(THREAD_RSEQ_CS, ct_thread, rseq_cs);
+    FIELD(THREAD_FIBER, ct_thread, fiber);
+    FIELD(THREAD_LAST_TOP, ct_thread, last_top);
+    FIELD(THREAD_OUTERMOST, ct_thread, outermost);
+    VALUE(OUTERMOST_MASK, CT_OUTERMOST_PLACES - 1);
+    FIELD(FIBER_LAG_TICKS, ct_fiber, lag_ticks);
 
-FIELD(SITE_ADDRESS, ct_site, address);
-FIELD(SITE_FUNCTION, ct_site, function);
-FIELD(SITE_NEXT, ct_site, next);
-FIELD(SITE_CFA_OFFSET, ct_site, cfi.cfa_offset);
-FIELD(SITE_FROM_FP, ct_site, route.from_fp);
-FIELD(SITE_BIT, ct_site, bit);
-FIELD(SITE_CONFLICTS, ct_site, conflicts);
-FIELD(SITE_ID, ct_site, id);
-FIELD(SITE_CODE, ct_site, code);
-FIELD(SITE_ROUTE, ct_site, route);
-FIELD(SITE_ROUTE + 3, ct_site, route.level);
-FIELD(SITE_CALLEE, ct_site, callee);
-FIELD(SITE_RELAY, ct_site, relay);
-SAME(SITE_BUCKET_MASK, (CT_SITE_BUCKETS - 1) * sizeof(void *));
+    FIELD(LANE_CURSOR, ct_lane, cursor);
+    FIELD(LANE_FLAGS, ct_lane, flags);
+    FIELD(LANE_TABLE_HITS, ct_lane, info.outcomes[CT_OUTCOME_TABLE]);
+    FIELD(LANE_COUNTERS, ct_lane, counters);
+    VALUE(LANE_COUNTER_MASK, CT_LANE_COUNTERS - 1);
+    VALUE(COUNTER_ID_MASK, (1 << CT_COUNTER_ID_BITS) - 1);
 
-SAME(FRAME_BYTES, sizeof(struct ct_frame));
-FIELD(TOP_CFA, ct_frames, at[0].cfa);
-FIELD(TOP_SP, ct_frames, at[0].sp);
-FIELD(TOP_RETURN, ct_frames, at[0].return_address);
-FIELD(TOP_FUNCTION, ct_frames, at[0].function);
-FIELD(TOP_SITE, ct_frames, at[0].site);
-FIELD(TOP_BITS, ct_frames, at[0].group_bits);
-FIELD(TOP_ENTERED_TICKS, ct_frames, at[0].entered_ticks);
+    FIELD(SITE_ADDRESS, ct_site, address);
+    FIELD(SITE_FUNCTION, ct_site, function);
+    FIELD(SITE_NEXT, ct_site, next);
+    FIELD(SITE_CFA_OFFSET, ct_site, cfi.cfa_offset);
+    FIELD(SITE_FROM_FP, ct_site, route.from_fp);
+    FIELD(SITE_BIT, ct_site, bit);
+    FIELD(SITE_CONFLICTS, ct_site, conflicts);
+    FIELD(SITE_ID, ct_site, id);
+    FIELD(SITE_CODE, ct_site, code);
+    FIELD(SITE_ROUTE, ct_site, route);
+    FIELD(SITE_CALLEE, ct_site, callee);
+    FIELD(SITE_RELAY, ct_site, relay);
+    VALUE(SITE_BUCKET_MASK, (CT_SITE_BUCKETS - 1) * sizeof(void *));
 
-FIELD(FUNCTION_RECENT_CALLS, ct_function, recent_calls);
-FIELD(FUNCTION_RECENT_TICKS, ct_function, recent_ticks);
-FIELD(LEVELS_THROTTLE_CALLS, ct_levels, throttle_calls);
-FIELD(IMPORT_TARGET, ct_import, target);
-FIELD(IMPORT_SLOT, ct_import, slot);
-FIELD(IMPORT_UNBOUND, ct_import, unbound);
-FIELD(IMPORT_RELOCATION_INDEX, ct_import, relocation_index);
-FIELD(TRAMPOLINE_DESTINATION, ct_trampoline, destination);
-FIELD(TRAMPOLINE_RETURN_ADDRESS, ct_trampoline, return_address);
-FIELD(TRAMPOLINE_FUNCTION, ct_trampoline, function);
+    /* The top frame's fields, from the frames plus a cursor's low half. */
+    VALUE(FRAME_BYTES, sizeof(struct ct_frame));
+    FIELD(TOP_CFA, ct_frames, at[0].cfa);
+    FIELD(TOP_SP, ct_frames, at[0].sp);
+    FIELD(TOP_RETURN, ct_frames, at[0].return_address);
+    FIELD(TOP_FUNCTION, ct_frames, at[0].function);
+    FIELD(TOP_SITE, ct_frames, at[0].site);
+    FIELD(TOP_BITS, ct_frames, at[0].group_bits);
+    FIELD(TOP_ENTERED_TICKS, ct_frames, at[0].entered_ticks);
 
-SAME(CURSOR_COUNT_SHIFT, CT_CURSOR_COUNT_SHIFT);
-SAME(0, CT_LANE_VARIANTS & ~0xFF00); /* the low byte closes the fast path, and the high two are the route's */
-SAME(LANE_MEASURING, CT_LANE_MEASURING);
-SAME(RSEQ_SIGNATURE, RSEQ_SIG);
-SAME(END_RETURN, CT_END_RETURN);
-SAME(LEVEL_COUNT, CT_LEVEL_COUNT);
-SAME(TICK_SHIFT, CT_CYCLE_TICK_SHIFT);
-SAME(LONG_GAP_TICKS, CT_LONG_GAP_TICKS);
-FIELD(0, ct_live, recording);
-FIELD(0, ct_levels, any_untimed);
+    FIELD(FUNCTION_RECENT_CALLS, ct_function, recent_calls);
+    FIELD(FUNCTION_RECENT_TICKS, ct_function, recent_ticks);
+    FIELD(LEVELS_THROTTLE_CALLS, ct_levels, throttle_calls);
+    FIELD(IMPORT_TARGET, ct_import, target);
+    FIELD(IMPORT_SLOT, ct_import, slot);
+    FIELD(IMPORT_UNBOUND, ct_import, unbound);
+    FIELD(IMPORT_RELOCATION_INDEX, ct_import, relocation_index);
+    FIELD(TRAMPOLINE_DESTINATION, ct_trampoline, destination);
+    FIELD(TRAMPOLINE_RETURN_ADDRESS, ct_trampoline, return_address);
+    FIELD(TRAMPOLINE_FUNCTION, ct_trampoline, function);
+
+    VALUE(CURSOR_COUNT_SHIFT, CT_CURSOR_COUNT_SHIFT);
+    VALUE(LANE_MEASURING, CT_LANE_MEASURING);
+    VALUE(RSEQ_SIGNATURE, RSEQ_SIG);
+    VALUE(END_RETURN, CT_END_RETURN);
+    VALUE(LEVEL_COUNT, CT_LEVEL_COUNT);
+    VALUE(TICK_SHIFT, CT_CYCLE_TICK_SHIFT);
+    VALUE(LONG_GAP_TICKS, CT_LONG_GAP_TICKS);
+}

@@ -3,30 +3,11 @@
 #include "preload/probes/libcalls/thunks.h"
 #include "preload/probes/x86_64/append.inc"
 
-#include <cet.h>
+#define SAVED rax, rcx, rdx, rsi, rdi, r8, r9, r10
 
 /* From the frame pointer. They are still in the red zone once the frame is gone. */
 #define RECORD -72 /* the import, or the relay */
 #define VIA -80
-
-    .macro symbol name
-    .globl \name
-    .hidden \name
-    .type \name, @function
-    .p2align 4
-\name:
-    .endm
-
-    .macro save_registers
-    push %rbp
-    .cfi_def_cfa_offset 16
-    .cfi_offset %rbp, -16
-    mov %rsp, %rbp
-    .cfi_def_cfa_register %rbp
-    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
-    push %\register
-    .endr
-    .endm
 
     .macro call_c function
     sub $8, %rsp
@@ -38,21 +19,8 @@
     call \function
     .endm
 
-    .macro restore_registers
-    .set offset, -8
-    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10
-    mov offset(%rbp), %\register
-    .set offset, offset - 8
-    .endr
-    leave
-    .cfi_def_cfa %rsp, 8
-    .cfi_restore %rbp
-    .endm
-
-    .text
-symbol ct_thunk_enter
-    .cfi_startproc
-    save_registers
+function ct_thunk_enter
+    enter_frame SAVED, r11
     find_thread .Lenter_carefully
     mov IMPORT_SLOT(%r11), %rdi
     mov 8(%rbp), %rdx
@@ -91,7 +59,7 @@ symbol ct_thunk_enter
     mov %rdx, VIA(%rbp)
     test %rdx, %rdx
     .cfi_remember_state
-    restore_registers
+    leave_frame SAVED
     jnz 1f
     jmp *%r11
 1:  add $8, %rsp
@@ -109,13 +77,11 @@ symbol ct_thunk_enter
     call_c ct_libcall_enter
     mov %rax, %r11
     jmp .Lenter_routed
-    .cfi_endproc
-    .size ct_thunk_enter, . - ct_thunk_enter
+end ct_thunk_enter
 
 /* The target of a lazy import. mold's PLT passes the relocation's index in r11, which the stubs need.
  * ct_thunk_enter has just left its record in the red zone. */
-symbol ct_thunk_bind
-    .cfi_startproc
+function ct_thunk_bind
     _CET_ENDBR
     mov RECORD - 8(%rsp), %r11
     pushq IMPORT_UNBOUND(%r11)
@@ -124,15 +90,13 @@ symbol ct_thunk_bind
     add $8, %rsp
     .cfi_adjust_cfa_offset -8
     notrack jmp *-8(%rsp)
-    .cfi_endproc
-    .size ct_thunk_bind, . - ct_thunk_bind
+end ct_thunk_bind
 
-symbol ct_thunk_leave
-    .cfi_startproc
+function ct_thunk_leave
     .cfi_def_cfa_offset 0
     push TRAMPOLINE_RETURN_ADDRESS(%r11)
     .cfi_def_cfa_offset 8
-    save_registers
+    enter_frame SAVED, r11
     find_thread .Lleave_carefully
     cmpl $0, LANE_FLAGS(%r9)
     jne .Lleave_carefully
@@ -153,7 +117,7 @@ symbol ct_thunk_leave
     mov %rsi, 8(%rbp)
 .Lleft:
     .cfi_remember_state
-    restore_registers
+    leave_frame SAVED
     ret
     .cfi_restore_state
 
@@ -161,8 +125,7 @@ symbol ct_thunk_leave
 .Lleave_carefully:
     call_c ct_libcall_leave
     jmp .Lleft
-    .cfi_endproc
-    .size ct_thunk_leave, . - ct_thunk_leave
+end ct_thunk_leave
 
 /* The assembler may not pad the stubs below, so their jumps are spelt out. */
     .macro jump to
@@ -170,8 +133,7 @@ symbol ct_thunk_leave
     .long \to - . - 4
     .endm
 
-symbol ct_import_stubs
-    .cfi_startproc
+function ct_import_stubs
     .set index, 0
     .rept CT_MAX_IMPORTS
     endbr64
@@ -179,7 +141,4 @@ symbol ct_import_stubs
     jump ct_thunk_enter
     .set index, index + 1
     .endr
-    .cfi_endproc
-    .size ct_import_stubs, . - ct_import_stubs
-
-    .section .note.GNU-stack, "", @progbits
+end ct_import_stubs

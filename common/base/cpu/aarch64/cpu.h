@@ -99,11 +99,6 @@ static inline long ct_cpu_long_syscall(long number, long first, long second, lon
     return x0;
 }
 
-static inline long ct_cpu_syscall(long number, long first, long second, long third, long fourth)
-{
-    return ct_cpu_long_syscall(number, first, second, third, fourth, 0, 0);
-}
-
 /* By DWARF number: the stack pointer, and the registers that calls preserve: x19 to x29, and d8 to d15. */
 static inline bool ct_cpu_saves_register(unsigned number)
 {

@@ -68,13 +68,6 @@ static inline void ct_cpu_fill(void *to, int byte, uint64_t size_bytes)
 }
 
 /* Returns -errno on failure. Touches neither errno nor the stack. */
-static inline long ct_cpu_syscall(long number, long first, long second, long third, long fourth)
-{
-    register long r10 __asm__("r10") = fourth;
-    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third), "r"(r10) : "rcx", "r11", "memory");
-    return number;
-}
-
 static inline long ct_cpu_long_syscall(long number, long first, long second, long third, long fourth, long fifth,
                                        long sixth)
 {
