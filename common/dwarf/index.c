@@ -86,53 +86,6 @@ static void *range_at(const struct ct_list *list, uint64_t point)
     return last && point < last->end ? last : NULL;
 }
 
-struct ct_index *ct_index_open(const struct ct_elf *elf)
-{
-    struct ct_index *index = calloc(1, sizeof *index);
-    if (!index)
-        return NULL;
-    index->info = ct_debug_info_open(elf);
-    Dwarf_Unsigned next;
-    Dwarf_Half type;
-    Dwarf_Die die;
-    while (index->info &&
-           dwarf_next_cu_header_d(index->info->debug, true, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, &next,
-                                  &type, NULL) == DW_DLV_OK &&
-           dwarf_siblingof_b(index->info->debug, NULL, true, &die, NULL) == DW_DLV_OK) {
-        Dwarf_Off offset = ct_die_offset(die);
-        struct indexed_unit unit = {.self = {offset, offset + 1, offset}};
-        dwarf_lowpc(die, &unit.base, NULL);
-        if (ct_list_append(&index->units, &unit, sizeof unit))
-            add_code(index, &index->code, die, unit.base);
-        dwarf_dealloc_die(die);
-    }
-    sort_ranges(&index->code);
-    if (index->code.count)
-        return index;
-    ct_index_close(index);
-    return NULL;
-}
-
-void ct_index_close(struct ct_index *index)
-{
-    if (!index)
-        return;
-    struct indexed_unit *units = index->units.items;
-    for (size_t i = 0; i < index->units.count; i++) {
-        free(units[i].subprograms.items);
-        free(units[i].parents.items);
-    }
-    free(units);
-    free(index->code.items);
-    ct_debug_info_close(index->info);
-    free(index);
-}
-
-Dwarf_Debug ct_index_debug(const struct ct_index *index)
-{
-    return index->info->debug;
-}
-
 static bool is_named_scope(Dwarf_Die die)
 {
     return ct_die_tag(die) == DW_TAG_namespace || ct_die_is_record(die);
@@ -163,6 +116,59 @@ static void read_children(const struct ct_index *index, struct indexed_unit *uni
         dwarf_dealloc_die(die);
         die = next;
     }
+}
+
+struct ct_index *ct_index_open(const struct ct_elf *elf)
+{
+    struct ct_index *index = calloc(1, sizeof *index);
+    if (!index)
+        return NULL;
+    index->info = ct_debug_info_open(elf);
+    Dwarf_Unsigned next;
+    Dwarf_Half type;
+    Dwarf_Die die;
+    while (index->info &&
+           dwarf_next_cu_header_d(index->info->debug, true, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, &next,
+                                  &type, NULL) == DW_DLV_OK &&
+           dwarf_siblingof_b(index->info->debug, NULL, true, &die, NULL) == DW_DLV_OK) {
+        Dwarf_Off offset = ct_die_offset(die);
+        struct indexed_unit unit = {.self = {offset, offset + 1, offset}};
+        dwarf_lowpc(die, &unit.base, NULL);
+        size_t known = index->code.count;
+        add_code(index, &index->code, die, unit.base);
+        if ((unit.is_read = index->code.count == known)) /* a unit may leave it to its subprograms to give addresses */
+            read_children(index, &unit, die, 0);
+        sort_ranges(&unit.subprograms);
+        for (struct owned_range *own = unit.subprograms.items, *end = own + unit.subprograms.count; own < end; own++)
+            ct_list_append(&index->code, &(struct owned_range){own->start, own->end, offset}, sizeof *own);
+        ct_list_append(&index->units, &unit, sizeof unit);
+        dwarf_dealloc_die(die);
+    }
+    sort_ranges(&index->code);
+    if (index->code.count)
+        return index;
+    ct_index_close(index);
+    return NULL;
+}
+
+void ct_index_close(struct ct_index *index)
+{
+    if (!index)
+        return;
+    struct indexed_unit *units = index->units.items;
+    for (size_t i = 0; i < index->units.count; i++) {
+        free(units[i].subprograms.items);
+        free(units[i].parents.items);
+    }
+    free(units);
+    free(index->code.items);
+    ct_debug_info_close(index->info);
+    free(index);
+}
+
+Dwarf_Debug ct_index_debug(const struct ct_index *index)
+{
+    return index->info->debug;
 }
 
 static const struct indexed_unit *unit_at(struct ct_index *index, Dwarf_Off offset)
