@@ -139,6 +139,7 @@ static void run_blocked(struct slow_run *run)
     /* A record that was taken over is not this thread's until it has a stream of its own. */
     ct_self = run->thread && !(run->is_new_thread && run->thread->fiber) ? run->thread : before;
     ct_warn_if_out_of_memory();
+    ct_image_raise_flags(ct_host_flags | (ct_sys_has_run_out ? CT_IMAGE_OUT_OF_MEMORY : 0));
     errno = kept_errno;
     ct_cpu_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&old_mask, 0, sizeof old_mask);
 }

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 struct ct_live ct_live;
+uint32_t ct_host_flags;
 
 enum {
     FREE,

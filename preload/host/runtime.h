@@ -24,3 +24,6 @@ struct ct_live {
     uint32_t fork_waits;
 };
 CT_SHARED struct ct_live ct_live;
+
+/* What the report must say of this process: bits of enum ct_image_flag, which the slow path copies to each image. */
+CT_SHARED uint32_t ct_host_flags;

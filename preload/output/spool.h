@@ -21,6 +21,13 @@ bool ct_image_create_spool(const struct ct_output *trace);
 /* With the lock held. Returns NULL when out of memory. */
 const struct ct_mapped_block *ct_image_add_lane(uint32_t buffer_events, uint32_t buffer_count);
 
+/* Sets bits of enum ct_image_flag, if this process has a spool. Context: hook. */
+static inline void ct_image_raise_flags(uint32_t flags)
+{
+    if (ct_live.has_spool && flags & ~ct_image.spool.header->info.flags)
+        __atomic_fetch_or(&ct_image.spool.header->info.flags, flags, __ATOMIC_RELAXED);
+}
+
 /* Context: hook. For a call that no lane can take. */
 static inline void ct_image_count_lost_call(void)
 {

@@ -299,12 +299,15 @@ bool ct_drain_image(const struct ct_drain *drain, enum ct_image_state state)
     for (uint32_t i = 0, count = ACQUIRE(drain->spool->block_count); i < count; i++)
         if (drain->spool->blocks[i].kind == CT_BLOCK_LANE && !drain_stream(drain, &drain->spool->blocks[i]))
             return false;
-    struct ct_image_info info = drain->spool->header->info;
-    info.state = state;
+    struct {
+        struct ct_image_info info;
+        struct ct_image_extra extra;
+    } body = {drain->spool->header->info, drain->spool->header->extra};
+    body.info.state = state;
     if (state == CT_IMAGE_RUNNING)
-        info.end = (struct ct_clock_pair){0};
+        body.info.end = (struct ct_clock_pair){0};
     return (state != CT_IMAGE_RUNNING || ct_drain_notes(drain)) &&
-           append_body(drain, (struct ct_record){.kind = CT_RECORD_IMAGE, .clock = info.end}, &info, sizeof info);
+           append_body(drain, (struct ct_record){.kind = CT_RECORD_IMAGE, .clock = body.info.end}, &body, sizeof body);
 }
 
 bool ct_drain_restart(const struct ct_drain *drain, const uint32_t *functions, size_t count)

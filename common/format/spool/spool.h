@@ -26,6 +26,9 @@ struct ct_spool_header {
     uint64_t mailbox_sent;
     uint64_t mailbox_taken;
     char mailbox[CT_MAILBOX_BYTES];
+
+    /* The first release left the rest as zeroes. */
+    struct ct_image_extra extra;
 };
 _Static_assert(sizeof(struct ct_spool_header) <= CT_SPOOL_ALIGN_BYTES, "blocks start after it");
 

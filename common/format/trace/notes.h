@@ -13,6 +13,14 @@ enum ct_note_kind {
     CT_NOTE_RESTART = 6,      /* value is CLOCK_MONOTONIC in ns; the 32-bit ids of the functions that restart then */
     CT_NOTE_SIGNATURE = 7, /* id of a function whose values are recorded; their types (common/format/trace/values.h) */
     CT_NOTE_SKIPPED_IMPORT = 8, /* module is CT_NO_MODULE; value is an enum ct_skip_reason; the mangled symbol */
+    CT_NOTE_UNRECORDED = 9,     /* value is an enum ct_unrecorded; the program's or the library's name */
+    CT_NOTE_WAITED = 10, /* id of a stream; value is its thread's off-CPU ns after its last event; a u64: until when */
+};
+
+/* What ran as part of a recording, and is not in it. */
+enum ct_unrecorded {
+    CT_UNRECORDED_CHILD = 1,   /* a program that was started without the profiler's environment */
+    CT_UNRECORDED_LIBRARY = 2, /* an instrumented library, some of whose calls went to glibc's empty hooks */
 };
 
 /* Why calls of an imported function that CALLTIME_LIBCALLS chose are not timed. */

@@ -45,7 +45,7 @@ struct ct_clock_pair {
 };
 
 enum ct_record_kind {
-    CT_RECORD_IMAGE = 1,  /* struct ct_image_info */
+    CT_RECORD_IMAGE = 1,  /* struct ct_image_info, then struct ct_image_extra */
     CT_RECORD_NOTES = 2,  /* common/format/trace/notes.h */
     CT_RECORD_EVENTS = 3, /* common/format/trace/events.h */
     CT_RECORD_STREAM = 4, /* struct ct_stream_info, then its counters */
@@ -85,6 +85,17 @@ enum ct_image_state {
 
 enum ct_image_flag {
     CT_IMAGE_UNSPOOLED = 1 << 0, /* some buffers were in private memory: only an exit writes them all */
+    CT_IMAGE_EXECUTED = 1 << 1,  /* it ended by an exec, so a later image may be the same process */
+
+    /* Calls are missing, or may be. */
+    CT_IMAGE_OUT_OF_MEMORY = 1 << 2,
+    CT_IMAGE_LOST_CHILD = 1 << 3, /* it forked when it could no longer reach the trace */
+
+    /* These explain lost calls or coarse results. */
+    CT_IMAGE_SANDBOXED = 1 << 4,    /* its seccomp filter forbade a system call that the profiler wanted to make */
+    CT_IMAGE_NO_CPU_CLOCK = 1 << 5, /* so waiting counts as CPU time */
+    CT_IMAGE_NO_JMP_BUF = 1 << 6,   /* this libc's jump buffers could not be read, so jumps end as inferred */
+    CT_IMAGE_NO_CFI = 1 << 7,       /* libunwind's rows could not be read, so frames are found by heuristics */
 };
 
 /* One program in one process: a fork or an exec starts another image. Later records replace earlier ones. */
@@ -108,6 +119,13 @@ struct ct_image_info {
     char program[256];
 };
 _Static_assert(sizeof(struct ct_image_info) == 424, "on disk");
+
+/* Follows the info in an IMAGE body. The first release did not write it. */
+struct ct_image_extra {
+    uint64_t pid_namespace;   /* its inode number, or 1 if that is not known; 0 only where there is no extra */
+    uint64_t cpu_ns;          /* of all the process's threads, from its start to end; 0 if it is not known */
+    uint64_t window_start_ns; /* a flight recording dropped threads or processes that ended up to this time */
+};
 
 /* How the frame address of a timed or counted call was found. */
 enum ct_outcome {
