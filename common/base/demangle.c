@@ -1,6 +1,10 @@
 #include "common/base/demangle.h"
 
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* Fedora's and RHEL's */
+#endif
 #include <stdbool.h>
 #include <string.h>
 

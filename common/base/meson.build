@@ -6,7 +6,7 @@ endif
 base_sources = reader_sources + files('arena.c', 'demangle.c', 'glob.c', 'map.c', 'text.c',
   'cpu' / architecture / 'glue.S', architecture == 'x86_64' ? 'cpu/x86_64/vectors.c' : 'cpu/aarch64/counter.c')
 
-iberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h', static: true)
+iberty = cc.find_library('iberty', static: true)
 # With this folder on the include path, our elf.h would hide the system's.
 base_dep = declare_dependency(
   link_with: static_library('base', base_sources, include_directories: root, implicit_include_directories: false,
