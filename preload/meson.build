@@ -1,6 +1,6 @@
 preload_sources = files(
   'host/clock.c', 'host/dynamic.c', 'host/environment.c', 'host/fork_guard.c', 'host/glibc.c', 'host/lock.c',
-  'host/lookup.c', 'host/warn.c',
+  'host/lookup.c', 'host/objects.c', 'host/warn.c', 'host' / architecture / 'jmpbuf.S',
   'output/claim.c', 'output/drains.c', 'output/image.c', 'output/notes.c', 'output/spool.c',
   'code/callees.c', 'code/functions.c', 'code/levels.c', 'code/modules.c', 'code/patch.c', 'code/selectors.c',
   'code/sites.c', 'code/symbols.c',

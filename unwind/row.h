@@ -33,3 +33,7 @@ struct ct_container {
 /* Sets at least the columns of the CFA, the frame pointer and the return address, for the instruction that holds this
  * address. Returns false if it finds no row. Context: signal. */
 bool ct_cpu_find_row(uintptr_t address, struct ct_row *row, struct ct_container *container);
+
+/* Reads the rows of some code in this library. If they are not the known ones, it returns false, and so does
+ * ct_cpu_find_row() from then on. Context: signal. */
+bool ct_cpu_check_rows(void);

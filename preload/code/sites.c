@@ -2,6 +2,7 @@
 
 #include "common/base/system.h"
 #include "common/format/trace/events.h"
+#include "common/format/trace/trace.h"
 #include "preload/code/functions.h"
 #include "preload/code/levels.h"
 #include "preload/host/features.h"
@@ -14,6 +15,18 @@ enum {
 
 CT_THREAD_LOCAL struct dl_phdr_info *ct_sites_libunwind_module;
 
+static void check_rows_once(void)
+{
+    static bool is_checked;
+    struct ct_module *own = is_checked ? NULL : ct_module_at((uintptr_t)ct_cpu_check_rows);
+    if (!own)
+        return;
+    ct_sites_libunwind_module = &own->loaded;
+    if (!ct_cpu_check_rows())
+        __atomic_fetch_or(&ct_host_flags, CT_IMAGE_NO_CFI, __ATOMIC_RELAXED);
+    is_checked = true;
+}
+
 static struct ct_site describe(uintptr_t address, uintptr_t key, struct ct_module *module)
 {
     static struct ct_fork_guard libunwind = {.fork_waits = 500};
@@ -22,6 +35,7 @@ static struct ct_site describe(uintptr_t address, uintptr_t key, struct ct_modul
     if (libunwind.is_inside)
         return site;
     ct_fork_guard_enter(&libunwind);
+    check_rows_once();
     ct_sites_libunwind_module = module ? &module->loaded : &no_module;
     site.cfi =
         ct_cfi_find(address, key == CT_SITE_NEXT_INSTRUCTION, ct_module_code_at(module, address), &site.container);

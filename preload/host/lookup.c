@@ -2,8 +2,8 @@
 
 #include "common/base/text.h"
 #include "preload/host/dynamic.h"
+#include "preload/host/objects.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 enum {
@@ -20,8 +20,9 @@ static struct ct_definition definition_at(struct ct_dynamic object, uint32_t ind
     const Elf64_Sym *symbol = (const Elf64_Sym *)ct_dynamic_table(object, DT_SYMTAB) + index;
     const uint16_t *versions = ct_dynamic_table(object, DT_VERSYM);
     int type = ELF64_ST_TYPE(symbol->st_info);
+    bool is_current = !(versions && versions[index] & HIDDEN_VERSION);
     bool is_wanted = query.accepts_any ? type == STT_FUNC || type == STT_GNU_IFUNC
-                                       : type == STT_FUNC && !(versions && versions[index] & HIDDEN_VERSION);
+                                       : (type == STT_FUNC || type == STT_OBJECT) && is_current;
     if (symbol->st_shndx == SHN_UNDEF || !is_wanted ||
         strcmp((const char *)ct_dynamic_table(object, DT_STRTAB) + symbol->st_name, query.name) != 0)
         return (struct ct_definition){0};
@@ -61,32 +62,12 @@ static struct ct_definition find_in(struct ct_dynamic object, const char *name)
     return find(object, (struct query){name, false});
 }
 
-static const struct link_map *own_map(void)
-{
-    const struct link_map *map = _r_debug.r_map;
-    while (map->l_ld != _DYNAMIC)
-        map = map->l_next;
-    return map;
-}
-
-/* The objects that are there at the first look-up, which the constructor makes, are never unloaded. */
-static const struct link_map *next_initial(const struct link_map *map)
-{
-    static const struct link_map *last;
-    if (!last) {
-        const struct link_map *end = map;
-        while (end->l_next)
-            end = end->l_next;
-        last = end;
-    }
-    return map == last ? NULL : map->l_next;
-}
-
 struct ct_definition ct_lookup_next(const char *name)
 {
     struct ct_definition found = {0};
-    const struct link_map *own = own_map();
-    for (const struct link_map *map = next_initial(own); map && !found.address; map = next_initial(map))
+    const struct link_map *own = ct_objects_own();
+    for (const struct link_map *map = ct_objects_next_initial(own); map && !found.address;
+         map = ct_objects_next_initial(map))
         found = find_in(ct_dynamic_of(map), name);
     /* Linked in with -lcalltime, this library can come after the one that it needs. */
     for (const struct link_map *map = own->l_prev; map && map->l_prev && !found.address; map = map->l_prev)
@@ -108,9 +89,21 @@ struct ct_definition ct_lookup_in_libc(const char *name)
     return find_in(ct_dynamic_of(map), name);
 }
 
+uintptr_t ct_lookup_object_finder(void)
+{
+    static bool is_missing;
+    if (__atomic_load_n(&is_missing, __ATOMIC_RELAXED))
+        return 0;
+    uintptr_t real = CT_REAL("_dl_find_object");
+    if (!real)
+        __atomic_store_n(&is_missing, true, __ATOMIC_RELAXED);
+    return real;
+}
+
 bool ct_lookup_object(uintptr_t address, struct dl_find_object *found)
 {
-    return ((__typeof__(_dl_find_object) *)CT_REAL("_dl_find_object"))((void *)address, found) == 0;
+    __typeof__(_dl_find_object) *real = (__typeof__(_dl_find_object) *)ct_lookup_object_finder();
+    return real ? real((void *)address, found) == 0 : ct_objects_find(address, found);
 }
 
 enum closeness {
@@ -180,7 +173,7 @@ struct ct_definition ct_lookup_import(const struct link_map *importer, const cha
 {
     struct ct_definition found = {0};
     const struct link_map *last = NULL;
-    for (const struct link_map *map = _r_debug.r_map; map && !found.address; map = next_initial(last = map))
+    for (const struct link_map *map = _r_debug.r_map; map && !found.address; map = ct_objects_next_initial(last = map))
         if (ct_lookup_may_define(map))
             found = ct_lookup_in(map, name);
     enum closeness best = found.address ? SAME : NOT_FOUND;

@@ -2,6 +2,8 @@
  * dlerror(), and cannot see into a library that was loaded with RTLD_LOCAL. Context: signal, anywhere. */
 #pragma once
 
+#include "common/base/find_object.h"
+
 #include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,7 +17,7 @@ struct ct_definition {
 /* The definition that this library hides, among the libraries that the program started with. */
 struct ct_definition ct_lookup_next(const char *name);
 
-/* libc's own, which no other preloaded library can fake. */
+/* libc's own function or variable, which no other preloaded library can fake. */
 struct ct_definition ct_lookup_in_libc(const char *name);
 
 /* The one that the code at caller would have been bound to, in a library loaded later. Context: normal. */
@@ -29,7 +31,10 @@ struct ct_definition ct_lookup_import(const struct link_map *importer, const cha
 /* False for this library and the vDSO, which only stand in for libc. */
 bool ct_lookup_may_define(const struct link_map *object);
 
-/* The real _dl_find_object(): takes no lock. */
+/* The real _dl_find_object(), or 0 if glibc has none. */
+uintptr_t ct_lookup_object_finder(void);
+
+/* The object that holds an address, on any glibc. Takes no lock, and may leave out dlfo_eh_frame. */
 bool ct_lookup_object(uintptr_t address, struct dl_find_object *found);
 
 /* ct_lookup_next(name), remembered where it is written. */

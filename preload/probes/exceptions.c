@@ -4,6 +4,7 @@
 #include "preload/engine/balance.h"
 #include "preload/engine/slow.h"
 #include "preload/host/environment.h"
+#include "preload/host/objects.h"
 #include "preload/probes/loader.h"
 #include "preload/probes/observe.h"
 #include "preload/probes/values/raised.h"
@@ -151,19 +152,47 @@ static void observe_unwinder(const struct ct_observed_call *call, uintptr_t aske
         ct_thread_raise_flag(ct_self, CT_LANE_UNWOUND);
 }
 
-CT_OBSERVE(_dl_find_object, if (ct_self->fiber) observe_unwinder(call, call->arguments[0]))
+/* An unwinder that looks for this function finds it here even where glibc has none, and must get true answers. */
+CT_OBSERVER(_dl_find_object)
+{
+    if (ct_self->fiber)
+        observe_unwinder(call, call->arguments[0]);
+    return ct_lookup_object_finder() ?: (uintptr_t)ct_objects_find_for_unwinder;
+}
 
 /* For libunwind, while it works for us. The real function takes a loader lock, which a signal or a fork could find
- * held. */
+ * held. A module whose unwind tables have no index stays hidden: libunwind would open its file, through calls at which
+ * the thread can be cancelled. */
 static int iterate_one_module(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
 {
-    return visit(ct_sites_libunwind_module, offsetof(struct dl_phdr_info, dlpi_adds), context);
+    struct dl_phdr_info *module = ct_sites_libunwind_module;
+    for (int i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_GNU_EH_FRAME)
+            return visit(module, offsetof(struct dl_phdr_info, dlpi_adds), context);
+    return 0;
+}
+
+/* A libgcc that was built for a glibc before 2.35 asks dl_iterate_phdr() instead. Its question is a local variable that
+ * starts with the address. A copy that is linked into the program is known by asking about code next to itself. */
+static void observe_old_unwinder(const struct ct_observed_call *call)
+{
+    enum {
+        MOST_FRAME_BYTES = 256,
+        MOST_UNWINDER_BYTES = 32 << 10
+    };
+    uintptr_t question = call->arguments[1];
+    bool is_shared = is_in_shared_unwinder(call->return_address);
+    if (is_shared ? !question : question - ct_cpu_caller_position(call).sp >= MOST_FRAME_BYTES)
+        return;
+    uintptr_t asked_about = *(const uintptr_t *)question;
+    struct ct_range nearby = {call->return_address - MOST_UNWINDER_BYTES, call->return_address + MOST_UNWINDER_BYTES};
+    if (is_shared || ct_range_holds(nearby, asked_about))
+        observe_unwinder(call, asked_about);
 }
 
 CT_OBSERVER(dl_iterate_phdr)
 {
-    /* A libgcc_s that was built for an older glibc asks here instead. Its question starts with the address. */
-    if (ct_self->fiber && is_in_shared_unwinder(call->return_address) && call->arguments[1])
-        observe_unwinder(call, *(const uintptr_t *)call->arguments[1]);
+    if (ct_self->fiber)
+        observe_old_unwinder(call);
     return ct_sites_libunwind_module ? (uintptr_t)iterate_one_module : CT_REAL("dl_iterate_phdr");
 }

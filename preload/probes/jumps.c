@@ -11,7 +11,6 @@ struct transfer {
     struct ct_position from;
     struct ct_position to;
     uintptr_t link; /* the link register at to */
-    int jump_value;
 };
 
 static struct ct_located locate_target(struct ct_thread *thread, const struct transfer *transfer)
@@ -31,25 +30,26 @@ static void land_jump(struct ct_thread *thread, const struct ct_walk *walk)
         ct_frames_end_unwinding(thread->frames, depth, 0);
 }
 
+/* setjmp needs no wrapper: the buffer says where a jump goes, and ct_frames_after_jump() knows the rest. If the buffer
+ * cannot be read, the next hook infers which frames were left. */
 static void jump(struct ct_thread *thread, void *argument)
 {
-    const struct transfer *transfer = argument;
-    ct_balance_settle(thread, transfer->from);
-    struct ct_walk walk = locate_target(thread, transfer).walk;
+    const struct ct_observed_call *call = argument;
+    struct transfer transfer = {.from = ct_cpu_caller_position(call)};
+    ct_balance_settle(thread, transfer.from);
+    if (!ct_glibc_jump_target((const void *)call->arguments[0], &transfer.to))
+        return;
+    struct ct_walk walk = locate_target(thread, &transfer).walk;
     if (ct_environment.settings.values.length)
-        ct_log_jump_value(thread, transfer->jump_value);
+        ct_log_jump_value(thread, (int)call->arguments[1] ?: 1);
     land_jump(thread, &walk);
     /* A jump often ends work that ran against a timer. A stall here is not taken out of the next piece's time. */
     ct_log_drain_early(thread);
 }
 
-/* setjmp needs no wrapper: the buffer says where a jump goes, and ct_frames_after_jump() knows the rest. */
 static void observe_jump(const struct ct_observed_call *call)
 {
-    struct transfer transfer = {.from = ct_cpu_caller_position(call),
-                                .to = ct_cpu_jump_position((const void *)call->arguments[0]),
-                                .jump_value = (int)call->arguments[1] ?: 1};
-    ct_slow_run_if_known(jump, &transfer);
+    ct_slow_run_if_known(jump, (void *)call);
 }
 
 CT_OBSERVE(longjmp, observe_jump(call))

@@ -17,7 +17,8 @@ CT_OBSERVER(pipe2)
     return ct_sites_libunwind_module ? (uintptr_t)refuse_pipe : CT_REAL("pipe2");
 }
 
-/* It blocks signals that are blocked already, and through glibc, which unblocks the one that cancels a thread. */
+/* It blocks signals that are blocked already, and through glibc, which unblocks the one that cancels a thread. From
+ * version 1.8 it calls the second of these. */
 static int keep_mask(void)
 {
     return 0;
@@ -27,4 +28,10 @@ CT_OBSERVER(sigprocmask)
 {
     (void)call;
     return ct_sites_libunwind_module ? (uintptr_t)keep_mask : CT_REAL("sigprocmask");
+}
+
+CT_OBSERVER(pthread_sigmask)
+{
+    (void)call;
+    return ct_sites_libunwind_module ? (uintptr_t)keep_mask : CT_REAL("pthread_sigmask");
 }

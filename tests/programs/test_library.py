@@ -7,12 +7,13 @@ JUMPS = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "setcontext", "sw
 EXCEPTIONS = {"_Unwind_RaiseException", "_Unwind_SetIP", "__cxa_begin_catch", "_dl_find_object"}
 PROCESSES = {"clone", "vfork", "_exit", "_Exit",
              "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve"}
-OTHER_LIBRARIES = {"dlclose", "dl_iterate_phdr", "pipe2", "sigprocmask", "__asan_default_options", "__gmon_start__"}
+OTHER_LIBRARIES = {"dlclose", "dl_iterate_phdr", "pipe2", "sigprocmask", "pthread_sigmask",
+                   "__asan_default_options", "__gmon_start__"}
 
 # A program may replace any of these, and they may be called from a signal handler. The loader's three are called only
 # by the constructor, and libiberty prints numbers with the two of stdio's functions that touch no stream.
 IMPORTS = set("""
-    __cxa_atexit __cxa_finalize __errno_location __register_atfork __stack_chk_fail __stack_chk_guard _setjmp
+    __cxa_atexit __cxa_finalize __errno_location __register_atfork __stack_chk_fail __stack_chk_guard
     getauxval __getauxval pthread_key_create pthread_self pthread_setspecific strerrordesc_np syscall
     __x86_get_cpuid_feature_leaf
     __environ environ __libc_single_threaded __libc_stack_end __progname program_invocation_short_name _r_debug

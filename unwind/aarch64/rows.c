@@ -1,10 +1,10 @@
 /* Reads the CFA, x29 and x30 from an unwind table, in the forms that compilers write. libunwind 1.6 will not do here:
  * it rejects any function that signs its return address, and Debian's opens and maps the module's file at every
  * question, through calls at which the thread can be cancelled. */
+#include "common/base/find_object.h"
 #include "unwind/bytes.h"
 #include "unwind/row.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 enum {
@@ -238,5 +238,11 @@ bool ct_cpu_find_row(uintptr_t address, struct ct_row *row, struct ct_container 
         row->where[number] = (char)machine.state.saves[number - CT_DWARF_FP].where;
         row->value[number] = machine.state.saves[number - CT_DWARF_FP].offset;
     }
+    return true;
+}
+
+/* No other library's layout is involved. */
+bool ct_cpu_check_rows(void)
+{
     return true;
 }

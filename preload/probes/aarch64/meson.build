@@ -1,1 +1,1 @@
-preload_sources += files('../../host/aarch64/jmpbuf.S', 'hooks.S', 'thunks.S')
+preload_sources += files('hooks.S', 'thunks.S')
