@@ -153,16 +153,17 @@ def test_without_dl_find_object_an_unwinder_that_finds_ours_can_throw(work, old_
     work.c("void relay(void (*callback)(void)) { callback(); }", name="librelay.so")
     trace = work.profile(work.cxx("""
         extern "C" NOINLINE void fail() { throw 1; }
+        extern "C" NOINLINE void caught() {}
         int main() {
             REPEAT(2) {
                 void *library = dlopen("./librelay.so", RTLD_NOW);
-                try { ((void (*)(void (*)()))dlsym(library, "relay"))(fail); } catch (int) {}
+                try { ((void (*)(void (*)()))dlsym(library, "relay"))(fail); } catch (int) { caught(); }
                 dlclose(library);
             }
         }
     """, *runtime), env=old_libc)
 
-    assert trace.paths == {"main": 1, "main;relay": 2, "main;relay;fail": 2}
+    assert trace.paths == {"main": 1, "main;relay": 2, "main;relay;fail": 2, "main;caught": 2}
     assert trace.health("unwinder.heuristic")["value"] == 0
 
 
