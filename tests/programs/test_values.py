@@ -236,7 +236,10 @@ def test_with_damaged_debug_info_one_warning_and_timing_goes_on(work, damage):
     run = work.record(app, VALUES="*")
 
     assert (run.status, run.trace.calls) == (0, {"main": 1, "one": 1})
-    assert "no debug info" in run.warning
+    if run.stderr or "remove" in damage:
+        assert "no debug info" in run.warning
+    else:  # libdwarf 0.11 ignores a second section of the same name
+        assert "one(x=0) -> 0" in run.trace.report("--view", "calls")
 
 
 def test_without_the_plug_in_one_warning_and_timing_goes_on(work):

@@ -12,7 +12,8 @@ TIME_LIMIT_S = 60
 @contextlib.contextmanager
 def start(command, folder, env=None, **options):
     """Yields the running command, as leader of a process group that is killed if the block leaves it running."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("CALLTIME_")}
+    # Some versions of pytest give their workers COLUMNS, to which a report would fit its lines.
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("CALLTIME_", "COLUMNS"))}
     defaults = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, errors="replace")
     with subprocess.Popen(
         [str(word) for word in command], cwd=folder, env=inherited | (env or {}), start_new_session=True,
