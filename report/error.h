@@ -13,5 +13,6 @@ enum ct_error {
 };
 
 #define CT_NO_TRACE_ADVICE                                                                                             \
-    "to record a trace, build the program with -finstrument-functions and dynamic linking, and run it with "           \
-    "LD_PRELOAD=libcalltime.so"
+    "Nothing is recorded if the program was built without -finstrument-functions, if it is linked statically "         \
+    "and not dynamically, if LD_PRELOAD=libcalltime.so did not reach it (sudo, env -i and setuid programs drop it), "  \
+    "or if it could not write its output (see its stderr)"

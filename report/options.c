@@ -71,7 +71,7 @@ void ct_options_print_help(FILE *file)
           "  --sort COLUMNS     amounts fall and names rise; a leading + or - sets the way\n"
           "  --top N            show at most N rows; 0 shows all\n"
           "  --columns COLUMNS  names with commas between; a wrong one lists them all\n"
-          "  --weight WEIGHT    for flame graphs: self (nanoseconds, the default), cpu or calls\n"
+          "  --weight WEIGHT    rank and compare by self (wall time, the default) or cpu; folded also takes calls\n"
           "  --by thread|process  keep the calls of each apart\n"
           "  --suggest-filter   print rules for CALLTIME_FILTER that remove most of the overhead\n"
           "  --strict           exit with status 1 if the trace is incomplete\n"
@@ -91,6 +91,7 @@ void ct_options_print_help(FILE *file)
           "Examples:\n"
           "  LD_PRELOAD=libcalltime.so ./app && calltime-report\n"
           "  calltime-report --hide 'std::*' --view tree\n"
+          "  calltime-report --weight cpu\n"
           "  calltime-report --sort p99 --columns calls,p50,p99,max,name\n"
           "  calltime-report --view slowest --function handle_request\n"
           "  calltime-report --view callers --function parse\n"
@@ -275,6 +276,7 @@ bool ct_options_parse(struct ct_options *options, int argc, char **argv, GError 
     options->view = options->bases ? &ct_diff_view : options->view;
     options->format = options->suggests_filter ? &ct_suggested_filter : options->format;
     struct ct_layout *layout = &options->layout;
+    layout->by_cpu = options->weight == CT_WEIGHT_CPU;
     layout->brief = options->format->is_for_people;
     return options->format->render || (!layout->sort && !layout->columns && layout->top == CT_UNKNOWN) ||
            refuse(error, "--sort, --top and --columns do not apply to the format", options->format->name);

@@ -2,6 +2,7 @@
 
 #include "report/error.h"
 #include "report/escape.h"
+#include "report/output.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -96,14 +97,13 @@ static bool write_report(const struct ct_options *options, struct ct_analysis *a
     const struct ct_format *format = options->format;
     if (format->render && !ct_table_fill(table, analysis, error))
         return false;
-    FILE *file = options->output ? fopen(options->output, "we") : out;
-    if (!file)
+    struct ct_report_file output;
+    if (!ct_report_file_open(&output, options->output, out))
         return fail_to_write(options, error);
-    struct ct_destination destination = {file, terminal_width(file)};
+    struct ct_destination destination = {output.file, terminal_width(output.file)};
     bool made =
         format->render ? format->render(table, &destination, error) : format->export(analysis, &destination, error);
-    bool written = !ferror(file);
-    written &= (file == out ? fflush(file) : fclose(file)) == 0;
+    bool written = ct_report_file_close(&output, made);
     /* A closed pipe is not an error: its reader, such as head, wants no more. */
     return made && (written || errno == EPIPE || fail_to_write(options, error));
 }

@@ -1,7 +1,12 @@
 #include "report/words.h"
 
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
+
+enum {
+    MAX_NAMES_LISTED = 8,
+};
 
 struct ct_words ct_words_count(uint64_t count)
 {
@@ -34,4 +39,15 @@ struct ct_words ct_words_duration(uint64_t ns)
     struct ct_words words;
     snprintf(words.chars, sizeof words.chars, "%.*f %s", decimals, value, units[unit]);
     return words;
+}
+
+char *ct_words_list(const GPtrArray *names, const char *after_count)
+{
+    GString *list = g_string_new(NULL);
+    for (guint i = 0; i < MIN(names->len, MAX_NAMES_LISTED); i++)
+        g_string_append_printf(list, "%s%s", i ? ", " : "", (const char *)names->pdata[i]);
+    if (names->len > MAX_NAMES_LISTED)
+        g_string_append_printf(list, " and %s more%s", ct_words_count(names->len - MAX_NAMES_LISTED).chars,
+                               after_count);
+    return g_string_free(list, false);
 }

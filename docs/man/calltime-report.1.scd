@@ -11,7 +11,8 @@ calltime-report - show where the time went in a calltime trace
 # DESCRIPTION
 
 _FILE_ is _out.zst_ by default, and *-* is standard input. Several files are merged; events that two of them share count
-once. If the program is still running, or was killed, its spool is read too, so the report has every call made so far.
+once. If the program is still running, or was killed, its spool is read too, so the report has every call made so far,
+and calls that are still open last until now.
 No input is ever changed.
 
 A function's _total_ time runs from entry to exit, and its _self_ time is that less the totals of its timed callees.
@@ -25,7 +26,8 @@ A function's _total_ time runs from entry to exit, and its _self_ time is that l
 	How to show it: see *FORMATS*.
 
 *-o*, *--output* _FILE_
-	Write to _FILE_ instead of standard output. _FILE_ may not be one of the inputs.
+	Write to _FILE_ instead of standard output. _FILE_ may not be one of the inputs. An old _FILE_ is replaced only
+	once the new report is whole.
 
 *--columns* _A_*,*_B_
 	The columns, in this order; a wrong name lists them all. *\_ns* can be left off, and *ended* stands for all six of
@@ -40,7 +42,8 @@ A function's _total_ time runs from entry to exit, and its _self_ time is that l
 	except in a table: 30 functions, 200 paths, 10 slowest calls, and 50 rows of *callers*, *threads* or *exits*.
 
 *--weight* *self*|*cpu*|*calls*
-	What the numbers in *folded* measure. The default is *self*, in nanoseconds.
+	With *cpu*, every view and export, *--diff* and *--fail-above* rank, take percentages and compare by CPU time. The
+	default, *self*, is time by the clock. *calls* applies only to *folded*.
 
 *--by* *thread*|*process*
 	Report the calls of each thread or process separately.
@@ -86,7 +89,8 @@ These combine, and the first four can be repeated. Globs and durations are as in
 # VIEWS
 
 *functions*
-	Each function's calls and times. The default.
+	Each function's calls and times. The default. Its table leaves out the waiting of threads that did next to nothing
+	while others worked, and says so.
 
 *tree*
 	Each call path.
@@ -98,7 +102,7 @@ These combine, and the first four can be repeated. Globs and durations are as in
 	Each thread and fiber.
 
 *slowest*
-	The longest single calls, with their paths and values.
+	The longest single calls by the clock, with their paths and values.
 
 *calls*
 	Every call, mark and event, in order.
@@ -135,7 +139,7 @@ These combine, and the first four can be repeated. Globs and durations are as in
 	A table has colour only on a terminal, and not if *NO_COLOR* is set or *TERM* is *dumb*.
 
 *TMPDIR*
-	Where input from a pipe is copied before it is read.
+	Where input from a pipe is copied before it is read, and where a report may wait before it replaces an old one.
 
 A read of more than half a second shows its progress if stderr is a terminal. A closed pipe ends the report with no
 message.

@@ -60,7 +60,7 @@ static void write_functions(const struct callgrind_writer *writer, const GArray 
             continue;
         fputc('\n', writer->file);
         uint32_t line = write_function(writer, id, false);
-        fprintf(writer->file, "%u %" PRIu64 "\n", line, tally->self_ns);
+        fprintf(writer->file, "%u %" PRIu64 "\n", line, ct_tally_self_ns(tally, ct_analysis_by_cpu(writer->analysis)));
         for (; next < end; next++) {
             const struct ct_edge *edge = &g_array_index(edges, struct ct_edge, next);
             uint32_t callee_line = write_function(writer, edge->callee, true);
@@ -83,8 +83,9 @@ static void write_header(FILE *file, const struct ct_analysis *analysis)
     fputs("# callgrind format\nversion: 1\ncreator: calltime " CT_VERSION "\n", file);
     write_sentences(file, "Warning", analysis->findings.warnings);
     write_sentences(file, "Note", analysis->findings.notes);
-    fprintf(file, "positions: line\nevent: ns : Wall time (ns)\nevents: ns\nsummary: %" PRIu64 "\n",
-            analysis->totals.sum.self_ns);
+    bool by_cpu = ct_analysis_by_cpu(analysis);
+    fprintf(file, "positions: line\nevent: ns : %s time (ns)\nevents: ns\nsummary: %" PRIu64 "\n",
+            by_cpu ? "CPU" : "Wall", ct_tally_self_ns(&analysis->totals.sum, by_cpu));
 }
 
 /* An edge with no calls is written with one, because viewers add the time of "calls=0" to the caller's self time. */
@@ -105,6 +106,8 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
     g_auto(CtPaths) paths = ct_paths_make(analysis->query);
     if (!ct_analysis_run_paths(analysis, &paths, error))
         return false;
+    if (ct_analysis_by_cpu(analysis))
+        ct_paths_drop_waiting(&paths);
     g_autoptr(GArray) edges = ct_graph_edges(&paths);
     g_array_sort(edges, ct_edge_compare);
     g_autoptr(GPtrArray) labels = ct_labels_make(analysis->query);

@@ -241,8 +241,9 @@ static void write_profile(struct page *page)
     write_sentences(page->file, "notes", analysis->findings.notes);
     fprintf(page->file, "\"duration_ns\":%" PRIu64 ",\"calls\":%" PRIu64 ",",
             ct_trace_elapsed_ns(trace, analysis->totals.summary.end_ns), ct_tally_calls(&analysis->totals.sum));
+    fprintf(page->file, "\"by_cpu\":%d,", ct_analysis_by_cpu(analysis));
     fprintf(page->file, "\"threads\":%u,\"processes\":%u,\"is_partial\":%d,\"program\":", trace->streams->len,
-            trace->images->len, ct_selection_is_partial(&analysis->query->selection));
+            trace->process_count, ct_selection_is_partial(&analysis->query->selection));
     write_text(page->file, ct_program_name(trace));
     fputc('}', page->file);
 }
@@ -285,6 +286,8 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
     bool made = ct_analysis_run_paths(analysis, &page.paths, error) &&
                 fill_table(&page.functions, &ct_functions_view, function_columns, analysis, error) &&
                 fill_table(&page.health, &ct_health_view, health_columns, analysis, error);
+    if (made && ct_analysis_by_cpu(analysis))
+        ct_paths_drop_waiting(&page.paths);
     if (made)
         write_page(&page);
     ct_table_clear(&page.health);

@@ -53,6 +53,9 @@ enum packet_flag {
 
 enum {
     ONLY_SEQUENCE = 1, /* Perfetto drops events that belong to no sequence */
+    /* Perfetto merges whatever shares an id, so an id that is taken is replaced by one that the kernel never gives. */
+    FIRST_SPARE_PID = 1 << 22,
+    FIRST_SPARE_TID = 1 << 23,
 };
 
 static const struct ct_timeline_limits limits = {
@@ -73,6 +76,9 @@ struct perfetto_writer {
     GString *inner;   /* a field of the message */
     uint64_t track;   /* the track that was described last; events go to it */
     uint64_t process_track;
+    uint32_t pid;       /* as Perfetto knows the process that was described last */
+    GHashTable *owners; /* by pid or tid, the first image that had it */
+    bool by_cpu;
 };
 
 static void end_packet(struct perfetto_writer *writer, enum packet_flag flag)
@@ -96,13 +102,38 @@ static void end_track(struct perfetto_writer *writer)
     end_packet(writer, NEEDS_NAMES);
 }
 
-static void describe_process(struct perfetto_writer *writer, const struct ct_image_info *info)
+/* Returns false if another process has the id. */
+static bool claim_id(struct perfetto_writer *writer, const struct ct_traced_image *image, uint32_t id)
 {
-    ct_proto_number(writer->inner, PROCESS_PID, info->pid);
-    append_printable(writer->inner, PROCESS_NAME, ct_path_file_name(info->program));
+    const struct ct_traced_image *owner = g_hash_table_lookup(writer->owners, GUINT_TO_POINTER(id));
+    if (!owner)
+        g_hash_table_insert(writer->owners, GUINT_TO_POINTER(id), (void *)image);
+    return !owner || ct_images_share_ids(owner, image);
+}
+
+/* If the id had to be replaced, the name gives the real one. */
+static void append_name(GString *message, enum perfetto_field field, const char *name, uint32_t id, uint32_t given_id)
+{
+    g_autofree char *text = id == given_id ? g_strdup(name) : g_strdup_printf("%s (%" PRIu32 ")", name, id);
+    append_printable(message, field, text);
+}
+
+static void describe_process(struct perfetto_writer *writer, const struct ct_traced_image *image)
+{
+    const struct ct_image_info *info = &image->info;
+    writer->pid = claim_id(writer, image, info->pid) ? info->pid : FIRST_SPARE_PID + image->process;
+    ct_proto_number(writer->inner, PROCESS_PID, writer->pid);
+    append_name(writer->inner, PROCESS_NAME, ct_path_file_name(info->program), info->pid, writer->pid);
     ct_proto_nest(writer->message, TRACK_PROCESS, writer->inner);
     end_track(writer);
     writer->process_track = writer->track;
+}
+
+static uint32_t tid_for(struct perfetto_writer *writer, const struct ct_stream *stream)
+{
+    if (stream->info.tid == stream->image->info.pid)
+        return writer->pid;
+    return claim_id(writer, stream->image, stream->info.tid) ? stream->info.tid : FIRST_SPARE_TID + stream->index;
 }
 
 static void describe_stack(struct perfetto_writer *writer, const struct ct_stream *stream, uint32_t fiber)
@@ -112,9 +143,10 @@ static void describe_stack(struct perfetto_writer *writer, const struct ct_strea
         ct_proto_text(writer->message, TRACK_NAME, name);
         ct_proto_number(writer->message, TRACK_PARENT, writer->process_track);
     } else {
-        ct_proto_number(writer->inner, THREAD_PID, stream->image->info.pid);
-        ct_proto_number(writer->inner, THREAD_TID, stream->info.tid);
-        append_printable(writer->inner, THREAD_NAME, stream->name);
+        uint32_t tid = tid_for(writer, stream);
+        ct_proto_number(writer->inner, THREAD_PID, writer->pid);
+        ct_proto_number(writer->inner, THREAD_TID, tid);
+        append_name(writer->inner, THREAD_NAME, stream->name, stream->info.tid, tid);
         ct_proto_nest(writer->message, TRACK_THREAD, writer->inner);
     }
     end_track(writer);
@@ -175,6 +207,8 @@ static void begin_call(struct perfetto_writer *writer, const struct ct_slice *ca
         annotate_with_text(writer, "began", call->origin == CT_ORIGIN_INHERITED ? "before the fork" : "earlier");
     if (call->total_ns != call->end_ns - call->start_ns)
         annotate_with_number(writer, "total_ns", call->total_ns);
+    if (writer->by_cpu)
+        annotate_with_number(writer, "cpu_total_ns", call->weight_ns);
     end_event(writer, BEGIN, call->start_ns);
 }
 
@@ -214,7 +248,7 @@ static void write_slices(struct perfetto_writer *writer, const GArray *slices)
         bool starts_track = !i || ct_slice_compare_tracks(slice - 1, slice) != 0;
         end_calls(writer, open_calls, starts_track ? UINT64_MAX : slice->number);
         if (!i || slice[-1].stream->image != slice->stream->image)
-            describe_process(writer, &slice->stream->image->info);
+            describe_process(writer, slice->stream->image);
         if (starts_track)
             describe_stack(writer, slice->stream, slice->fiber);
         if (slice->row == CT_NO_ROW) {
@@ -247,7 +281,10 @@ static void write_trace(FILE *file, const struct ct_analysis *analysis, const GA
     g_autoptr(GString) packet = g_string_new(NULL);
     g_autoptr(GString) message = g_string_new(NULL);
     g_autoptr(GString) inner = g_string_new(NULL);
-    struct perfetto_writer writer = {file, analysis->query, labels, output, packet, message, .inner = inner};
+    g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
+    struct perfetto_writer writer = {file,   analysis->query,  labels,
+                                     output, packet,           message,
+                                     inner,  .owners = owners, .by_cpu = ct_analysis_by_cpu(analysis)};
     end_packet(&writer, CLEARS_NAMES);
     write_sentences(&writer, "calltime warnings", analysis->findings.warnings);
     write_sentences(&writer, "calltime notes", analysis->findings.notes);
@@ -257,7 +294,7 @@ static void write_trace(FILE *file, const struct ct_analysis *analysis, const GA
 static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
 {
     struct ct_timeline timeline;
-    ct_timeline_init(&timeline, limits);
+    ct_timeline_init(&timeline, limits, ct_analysis_by_cpu(analysis));
     bool made = ct_takes_binary(destination, error) && ct_analysis_run(analysis, &timeline.sink, error);
     if (made) {
         ct_timeline_finish(&timeline, &analysis->findings);

@@ -93,19 +93,19 @@ static void write_sample_type(struct pprof_writer *writer, const char *name, con
 }
 
 /* The last type is the one that pprof shows by default. */
-static void write_samples(struct pprof_writer *writer, const struct ct_paths *paths)
+static void write_samples(struct pprof_writer *writer, const struct ct_paths *paths, bool by_cpu)
 {
     write_sample_type(writer, "calls", "count");
-    write_sample_type(writer, "cpu", "nanoseconds");
-    write_sample_type(writer, "wall", "nanoseconds");
+    write_sample_type(writer, by_cpu ? "wall" : "cpu", "nanoseconds");
+    write_sample_type(writer, by_cpu ? "cpu" : "wall", "nanoseconds");
     const struct ct_path *nodes = paths->nodes;
     for (guint i = 1; i < paths->count && !ferror(writer->file); i++) {
         for (guint frame = i; frame; frame = nodes[frame].parent)
             ct_proto_varint(writer->inner, nodes[frame].row);
         ct_proto_nest(writer->message, SAMPLE_LOCATIONS, writer->inner);
         ct_proto_varint(writer->inner, nodes[i].calls);
-        ct_proto_varint(writer->inner, nodes[i].cpu_self_ns);
-        ct_proto_varint(writer->inner, nodes[i].self_ns);
+        ct_proto_varint(writer->inner, by_cpu ? nodes[i].self_ns : nodes[i].cpu_self_ns);
+        ct_proto_varint(writer->inner, by_cpu ? nodes[i].cpu_self_ns : nodes[i].self_ns);
         ct_proto_nest(writer->message, SAMPLE_VALUES, writer->inner);
         end_message(writer, PROFILE_SAMPLE);
     }
@@ -158,7 +158,7 @@ static void write_profile(FILE *file, struct ct_analysis *analysis, const struct
         g_error("out of memory");
 
     string_index(&writer, ""); /* must be the first */
-    write_samples(&writer, paths);
+    write_samples(&writer, paths, ct_analysis_by_cpu(analysis));
     write_mapping(&writer, trace);
     for (uint32_t id = CT_UNKNOWN_ROW; id < labels->len; id++)
         write_function(&writer, ct_query_row(analysis->query, id), labels->pdata[id]);

@@ -172,7 +172,10 @@ static void add_image(struct ct_sink *sink, const struct ct_traced_image *image,
         g_hash_table_insert(writer->records, image->recording, writer->output = g_string_new(NULL));
     writer->record = (struct ct_record){.image = image->id, .clock = image->latest_clock};
     begin_item(writer, CT_RECORD_IMAGE, 0);
-    put(writer, &image->info, image->described ? sizeof image->info : 0);
+    if (image->described) {
+        put(writer, &image->info, sizeof image->info);
+        put(writer, &image->extra, sizeof image->extra);
+    }
     ct_image_each_note(image, put_note, writer);
     put_summary(writer, *summary);
     put_threads(writer, image);

@@ -16,14 +16,14 @@ static struct open_slice *frame_at(const struct ct_timeline *timeline, uint64_t 
     return &g_array_index(timeline->frames, struct open_slice, token);
 }
 
-static uint64_t span_ns(const struct ct_slice *slice)
+static uint64_t weight_ns(const struct ct_slice *call)
 {
-    return slice->end_ns - slice->start_ns;
+    return call->weight_ns;
 }
 
 static int compare_longest_first(const void *left, const void *right)
 {
-    return CT_COMPARE(span_ns(right), span_ns(left));
+    return CT_COMPARE(weight_ns(right), weight_ns(left));
 }
 
 /* Keeps at most count calls. Equal calls go together, so a kept call has its caller, and the cut is one duration. */
@@ -33,8 +33,8 @@ static void drop_shortest(struct ct_timeline *timeline, guint count)
     if (slices->len <= count)
         return;
     g_array_sort(slices, compare_longest_first);
-    timeline->shortest_ns = span_ns(&g_array_index(slices, struct ct_slice, count)) + 1;
-    while (count && span_ns(&g_array_index(slices, struct ct_slice, count - 1)) < timeline->shortest_ns)
+    timeline->shortest_ns = weight_ns(&g_array_index(slices, struct ct_slice, count)) + 1;
+    while (count && weight_ns(&g_array_index(slices, struct ct_slice, count - 1)) < timeline->shortest_ns)
         count--;
     timeline->short_calls += slices->len - count;
     for (guint i = count; i < slices->len; i++)
@@ -87,9 +87,10 @@ static void add_call(struct ct_timeline *timeline, const struct ct_event_place *
         .ending = call->ending,
         .values = call->values,
     };
+    slice.weight_ns = timeline->by_cpu ? call->cpu_total_ns : slice.end_ns - slice.start_ns;
     if (frame->depth > timeline->limits.depth)
         timeline->deep_calls++;
-    else if (span_ns(&slice) < timeline->shortest_ns)
+    else if (weight_ns(&slice) < timeline->shortest_ns)
         timeline->short_calls++;
     else
         keep_call(timeline, &slice);
@@ -134,11 +135,12 @@ static void happen(struct ct_sink *sink, const struct ct_event_place *place, con
     g_array_append_val(timeline->instants, instant);
 }
 
-void ct_timeline_init(struct ct_timeline *timeline, struct ct_timeline_limits limits)
+void ct_timeline_init(struct ct_timeline *timeline, struct ct_timeline_limits limits, bool by_cpu)
 {
     *timeline = (struct ct_timeline){
         .sink = {.enter = enter, .leave = leave, .happen = happen, .wants_values = true},
         .limits = limits,
+        .by_cpu = by_cpu,
         .slices = g_array_new(false, false, sizeof(struct ct_slice)),
         .instants = g_array_new(false, false, sizeof(struct ct_slice)),
         .happenings = g_ptr_array_new_with_free_func(g_free),
@@ -159,6 +161,8 @@ int ct_slice_compare_tracks(const struct ct_slice *a, const struct ct_slice *b)
 {
     const struct ct_traced_image *image_a = a->stream->image;
     const struct ct_traced_image *image_b = b->stream->image;
+    if (image_a->process != image_b->process)
+        return CT_COMPARE(image_a->process, image_b->process);
     if (image_a != image_b)
         return CT_COMPARE(image_a->info.start.ns, image_b->info.start.ns) ?: CT_COMPARE(image_a->id, image_b->id);
     return a->fiber || b->fiber ? CT_COMPARE(a->fiber, b->fiber) : CT_COMPARE(a->stream->number, b->stream->number);
@@ -175,10 +179,10 @@ static void add_notes(const struct ct_timeline *timeline, GPtrArray *notes)
 {
     if (timeline->short_calls)
         CT_SAY(notes,
-               "the timeline leaves out %s shorter than %s ns; --from, --to and "
+               "the timeline leaves out %s shorter than %s ns%s; --from, --to and "
                "--thread make room for them",
                ct_words_quantity(timeline->short_calls, "call", "calls").chars,
-               ct_words_count(timeline->shortest_ns).chars);
+               ct_words_count(timeline->shortest_ns).chars, timeline->by_cpu ? " of CPU time" : "");
     if (timeline->deep_calls)
         CT_SAY(notes, "the timeline leaves out %s more than %u frames deep",
                ct_words_quantity(timeline->deep_calls, "call", "calls").chars, timeline->limits.depth);

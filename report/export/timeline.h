@@ -25,7 +25,8 @@ struct ct_slice {
 
     union {
         struct {
-            uint64_t total_ns; /* less than end_ns - start_ns if the stack was suspended or stalled */
+            uint64_t total_ns;  /* less than end_ns - start_ns if the stack was suspended or stalled */
+            uint64_t weight_ns; /* what it is ranked by */
             enum ct_origin origin;
             enum ct_code ending;
             struct ct_values *values; /* a counted reference, or NULL */
@@ -37,6 +38,7 @@ struct ct_slice {
 struct ct_timeline {
     struct ct_sink sink;
     struct ct_timeline_limits limits;
+    bool by_cpu;    /* the longest calls are those with the most CPU time */
     GArray *slices; /* struct ct_slice; after ct_timeline_finish(), track by track in the order in which they began */
 
     /* Private. */
@@ -52,7 +54,7 @@ struct ct_timeline {
     uint64_t late_instants;
 };
 
-void ct_timeline_init(struct ct_timeline *timeline, struct ct_timeline_limits limits);
+void ct_timeline_init(struct ct_timeline *timeline, struct ct_timeline_limits limits, bool by_cpu);
 void ct_timeline_clear(struct ct_timeline *timeline);
 
 /* After the replay: makes the last cut, sorts the slices, and adds notes on what was left out. */

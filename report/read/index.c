@@ -1,4 +1,5 @@
 /* The first pass over a file: keeps what its small records say, and where its chunks are. */
+#include "report/compare.h"
 #include "report/error.h"
 #include "report/read/notes.h"
 
@@ -77,8 +78,15 @@ static bool add_description(struct ct_traced_image *image, const void *body, siz
     info.host[sizeof info.host - 1] = '\0';
     info.program[sizeof info.program - 1] = '\0';
     add_clock(image, info.end);
-    if (info.state >= image->info.state)
+    struct ct_image_extra extra = {0};
+    if (size_bytes >= sizeof info + sizeof extra)
+        memcpy(&extra, (const char *)body + sizeof info, sizeof extra);
+    if (extra.window_start_ns <= CT_MAX_TIME_NS)
+        image->recording->window_start_ns = MAX(image->recording->window_start_ns, extra.window_start_ns);
+    if (info.state > image->info.state || (info.state == image->info.state && info.end.ns >= image->info.end.ns)) {
         image->info = info;
+        image->extra = extra;
+    }
     ct_notebook_describe(image->notebook, &image->info);
     image->described = true;
     return true;
@@ -107,14 +115,15 @@ static bool add_checkpoint(struct ct_stream *stream, struct ct_extent extent, co
     return true;
 }
 
-/* If the inputs hold several reductions of one image, the one that saw the most events is kept. */
+/* If the inputs hold several reductions of one image, the one that saw the most events, or the latest, is kept. */
 static bool add_summary(struct ct_traced_image *image, const void *body, size_t size_bytes)
 {
     struct ct_summary summary;
     if (size_bytes < sizeof summary)
         return false;
     memcpy(&summary, body, sizeof summary);
-    if (image->reduction && image->reduction->summary.events >= summary.events) {
+    const struct ct_summary *known = image->reduction ? &image->reduction->summary : NULL;
+    if (known && (CT_COMPARE(known->events, summary.events) ?: CT_COMPARE(known->end_ns, summary.end_ns)) >= 0) {
         image->reduction->is_being_read = false;
         return true;
     }
@@ -194,7 +203,7 @@ static bool explain(enum ct_read result, const struct ct_reader *reader, GError 
     else if (result == CT_READ_FAILED)
         g_set_error_literal(error, CT_ERROR, CT_ERROR_INPUT, g_strerror(reader->error));
     else if (result == CT_READ_EMPTY)
-        g_set_error_literal(error, CT_ERROR, CT_ERROR_INPUT, "the file is empty; " CT_NO_TRACE_ADVICE);
+        g_set_error_literal(error, CT_ERROR, CT_ERROR_INPUT, "the file is empty. " CT_NO_TRACE_ADVICE);
     else if (result == CT_READ_FOREIGN)
         g_set_error_literal(error, CT_ERROR, CT_ERROR_INPUT, "not a calltime trace");
     else

@@ -48,7 +48,7 @@ static int open_seekable(const char *path, GError **error)
     int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0) {
-        const char *advice = errno == ENOENT ? "; " CT_NO_TRACE_ADVICE : "";
+        const char *advice = errno == ENOENT ? ". " CT_NO_TRACE_ADVICE : "";
         g_set_error(error, CT_ERROR, CT_ERROR_INPUT, "%s%s", g_strerror(errno), advice);
         return -1;
     }

@@ -35,7 +35,7 @@ static bool add_note(struct ct_trace *trace, struct ct_traced_image *image, cons
         add_restart(trace, image, note, payload);
         return true;
     }
-    if (note->kind < CT_NOTE_MODULE || note->kind > CT_NOTE_SKIPPED_IMPORT)
+    if (note->kind < CT_NOTE_MODULE || note->kind > CT_NOTE_WAITED)
         return true;
     if (!ct_note_is_well_formed(note))
         return false;
@@ -172,6 +172,34 @@ static void list_skipped_imports(struct ct_trace *trace)
     g_array_sort(trace->skipped_imports, compare_imports);
 }
 
+struct name_search {
+    enum ct_unrecorded what;
+    GHashTable *seen;
+    GPtrArray *names;
+};
+
+static void add_unrecorded(const struct ct_note *note, const void *name, void *context)
+{
+    struct name_search *search = context;
+    if (note->kind == CT_NOTE_UNRECORDED && note->value == search->what && g_hash_table_add(search->seen, (void *)name))
+        g_ptr_array_add(search->names, (void *)name);
+}
+
+static void list_unrecorded(const struct ct_trace *trace, enum ct_unrecorded what, GPtrArray *names)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < trace->images->len; i++)
+        ct_image_each_note(trace->images->pdata[i], add_unrecorded, &(struct name_search){what, seen, names});
+    g_ptr_array_sort(names, compare_text);
+}
+
+static void find_last_wait(struct ct_stream *stream)
+{
+    const struct ct_kept_note *waited = ct_notebook_find(stream->image->notebook, CT_NOTE_WAITED, stream->number);
+    stream->waited_ns = waited ? waited->note.value : 0;
+    stream->waited_until_ns = waited ? ct_waited_until_ns(waited) : 0;
+}
+
 bool ct_notes_settle(struct ct_trace *trace, GError **error)
 {
     for (guint i = 0; i < trace->images->len; i++)
@@ -190,5 +218,9 @@ bool ct_notes_settle(struct ct_trace *trace, GError **error)
             g_ptr_array_add(trace->unmatched_rules, rule);
     g_ptr_array_sort(trace->unmatched_rules, compare_text);
     list_skipped_imports(trace);
+    list_unrecorded(trace, CT_UNRECORDED_CHILD, trace->unrecorded_children);
+    list_unrecorded(trace, CT_UNRECORDED_LIBRARY, trace->unrecorded_libraries);
+    for (guint i = 0; i < trace->streams->len; i++)
+        find_last_wait(trace->streams->pdata[i]);
     return true;
 }

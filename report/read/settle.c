@@ -1,13 +1,9 @@
 /* Finishes the index: works out the facts that need every record to have been read. */
 #include "common/format/spool/spool.h"
 #include "report/compare.h"
+#include "report/hash.h"
 #include "report/read/notes.h"
-
-static int compare_images(const void *left, const void *right)
-{
-    return CT_COMPARE((*(struct ct_traced_image *const *)left)->info.start.ns,
-                      (*(struct ct_traced_image *const *)right)->info.start.ns);
-}
+#include "report/read/processes.h"
 
 static int compare_streams(const void *left, const void *right)
 {
@@ -90,7 +86,7 @@ static void start_after_overwritten(GArray *chunks)
 
 static void list_restart_times(struct ct_traced_image *image)
 {
-    g_autoptr(GHashTable) listed = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) listed = ct_u64_table_new(NULL);
     GHashTableIter restarts;
     g_hash_table_iter_init(&restarts, image->restarts);
     for (void *time_ns; g_hash_table_iter_next(&restarts, NULL, &time_ns);)
@@ -151,24 +147,38 @@ static void settle_image(struct ct_trace *trace, struct ct_traced_image *image, 
         uint64_t end_event = last ? last->first_event + last->event_count : 0;
         stream->promised_events = MAX(stream->promised_events, end_event);
         events += end_event;
+        image->input->is_flawed |= stream->info.stray_exits != 0;
     }
     if (image->reduction)
         choose_source(trace, image, events);
     trace->unwritten_calls += image->info.lost_calls;
     bool is_spool_missing = lacks_spool(image);
     trace->damage.missing_spools += is_spool_missing;
-    image->input->is_flawed |= is_spool_missing || image->info.lost_calls;
+    image->input->is_flawed |= is_spool_missing || image->info.lost_calls ||
+                               image->info.flags & (CT_IMAGE_OUT_OF_MEMORY | CT_IMAGE_LOST_CHILD);
+    trace->is_flight_recording |= image->info.ring_bytes != 0;
     if (!trace->start_ns)
         trace->start_ns = image->info.start.ns;
-    const struct ct_traced_image *newest = trace->images->pdata[trace->images->len - 1];
-    trace->has_several_hosts |= image->described && strcmp(image->info.host, newest->info.host) != 0;
+}
+
+static bool has_several_hosts(const struct ct_trace *trace)
+{
+    const char *host = NULL;
+    for (guint i = 0; i < trace->images->len; i++) {
+        const struct ct_traced_image *image = trace->images->pdata[i];
+        if (image->described && host && strcmp(image->info.host, host) != 0)
+            return true;
+        host = image->described ? image->info.host : host;
+    }
+    return false;
 }
 
 bool ct_trace_settle(struct ct_trace *trace, GError **error)
 {
-    g_ptr_array_sort(trace->images, compare_images);
+    ct_processes_settle(trace);
     for (uint32_t i = 0, stream_count = 0; i < trace->images->len; i++)
         settle_image(trace, trace->images->pdata[i], &stream_count);
+    trace->has_several_hosts = has_several_hosts(trace);
     GHashTableIter recordings;
     g_hash_table_iter_init(&recordings, trace->recordings);
     for (void *value; g_hash_table_iter_next(&recordings, NULL, &value);) {

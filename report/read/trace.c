@@ -1,6 +1,7 @@
 #include "report/read/trace.h"
 
 #include "report/error.h"
+#include "report/hash.h"
 #include "report/symbols/sources.h"
 
 #include <inttypes.h>
@@ -71,10 +72,12 @@ struct ct_trace *ct_trace_new(const struct ct_limits *limits)
         .images = g_ptr_array_new_with_free_func(free_image),
         .streams = g_ptr_array_new_with_free_func(free_stream),
         .unmatched_rules = g_ptr_array_new(),
+        .unrecorded_children = g_ptr_array_new(),
+        .unrecorded_libraries = g_ptr_array_new(),
         .skipped_imports = g_array_new(false, false, sizeof(struct ct_skipped_import)),
         .inputs = g_ptr_array_new_with_free_func(close_input),
-        .recordings = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_recording),
-        .images_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
+        .recordings = ct_u64_table_new(free_recording),
+        .images_by_id = ct_u64_table_new(NULL),
         .notebooks = ct_notebooks_new(),
         .signatures = g_ptr_array_new_with_free_func(g_free),
         .fetcher = ct_fetcher_open(),
@@ -95,6 +98,8 @@ void ct_trace_close(struct ct_trace *trace)
     for (guint i = 0; i < trace->skipped_imports->len; i++)
         g_free(g_array_index(trace->skipped_imports, struct ct_skipped_import, i).name);
     g_array_unref(trace->skipped_imports);
+    g_ptr_array_unref(trace->unrecorded_libraries);
+    g_ptr_array_unref(trace->unrecorded_children);
     g_ptr_array_unref(trace->unmatched_rules);
     g_ptr_array_unref(trace->streams);
     g_ptr_array_unref(trace->images);

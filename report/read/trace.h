@@ -52,6 +52,8 @@ struct ct_stream {
     struct ct_stream_info info; /* the latest; zeroes if there is none */
     char name[sizeof((struct ct_stream_info){0}.name) + 1];
     uint64_t promised_events; /* how many it has, by its checkpoints and its last chunk */
+    uint64_t waited_ns;       /* its thread did not run for this much of the time after its last event, */
+    uint64_t waited_until_ns; /* up to this time; 0 if the trace does not say */
     GArray *chunks;           /* struct ct_chunk, by first event; they may overlap */
     GArray *checkpoints;      /* struct ct_checkpoint, earliest first */
 };
@@ -75,15 +77,19 @@ struct ct_reduction {
 struct ct_traced_recording {
     uint64_t id;
     uint64_t lost_calls;
-    uint32_t flags;     /* enum ct_file_flag */
-    char *spool_folder; /* or NULL */
+    uint64_t window_start_ns; /* a flight recording dropped threads or processes that ended up to this time */
+    uint32_t flags;           /* enum ct_file_flag */
+    char *spool_folder;       /* or NULL */
 };
 
 struct ct_traced_image {
     uint64_t id;
     struct ct_traced_recording *recording;
-    struct ct_input *input;    /* the last input that had a record of this image */
-    struct ct_image_info info; /* zeroes unless described; its strings are terminated */
+    struct ct_input *input;      /* the last input that had a record of this image */
+    struct ct_image_info info;   /* zeroes unless described; its strings are terminated */
+    struct ct_image_extra extra; /* zeroes if the first release recorded it */
+    uint32_t process;            /* numbered from 1 as they start; 0 if the image has no streams, and only left notes */
+    bool is_parent;              /* its process started another that was recorded */
     bool described;
     bool has_chunks;
     struct ct_clock_pair latest_clock;
@@ -105,6 +111,12 @@ struct ct_skipped_import {
     unsigned reasons; /* a bit for each enum ct_skip_reason; bit 0 for those that this reader does not know */
 };
 
+/* An import that is unsafe to wrap has no row, so it makes no count too low. */
+static inline bool ct_import_lacks_calls(const struct ct_skipped_import *import)
+{
+    return import->reasons != 1U << CT_SKIP_UNSAFE;
+}
+
 /* Damage that was found while the files were indexed. */
 struct ct_damage {
     uint64_t cut_files;
@@ -118,16 +130,21 @@ struct ct_trace {
     struct ct_limits limits;
     struct ct_catalog *catalog;
     GPtrArray *inputs;
-    GPtrArray *images;          /* by start time */
-    GPtrArray *streams;         /* of all images, image by image */
-    GPtrArray *unmatched_rules; /* their text */
-    GArray *skipped_imports;    /* by name, each once */
+    GPtrArray *images;              /* process by process, and then those of no process */
+    GPtrArray *streams;             /* of all images, image by image */
+    GPtrArray *unmatched_rules;     /* their text */
+    GPtrArray *unrecorded_children; /* these two hold names, sorted and each once */
+    GPtrArray *unrecorded_libraries;
+    GArray *skipped_imports; /* by name, each once */
     struct ct_damage damage;
     uint64_t start_ns;        /* CLOCK_MONOTONIC when the first image started */
     uint64_t unwritten_calls; /* calls whose entries the recorder could not keep */
     uint32_t flags;           /* enum ct_file_flag, of any recording */
     uint64_t stored_events;
+    uint32_t process_count;
+    bool has_shared_pids;
     bool has_several_hosts;
+    bool is_flight_recording;
     bool has_values;        /* some function has a signature */
     GHashTable *recordings; /* by id */
 
@@ -148,6 +165,14 @@ void ct_trace_close(struct ct_trace *trace);
 struct ct_trace *ct_trace_new(const struct ct_limits *limits);
 bool ct_trace_add_records(struct ct_trace *trace, int fd, const char *name, GError **error);
 bool ct_trace_settle(struct ct_trace *trace, GError **error);
+
+/* Whether an id or a name that both images have stands for one thing. The first release did not say which images were
+ * one process, so there the id alone decides. */
+static inline bool ct_images_share_ids(const struct ct_traced_image *a, const struct ct_traced_image *b)
+{
+    return a->process == b->process ||
+           (!a->extra.pid_namespace && !b->extra.pid_namespace && strcmp(a->info.host, b->info.host) == 0);
+}
 
 /* The times that reports show count from the trace's start. */
 static inline uint64_t ct_trace_elapsed_ns(const struct ct_trace *trace, uint64_t time_ns)

@@ -1,5 +1,7 @@
 #include "report/reduce/fibers.h"
 
+#include "report/hash.h"
+
 /* A visit that starts with an empty stack waits for no other, so one fiber can have several stacks parked. */
 struct parked {
     uint64_t key;
@@ -18,7 +20,7 @@ struct ct_fibers {
 struct ct_fibers *ct_fibers_open(void)
 {
     struct ct_fibers *fibers = g_new0(struct ct_fibers, 1);
-    fibers->by_visit = g_hash_table_new(g_int64_hash, g_int64_equal);
+    fibers->by_visit = ct_u64_table_new(NULL);
     fibers->latest_by_fiber = g_hash_table_new(NULL, NULL);
     return fibers;
 }
@@ -41,6 +43,8 @@ void ct_fibers_close(struct ct_fibers *fibers, uint64_t end_ns)
     for (struct parked *parked; (parked = g_queue_peek_head(&fibers->all));) {
         if (parked->still_running)
             ct_stack_outlast(parked->stack, end_ns);
+        else
+            ct_stack_stay_suspended(parked->stack, end_ns);
         ct_stack_close(unpark(fibers, parked));
     }
     g_hash_table_unref(fibers->latest_by_fiber);

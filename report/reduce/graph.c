@@ -39,6 +39,7 @@ GArray *ct_graph_edges(const struct ct_paths *paths)
         struct ct_edge *edge = edge_into(set, nodes, node);
         edge->calls += node->calls;
         edge->self_ns += node->self_ns;
+        edge->cpu_self_ns += node->cpu_self_ns;
         edge->outermost_ns += is_recursive[index] ? 0 : node->total_ns;
         edge->is_recursive |= is_recursive[index];
         if (!edge->open_calls++) {

@@ -32,8 +32,8 @@ void ct_ledger_open(struct ct_ledger *ledger, struct ct_query *query, struct ct_
         .totals = totals,
         .sinks = sinks,
         .selection = selection,
-        .cuts_stacks = ct_selection_cuts_stacks(selection),
-        .from_ns = selection->from_ns ? trace->start_ns + selection->from_ns : 0,
+        .cuts_stacks = ct_selection_cuts_stacks(selection) || query->window_start_ns,
+        .from_ns = selection->from_ns ? trace->start_ns + selection->from_ns : query->window_start_ns,
         .to_ns = selection->to_ns ? trace->start_ns + selection->to_ns : UINT64_MAX,
         .used_functions = g_array_new(false, false, sizeof(uint32_t)),
         .used_rows = g_array_new(false, false, sizeof(uint32_t)),
@@ -72,6 +72,7 @@ void ct_account_release(struct ct_account *account, uint32_t row)
 static void file_account(struct ct_ledger *ledger, uint32_t row)
 {
     struct ct_account *account = &ledger->accounts[row];
+    account->tally.open_at_exit = ct_ledger_saw_exit(ledger) ? account->tally.ended[CT_END_UNFINISHED] : 0;
     ct_totals_add_tally(ledger->totals, ledger->image, row, &account->tally);
     for (struct ct_sink *const *sink = ledger->sinks; *sink; sink++)
         if ((*sink)->add_part)
@@ -97,14 +98,14 @@ void ct_ledger_begin_image(struct ct_ledger *ledger, const struct ct_traced_imag
         ledger->rows[g_array_index(ledger->used_functions, uint32_t, i)] = CT_NO_ROW;
     g_array_set_size(ledger->used_functions, 0);
     ledger->image = image;
-    ledger->summary = (struct ct_summary){0};
+    ledger->summary = (struct ct_summary){.window_start_ns = image->recording->window_start_ns};
 }
 
 void ct_ledger_end_image(struct ct_ledger *ledger)
 {
     const struct ct_summary *summary = &ledger->summary;
     ct_ledger_turn_to(ledger, NULL);
-    ct_totals_add_summary(ledger->totals, summary);
+    ct_totals_end_image(ledger->totals, ledger->image, summary);
     if (summary->damaged_chunks || summary->gaps || summary->imbalances)
         g_hash_table_add(ledger->totals->flawed_inputs, ledger->image->input);
     for (struct ct_sink *const *sink = ledger->sinks; *sink; sink++)

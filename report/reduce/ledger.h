@@ -41,7 +41,7 @@ struct ct_ledger {
 
     const struct ct_selection *selection;
     bool cuts_stacks;
-    uint64_t from_ns; /* the selection's, on the clock of the events */
+    uint64_t from_ns; /* the selection's or the window's, on the clock of the events */
     uint64_t to_ns;
 
     const struct ct_traced_image *image;
@@ -71,6 +71,12 @@ void ct_ledger_end_image(struct ct_ledger *ledger);
 static inline bool ct_ledger_takes_sums(const struct ct_ledger *ledger)
 {
     return !ledger->sinks_need_each_call && !ledger->cuts_stacks && !ledger->image->restart_times_ns->len;
+}
+
+/* Whether the image ended by exit or exec, and no gap explains its unfinished calls. */
+static inline bool ct_ledger_saw_exit(const struct ct_ledger *ledger)
+{
+    return ledger->image->info.state == CT_IMAGE_EXITED && !ledger->summary.gaps;
 }
 
 /* Files the current stream's accounts. Whatever is booked afterwards belongs to this stream. */

@@ -124,6 +124,14 @@ void ct_paths_sum(struct ct_paths *paths)
     }
 }
 
+void ct_paths_drop_waiting(struct ct_paths *paths)
+{
+    for (struct ct_path *node = paths->nodes; node < paths->nodes + paths->count; node++) {
+        node->self_ns = node->cpu_self_ns;
+        node->total_ns = node->cpu_total_ns;
+    }
+}
+
 bool *ct_paths_find_recursion(const struct ct_paths *paths)
 {
     const struct ct_path *nodes = paths->nodes;

@@ -44,6 +44,9 @@ uint32_t ct_paths_add(struct ct_paths *paths, uint32_t parent, const struct ct_s
 /* Call this after the replay. It works out the totals, and links each used node to its parent. */
 void ct_paths_sum(struct ct_paths *paths);
 
+/* Puts the CPU times of a summed tree in place of its wall times, for a format that has only one kind. */
+void ct_paths_drop_waiting(struct ct_paths *paths);
+
 /* These two need ct_paths_sum() first. A path is unused if no call was kept on it or beneath it. */
 static inline bool ct_path_is_used(const struct ct_path *node)
 {

@@ -32,11 +32,18 @@ static void match_stack(struct ct_player *player, struct ct_operands operands, b
     ct_stack_match(player->current, depth, operands.codes + STACK_OPERANDS, operands.count - STACK_OPERANDS, origin);
 }
 
+/* Whether frames that the stream has not entered came through a fork. A flight recording may not name the parent. */
+static bool inherits_frames(const struct ct_player *player)
+{
+    const struct ct_image_info *info = &player->ledger->image->info;
+    return (info->parent_image || info->ring_bytes) && !player->has_missed_events;
+}
+
 static void enter_own_stack(struct ct_player *player, struct ct_operands operands)
 {
     const struct ct_image_info *info = &player->ledger->image->info;
     bool followed = player->own && !player->own_is_stale;
-    bool inherited = !player->own && info->parent_image && !player->has_missed_events;
+    bool inherited = !player->own && inherits_frames(player);
     bool from_fork = inherited && !player->has_begun && ct_operand(operands, 2);
     player->current = player->own = player->own ?: ct_stack_open(player->ledger, 0);
     player->own_is_stale = false;
@@ -52,15 +59,16 @@ static bool enter_fiber(struct ct_player *player, struct ct_operands operands, b
     uint32_t visit = ct_operand(operands, 1);
     bool has_frames = ct_operand(operands, 2) != 0;
     struct ct_call_stack *stack = has_frames ? ct_fibers_take(player->fibers, fiber, visit) : NULL;
-    bool followed = stack != NULL;
+    bool followed = stack && !stack->may_lack_events && !player->is_after_gap;
     if (!stack && has_frames && visit != 1 && !insist) {
         player->visit_key = ct_visit_key(fiber, visit);
         return false;
     }
     if (!stack && has_frames)
         stack = ct_fibers_take_older(player->fibers, fiber, visit);
-    bool inherited = !stack && visit == 1 && player->ledger->image->info.parent_image && !player->has_missed_events;
+    bool inherited = !stack && visit == 1 && inherits_frames(player);
     player->current = stack ?: ct_stack_open(player->ledger, fiber);
+    player->current->may_lack_events = false;
     player->visit = visit;
     ct_stack_resume(player->current, player->cursor.stream, player->now_ns);
     match_stack(player, operands, followed, inherited ? CT_ORIGIN_INHERITED : CT_ORIGIN_EARLIER);
@@ -81,6 +89,7 @@ static bool switch_stack(struct ct_player *player, struct ct_operands operands, 
     if (!fiber)
         enter_own_stack(player, operands);
     player->has_begun = true;
+    player->is_after_gap = false;
     return true;
 }
 
@@ -220,7 +229,7 @@ static void step_over_gap(struct ct_player *player)
         summary->window_start_ns = MAX(summary->window_start_ns, events->times_ns[MIN(2, events->count - 1)]);
     else
         summary->gaps++;
-    player->has_missed_events = player->own_is_stale = true;
+    player->has_missed_events = player->is_after_gap = player->own_is_stale = true;
     /* The rest of this visit is lost. An older visit number keeps the next visit from resuming the stack as is. */
     if (player->current && player->current != player->own)
         player->visit -= 2;
@@ -235,6 +244,8 @@ static void finish_stream(struct ct_player *player)
     player->ledger->summary.gaps += is_short && !stream->image->info.ring_bytes;
     player->is_cut_short = is_short || stream->image->info.state == CT_IMAGE_STARTED;
     player->is_finished = true;
+    if (player->current)
+        player->current->may_lack_events = true;
     player->now_ns = player->cursor.floor_ns;
     ct_cursor_put_away(&player->cursor, player->ledger);
     player->cursor.events.count = player->cursor.index = 0;
@@ -266,6 +277,8 @@ void ct_player_close(struct ct_player *player, uint64_t end_ns)
         leave_current(player, false);
     if (player->current && player->current->depth && !player->is_cut_short)
         ct_stack_outlast(player->current, end_ns);
+    else if (player->own && !player->own_is_stale && !player->is_cut_short)
+        ct_stack_stay_suspended(player->own, end_ns);
     if (player->own)
         ct_stack_close(player->own);
     ct_cursor_put_away(&player->cursor, player->ledger);

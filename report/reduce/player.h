@@ -16,6 +16,7 @@ struct ct_player {
     bool has_begun;
     bool is_finished;
     bool has_missed_events;
+    bool is_after_gap; /* the next STACK may be from the middle of a visit */
     bool own_is_stale; /* events were missed since it was last seen */
     bool is_cut_short; /* the stream ends before its thread did */
 

@@ -28,7 +28,8 @@ uint32_t ct_query_add_label(struct ct_query *query, const char *name)
     return row->id;
 }
 
-static uint32_t add_group_row(struct ct_query *query, const struct ct_stream *stream)
+/* owners has the first image to use each label. Any other process that would share it adds its number. */
+static uint32_t add_group_row(struct ct_query *query, const struct ct_stream *stream, GHashTable *owners)
 {
     const struct ct_image_info *info = &stream->image->info;
     bool by_thread = query->selection.by == CT_BY_THREAD;
@@ -36,7 +37,14 @@ static uint32_t add_group_row(struct ct_query *query, const struct ct_stream *st
     g_autofree char *name = g_strdup_printf(
         "(%s %" PRIu32 " %s%s%s)", by_thread ? "thread" : "process", by_thread ? stream->info.tid : info->pid,
         by_thread ? stream->name : info->program, has_host ? " on " : "", has_host ? info->host : "");
-    return ct_query_add_label(query, name);
+    uint32_t row = ct_query_add_label(query, name);
+    const struct ct_traced_image *owner = g_hash_table_lookup(owners, GUINT_TO_POINTER(row));
+    if (!owner)
+        g_hash_table_insert(owners, GUINT_TO_POINTER(row), (void *)stream->image);
+    if (!owner || ct_images_share_ids(owner, stream->image))
+        return row;
+    g_autofree char *numbered = g_strdup_printf("%.*s #%u)", (int)strlen(name) - 1, name, stream->image->process);
+    return ct_query_add_label(query, numbered);
 }
 
 struct ct_query *ct_query_open(const struct ct_trace *trace, const struct ct_selection *selection, GError **error)
@@ -58,8 +66,9 @@ struct ct_query *ct_query_open(const struct ct_trace *trace, const struct ct_sel
     for (uint32_t id = 0; id < ct_catalog_row_count(trace->catalog); id++)
         g_ptr_array_add(query->rows, ct_catalog_row(trace->catalog, id));
     g_array_set_size(query->matches, query->rows->len);
+    g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
     for (guint i = 0; selection->by && i < trace->streams->len; i++)
-        query->group_rows[i] = add_group_row(query, trace->streams->pdata[i]);
+        query->group_rows[i] = add_group_row(query, trace->streams->pdata[i], owners);
     return query;
 }
 

@@ -134,6 +134,8 @@ void ct_reduced_replay(struct ct_ledger *ledger)
         return;
     }
     ledger->summary = reduction->summary;
+    ledger->summary.window_start_ns =
+        MAX(reduction->summary.window_start_ns, ledger->image->recording->window_start_ns);
     ledger->summary.cut_files = ledger->summary.unreadable_spools = 0; /* the trace has counted them */
     g_autoptr(GArray) tokens = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), ledger->sink_count);
     for (guint i = 0; i < reduction->records->len && !ct_ledger_is_stopped(ledger); i++)

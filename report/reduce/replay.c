@@ -2,6 +2,7 @@
 #include "report/reduce/replay.h"
 
 #include "report/compare.h"
+#include "report/hash.h"
 #include "report/reduce/player.h"
 #include "report/reduce/reduced.h"
 
@@ -59,7 +60,7 @@ static void take_turn(struct schedule *schedule, struct turn *turn, bool insist)
 
 static void play_streams(struct turn *turns, size_t count)
 {
-    g_autoptr(GHashTable) by_visit = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) by_visit = ct_u64_table_new(NULL);
     g_autoptr(GSequence) by_time = g_sequence_new(NULL);
     struct schedule schedule = {G_QUEUE_INIT, by_visit, by_time};
     for (size_t i = 0; i < count; i++)
@@ -84,7 +85,7 @@ static void replay_image(struct ct_ledger *ledger, const struct ct_traced_image 
         turns[i].player = (struct ct_player){ledger, fibers, .cursor = {.stream = image->streams->pdata[i]}};
     play_streams(turns, count);
 
-    uint64_t end_ns = image->timebase.tick_ns ? MAX(image->info.end.ns, image->latest_clock.ns) : 0;
+    uint64_t end_ns = image->process && image->timebase.tick_ns ? MAX(image->info.end.ns, image->latest_clock.ns) : 0;
     for (size_t i = 0; i < count; i++)
         end_ns = MAX(end_ns, turns[i].player.now_ns);
     for (size_t i = 0; i < count; i++) {

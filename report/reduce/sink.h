@@ -16,7 +16,8 @@ struct ct_event_place {
     uint32_t depth; /* how many frames are open, with the one that is being entered or left */
     uint32_t row;   /* of the top frame, or CT_NO_ROW */
     uint64_t time_ns;
-    uint64_t age_ns; /* the stack's own clock, which stops during stalls and while another stack is current */
+    uint64_t age_ns;     /* the stack's own clock, which stops during stalls and while another stack is current */
+    uint64_t cpu_age_ns; /* likewise, and it also stops while the thread is not running */
 };
 
 enum ct_origin {
@@ -28,8 +29,10 @@ enum ct_origin {
 struct ct_call {
     enum ct_origin origin;
     enum ct_code ending;
-    bool kept;           /* if not, it was too short or came before a restart, and its time is its caller's */
-    uint64_t restart_ns; /* if it was open at this time, it counts from here */
+    bool kept;            /* if not, it was too short or came before a restart, and its time is its caller's */
+    bool is_open_at_exit; /* it is unfinished only because its process exited in the ordinary way */
+    uint64_t restart_ns;  /* if it was open at this time, it counts from here */
+    uint64_t elapsed_ns;  /* by the clock, with suspensions and stalls */
     uint64_t total_ns;
     uint64_t self_ns;
     uint64_t cpu_total_ns;

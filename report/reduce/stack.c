@@ -22,6 +22,7 @@ static inline struct ct_event_place place_of(const struct ct_call_stack *stack)
         .row = shown ? g_array_index(shown, uint32_t, shown->len - 1) : stack->frames[stack->depth].row,
         .time_ns = shown ? stack->watched_until_ns : stack->now_ns,
         .age_ns = age_ns(stack),
+        .cpu_age_ns = age_ns(stack) - stack->off_cpu_ns,
     };
 }
 
@@ -142,8 +143,8 @@ void ct_stack_push(struct ct_call_stack *stack, uint32_t function, enum ct_origi
     bool is_watched = watch(stack);
     stack->overhead_ps += is_watched ? ledger->image->hook_ps : 0;
     uint32_t row = ct_ledger_row(ledger, function);
-    stack->frames[++stack->depth] = (struct ct_call_frame){row, MIN(function, CT_UNLISTED_FUNCTION), !is_watched,
-                                                           origin, .start = ct_stack_clocks(stack)};
+    stack->frames[++stack->depth] = (struct ct_call_frame){
+        row, MIN(function, CT_UNLISTED_FUNCTION), !is_watched, origin, stack->now_ns, .start = ct_stack_clocks(stack)};
     if (stack->pairing)
         ct_pairing_enter(stack->pairing, stack->depth, function);
     if (!ledger->cuts_stacks)
@@ -155,6 +156,17 @@ void ct_stack_push(struct ct_call_stack *stack, uint32_t function, enum ct_origi
 static inline uint64_t less_callees(uint64_t total, uint64_t callees)
 {
     return total - ((int64_t)callees < 0 ? 0 : MIN(callees, total));
+}
+
+/* It is never below the total, though the clocks of two threads that ran a fiber may disagree. */
+static uint64_t elapsed_ns(const struct ct_call_stack *stack, const struct ct_call_frame *frame,
+                           const struct ct_call *call)
+{
+    uint64_t start_ns = MAX(frame->entered_ns, stack->ledger->from_ns);
+    uint64_t end_ns = MAX(stack->now_ns, stack->suspended_until_ns);
+    start_ns = MAX(start_ns, call->restart_ns);
+    end_ns = MIN(end_ns, stack->ledger->to_ns);
+    return end_ns > start_ns + call->total_ns ? end_ns - start_ns : call->total_ns;
 }
 
 static struct ct_call call_of(const struct ct_call_stack *stack, const struct ct_call_frame *frame, enum ct_code ending)
@@ -212,6 +224,8 @@ static void end_call(struct ct_call_stack *stack, struct ct_call_frame *frame, e
     call.values = values;
     book_call(stack, frame, &call);
 
+    call.elapsed_ns = elapsed_ns(stack, frame, &call);
+    call.is_open_at_exit = ending == CT_END_UNFINISHED && ct_ledger_saw_exit(ledger);
     size_t count = stack->tokens ? ledger->sink_count : 0;
     struct ct_event_place place = place_of(stack);
     for (size_t i = 0; i < count; i++)
@@ -329,10 +343,25 @@ void ct_stack_wait(struct ct_call_stack *stack, uint64_t time_ns, uint64_t off_c
 
 void ct_stack_outlast(struct ct_call_stack *stack, uint64_t end_ns)
 {
-    ct_ledger_turn_to(stack->ledger, stack->stream);
+    const struct ct_stream *stream = stack->stream;
+    ct_ledger_turn_to(stack->ledger, stream);
+    if (stream->waited_until_ns > stack->now_ns && end_ns > stack->now_ns) {
+        uint64_t noted_ns = stream->waited_until_ns - stack->now_ns;
+        uint64_t until_ns = MIN(stream->waited_until_ns, end_ns);
+        ct_stack_wait(stack, until_ns,
+                      (unsigned __int128)MIN(stream->waited_ns, noted_ns) * (until_ns - stack->now_ns) / noted_ns);
+    }
     uint64_t before_ns = age_ns(stack);
     ct_stack_wait(stack, end_ns, UINT64_MAX);
     stack->ledger->summary.unsampled_ns += age_ns(stack) - before_ns;
+}
+
+/* If later events are missing, the stack may have been resumed in them. */
+void ct_stack_stay_suspended(struct ct_call_stack *stack, uint64_t end_ns)
+{
+    const struct ct_summary *summary = &stack->ledger->summary;
+    if (!summary->gaps && stack->now_ns >= summary->window_start_ns)
+        stack->suspended_until_ns = end_ns;
 }
 
 void ct_stack_match(struct ct_call_stack *stack, uint32_t depth, const uint32_t *listed, uint32_t listed_count,

@@ -25,6 +25,7 @@ struct ct_call_frame {
     uint32_t function : 29;
     uint32_t is_hidden : 1; /* by the selection, for good or until the stack is next watched */
     uint32_t origin : 2;    /* enum ct_origin */
+    uint64_t entered_ns;
     struct ct_clocks start;
     struct ct_clocks callees; /* the totals of its kept callees; after a restart, less what they had before it */
 };
@@ -47,8 +48,10 @@ struct ct_call_stack {
     uint64_t idle_ns; /* now_ns less this, modulo 2^64, is the stack's own clock */
     uint64_t overhead_ps;
     uint64_t off_cpu_ns;
+    uint64_t suspended_until_ns; /* 0 unless it was still suspended when its image ended */
     guint next_restart;
 
+    bool may_lack_events; /* its last visit ran past the end of a stream, which was copied while its thread ran on */
     bool is_on_selected_stream;
     /* These are used only if the selection cuts stacks. */
     bool was_watched;
@@ -83,8 +86,12 @@ void ct_stack_skip(struct ct_call_stack *stack, uint64_t time_ns);
 /* Advances over a gap, for some of which the thread was not running. */
 void ct_stack_wait(struct ct_call_stack *stack, uint64_t time_ns, uint64_t off_cpu_ns);
 
-/* Advances beyond the thread's last event. The trace does not say whether it ran then, so this adds no CPU time. */
+/* Advances beyond the thread's last event. That adds CPU time only as far as the trace says how long the thread waited.
+ */
 void ct_stack_outlast(struct ct_call_stack *stack, uint64_t end_ns);
+
+/* For a stack that was not resumed before its image ended. Its calls' elapsed times run on, and their totals do not. */
+void ct_stack_stay_suspended(struct ct_call_stack *stack, uint64_t end_ns);
 
 /* Recursion is counted for each stack. An account holds the count of the stack that used it last, which spares each
  * call a look-up, and a switch of stacks any work that grows with their depth. */

@@ -17,6 +17,7 @@ void ct_tally_add(struct ct_tally *into, const struct ct_tally *from)
         into->ended[i] += from->ended[i];
     into->counted_calls += from->counted_calls;
     into->earlier_calls += from->earlier_calls;
+    into->open_at_exit += from->open_at_exit;
     into->off_cpu_self_ns += from->off_cpu_self_ns;
     into->off_cpu_total_ns += from->off_cpu_total_ns;
     ct_histogram_merge(&into->durations, &from->durations);

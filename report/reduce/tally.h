@@ -4,6 +4,8 @@
 #include "common/format/trace/events.h"
 #include "report/reduce/histogram.h"
 
+#include <stdbool.h>
+
 /* Start with zeroes. */
 struct ct_tally {
     uint64_t self_ns;
@@ -13,6 +15,7 @@ struct ct_tally {
     uint64_t ended[CT_END_KINDS]; /* the timed calls */
     uint64_t counted_calls;       /* the calls that were only counted */
     uint64_t earlier_calls;       /* timed calls of CT_ORIGIN_EARLIER */
+    uint64_t open_at_exit;        /* the unfinished calls of processes that exited in the ordinary way */
     uint64_t off_cpu_self_ns;     /* the parts of self_ns and total_ns for which the thread was not running */
     uint64_t off_cpu_total_ns;
     struct ct_histogram durations; /* the totals of the timed calls, unless the selection skips them */
@@ -45,6 +48,17 @@ static inline uint64_t ct_tally_cpu_self_ns(const struct ct_tally *tally)
 static inline uint64_t ct_tally_cpu_total_ns(const struct ct_tally *tally)
 {
     return tally->total_ns - tally->off_cpu_total_ns;
+}
+
+/* The times that --weight chooses. */
+static inline uint64_t ct_tally_self_ns(const struct ct_tally *tally, bool by_cpu)
+{
+    return by_cpu ? ct_tally_cpu_self_ns(tally) : tally->self_ns;
+}
+
+static inline uint64_t ct_tally_total_ns(const struct ct_tally *tally, bool by_cpu)
+{
+    return by_cpu ? ct_tally_cpu_total_ns(tally) : tally->total_ns;
 }
 
 /* Each overhead is capped at the CPU time that it is part of. */

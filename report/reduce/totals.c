@@ -1,5 +1,11 @@
 #include "report/reduce/totals.h"
 
+enum {
+    /* Generous bounds on the CPU time that loading a program, or starting and ending a thread, takes outside calls. */
+    IMAGE_START_UP_NS = 5000000,
+    THREAD_START_UP_NS = 500000,
+};
+
 void ct_totals_clear(struct ct_totals *totals)
 {
     for (uint32_t row = 0; row < totals->row_count; row++)
@@ -19,7 +25,7 @@ static void widen(struct ct_extremes *range, bool is_first)
 
 static void end_process(struct ct_spread *spread)
 {
-    if (!spread->image)
+    if (!spread->process)
         return;
     spread->total.latest_ns = MAX(spread->total.latest_ns, spread->self.latest_ns);
     widen(&spread->self, !spread->processes);
@@ -34,19 +40,49 @@ void ct_totals_add_tally(struct ct_totals *totals, const struct ct_traced_image 
         return;
     ct_tally_add(&totals->tallies[row], tally);
     totals->hooks_ps += 2 * image->hook_ps * ct_tally_timed_calls(tally);
-    totals->processes += totals->image != image;
-    totals->image = image;
+    totals->image_cpu_ns += ct_tally_cpu_self_ns(tally);
+    totals->processes += totals->process != image->process;
+    totals->process = image->process;
 
     struct ct_spread *spread = &totals->spreads[row];
-    if (spread->image != image)
+    if (spread->process != image->process) {
         end_process(spread);
-    spread->image = image;
+        spread->childless_processes += !image->is_parent;
+        totals->has_peers |= spread->childless_processes > 1;
+    }
+    spread->process = image->process;
     spread->self.latest_ns += tally->self_ns;
     spread->total.latest_ns += tally->total_ns;
 }
 
-void ct_totals_add_summary(struct ct_totals *totals, const struct ct_summary *summary)
+/* The process's CPU time can be set against its calls only if they are all there, with their own CPU times. */
+static bool knows_unseen_cpu(const struct ct_traced_image *image, const struct ct_summary *summary)
 {
+    return image->extra.cpu_ns && !(image->info.flags & CT_IMAGE_NO_CPU_CLOCK) && !image->info.ring_bytes &&
+           !image->restart_times_ns->len && image->timebase.tick_ns && !summary->gaps && !summary->damaged_chunks &&
+           !image->info.lost_calls && !image->recording->lost_calls;
+}
+
+static void add_unseen_cpu(struct ct_totals *totals, const struct ct_traced_image *image,
+                           const struct ct_summary *summary)
+{
+    if (!knows_unseen_cpu(image, summary)) {
+        totals->unseen.unknown_images++;
+        return;
+    }
+    uint64_t unseen_ns = image->extra.cpu_ns - MIN(totals->image_cpu_ns + summary->stalled_ns, image->extra.cpu_ns);
+    uint64_t start_up_ns = IMAGE_START_UP_NS + (uint64_t)THREAD_START_UP_NS * image->streams->len;
+    totals->unseen.ns += unseen_ns;
+    totals->unseen.beyond_start_up_ns += unseen_ns - MIN(start_up_ns, unseen_ns);
+}
+
+void ct_totals_end_image(struct ct_totals *totals, const struct ct_traced_image *image,
+                         const struct ct_summary *summary)
+{
+    if (image->process)
+        add_unseen_cpu(totals, image, summary);
+    totals->image_cpu_ns = 0;
+
     struct ct_summary *sum = &totals->summary;
     sum->end_ns = MAX(sum->end_ns, summary->end_ns);
     sum->window_start_ns = MAX(sum->window_start_ns, summary->window_start_ns);

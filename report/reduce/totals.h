@@ -15,28 +15,41 @@ struct ct_extremes {
 struct ct_spread {
     struct ct_extremes self;
     struct ct_extremes total;
-    uint64_t processes;                  /* those that ran the function */
-    const struct ct_traced_image *image; /* private: the process being added */
+    uint64_t processes;           /* those that ran the function */
+    uint32_t process;             /* private: the one being added, or 0 */
+    uint32_t childless_processes; /* private */
+};
+
+/* The CPU time that processes used outside every call, less the profiler's stalls. */
+struct ct_unseen_cpu {
+    uint64_t ns;                 /* of the images for which it is known */
+    uint64_t beyond_start_up_ns; /* the part that starting processes and threads does not explain */
+    uint64_t unknown_images;
 };
 
 struct ct_totals {
     struct ct_tally *tallies;  /* by row */
     struct ct_spread *spreads; /* by row */
     uint32_t row_count;
-    struct ct_tally sum;       /* of all rows; its totals and durations mean nothing */
-    uint64_t processes;        /* those with a call or some time */
-    struct ct_summary summary; /* over all images: the latest of each time, the longest stall, and otherwise sums */
-    uint64_t unplaced_calls;   /* calls left out because they have no time for the selection to test */
-    GHashTable *flawed_inputs; /* the set of inputs in which the replay found damage */
-    uint64_t hooks_ps;         /* the cost of the timed calls' two hooks */
+    struct ct_tally sum;         /* of all rows; its totals and durations mean nothing */
+    uint64_t processes;          /* those with a call or some time */
+    bool has_peers;              /* two processes that started no other ran one function, as ranks and workers do */
+    struct ct_unseen_cpu unseen; /* means nothing if the selection cuts stacks */
+    struct ct_summary summary;   /* over all images: the latest of each time, the longest stall, and otherwise sums */
+    uint64_t unplaced_calls;     /* calls left out because they have no time for the selection to test */
+    GHashTable *flawed_inputs;   /* the set of inputs in which the replay found damage */
+    uint64_t hooks_ps;           /* the cost of the timed calls' two hooks */
 
-    const struct ct_traced_image *image; /* private: the process being added */
+    /* Private: the process that is being added, and the CPU time in the calls of its current image. */
+    uint32_t process;
+    uint64_t image_cpu_ns;
 };
 
 void ct_totals_clear(struct ct_totals *totals);
 
-/* For reduce/. All of an image's tallies are added before the next image's. */
+/* For reduce/. Images come process by process, and each ends before the next one's tallies are added. */
 void ct_totals_add_tally(struct ct_totals *totals, const struct ct_traced_image *image, uint32_t row,
                          const struct ct_tally *tally);
-void ct_totals_add_summary(struct ct_totals *totals, const struct ct_summary *summary);
+void ct_totals_end_image(struct ct_totals *totals, const struct ct_traced_image *image,
+                         const struct ct_summary *summary);
 void ct_totals_finish(struct ct_totals *totals);

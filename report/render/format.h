@@ -25,8 +25,7 @@ struct ct_format {
 /* Returns the value of a CT_TYPE_SHARE cell as a percentage. */
 static inline double ct_percent_of_all(const struct ct_table *table, uint64_t ns)
 {
-    uint64_t all_ns = table->analysis->totals.sum.self_ns;
-    return all_ns ? 100.0 * (double)ns / (double)all_ns : 0;
+    return table->all_ns ? 100.0 * (double)ns / (double)table->all_ns : 0;
 }
 
 /* Appends a known cell that is not text, as programs read it. */

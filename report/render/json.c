@@ -69,12 +69,12 @@ static bool write_row(const void *item, void *context)
     return ct_write(writer->file, writer->text);
 }
 
-static void append_sentences(GString *text, const char *name, const GPtrArray *sentences)
+static void append_texts(GString *text, const char *name, const GPtrArray *texts)
 {
     g_string_append_printf(text, " \"%s\": [", name);
-    for (guint i = 0; i < sentences->len; i++) {
+    for (guint i = 0; i < texts->len; i++) {
         g_string_append(text, i ? ", " : "");
-        ct_escape_for_json(text, sentences->pdata[i]);
+        ct_escape_for_json(text, texts->pdata[i]);
     }
     g_string_append(text, "],\n");
 }
@@ -85,15 +85,22 @@ static void append_head(GString *text, const struct ct_table *table)
     const struct ct_findings *findings = &analysis->findings;
     g_string_append_printf(text, "{\"schema\": %d, \"view\": \"%s\", \"complete\": %s, \"lost_calls\": %" PRIu64 ",\n",
                            SCHEMA, table->view->name, findings->complete ? "true" : "false", findings->lost_calls);
+    if (findings->knows_unseen_cpu)
+        g_string_append_printf(text, " \"unseen_cpu_ns\": %" PRIu64 ",", analysis->totals.unseen.ns);
+    else
+        g_string_append(text, " \"unseen_cpu_ns\": null,");
+    g_string_append_printf(text, " \"weight\": \"%s\",\n", ct_analysis_by_cpu(analysis) ? "cpu" : "self");
     g_string_append_printf(text, " \"duration_ns\": %" PRIu64 ", \"rows_left_out\": %" PRIu64 ", \"window_start_ns\": ",
                            ct_trace_elapsed_ns(analysis->query->trace, analysis->totals.summary.end_ns),
                            table->left_out);
-    if (findings->is_flight_recording)
+    if (analysis->query->trace->is_flight_recording)
         g_string_append_printf(text, "%" PRIu64 ",\n", findings->window_start_ns);
     else
         g_string_append(text, "null,\n");
-    append_sentences(text, "warnings", findings->warnings);
-    append_sentences(text, "notes", findings->notes);
+    append_texts(text, "unrecorded_children", analysis->query->trace->unrecorded_children);
+    append_texts(text, "unrecorded_libraries", analysis->query->trace->unrecorded_libraries);
+    append_texts(text, "warnings", findings->warnings);
+    append_texts(text, "notes", findings->notes);
     g_string_append(text, " \"rows\": [");
 }
 

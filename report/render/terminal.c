@@ -2,6 +2,7 @@
 #include "report/escape.h"
 #include "report/render/format.h"
 #include "report/render/shorten.h"
+#include "report/render/summary.h"
 #include "report/words.h"
 
 #include <inttypes.h>
@@ -271,36 +272,27 @@ static bool take_item(const void *item, void *context)
     return true;
 }
 
-static void append_summary(GString *line, const struct ct_analysis *analysis)
+static void append_heading(const struct printer *printer)
 {
-    const struct ct_trace *trace = analysis->query->trace;
-    const struct ct_traced_image *first = trace->images->len ? trace->images->pdata[0] : NULL;
-    ct_escape_for_terminal(line, first && *first->info.program ? first->info.program : "unknown program");
-    g_string_append_printf(line, ": %s, ",
-                           ct_words_duration(ct_trace_elapsed_ns(trace, analysis->totals.summary.end_ns)).chars);
-    if (trace->images->len > 1)
-        g_string_append_printf(line, "%s processes, ", ct_words_count(trace->images->len).chars);
-    g_string_append_printf(line, "%s, %s, ", ct_words_quantity(trace->streams->len, "thread", "threads").chars,
-                           ct_words_quantity(ct_tally_calls(&analysis->totals.sum), "call", "calls").chars);
-    if (ct_selection_is_partial(&analysis->query->selection))
-        g_string_insert(line, (gssize)line->len - 2, " selected");
-    if (analysis->findings.lost_calls)
-        g_string_append_printf(line, "INCOMPLETE: %s more lost", ct_words_count(analysis->findings.lost_calls).chars);
-    else
-        g_string_append(line, analysis->findings.complete ? "nothing lost" : "INCOMPLETE");
-    g_string_append(line, "\n\n");
+    const char *alert = printer->table->analysis->findings.alert;
+    ct_summary_append(printer->line, printer->table);
+    if (alert)
+        g_string_append_printf(printer->line, printer->has_colour ? BOLD YELLOW "%s" PLAIN "\n" : "%s\n", alert);
+    g_string_append_c(printer->line, '\n');
 }
 
 static void append_notes(GString *text, const struct ct_table *table)
 {
-    const GPtrArray *notes = table->analysis->findings.notes;
-    if (table->left_out || notes->len)
+    const struct ct_findings *findings = &table->analysis->findings;
+    if (table->left_out || findings->notes->len > (findings->alert ? 1 : 0))
         g_string_append_c(text, '\n');
     if (table->left_out)
         g_string_append_printf(text, "%s left out; --top 0 shows all\n",
                                ct_words_quantity(table->left_out, "more row", "more rows").chars);
-    for (guint i = 0; i < notes->len; i++) {
-        ct_escape_for_terminal(g_string_append(text, "note: "), notes->pdata[i]);
+    for (guint i = 0; i < findings->notes->len; i++) {
+        if (findings->notes->pdata[i] == findings->alert)
+            continue;
+        ct_escape_for_terminal(g_string_append(text, "note: "), findings->notes->pdata[i]);
         g_string_append_c(text, '\n');
     }
 }
@@ -350,7 +342,7 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
         .fitted_names = fitted_names,
         .line = line,
     };
-    append_summary(line, table->analysis);
+    append_heading(&printer);
     ct_write(destination->file, line);
     g_ptr_array_add(printer.held, headings(&printer));
     bool listed = ct_table_each(table, take_item, &printer, error);

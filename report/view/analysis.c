@@ -1,5 +1,6 @@
 #include "report/view/analysis.h"
 
+#include "report/reduce/advice.h"
 #include "report/words.h"
 
 bool ct_analysis_run(struct ct_analysis *analysis, struct ct_sink *sink, GError **error)
@@ -19,9 +20,11 @@ bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *si
         ct_replay(analysis->query, sinks, analysis->progress_terminal ? &progress : NULL, &analysis->totals, error);
     if (analysis->progress_terminal)
         ct_progress_end(&progress);
-    if (replayed)
-        ct_findings_draw(&analysis->findings, analysis->query, &analysis->totals);
-    return replayed;
+    if (!replayed)
+        return false;
+    ct_findings_draw(&analysis->findings, analysis->query, &analysis->totals);
+    ct_advice_add(&analysis->findings, analysis->query, &analysis->totals);
+    return true;
 }
 
 bool ct_analysis_run_paths(struct ct_analysis *analysis, struct ct_paths *paths, GError **error)
@@ -29,6 +32,32 @@ bool ct_analysis_run_paths(struct ct_analysis *analysis, struct ct_paths *paths,
     if (!ct_analysis_run(analysis, &paths->sink, error))
         return false;
     ct_paths_sum(paths);
+    return true;
+}
+
+/* Sums cannot be cut at a time, separate runs need not overlap, and hosts share no clock. */
+static bool has_common_window(const struct ct_trace *trace)
+{
+    for (guint i = 0; i < trace->images->len; i++) {
+        const struct ct_traced_image *image = trace->images->pdata[i];
+        const struct ct_traced_image *first = trace->images->pdata[0];
+        if (image->reduction || image->recording != first->recording)
+            return false;
+    }
+    return trace->is_flight_recording && !trace->has_several_hosts;
+}
+
+bool ct_analysis_even_out(struct ct_analysis *analysis, GError **error)
+{
+    struct ct_query *query = analysis->query;
+    if (!has_common_window(query->trace))
+        return true;
+    if (!ct_analysis_run(analysis, NULL, error))
+        return false;
+    if (ct_window_is_uneven(query->trace, &analysis->totals)) {
+        query->window_start_ns = analysis->totals.summary.window_start_ns;
+        ct_findings_clear(&analysis->findings);
+    }
     return true;
 }
 
@@ -44,7 +73,7 @@ static uint64_t matched_self_ns(const struct ct_analysis *analysis)
     uint64_t self_ns = 0;
     for (uint32_t row = CT_UNKNOWN_ROW; row < analysis->totals.row_count; row++)
         if (ct_query_picks(analysis->query, row))
-            self_ns += analysis->totals.tallies[row].self_ns;
+            self_ns += ct_tally_self_ns(&analysis->totals.tallies[row], ct_analysis_by_cpu(analysis));
     return self_ns;
 }
 
@@ -59,9 +88,9 @@ struct ct_change ct_analysis_change(const struct ct_analysis *analysis)
 char *ct_analysis_describe_change(const struct ct_analysis *analysis)
 {
     struct ct_change change = ct_analysis_change(analysis);
-    GString *text = g_string_new(analysis->query->selection.functions ? "the matches' self time" : "all self time");
-    g_string_append_printf(text, " went from %s to %s", ct_words_duration(change.base_ns).chars,
-                           ct_words_duration(change.now_ns).chars);
+    GString *text = g_string_new(analysis->query->selection.functions ? "the matches'" : "all");
+    g_string_append_printf(text, " self %s went from %s to %s", ct_analysis_by_cpu(analysis) ? "CPU time" : "time",
+                           ct_words_duration(change.base_ns).chars, ct_words_duration(change.now_ns).chars);
     if (change.base_ns)
         g_string_append_printf(text, " (%+.1f%%)", 100 * ((double)change.now_ns / (double)change.base_ns - 1));
     return g_string_free(text, false);

@@ -24,15 +24,24 @@ struct ct_analysis {
     struct ct_findings findings;
 };
 
+/* Whether to rank, take percentages and compare by CPU time. Only folded can weigh by calls. */
+static inline bool ct_analysis_by_cpu(const struct ct_analysis *analysis)
+{
+    return analysis->weight == CT_WEIGHT_CPU;
+}
+
 /* Replays the query to the sink. With a NULL sink, an earlier replay is reused. Views and exports do this first. */
 bool ct_analysis_run(struct ct_analysis *analysis, struct ct_sink *sink, GError **error);
 /* The same, for a list that ends with NULL. */
 bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *sinks, GError **error);
 /* The same, to fill a call tree and sum it. */
 bool ct_analysis_run_paths(struct ct_analysis *analysis, struct ct_paths *paths, GError **error);
+/* If the threads of a flight recording reach back to different times, limits later replays to the window that they all
+ * cover. Otherwise a quiet thread's hours would be weighed against a busy one's last milliseconds. */
+bool ct_analysis_even_out(struct ct_analysis *analysis, GError **error);
 void ct_analysis_clear(struct ct_analysis *analysis); /* accepts zeroes */
 
-/* The self time of the functions that --function matches, or of all functions: the bases' mean, and this run's. */
+/* The weighed self time of the --function matches, or of all functions: the bases' mean, and this run's. */
 struct ct_change {
     uint64_t base_ns;
     uint64_t now_ns;

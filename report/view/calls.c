@@ -19,6 +19,7 @@ typedef struct call_item {
     uint64_t depth;
     uint64_t start_ns;
     struct ct_function_row *row;
+    uint64_t elapsed_ns;
     uint64_t total_ns;
     uint64_t self_ns;
     uint64_t cpu_total_ns;
@@ -58,6 +59,8 @@ static const struct ct_column columns[] = {
     CT_TEXT("data", NULL, data, 0),
     CT_NUMBER("cpu_total_ns", "total cpu", DURATION, cpu_total_ns),
     CT_NUMBER("cpu_self_ns", "self cpu", DURATION, cpu_self_ns),
+    CT_NUMBER("elapsed_ns", "elapsed", DURATION, elapsed_ns),
+    CT_PROCESS_NUMBER_COLUMN,
     {"what", "call", CT_TYPE_TEXT, CT_ELASTIC | CT_INDENTED | CT_ON_REQUEST, read_what, 0},
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
     CT_VALUE_COLUMNS,
@@ -158,6 +161,7 @@ static char *describe_call(struct call_item *item, const struct ct_query *query,
     item->depth--;
     item->start_ns = ct_trace_elapsed_ns(query->trace, MAX(waiting->place.time_ns, call->restart_ns));
     item->row = ct_query_row(query, waiting->place.row);
+    item->elapsed_ns = call->elapsed_ns;
     item->total_ns = call->total_ns;
     item->self_ns = call->self_ns;
     item->cpu_total_ns = call->cpu_total_ns;
@@ -166,7 +170,8 @@ static char *describe_call(struct call_item *item, const struct ct_query *query,
     item->began_earlier = call->origin == CT_ORIGIN_EARLIER;
     if (call->values)
         item->wording = ct_wording_of(ct_row_name(item->row), call->values, call->ending);
-    item->remark = call->ending == CT_END_RETURN || item->wording.tells_ending ? NULL : item->ended;
+    item->remark =
+        call->ending == CT_END_RETURN || call->is_open_at_exit || item->wording.tells_ending ? NULL : item->ended;
     if (call->origin == CT_ORIGIN_ENTERED)
         return NULL;
     const char *origin = item->began_earlier ? "began earlier" : "inherited";
@@ -201,6 +206,7 @@ static void list(struct calls *calls, const struct waiting *waiting)
         .fiber = place->fiber,
         .depth = place->depth,
         .start_ns = ct_trace_elapsed_ns(query->trace, place->time_ns),
+        .elapsed_ns = CT_UNKNOWN,
         .total_ns = CT_UNKNOWN,
         .self_ns = CT_UNKNOWN,
         .cpu_total_ns = CT_UNKNOWN,
@@ -282,6 +288,7 @@ const struct ct_view ct_calls_view = {
     .purpose = "every call, mark and event, in order",
     .columns = columns,
     .brief_columns = "start,total,tid,fiber,what,remark",
+    .cpu_brief_columns = "start,cpu_total,tid,fiber,what,remark",
     .nested_columns = CT_VALUE_COLUMN_NAMES,
     .item_bytes = sizeof(struct call_item),
     .depth_offset = offsetof(struct call_item, depth),

@@ -76,6 +76,7 @@ struct ct_identity ct_identity_of(const struct ct_stream *stream)
         .host = image->described ? image->info.host : NULL,
         .pid = image->info.pid ?: CT_UNKNOWN,
         .process = image->described ? image->info.program : NULL,
+        .process_number = image->process,
         .tid = stream->info.tid ?: CT_UNKNOWN,
         .thread = *stream->name ? stream->name : NULL,
     };

@@ -10,7 +10,7 @@ enum ct_type {
     CT_TYPE_INTEGER, /* likewise, with a sign */
     CT_TYPE_DURATION,
     CT_TYPE_INSTANT, /* ns from the trace's start */
-    CT_TYPE_SHARE,   /* ns, to be shown as a percentage of all self time */
+    CT_TYPE_SHARE,   /* ns, to be shown as a percentage of all self time, or of all CPU time under --weight cpu */
     CT_TYPE_FLAG,
     CT_TYPE_CHANGE,  /* ns, with a sign */
     CT_TYPE_PERCENT, /* in thousandths, with a sign */
@@ -69,6 +69,7 @@ struct ct_identity {
     const char *host;
     uint64_t pid;
     const char *process;
+    uint64_t process_number;
     uint64_t tid;
     const char *thread;
 };
@@ -88,6 +89,7 @@ static inline struct ct_cell ct_column_read(const struct ct_column *column, cons
 #define CT_NUMBER(name, heading, type, member) CT_COLUMN(name, heading, type, ct_read_number, member, 0)
 #define CT_TEXT(name, heading, member, traits) CT_COLUMN(name, heading, TEXT, ct_read_text, member, traits)
 #define CT_SHARE(name, heading, member) CT_COLUMN(name, heading, SHARE, ct_read_number, member, CT_ON_REQUEST)
+#define CT_PROCESS_NUMBER_COLUMN CT_COLUMN("process_number", "#", ID, ct_read_number, who.process_number, CT_ON_REQUEST)
 
 /* What identifies a function. file_traits goes to the columns that need debug info. */
 #define CT_FUNCTION_COLUMNS(member, name_traits, file_traits)                                                          \

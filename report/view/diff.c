@@ -1,4 +1,4 @@
-/* One row for each function, with its time here and in the base runs. */
+/* One row for each function, with its time here and in the base runs. Under --weight cpu, every time is CPU time. */
 #include "common/base/text.h"
 #include "report/compare.h"
 #include "report/view/table.h"
@@ -66,8 +66,12 @@ static void add_entries(GArray *entries, struct ct_table *table, const struct ct
         if ((!ct_tally_calls(tally) && !tally->total_ns) || !ct_query_picks(analysis->query, id))
             continue;
         struct ct_function_row *row = ct_query_row(analysis->query, id);
+        bool by_cpu = ct_analysis_by_cpu(analysis);
         struct run_function entry = {
-            lasting_name(table, row), row, run, {ct_tally_calls(tally), tally->self_ns, tally->total_ns}};
+            lasting_name(table, row),
+            row,
+            run,
+            {ct_tally_calls(tally), ct_tally_self_ns(tally, by_cpu), ct_tally_total_ns(tally, by_cpu)}};
         g_array_append_val(entries, entry);
     }
 }
@@ -222,5 +226,6 @@ const struct ct_view ct_diff_view = {
     .order = "beyond_spread,self,name",
     .item_bytes = sizeof(struct change_item),
     .picks_functions = true,
+    .sums_threads = true,
     .fill = fill,
 };

@@ -14,6 +14,8 @@ typedef struct exit_item {
     uint64_t count;
     uint64_t frames_left;
     uint64_t unwind_ns;
+    uint64_t cpu_unwind_ns;
+    uint64_t weight_ns; /* the one of those that --weight chooses */
     const char *remark;
 } column_item;
 
@@ -25,7 +27,8 @@ static const struct ct_column columns[] = {
     CT_NUMBER("count", NULL, COUNT, count),
     CT_NUMBER("frames_left", "frames", COUNT, frames_left),
     CT_NUMBER("unwind_ns", "unwinding", DURATION, unwind_ns),
-    CT_SHARE("unwind_percent", "time%", unwind_ns),
+    CT_NUMBER("cpu_unwind_ns", "unwinding cpu", DURATION, cpu_unwind_ns),
+    CT_SHARE("unwind_percent", "time%", weight_ns),
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
     {0},
 };
@@ -71,6 +74,7 @@ static void add_exit(struct exits *exits, const struct exit_kind *kind, const st
         .arrived = to != NULL,
         .frames_left = from && to ? 0 : CT_UNKNOWN,
         .unwind_ns = from && to ? 0 : CT_UNKNOWN,
+        .cpu_unwind_ns = from && to ? 0 : CT_UNKNOWN,
     };
     if (!from || !to)
         key.remark = to ? "start not seen" : kind->if_lost;
@@ -83,6 +87,7 @@ static void add_exit(struct exits *exits, const struct exit_kind *kind, const st
     bool same_stack = from->stack == to->stack;
     item->frames_left += same_stack && from->depth > to->depth ? from->depth - to->depth : 0;
     item->unwind_ns += same_stack ? to->age_ns - from->age_ns : to->time_ns - from->time_ns;
+    item->cpu_unwind_ns += same_stack ? to->cpu_age_ns - from->cpu_age_ns : to->time_ns - from->time_ns;
 }
 
 static void depart(struct exits *exits, const struct exit_kind *kind, const void *owner,
@@ -151,8 +156,11 @@ static bool fill(struct ct_table *table, GError **error)
     close_kind(&exits, &exits.jumps);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, items);
-    for (void *item; g_hash_table_iter_next(&iterator, &item, NULL);)
+    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+        struct exit_item *item = key;
+        item->weight_ns = ct_analysis_by_cpu(table->analysis) ? item->cpu_unwind_ns : item->unwind_ns;
         g_array_append_vals(table->items, item, 1);
+    }
     ct_table_rank(table);
     return replayed;
 }
@@ -164,7 +172,10 @@ const struct ct_view ct_exits_view = {
     .brief_columns = "unwind,unwind_percent,count,frames_left,kind,from,to,remark",
     .brief_top = 50,
     .order = "unwind,count,from,to,kind",
+    .cpu_brief_columns = "cpu_unwind,unwind_percent,count,frames_left,kind,from,to,remark",
+    .cpu_order = "cpu_unwind,count,from,to,kind",
     .item_bytes = sizeof(struct exit_item),
     .picks_functions = true,
+    .sums_threads = true,
     .fill = fill,
 };

@@ -1,5 +1,6 @@
 /* One row for each function, or under --by for each function and thread or process. */
 #include "common/base/text.h"
+#include "report/reduce/idle.h"
 #include "report/reduce/sums.h"
 #include "report/view/table.h"
 #include "report/words.h"
@@ -23,6 +24,8 @@ typedef struct function_item {
     uint64_t timed_calls;
     uint64_t cpu_total_ns;
     uint64_t cpu_self_ns;
+    uint64_t total_weight_ns; /* the total and self time that --weight chooses */
+    uint64_t self_weight_ns;
     uint64_t overhead_ns;
     uint64_t overhead_total_ns;
     struct time_range call;
@@ -46,8 +49,8 @@ static const struct ct_column columns[] = {
     CT_NUMBER("timed_calls", "timed", COUNT, timed_calls),
     CT_NUMBER("total_ns", "total", DURATION, tally.total_ns),
     CT_NUMBER("self_ns", "self", DURATION, tally.self_ns),
-    CT_SHARE("total_percent", "total%", tally.total_ns),
-    CT_SHARE("self_percent", "self%", tally.self_ns),
+    CT_SHARE("total_percent", "total%", total_weight_ns),
+    CT_SHARE("self_percent", "self%", self_weight_ns),
     CT_NUMBER("cpu_total_ns", "total cpu", DURATION, cpu_total_ns),
     CT_NUMBER("cpu_self_ns", "self cpu", DURATION, cpu_self_ns),
     CT_NUMBER("overhead_ns", "overhead", DURATION, overhead_ns),
@@ -77,6 +80,7 @@ static const struct ct_column columns[] = {
     CT_TEXT("host", NULL, who.host, CT_ON_REQUEST),
     ON_REQUEST("pid", NULL, ID, who.pid),
     CT_TEXT("process", NULL, who.process, CT_ON_REQUEST),
+    CT_PROCESS_NUMBER_COLUMN,
     ON_REQUEST("tid", NULL, ID, who.tid),
     CT_TEXT("thread", NULL, who.thread, CT_ON_REQUEST),
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
@@ -120,7 +124,8 @@ static const char *remark_on(struct ct_table *table, const struct function_item 
         g_string_append_printf(remarks, "%s%smostly overhead", remarks->len ? ", " : "",
                                is_mostly_overhead(item->overhead_ns, item->tally.self_ns) ? "" : "total ");
     for (int ending = CT_END_RETURN + 1; ending < CT_END_KINDS; ending++)
-        add_remark(remarks, item->tally.ended[ending], ct_ending_names[ending]);
+        add_remark(remarks, item->tally.ended[ending] - (ending == CT_END_UNFINISHED ? item->tally.open_at_exit : 0),
+                   ct_ending_names[ending]);
     add_remark(remarks, item->tally.earlier_calls, "began earlier");
     add_remark(remarks, item->tally.counted_calls, item->throttled ? "throttled" : "not timed");
     return remarks->len ? g_string_chunk_insert(table->strings, remarks->str) : NULL;
@@ -163,12 +168,14 @@ static struct function_item *add_item(struct ct_table *table, uint32_t id, const
         return NULL;
     struct function_item item = {
         .row = row,
-        .who = {.pid = CT_UNKNOWN, .tid = CT_UNKNOWN},
+        .who = {.pid = CT_UNKNOWN, .process_number = CT_UNKNOWN, .tid = CT_UNKNOWN},
         .tally = *tally,
         .calls = ct_tally_calls(tally),
         .timed_calls = ct_tally_timed_calls(tally),
         .cpu_total_ns = ct_tally_cpu_total_ns(tally),
         .cpu_self_ns = ct_tally_cpu_self_ns(tally),
+        .total_weight_ns = ct_tally_total_ns(tally, ct_analysis_by_cpu(table->analysis)),
+        .self_weight_ns = ct_tally_self_ns(tally, ct_analysis_by_cpu(table->analysis)),
         .overhead_ns = ct_tally_overhead_self_ns(tally),
         .overhead_total_ns = ct_tally_overhead_total_ns(tally),
         .call = unknown,
@@ -188,12 +195,28 @@ static struct function_item *add_item(struct ct_table *table, uint32_t id, const
     return &g_array_index(table->items, struct function_item, table->items->len - 1);
 }
 
-static void add_functions(struct ct_table *table)
+static struct ct_tally less_waiting(struct ct_tally tally, struct ct_waiting waiting)
+{
+    uint64_t self_ns = MIN(waiting.self_ns, tally.off_cpu_self_ns);
+    uint64_t total_ns = MIN(waiting.total_ns, tally.off_cpu_total_ns);
+    tally.self_ns -= self_ns;
+    tally.off_cpu_self_ns -= self_ns;
+    tally.total_ns -= total_ns;
+    tally.off_cpu_total_ns -= total_ns;
+    ct_tally_finish(&tally);
+    return tally;
+}
+
+/* waits is what to leave out of each row, or NULL. */
+static void add_functions(struct ct_table *table, const struct ct_waiting *waits)
 {
     const struct ct_totals *totals = &table->analysis->totals;
     for (uint32_t id = CT_UNKNOWN_ROW; id < totals->row_count; id++) {
-        struct function_item *item = add_item(table, id, &totals->tallies[id]);
-        if (!item)
+        struct ct_tally tally = waits ? less_waiting(totals->tallies[id], waits[id]) : totals->tallies[id];
+        table->left_out_ns += totals->tallies[id].self_ns - tally.self_ns;
+        struct function_item *item = add_item(table, id, &tally);
+        /* A spread has the waiting in it, and would contradict a row that has not. */
+        if (!item || tally.self_ns != totals->tallies[id].self_ns)
             continue;
         const struct ct_spread *spread = &totals->spreads[id];
         item->processes = spread->processes;
@@ -202,7 +225,7 @@ static void add_functions(struct ct_table *table)
         item->process_total =
             (struct time_range){spread->total.min_ns, item->tally.total_ns / totals->processes, spread->total.max_ns};
     }
-    if (totals->processes > 1 && table->brief)
+    if (totals->has_peers && table->brief && !ct_analysis_by_cpu(table->analysis))
         ct_table_default_to(table, "self,self_percent,cpu_self,process_self,total,calls,name,remark");
     else if (!table->brief)
         ct_table_default_also(table, "processes,process_self,process_total");
@@ -220,11 +243,13 @@ static void add_parts(struct ct_table *table, const GPtrArray *parts, bool by_th
         item->who.tid = by_thread ? item->who.tid : CT_UNKNOWN;
         item->who.thread = by_thread ? item->who.thread : NULL;
     }
-    if (table->brief)
-        ct_table_default_to(table, by_thread ? "self,self_percent,cpu_self,total,calls,tid,thread,name,remark"
-                                             : "self,self_percent,cpu_self,total,calls,host,pid,name,remark");
-    else
+    if (!table->brief) {
         ct_table_default_also(table, by_thread ? "host,pid,process,tid,thread" : "host,pid,process");
+        return;
+    }
+    ct_table_default_to(table, ct_analysis_by_cpu(table->analysis) ? "cpu_self,self_percent,self,cpu_total"
+                                                                   : "self,self_percent,cpu_self,total");
+    ct_table_default_also(table, by_thread ? "calls,tid,thread,name,remark" : "calls,host,pid,name,remark");
 }
 
 static void note_overhead(struct ct_table *table)
@@ -233,30 +258,66 @@ static void note_overhead(struct ct_table *table)
     uint64_t overhead_ns = 0;
     for (uint32_t id = CT_UNKNOWN_ROW; id < totals->row_count; id++)
         overhead_ns += ct_tally_overhead_self_ns(&totals->tallies[id]);
-    if (overhead_ns >= LEAST_OVERHEAD_NS && overhead_ns > totals->sum.self_ns / 10)
+    uint64_t all_ns = ct_tally_self_ns(&totals->sum, ct_analysis_by_cpu(table->analysis)) - table->left_out_ns;
+    if (overhead_ns >= LEAST_OVERHEAD_NS && overhead_ns > all_ns / 10)
         CT_SAY(table->analysis->findings.notes,
                "about %s of these times is overhead; --suggest-filter tells how to avoid it",
                ct_words_duration(overhead_ns).chars);
 }
 
-static bool fill(struct ct_table *table, GError **error)
+static bool fill_by(struct ct_table *table, enum ct_grouping by, GError **error)
+{
+    struct ct_sums parts = ct_sums_of_parts(by);
+    bool replayed = ct_analysis_run(table->analysis, &parts.sink, error);
+    if (replayed)
+        add_parts(table, parts.list, by == CT_BY_THREAD);
+    ct_sums_clear(&parts);
+    return replayed;
+}
+
+static bool fill_without_idle_waiting(struct ct_table *table, GError **error)
+{
+    struct ct_analysis *analysis = table->analysis;
+    struct ct_idle idle = ct_idle_make(analysis->query->trace);
+    bool replayed = ct_analysis_run(analysis, &idle.sink, error);
+    if (replayed) {
+        ct_idle_finish(&idle, analysis->totals.row_count);
+        add_functions(table, idle.by_row);
+    }
+    if (idle.waiting_ns)
+        CT_SAY(analysis->findings.notes, "left out: %s of waiting by %s, chiefly in %s; --by thread shows it",
+               ct_words_duration(idle.waiting_ns).chars,
+               ct_words_quantity(idle.threads, "idle thread", "idle threads").chars,
+               ct_row_name(ct_query_row(analysis->query, idle.longest_row)));
+    ct_idle_clear(&idle);
+    return replayed;
+}
+
+static bool fill_rows(struct ct_table *table, GError **error)
 {
     /* As part of an export, the table has one row for each function of the export's paths. */
     const struct ct_selection *selection = &table->analysis->query->selection;
-    enum ct_grouping by = selection->view_picks_functions ? selection->by : CT_BY_NOTHING;
-    struct ct_sums parts = ct_sums_of_parts(by);
-    bool replayed = ct_analysis_run(table->analysis, by ? &parts.sink : NULL, error);
-    if (replayed && by)
-        add_parts(table, parts.list, by == CT_BY_THREAD);
-    else if (replayed)
-        add_functions(table);
-    ct_sums_clear(&parts);
+    if (selection->by && selection->view_picks_functions)
+        return fill_by(table, selection->by, error);
+    /* Whoever names functions or columns gets their whole figures. */
+    if (table->brief && table->has_default_columns && !selection->functions && !ct_analysis_by_cpu(table->analysis))
+        return fill_without_idle_waiting(table, error);
+    if (!ct_analysis_run(table->analysis, NULL, error))
+        return false;
+    add_functions(table, NULL);
+    return true;
+}
+
+static bool fill(struct ct_table *table, GError **error)
+{
+    if (!fill_rows(table, error))
+        return false;
     ct_table_rank(table);
     if (ct_table_shows(table, "remark"))
         add_remarks(table);
-    if (replayed && table->brief)
+    if (table->brief)
         note_overhead(table);
-    return replayed;
+    return true;
 }
 
 const struct ct_view ct_functions_view = {
@@ -266,8 +327,11 @@ const struct ct_view ct_functions_view = {
     .brief_columns = "self,self_percent,cpu_self,total,total_percent,calls,name,remark",
     .brief_top = 30,
     .order = "self,total,calls,symbol",
+    .cpu_brief_columns = "cpu_self,self_percent,self,cpu_total,total_percent,calls,name,remark",
+    .cpu_order = "cpu_self,cpu_total,calls,symbol",
     .item_bytes = sizeof(struct function_item),
     .picks_functions = true,
     .takes_by = true,
+    .sums_threads = true,
     .fill = fill,
 };

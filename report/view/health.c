@@ -67,6 +67,15 @@ static void add_losses(struct ct_table *table, const struct ct_analysis *analysi
     add(table, "imbalances", totals->summary.imbalances, "events that do not fit their stack");
     add(table, "missing_spools", trace->damage.missing_spools + trace->damage.unreadable_spools,
         "processes whose last calls are not at hand");
+    uint32_t flags = analysis->findings.image_flags;
+    add(table, "out_of_memory", !!(flags & CT_IMAGE_OUT_OF_MEMORY), "1 if the profiler ran out of memory");
+    add(table, "lost_child", !!(flags & CT_IMAGE_LOST_CHILD), "1 if a forked process could not reach the trace");
+    for (guint i = 0; i < trace->unrecorded_children->len; i++)
+        add(table, "unrecorded_child", CT_UNKNOWN, trace->unrecorded_children->pdata[i]);
+    for (guint i = 0; i < trace->unrecorded_libraries->len; i++)
+        add(table, "unrecorded_library", CT_UNKNOWN, trace->unrecorded_libraries->pdata[i]);
+    if (analysis->findings.knows_unseen_cpu)
+        add_duration(table, "unseen_cpu_ns", totals->unseen.ns, "CPU time outside every call");
 }
 
 /* Merged traces can have several clocks. This reports the coarsest tick and the slowest read among them. */
@@ -94,7 +103,7 @@ static void add_clock(struct ct_table *table, const struct ct_trace *trace)
 static void add_settings(struct ct_table *table, const struct ct_analysis *analysis)
 {
     const struct ct_trace *trace = analysis->query->trace;
-    if (analysis->findings.is_flight_recording)
+    if (trace->is_flight_recording)
         add_duration(table, "window_start_ns", analysis->findings.window_start_ns, "every thread is whole from here");
     for (guint i = 0; i < trace->unmatched_rules->len; i++)
         add(table, "unmatched_rule", CT_UNKNOWN, trace->unmatched_rules->pdata[i]);
@@ -129,7 +138,7 @@ static bool fill(struct ct_table *table, GError **error)
     const struct ct_analysis *analysis = table->analysis;
     if (!ct_analysis_run(table->analysis, NULL, error))
         return false;
-    add(table, "processes", analysis->query->trace->images->len, "an exec starts another");
+    add(table, "processes", analysis->query->trace->process_count, NULL);
     add(table, "processes.running", analysis->findings.running_images, NULL);
     add(table, "processes.killed", analysis->findings.killed_images, "by a signal, a crash or _exit");
     add(table, "threads", analysis->query->trace->streams->len, NULL);

@@ -22,6 +22,7 @@ typedef struct slow_call_item {
     const char *remark;
     struct ct_wording wording;
 
+    uint64_t weight_ns;  /* its elapsed time, or under --weight cpu its CPU time */
     uint64_t number;     /* calls are numbered as they begin, alike in both replays */
     GHashTable *callees; /* struct callee, by row, while the call is open */
 } column_item;
@@ -53,6 +54,8 @@ static const struct ct_column columns[] = {
     CT_COLUMN("began_earlier", NULL, FLAG, ct_read_flag, began_earlier, 0),
     CT_TEXT("path", NULL, path, CT_DETAIL),
     CT_TEXT("spent", NULL, spent, CT_DETAIL),
+    CT_NUMBER("elapsed_ns", "elapsed", DURATION, call.elapsed_ns),
+    CT_PROCESS_NUMBER_COLUMN,
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
     {"what", "call", CT_TYPE_TEXT, CT_ELASTIC | CT_ON_REQUEST, read_what, 0},
     CT_VALUE_COLUMNS,
@@ -96,21 +99,21 @@ static int compare_numbers(const void *left, const void *right)
     return CT_COMPARE(a->number, b->number);
 }
 
-static int compare_totals(const void *left, const void *right)
+static int compare_weights(const void *left, const void *right)
 {
     const struct slow_call_item *a = left;
     const struct slow_call_item *b = right;
-    return CT_COMPARE(b->call.total_ns, a->call.total_ns) ?: compare_numbers(a, b);
+    return CT_COMPARE(b->weight_ns, a->weight_ns) ?: compare_numbers(a, b);
 }
 
 static void keep_slowest(struct slowest *slowest)
 {
     GArray *items = slowest->table->items;
-    g_array_sort(items, compare_totals);
+    g_array_sort(items, compare_weights);
     if (items->len <= slowest->table->top)
         return;
     g_array_set_size(items, slowest->table->top);
-    slowest->least_ns = g_array_index(items, struct slow_call_item, items->len - 1).call.total_ns + 1;
+    slowest->least_ns = g_array_index(items, struct slow_call_item, items->len - 1).weight_ns + 1;
 }
 
 static void consider(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_call *call,
@@ -121,13 +124,15 @@ static void consider(struct ct_sink *sink, const struct ct_event_place *place, c
     if (!call->kept || call->origin == CT_ORIGIN_INHERITED || !ct_query_picks(table->analysis->query, place->row))
         return;
     slowest->candidates++;
-    if (call->total_ns < slowest->least_ns)
+    uint64_t weight_ns = ct_analysis_by_cpu(table->analysis) ? call->cpu_total_ns : call->elapsed_ns;
+    if (weight_ns < slowest->least_ns)
         return;
     struct slow_call_item item = {
         .row = ct_query_row(table->analysis->query, place->row),
         .call = *call,
         .ended = ct_ending_names[call->ending],
         .began_earlier = call->origin == CT_ORIGIN_EARLIER,
+        .weight_ns = weight_ns,
         .number = number,
     };
     ct_values_ref(call->values);
@@ -143,7 +148,7 @@ static const char *name_of(const struct ct_table *table, uint32_t row)
 static void describe_call(struct slow_call_item *item)
 {
     item->wording = ct_wording_of(ct_row_name(item->row), item->call.values, item->call.ending);
-    if (item->call.ending != CT_END_RETURN && !item->wording.tells_ending)
+    if (item->call.ending != CT_END_RETURN && !item->call.is_open_at_exit && !item->wording.tells_ending)
         item->remark = item->ended;
     else if (item->began_earlier)
         item->remark = "began earlier";
@@ -192,7 +197,13 @@ static void describe_spending(struct ct_table *table, struct slow_call_item *ite
     if (count > MAX_CALLEES_NAMED)
         g_string_append_printf(spent, "%s in %s, ", ct_words_duration(others_ns).chars,
                                ct_words_quantity(count - MAX_CALLEES_NAMED, "other", "others").chars);
-    item->spent = ct_table_printf(table, "%s%s in itself", spent->str, ct_words_duration(item->call.self_ns).chars);
+    bool by_cpu = ct_analysis_by_cpu(table->analysis);
+    const struct ct_call *call = &item->call;
+    g_string_append_printf(spent, "%s in itself", ct_words_duration(by_cpu ? call->cpu_self_ns : call->self_ns).chars);
+    if (!by_cpu && call->elapsed_ns > call->total_ns)
+        g_string_append_printf(spent, ", %s suspended or in the profiler",
+                               ct_words_duration(call->elapsed_ns - call->total_ns).chars);
+    item->spent = g_string_chunk_insert(table->strings, spent->str);
     g_clear_pointer(&item->callees, g_hash_table_unref);
 }
 
@@ -213,14 +224,14 @@ static uint64_t push_frame(struct ct_sink *sink, const struct ct_event_place *pl
     return GPOINTER_TO_SIZE(frames);
 }
 
-static void add_callee(struct slow_call_item *caller, const struct ct_event_place *place, const struct ct_call *call)
+static void add_callee(struct slow_call_item *caller, const struct ct_event_place *place, uint64_t total_ns)
 {
     struct callee *callee = g_hash_table_lookup(caller->callees, GUINT_TO_POINTER(place->row));
     if (!callee)
         g_hash_table_insert(caller->callees, GUINT_TO_POINTER(place->row), callee = g_new0(struct callee, 1));
     callee->row = place->row;
     callee->calls++;
-    callee->total_ns += MIN(call->total_ns, place->time_ns - caller->call.restart_ns);
+    callee->total_ns += MIN(total_ns, place->time_ns - caller->call.restart_ns);
 }
 
 static void pop_frame(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_call *call,
@@ -228,11 +239,12 @@ static void pop_frame(struct ct_sink *sink, const struct ct_event_place *place, 
 {
     GArray *frames = GSIZE_TO_POINTER(token);
     struct path_frame *frame = &g_array_index(frames, struct path_frame, frames->len - 1);
+    struct ct_table *table = ((struct slowest *)sink)->table;
     if (frame->item)
-        describe_spending(((struct slowest *)sink)->table, frame->item);
+        describe_spending(table, frame->item);
     struct slow_call_item *caller = frames->len > 1 ? frame[-1].item : NULL;
     if (caller && call->kept && place->time_ns >= caller->call.restart_ns)
-        add_callee(caller, place, call);
+        add_callee(caller, place, ct_analysis_by_cpu(table->analysis) ? call->cpu_total_ns : call->total_ns);
     if (!g_array_set_size(frames, frames->len - 1)->len)
         g_array_unref(frames);
 }
@@ -240,7 +252,7 @@ static void pop_frame(struct ct_sink *sink, const struct ct_event_place *place, 
 static bool fill(struct ct_table *table, GError **error)
 {
     if (table->analysis->query->trace->has_values && table->brief)
-        ct_table_default_to(table, "total,cpu_total,start,tid,thread,what,remark,path,spent");
+        ct_table_default_to(table, "elapsed,total,cpu_total,start,tid,thread,what,remark,path,spent");
     else if (table->analysis->query->trace->has_values)
         ct_table_default_also(table, CT_VALUE_COLUMN_NAMES);
     g_array_set_clear_func(table->items, clear_item);
@@ -265,11 +277,12 @@ const struct ct_view ct_slowest_view = {
     .name = "slowest",
     .purpose = "the longest single calls: where, when, and what they did",
     .columns = columns,
-    .brief_columns = "total,cpu_total,start,tid,thread,name,remark,path,spent",
+    .brief_columns = "elapsed,total,cpu_total,start,tid,thread,name,remark,path,spent",
     .nested_columns = CT_VALUE_COLUMN_NAMES,
     .brief_top = 10,
     .top = 1000,
-    .order = "total,start",
+    .order = "elapsed,start",
+    .cpu_order = "cpu_total,start",
     .item_bytes = sizeof(struct slow_call_item),
     .picks_functions = true,
     .takes_by = true,

@@ -100,8 +100,11 @@ bool ct_table_init(struct ct_table *table, const struct ct_view *view, const str
         g_set_error(error, CT_ERROR, CT_ERROR_USAGE, "the %s view has a fixed order, and takes no --sort", view->name);
         return false;
     }
-    return choose_columns(table, layout->columns ?: (layout->brief ? view->brief_columns : NULL), error) &&
-           add_sort_keys(table, layout->sort, error) && add_sort_keys(table, view->order, error);
+    const char *brief_columns =
+        layout->by_cpu && view->cpu_brief_columns ? view->cpu_brief_columns : view->brief_columns;
+    const char *order = layout->by_cpu && view->cpu_order ? view->cpu_order : view->order;
+    return choose_columns(table, layout->columns ?: (layout->brief ? brief_columns : NULL), error) &&
+           add_sort_keys(table, layout->sort, error) && add_sort_keys(table, order, error);
 }
 
 void ct_table_clear(struct ct_table *table)
@@ -114,10 +117,37 @@ void ct_table_clear(struct ct_table *table)
     g_clear_pointer(&table->columns, g_ptr_array_unref);
 }
 
+/* People get the process's number beside the first id. Programs get it last, so that no other column moves. */
+static void tell_processes_apart(struct ct_table *table)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        if (!answers_to(table->columns->pdata[i], "pid") && !answers_to(table->columns->pdata[i], "tid"))
+            continue;
+        choose_columns(table, "process_number", NULL);
+        if (table->brief)
+            g_ptr_array_insert(table->columns, (int)i,
+                               g_ptr_array_steal_index(table->columns, table->columns->len - 1));
+        return;
+    }
+}
+
+/* Whether people get the whole run at a glance, with threads weighed against each other. */
+static bool is_overview(const struct ct_table *table)
+{
+    const struct ct_selection *selection = &table->analysis->query->selection;
+    return table->brief && table->view->sums_threads && !table->analysis->base_count && !selection->by &&
+           !selection->functions && !ct_selection_is_partial(selection);
+}
+
 bool ct_table_fill(struct ct_table *table, struct ct_analysis *analysis, GError **error)
 {
     table->analysis = analysis;
-    return table->view->fill(table, error);
+    if ((is_overview(table) && !ct_analysis_even_out(analysis, error)) || !table->view->fill(table, error))
+        return false;
+    table->all_ns = ct_tally_self_ns(&analysis->totals.sum, ct_analysis_by_cpu(analysis)) - table->left_out_ns;
+    if (table->has_default_columns && analysis->query->trace->has_shared_pids)
+        tell_processes_apart(table);
+    return true;
 }
 
 bool ct_table_each(struct ct_table *table, ct_item_taker *take, void *context, GError **error)

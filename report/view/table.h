@@ -18,10 +18,13 @@ struct ct_view {
     uint64_t brief_top;              /* how many rows people get by default; 0 for all */
     uint64_t top;                    /* the same for programs */
     const char *order;               /* the default for --sort; NULL if the view cannot be sorted */
+    const char *cpu_brief_columns;   /* under --weight cpu, these two replace brief_columns and order; or NULL */
+    const char *cpu_order;
     size_t item_bytes;
     size_t depth_offset;  /* of a uint64_t in the item, if a column is indented */
     bool picks_functions; /* its rows are of single functions, and --function chooses among them */
     bool takes_by;        /* --by splits its rows, or each is of one thread already */
+    bool sums_threads;    /* a row adds up the times of several threads */
 
     /* Runs the analysis, and puts the rows in table->items. */
     bool (*fill)(struct ct_table *table, GError **error);
@@ -41,6 +44,7 @@ struct ct_layout {
     const char *sort;
     uint64_t top; /* 0 for all rows; CT_UNKNOWN for the view's default */
     bool brief;   /* for people: fewer rows and columns, and repetition summed up */
+    bool by_cpu;
 };
 
 struct ct_table {
@@ -54,6 +58,8 @@ struct ct_table {
 
     GArray *items;
     GStringChunk *strings; /* for the texts that items point to */
+    uint64_t all_ns;       /* what percentages are of */
+    uint64_t left_out_ns;  /* time that a view has taken out of its rows, and so is not in all_ns */
     uint64_t left_out;     /* rows beyond top */
     void *state;           /* a streaming view's own */
     GDestroyNotify free_state;

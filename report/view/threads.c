@@ -9,6 +9,7 @@ typedef struct thread_item {
     uint64_t calls;
     uint64_t total_ns;
     uint64_t cpu_total_ns;
+    uint64_t weight_ns; /* the one of those that --weight chooses */
 } column_item;
 
 static const struct ct_column columns[] = {
@@ -22,7 +23,8 @@ static const struct ct_column columns[] = {
     CT_NUMBER("calls", NULL, COUNT, calls),
     CT_NUMBER("total_ns", "total", DURATION, total_ns),
     CT_NUMBER("cpu_total_ns", "cpu", DURATION, cpu_total_ns),
-    CT_SHARE("total_percent", "total%", total_ns),
+    CT_SHARE("total_percent", "total%", weight_ns),
+    CT_PROCESS_NUMBER_COLUMN,
     {0},
 };
 
@@ -36,6 +38,7 @@ static void add_item(struct ct_table *table, const struct ct_stream *stream, con
         .total_ns = MAX(sum->busy_ns, 0),
         .cpu_total_ns = MAX(MIN(sum->cpu_ns, sum->busy_ns), 0),
     };
+    item.weight_ns = ct_analysis_by_cpu(table->analysis) ? item.cpu_total_ns : item.total_ns;
     g_array_append_val(table->items, item);
 }
 
@@ -59,6 +62,8 @@ const struct ct_view ct_threads_view = {
     .brief_columns = "total,total_percent,cpu_total,calls,pid,tid,fiber,process,thread",
     .brief_top = 50,
     .order = "total,start",
+    .cpu_brief_columns = "cpu_total,total_percent,total,calls,pid,tid,fiber,process,thread",
+    .cpu_order = "cpu_total,start",
     .item_bytes = sizeof(struct thread_item),
     .takes_by = true,
     .fill = fill,

@@ -21,6 +21,8 @@ typedef struct path_item {
     uint64_t self_ns;
     uint64_t cpu_total_ns;
     uint64_t cpu_self_ns;
+    uint64_t total_weight_ns; /* the two of those that --weight chooses */
+    uint64_t self_weight_ns;
     const char *remark;
     /* The nodes that it stands for, as a range of walk.members. They are several only in and beneath a recursion. */
     uint32_t first_member;
@@ -37,8 +39,8 @@ static const struct ct_column columns[] = {
     CT_NUMBER("self_ns", "self", DURATION, self_ns),
     CT_NUMBER("cpu_total_ns", "total cpu", DURATION, cpu_total_ns),
     CT_NUMBER("cpu_self_ns", "self cpu", DURATION, cpu_self_ns),
-    CT_SHARE("total_percent", "total%", total_ns),
-    CT_SHARE("self_percent", "self%", self_ns),
+    CT_SHARE("total_percent", "total%", total_weight_ns),
+    CT_SHARE("self_percent", "self%", self_weight_ns),
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
     {0},
 };
@@ -136,6 +138,13 @@ static struct cycle sum_up_recursion(struct tree_walk *walk, struct path_item *i
     return cycle;
 }
 
+static void weigh(const struct ct_table *table, struct path_item *item)
+{
+    bool by_cpu = ct_analysis_by_cpu(table->analysis);
+    item->total_weight_ns = by_cpu ? item->cpu_total_ns : item->total_ns;
+    item->self_weight_ns = by_cpu ? item->cpu_self_ns : item->self_ns;
+}
+
 static int compare_nodes(const void *left, const void *right, void *nodes)
 {
     uint32_t a = ((const struct ct_path *)nodes)[*(const uint32_t *)left].row;
@@ -170,6 +179,7 @@ static void push_children(struct tree_walk *walk, const struct path_item *parent
             item.cpu_self_ns += member(walk, i)->cpu_self_ns;
         }
         item.end_member = i;
+        weigh(walk->table, &item);
         g_array_append_val(walk->pending, item);
     }
     qsort_r(&g_array_index(walk->pending, struct path_item, first_pending), walk->pending->len - first_pending,
@@ -189,6 +199,7 @@ static void list_paths(struct ct_table *table, const struct ct_paths *paths)
         g_array_append_val(g_array_set_size(ancestry, item.depth), item.row->id);
         item.id = table->items->len;
         struct cycle cycle = table->brief ? sum_up_recursion(&walk, &item) : (struct cycle){0};
+        weigh(table, &item);
         g_array_append_val(table->items, item);
         push_children(&walk, &item, cycle);
     }
@@ -201,7 +212,7 @@ static void keep_longest(struct ct_table *table)
     guint count = table->items->len;
     g_autofree uint64_t *totals_ns = g_new(uint64_t, count);
     for (guint i = 0; i < count; i++)
-        totals_ns[i] = items[i].total_ns;
+        totals_ns[i] = items[i].total_weight_ns;
     qsort(totals_ns, count, sizeof *totals_ns, ct_compare_falling);
     uint64_t least_ns = totals_ns[table->top - 1];
     uint64_t ties = 0;
@@ -210,9 +221,9 @@ static void keep_longest(struct ct_table *table)
 
     guint kept = 0;
     for (guint i = 0; i < count; i++) {
-        if (items[i].total_ns < least_ns || (items[i].total_ns == least_ns && !ties))
+        if (items[i].total_weight_ns < least_ns || (items[i].total_weight_ns == least_ns && !ties))
             continue;
-        ties -= items[i].total_ns == least_ns;
+        ties -= items[i].total_weight_ns == least_ns;
         items[kept++] = items[i];
     }
     table->left_out = count - kept;
@@ -237,8 +248,11 @@ const struct ct_view ct_tree_view = {
     .brief_columns = "total,total_percent,cpu_total,self,calls,name,remark",
     .brief_top = 200,
     .order = "total,calls,name",
+    .cpu_brief_columns = "cpu_total,total_percent,total,cpu_self,calls,name,remark",
+    .cpu_order = "cpu_total,calls,name",
     .item_bytes = sizeof(struct path_item),
     .depth_offset = offsetof(struct path_item, depth),
     .takes_by = true,
+    .sums_threads = true,
     .fill = fill,
 };

@@ -117,12 +117,12 @@ static uint32_t take_events(struct input *input, uint64_t *events)
     return count;
 }
 
-static size_t take_image(struct input *input, struct ct_image_info *info)
+static void take_info(struct input *input, struct ct_image_info *info)
 {
     *info = (struct ct_image_info){.inherited_functions = 4, .inherited_modules = 1, .pid = 1, .program = "app"};
     uint64_t bits = take(input, 1);
     info->state = bits & 3;
-    info->flags = bits >> 2 & 1;
+    info->flags = bits >> 2 & 1 ? take(input, 1) : 0;
     info->clock = bits >> 3 & 1;
     info->ring_bytes = bits >> 4 & 1;
     info->parent_image = take_number(input);
@@ -131,7 +131,16 @@ static size_t take_image(struct input *input, struct ct_image_info *info)
     info->start.ns = take_time(input);
     info->end.counter = take_time(input);
     info->end.ns = take_time(input);
-    return sizeof *info;
+}
+
+static size_t take_image(struct input *input, struct ct_image_info *info)
+{
+    take_info(input, info);
+    struct ct_image_extra extra = {.pid_namespace = take_number(input)};
+    extra.cpu_ns = take_time(input);
+    extra.window_start_ns = take_time(input);
+    memcpy(info + 1, &extra, sizeof extra);
+    return sizeof *info + (extra.pid_namespace ? sizeof extra : 0);
 }
 
 /* Well formed, unless a size does not suit its kind or there are too many parameters. */
@@ -153,7 +162,7 @@ static size_t take_signature(struct input *input, uint8_t *bytes)
 
 static size_t take_note(struct input *input, struct ct_note *note)
 {
-    note->kind = take(input, 1) % (CT_NOTE_SKIPPED_IMPORT + 2);
+    note->kind = take(input, 1) % (CT_NOTE_WAITED + 2);
     note->id = take_number(input);
     note->module = take_number(input);
     note->value = note->kind == CT_NOTE_RESTART ? take_time(input) : take_number(input);
@@ -358,7 +367,7 @@ static void write_spool(const char *path, struct input *input)
     }
     part.header = (struct ct_spool_header){
         .magic = CT_SPOOL_MAGIC, .recording = RECORDING, .image = FIRST_IMAGE, .size_bytes = size_bytes};
-    take_image(input, &part.header.info);
+    take_info(input, &part.header.info);
     take_damage(input, &part, offsetof(struct ct_spool_header, info.host));
     write_at(fd, &part, sizeof part, 0);
     close(fd);

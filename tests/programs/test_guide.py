@@ -24,8 +24,8 @@ def follow(user, title, status=0):
 
 
 def test_no_section_is_untested():
-    assert list(SECTIONS) == ["Choose the flags", *BUILD_SYSTEMS, "Cut the overhead", "Catch a latency spike",
-                              "Gate CI"]
+    assert list(SECTIONS) == ["Choose the flags", *BUILD_SYSTEMS, "Cut the overhead", "Tell work from waiting",
+                              "Catch a latency spike", "Gate CI"]
 
 
 def test_choosing_flags(user):
@@ -59,6 +59,10 @@ def test_cutting_overhead(user):
     assert filtered["timed_calls"] == 0
     assert throttled["throttled"] and throttled["timed_calls"] < full["timed_calls"] / 2
     assert user.trace("excluded.zst").calls == {"main": 1, "serve": 4000, "look_up": 4000, "digest": 4000}
+
+
+def test_weighing_by_cpu_time(user):
+    assert "weighed by CPU time" in follow(user, "Tell work from waiting")
 
 
 def test_catching_a_spike(user):

@@ -34,6 +34,14 @@ def test_page_loads_nothing_else_and_lists_functions_by_self_time(shop, browser)
     assert [self_ns[name] for name in names(browser) if name != "add"] == sorted(self_ns.values(), reverse=True)
 
 
+def test_cpu_weight_lists_functions_by_cpu_time(shop, browser):
+    browser.open(export(shop, "html", "--weight", "cpu"))
+
+    assert "of CPU time in functions, summed over threads" in browser.text("#summary")
+    cpu_ns = {row["name"]: row["cpu_self_ns"] for row in shop.rows if row["name"] != "add"}
+    assert [cpu_ns[name] for name in names(browser) if name != "add"] == sorted(cpu_ns.values(), reverse=True)
+
+
 def test_heading_sorts_one_way_and_then_the_other(shop, browser):
     click_heading(browser, "calls")
     assert names(browser)[:2] == ["fibonacci", "scan"]

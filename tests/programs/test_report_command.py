@@ -60,6 +60,39 @@ def test_output_file(work, ticks):
     assert (work / "report.txt").read_text() == trace.report()
 
 
+@pytest.mark.parametrize("link_to", [None, "symlink_to", "hardlink_to"])
+def test_old_output_is_replaced_only_by_a_whole_one(work, ticks, link_to):
+    trace = work.profile(ticks, 3000)
+    old = output = work.write("old", "precious\n" * 1000)
+    old.chmod(0o640)
+    if link_to:
+        getattr(output := work / "link", link_to)(old)
+    files = work.files()
+
+    refused = trace.try_report("--format", "html", "--by", "thread", "-o", output)
+    cut = process.run(["sh", "-c", 'trap "" XFSZ; ulimit -f 1; "$0" --view calls -o "$1"', work.product.report, output],
+                      work.folder)
+
+    assert (refused.returncode, cut.returncode, old.read_text()) == (2, 1, "precious\n" * 1000)
+    trace.report("-o", output)
+    assert (old.read_text(), old.stat().st_mode & 0o777, work.files()) == (trace.report(), 0o640, files)
+
+
+def test_refusal_leaves_no_new_file(work, ticks):
+    work.profile(ticks, 3).try_report("--format", "html", "--by", "thread", "-o", "new")
+
+    assert not (work / "new").exists()
+
+
+def test_output_may_be_standard_output_by_name(work, ticks):
+    trace = work.profile(ticks, 3)
+    work.write("log", "earlier\n")
+
+    work.run("sh", "-c", '"$0" -o /dev/stdout >>log', work.product.report)
+
+    assert (work / "log").read_text() == "earlier\n" + trace.report("-o", "/dev/stdout") == "earlier\n" + trace.report()
+
+
 def test_output_that_cannot_be_written_is_an_error(work, ticks, device):
     done = work.profile(ticks, 3).try_report("-o", device("full"))
 

@@ -110,7 +110,7 @@ Test(analysis, slowest_calls_tell_where_they_were_and_what_they_did)
                 "70 ns      70 ns  0.000000020    1  app     serve\n"
                 "    path: main / retry / serve\n"
                 "    spent: 40 ns in read (2 calls), 5 ns in log (1 call), 25 ns in itself\n"
-                "15 ns      15 ns  0.000000090    1  app     serve  [longjmp]\n"
+                "  15 ns  15 ns      15 ns  0.000000090    1  app     serve  [longjmp]\n"
                 "    path: main / serve\n"
                 "    spent: 15 ns in itself\n\n"
                 "2 more rows left out");
@@ -165,6 +165,18 @@ Test(analysis, diff_tells_changes_from_the_spread_of_its_bases)
     }
     unlink(first);
     unlink(second);
+}
+
+Test(analysis, gate_on_cpu_time_ignores_waiting)
+{
+    g_autofree char *base = write_base("0 +work 110 waited:10 return");
+    story_chunk(1, "0 +work 900 waited:790 return");
+    story_finish(CT_IMAGE_EXITED, 1000);
+    g_autofree char *diff = g_strdup_printf("functions --weight cpu --fail-above 20 --diff '%s'", base);
+
+    expect_text(story_rows(diff, "base_self,self,change_percent"), "100,110,10.000\n");
+    cr_expect_eq(story.status, 0, "%s", story.err);
+    unlink(base);
 }
 
 Test(analysis, call_seen_open_after_a_loss_is_not_also_lost)

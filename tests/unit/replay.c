@@ -199,6 +199,27 @@ Test(replay, flight_recording_is_complete_and_starts_after_what_was_overwritten)
     expect_part(story.out, "\"window_start_ns\": 500,");
 }
 
+Test(replay, ring_may_start_in_the_middle_of_a_fibers_visit)
+{
+    story.info.ring_bytes = 4096;
+    story_chunk(1, "0 @1.1: +task 10 @0.1:");
+    story_skip(2, 1000);
+    story_chunk(2, "50 @1.2:task,step 60 return 70 return");
+    story_finish(CT_IMAGE_EXITED, 70);
+
+    expect_text(story_rows("functions --strict", TIMES), "task,1,30,20\nstep,1,10,10\n");
+    cr_expect_eq(story.status, 0, "%s", story.err);
+}
+
+Test(replay, snapshot_may_end_in_the_middle_of_a_fibers_visit)
+{
+    story_chunk(1, "0 @1.1: +task 10 nothing");
+    story_chunk(2, "50 @1.2:task,step 60 return 70 return");
+    story_finish(CT_IMAGE_RUNNING, 70);
+
+    expect_part(story_report(""), "nothing lost");
+}
+
 Test(replay, overlapping_chunks_count_each_event_once)
 {
     story_chunk(1, "0 +main 10 +work");

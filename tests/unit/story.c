@@ -35,6 +35,7 @@ static void begin_image(uint64_t time)
 {
     image++;
     memset(streams, 0, sizeof streams);
+    story.extra = (struct ct_image_extra){0};
     story.info = (struct ct_image_info){
         .parent_image = image - 1,
         .inherited_functions = symbols->len,
@@ -259,10 +260,26 @@ void story_skip(uint32_t stream, int64_t events)
     streams[stream].event_count += events;
 }
 
+void story_waited(uint32_t stream, uint64_t off_cpu_ns, uint64_t until)
+{
+    story_note((struct ct_note){CT_NOTE_WAITED, sizeof until, stream, .value = off_cpu_ns},
+               &(uint64_t){START_NS + until});
+}
+
+void story_unrecorded(enum ct_unrecorded what, const char *name)
+{
+    story_note((struct ct_note){CT_NOTE_UNRECORDED, strlen(name), .value = what}, name);
+}
+
 void story_restart(uint64_t time, const char *symbol)
 {
     uint32_t id = story_function(symbol);
     story_note((struct ct_note){.kind = CT_NOTE_RESTART, .payload_bytes = sizeof id, .value = START_NS + time}, &id);
+}
+
+void story_stray_exits(uint32_t stream, uint64_t count)
+{
+    streams[stream].stray_exits = count;
 }
 
 void story_counter(uint32_t stream, uint64_t time, const char *symbol, uint64_t calls)
@@ -284,9 +301,14 @@ void story_finish(enum ct_image_state state, uint64_t time)
             append_body(CT_RECORD_STREAM, i, &streams[i], sizeof streams[i]);
     }
     story.info.state = state;
-    if (state == CT_IMAGE_EXITED)
+    if (state == CT_IMAGE_EXITED || (state == CT_IMAGE_RUNNING && time))
         story.info.end = (struct ct_clock_pair){START_NS + time, START_NS + time};
-    append_body(CT_RECORD_IMAGE, 0, &story.info, sizeof story.info);
+    struct {
+        struct ct_image_info info;
+        struct ct_image_extra extra;
+    } body = {story.info, story.extra};
+    body.extra.window_start_ns += body.extra.window_start_ns ? START_NS : 0;
+    append_body(CT_RECORD_IMAGE, 0, &body, story.extra.pid_namespace ? sizeof body : sizeof body.info);
 }
 
 void story_fork(uint64_t time)
@@ -325,6 +347,17 @@ const char *story_report(const char *options)
     fclose(out);
     fclose(err);
     return story.out;
+}
+
+void story_reduce(void)
+{
+    char *path = g_strconcat(story.path, ".reduced", NULL);
+    g_autofree char *options = g_strdup_printf("--format reduced -o '%s'", path);
+    story_report(options);
+    cr_assert_eq(story.status, 0, "%s", story.err);
+    unlink(story.path);
+    g_free(story.path);
+    story.path = path;
 }
 
 const char *story_rows(const char *view, const char *columns)

@@ -9,7 +9,8 @@
 
 /* The trace being written, and the latest report on it. Tests change the fields as they go. */
 struct story {
-    struct ct_image_info info; /* of the current image */
+    struct ct_image_info info;   /* of the current image */
+    struct ct_image_extra extra; /* written only if it has a pid namespace; its window is in story time */
     struct ct_limits limits;
     struct ct_output output;
     char *path;
@@ -49,7 +50,10 @@ uint32_t story_function_at(const char *symbol, uint64_t address); /* a new one, 
 void story_signature(const char *symbol, const char *types);
 
 void story_note(struct ct_note note, const void *payload);
+void story_waited(uint32_t stream, uint64_t off_cpu_ns, uint64_t until);
+void story_unrecorded(enum ct_unrecorded what, const char *name);
 void story_restart(uint64_t time, const char *symbol);
+void story_stray_exits(uint32_t stream, uint64_t count);
 void story_counter(uint32_t stream, uint64_t time, const char *symbol, uint64_t calls); /* a STREAM record */
 
 /* Ends the current image, with totals that agree with its chunks. */
@@ -61,6 +65,9 @@ void story_flip_byte(uint64_t offset);
 /* Runs a report with these options, and returns its output. */
 const char *story_report(const char *options);
 
+/* Replaces the trace with its reduction, for the reports that follow. */
+void story_reduce(void);
+
 /* The rows of a report in CSV, without the line of names. */
 const char *story_rows(const char *view, const char *columns);
 
@@ -68,6 +75,12 @@ const char *story_rows(const char *view, const char *columns);
     do {                                                                                                               \
         const char *seen_text = (seen);                                                                                \
         cr_expect(strcmp(seen_text, expected) == 0, "got\n%s\nexpected\n%s", seen_text, expected);                     \
+    } while (0)
+
+#define expect_no_part(seen, part)                                                                                     \
+    do {                                                                                                               \
+        const char *seen_text = (seen);                                                                                \
+        cr_expect_null(strstr(seen_text, part), "got\n%s\nwhich has\n%s", seen_text, part);                            \
     } while (0)
 
 #define expect_part(seen, part)                                                                                        \

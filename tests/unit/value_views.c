@@ -41,7 +41,7 @@ Test(values, calls_and_slowest_show_what_went_in_and_came_out)
     expect_part(story_report("--view calls --columns what,remark"), expected);
     expect_part(story_report("--view slowest --columns what,remark"), expected);
     expect_part(story_report("--view slowest --top 1"), "  scale(count=4241, unit=\"metres\", by=0.5) -> 2120.5\n");
-    expect_part(story_report("--view calls --format csv"), ",cpu_self_ns,call,arguments,result,raised,longjmp_value\n");
+    expect_part(story_report("--view calls --format csv"), ",elapsed_ns,call,arguments,result,raised,longjmp_value\n");
     expect_part(story.out, ",refuse(code=-7711) raises std::out_of_range,code=-7711,,std::out_of_range,\n");
 }
 
@@ -65,8 +65,8 @@ Test(values, only_json_has_their_columns_without_them)
 {
     write_whole("0 +f return");
 
-    expect_part(story_report("--view calls --format csv"), ",cpu_self_ns\n");
-    expect_part(story_report("--view slowest --format csv"), ",spent\n");
+    expect_part(story_report("--view calls --format csv"), ",elapsed_ns\n");
+    expect_part(story_report("--view slowest --format csv"), ",elapsed_ns\n");
     expect_part(story_report("--view slowest --format json"),
                 "\"call\": null, \"arguments\": null, \"result\": null, \"raised\": null, \"longjmp_value\": null}");
 }
@@ -204,7 +204,8 @@ Test(values, a_timeline_drops_short_calls_to_make_room_for_them)
     struct ct_timeline timeline;
     struct ct_values *values = ct_values_new(NULL);
     ct_timeline_init(&timeline,
-                     (struct ct_timeline_limits){100, .depth = 1, .value_bytes = 3 * ct_values_size_bytes(values)});
+                     (struct ct_timeline_limits){100, .depth = 1, .value_bytes = 3 * ct_values_size_bytes(values)},
+                     false);
     for (uint64_t end_ns = 1; end_ns <= 4; end_ns++) {
         uint64_t token = timeline.sink.enter(&timeline.sink, &(struct ct_event_place){0}, 0);
         timeline.sink.leave(&timeline.sink, &(struct ct_event_place){.row = CT_UNKNOWN_ROW, .time_ns = end_ns},
@@ -238,7 +239,7 @@ Test(values, skipped_imports_are_listed_once_and_noted_if_counts_suffer)
                                "or call sites\"\nskipped_import,\"vfork: never timed, since it cannot be wrapped "
                                "safely\"\n"),
               "%s", story.out);
-    expect_part(story_report(""), "nothing lost");
+    expect_part(story_report(""), "some library calls not seen\n");
     expect_part(story.out, "may be too low (--view health says why): operator delete(void*)\n");
 }
 

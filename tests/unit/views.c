@@ -140,7 +140,8 @@ Test(views, idle_rules_and_throttled_functions_are_mentioned)
     story_note((struct ct_note){.kind = CT_NOTE_THROTTLED, .id = story_function("hot")}, "");
     story_finish(CT_IMAGE_EXITED, 10);
 
-    expect_part(story_report(""), "not timed: hot\nnote: the rule off=nil never matched a function\n");
+    expect_part(story_report(""), "not timed: hot. ");
+    expect_part(story.out, "note: the rule off=nil never matched a function");
     cr_expect_null(strstr(story.out, "time=h*"));
 }
 

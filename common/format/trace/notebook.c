@@ -1,24 +1,25 @@
 #include "common/format/trace/notebook.h"
 
-/* A skipped import has no id, so its symbol identifies it. Such a key is always a whole struct ct_kept_note. */
-static const char *import_of(const struct ct_note *key)
+/* Some kinds of note have no id, so their text identifies them. Such a key is always a whole struct ct_kept_note. */
+static const char *text_of(const struct ct_note *key)
 {
-    return key->kind == CT_NOTE_SKIPPED_IMPORT ? ((const struct ct_kept_note *)key)->payload : NULL;
+    bool has_id = key->kind != CT_NOTE_SKIPPED_IMPORT && key->kind != CT_NOTE_UNRECORDED;
+    return has_id ? NULL : ((const struct ct_kept_note *)key)->payload;
 }
 
 static guint hash_note(const void *key)
 {
     const struct ct_note *note = key;
-    return import_of(note) ? g_str_hash(import_of(note)) + (guint)note->value : note->id * 8 + note->kind;
+    return text_of(note) ? g_str_hash(text_of(note)) + (guint)note->value : note->id * 8 + note->kind;
 }
 
 static gboolean is_same_note(const void *left, const void *right)
 {
     const struct ct_note *a = left;
     const struct ct_note *b = right;
-    if (import_of(a) && import_of(b))
-        return a->value == b->value && strcmp(import_of(a), import_of(b)) == 0;
-    return a->kind == b->kind && a->id == b->id;
+    if (a->kind != b->kind)
+        return false;
+    return text_of(a) ? a->value == b->value && strcmp(text_of(a), text_of(b)) == 0 : a->id == b->id;
 }
 
 static void free_notebook(void *notebook)
@@ -63,6 +64,7 @@ void ct_notebook_link(GHashTable *notebooks, struct ct_notebook *start)
 bool ct_note_is_well_formed(const struct ct_note *note)
 {
     return note->payload_bytes <= CT_MAX_NAME_BYTES &&
+           (note->kind != CT_NOTE_WAITED || note->payload_bytes >= sizeof(uint64_t)) &&
            (note->kind != CT_NOTE_MODULE || note->value <= note->payload_bytes);
 }
 
@@ -71,7 +73,8 @@ struct ct_kept_note *ct_notebook_add(struct ct_notebook *notebook, const struct 
     g_autofree struct ct_kept_note *kept = g_malloc0(sizeof *kept + note->payload_bytes + 1);
     kept->note = *note;
     memcpy(kept->payload, payload, note->payload_bytes);
-    if (g_hash_table_contains(notebook->notes, kept))
+    const struct ct_kept_note *known = g_hash_table_lookup(notebook->notes, kept);
+    if (known && (note->kind != CT_NOTE_WAITED || ct_waited_until_ns(kept) <= ct_waited_until_ns(known)))
         return NULL;
     g_hash_table_add(notebook->notes, kept);
     return g_steal_pointer(&kept);
@@ -82,7 +85,7 @@ static bool is_inherited(const struct ct_notebook *notebook, enum ct_note_kind k
 {
     if (kind == CT_NOTE_FUNCTION || kind == CT_NOTE_SIGNATURE)
         return id < notebook->inherited_functions;
-    return kind != CT_NOTE_MODULE || id < notebook->inherited_modules;
+    return kind == CT_NOTE_MODULE ? id < notebook->inherited_modules : kind != CT_NOTE_WAITED;
 }
 
 const struct ct_kept_note *ct_notebook_find(const struct ct_notebook *notebook, enum ct_note_kind kind, uint32_t id)

@@ -39,11 +39,18 @@ void ct_notebook_link(GHashTable *notebooks, struct ct_notebook *start);
 /* Whether a notebook can keep the note. A restart is the only kind that may be longer than a name, and is not kept. */
 bool ct_note_is_well_formed(const struct ct_note *note);
 
-/* Takes a well-formed note. Returns the copy, or NULL if it is known already. */
+/* Takes a well-formed note. Returns the copy, or NULL if it is known already. A later wait replaces an earlier. */
 struct ct_kept_note *ct_notebook_add(struct ct_notebook *notebook, const struct ct_note *note, const void *payload);
 
 /* Looks in the image, and then in the ancestors that it inherits this id from. Returns NULL if none has the note. */
 const struct ct_kept_note *ct_notebook_find(const struct ct_notebook *notebook, enum ct_note_kind kind, uint32_t id);
+
+static inline uint64_t ct_waited_until_ns(const struct ct_kept_note *waited)
+{
+    uint64_t until_ns;
+    memcpy(&until_ns, waited->payload, sizeof until_ns);
+    return until_ns;
+}
 
 /* A module's note has its build id first. */
 static inline const char *ct_module_path(const struct ct_kept_note *module)

@@ -45,7 +45,7 @@ function makeNeighbours(profile, fn, end, onSelect) {
         const neighbour = edge[end];
         const time = edge.is_recursive && !edge.total_ns ?
             element("td", {className: "faint", title: "This time is in the outer call"}, "recursive") :
-            shareCell(formatDuration(edge.total_ns), edge.total_ns, fn.total_ns);
+            shareCell(formatDuration(edge.total_ns), edge.total_ns, profile.by_cpu ? fn.cpu_total_ns : fn.total_ns);
         const cells = [
             element("td", {className: "name", title: neighbour.name}, neighbour.short_name),
             element("td", {}, formatQuantity(edge.calls, "call")),

@@ -7,7 +7,8 @@ function showSummary(profile) {
     byId("title").textContent = profile.program;
     byId("summary").textContent = [
         `ran for ${formatDuration(profile.duration_ns)}`,
-        `${formatDuration(profile.root.total_ns)} in functions`,
+        `${formatDuration(profile.root.total_ns)} ${profile.by_cpu ? "of CPU time " : ""}in functions` +
+            (profile.threads > 1 ? ", summed over threads" : ""),
         formatQuantity(profile.calls, "call"),
         ...profile.is_partial ? ["only a selected part of the trace"] :
             [formatQuantity(profile.threads, "thread"), formatQuantity(profile.processes, "process", "processes")],

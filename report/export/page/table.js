@@ -15,11 +15,21 @@ const TABLE_COLUMNS = [
     {key: "max_ns", heading: "max", help: "The longest call"},
 ];
 
+// For --weight cpu. In both lists, the table starts sorted by the column after the name.
+const CPU_COLUMNS = [
+    TABLE_COLUMNS[0],
+    {...TABLE_COLUMNS[3], hasBar: true},
+    {key: "cpu_total_ns", heading: "total CPU", help: "The part of the total spent running", hasBar: true},
+    {...TABLE_COLUMNS[1], hasBar: false},
+    ...TABLE_COLUMNS.slice(4),
+];
+
 class FunctionTable {
     constructor(profile, onSelect) {
         this.profile = profile;
         this.onSelect = onSelect;
-        this.columns = TABLE_COLUMNS.filter(({key}) => profile.functions.some(fn => fn[key] !== null));
+        const columns = profile.by_cpu ? CPU_COLUMNS : TABLE_COLUMNS;
+        this.columns = columns.filter(({key}) => profile.functions.some(fn => fn[key] !== null));
         this.sorted = profile.functions;
         this.matches = null;
         this.selected = null;
@@ -29,7 +39,7 @@ class FunctionTable {
             if (this.scroller.scrollTop + 2 * this.scroller.clientHeight > this.scroller.scrollHeight)
                 this.addRows();
         };
-        this.sortBy("self_ns");
+        this.sortBy(columns[1].key);
     }
 
     // Names rise and amounts fall, until the same column is chosen again.

@@ -1,0 +1,153 @@
+#include "report/reduce/advice.h"
+
+#include "report/words.h"
+
+#include <inttypes.h>
+
+enum {
+    LEAST_NOTED_NS = 10000000,
+    /* Unseen CPU time gets a note, or the alert, from these shares of all CPU time. */
+    NOTED_UNSEEN_PERCENT = 2,
+    ALERTING_UNSEEN_PERCENT = 20,
+};
+
+static void note_unseen_cpu(struct ct_findings *findings, const struct ct_totals *totals)
+{
+    const struct ct_unseen_cpu *unseen = &totals->unseen;
+    double all_ns = (double)unseen->ns + (double)ct_tally_cpu_self_ns(&totals->sum);
+    if (unseen->beyond_start_up_ns < LEAST_NOTED_NS ||
+        (double)unseen->beyond_start_up_ns * 100 < all_ns * NOTED_UNSEEN_PERCENT)
+        return;
+    CT_SAY(findings->notes,
+           "%s%s of CPU time (%.0f%%) was used outside every call, and is in no row. Likely causes: gcc's OpenMP "
+           "regions (move their bodies into functions), a library's own threads or other code built without "
+           "-finstrument-functions, or a paused recording",
+           unseen->unknown_images ? "at least " : "", ct_words_duration(unseen->ns).chars,
+           100 * (double)unseen->ns / all_ns);
+    if ((double)unseen->beyond_start_up_ns * 100 >= all_ns * ALERTING_UNSEEN_PERCENT)
+        findings->alert = findings->notes->pdata[findings->notes->len - 1];
+}
+
+static void note_processes(struct ct_findings *findings, const struct ct_trace *trace)
+{
+    g_autofree char *children = ct_words_list(trace->unrecorded_children, ", which --view health lists");
+    if (trace->unrecorded_children->len)
+        CT_SAY(findings->notes,
+               "started without the profiler's environment, and so not recorded: %s. To record "
+               "such a child, pass LD_PRELOAD and the CALLTIME_ variables on to it",
+               children);
+    if (findings->running_images)
+        CT_SAY(findings->notes, "the program was still running: these are its calls so far, and --view slowest "
+                                "shows any that hang");
+    if (findings->killed_images)
+        CT_SAY(findings->notes,
+               "%s ended abruptly, by a signal, a crash or _exit: the calls marked unfinished were "
+               "open then, and may have lasted longer",
+               ct_words_quantity(findings->killed_images, "process", "processes").chars);
+    if (trace->has_several_hosts)
+        CT_SAY(findings->notes, "hosts share no clock: compare durations across them, but not start times, "
+                                "and ignore the whole duration");
+}
+
+static void note_window(struct ct_findings *findings, const struct ct_query *query, const struct ct_totals *totals)
+{
+    if (!totals->summary.window_start_ns)
+        return;
+    CT_SAY(findings->notes,
+           "flight recording: the window starts at %s, and %s began before it; a larger "
+           "CALLTIME_RING reaches further back",
+           ct_words_duration(findings->window_start_ns).chars,
+           ct_words_quantity(totals->sum.earlier_calls, "call", "calls").chars);
+    if (query->window_start_ns)
+        CT_SAY(findings->notes, "what some threads kept from before the window is left out; --by thread and "
+                                "--view slowest show it");
+    else if (ct_window_is_uneven(query->trace, totals) && query->selection.from_ns < findings->window_start_ns)
+        CT_SAY(findings->notes,
+               "these figures include what some threads kept from before the window; to compare "
+               "threads, give the full trace --from %" PRIu64 "ns",
+               findings->window_start_ns);
+    if (totals->sum.counted_calls)
+        CT_SAY(findings->notes, "calls that were only counted are of each thread's whole life; use timed_calls "
+                                "for the window");
+}
+
+static void note_precision(struct ct_findings *findings, const struct ct_totals *totals)
+{
+    if (findings->image_flags & CT_IMAGE_NO_CPU_CLOCK)
+        CT_SAY(findings->notes, "threads' CPU clocks could not be read, so waiting counts as CPU time; allow "
+                                "clock_gettime in the program's sandbox");
+    if (findings->image_flags & CT_IMAGE_NO_JMP_BUF)
+        CT_SAY(findings->notes, "this libc's jump buffers could not be read, so calls that a longjmp left end as "
+                                "inferred, and may be too short; a newer calltime may know this libc");
+    if (findings->image_flags & CT_IMAGE_NO_CFI)
+        CT_SAY(
+            findings->notes,
+            "this libunwind's rows could not be read, so frames were found by heuristics, and "
+            "callers may be wrong after a jump or throw; build with -fno-omit-frame-pointer, or use another libunwind");
+    if (totals->summary.unsampled_ns > MAX(totals->sum.self_ns / 100, LEAST_NOTED_NS))
+        CT_SAY(findings->notes,
+               "%s passed in open calls after their threads' last events, and counts as waiting: "
+               "if those threads were busy, go by total time and not CPU time",
+               ct_words_duration(totals->summary.unsampled_ns).chars);
+}
+
+static void note_throttled(struct ct_findings *findings, const struct ct_catalog *catalog)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (uint32_t id = CT_UNKNOWN_ROW; id < ct_catalog_row_count(catalog); id++)
+        if (ct_catalog_row(catalog, id)->throttled)
+            g_ptr_array_add(names, (void *)ct_row_name(ct_catalog_row(catalog, id)));
+    g_autofree char *list = ct_words_list(names, ", which --view health lists");
+    if (names->len)
+        CT_SAY(findings->notes,
+               "throttled, so that their later calls were counted and not timed: %s. "
+               "CALLTIME_THROTTLE=off times them all",
+               list);
+}
+
+static void note_skipped_imports(struct ct_findings *findings, const GArray *imports)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < imports->len; i++)
+        if (ct_import_lacks_calls(&g_array_index(imports, struct ct_skipped_import, i)))
+            g_ptr_array_add(names, g_array_index(imports, struct ct_skipped_import, i).name);
+    g_autofree char *list = ct_words_list(names, "");
+    if (names->len)
+        CT_SAY(findings->notes,
+               "some library calls were not seen, so counts may be too low (--view health says why): %s", list);
+}
+
+static void note_settings(struct ct_findings *findings, const struct ct_trace *trace)
+{
+    if (findings->restarted_images)
+        CT_SAY(findings->notes, "some functions were restarted, so their earlier calls are left out; look for "
+                                "that time in their callers");
+    if (findings->min_duration_ns)
+        CT_SAY(findings->notes,
+               "calls shorter than %s were only counted, and their time is their caller's; lower "
+               "CALLTIME_MIN_DURATION to time them",
+               ct_words_duration(findings->min_duration_ns).chars);
+    note_throttled(findings, trace->catalog);
+    note_skipped_imports(findings, trace->skipped_imports);
+    for (guint i = 0; i < trace->unmatched_rules->len; i++)
+        CT_SAY(findings->notes, "the rule %s never matched a function; check it against the names that --top 0 lists",
+               (char *)trace->unmatched_rules->pdata[i]);
+    if (findings->refused_events)
+        CT_SAY(findings->notes, "%s refused as too large; calltime.h(3) gives the limit",
+               ct_words_quantity(findings->refused_events, "mark or event was", "marks or events were").chars);
+}
+
+void ct_advice_add(struct ct_findings *findings, const struct ct_query *query, const struct ct_totals *totals)
+{
+    if (!ct_selection_cuts_stacks(&query->selection))
+        note_unseen_cpu(findings, totals);
+    note_processes(findings, query->trace);
+    note_window(findings, query, totals);
+    note_precision(findings, totals);
+    if (totals->unplaced_calls)
+        CT_SAY(findings->notes,
+               "the selection leaves out %s only counted; the functions view has all counts when "
+               "nothing is selected",
+               ct_words_quantity(totals->unplaced_calls, "call that was", "calls that were").chars);
+    note_settings(findings, query->trace);
+}

@@ -1,0 +1,6 @@
+/* The lines above a table: what ran, whether anything is missing, and what kind of times follow. */
+#pragma once
+
+#include "report/view/table.h"
+
+void ct_summary_append(GString *text, const struct ct_table *table);
