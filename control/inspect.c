@@ -50,11 +50,11 @@ int ct_command_snapshot(char **arguments)
     g_autoptr(CtRecording) recording = ct_recording_open_or_say(arguments[1]);
     if (!recording)
         return CT_EXIT_FAILED;
-    if (!recording->processes->len && !recording->dead_count)
+    if (!recording->processes->len && !recording->dead_count && !recording->has_shelf)
         return ct_fail(CT_EXIT_FAILED, "%s: the recording has finished; the trace itself has everything", arguments[1]);
     if (!ct_seal_snapshot(recording->packer, recording->trace_path, recording->header.recording, arguments[2]))
         return ct_fail(CT_EXIT_FAILED, "cannot write %s: %s", arguments[2],
-                       errno == EEXIST ? "it is the trace itself, or not a regular file" : g_strerror(errno));
+                       errno == EEXIST ? "it is the trace itself, or a file that is not a trace" : g_strerror(errno));
     return CT_EXIT_DONE;
 }
 
@@ -65,7 +65,7 @@ int ct_command_seal(char **arguments)
         return CT_EXIT_FAILED;
     unsigned dead = recording->dead_count;
     guint living = recording->processes->len;
-    if (!ct_recording_seal(recording))
+    if (!ct_recording_seal(recording, true))
         return ct_fail(CT_EXIT_FAILED, "cannot seal %s: %s; the spool is kept", arguments[1],
                        errno == EINVAL ? "a spool file is damaged" : g_strerror(errno));
     if (living)

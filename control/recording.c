@@ -1,6 +1,8 @@
 #include "control/recording.h"
 
 #include "common/base/system.h"
+#include "common/format/spool/life.h"
+#include "common/format/spool/shelf.h"
 #include "control/say.h"
 
 #include <errno.h>
@@ -63,14 +65,16 @@ struct spool_scan {
     int error;
 };
 
-static void add_if_living(const struct ct_spool_file *file, void *context)
+static bool add_if_living(const struct ct_spool_file *file, void *context)
 {
     struct spool_scan *look = context;
     struct ct_recording *recording = look->recording;
     struct ct_process process = {0};
     if (g_hash_table_contains(look->known, file->name))
-        return;
-    if (!ct_spool_owner_lives(file->fd)) {
+        return true;
+    if (ct_shelf_holds(file->name)) {
+        recording->has_shelf = true;
+    } else if (!ct_spool_owner_lives(file->fd)) {
         recording->dead_count++;
     } else if (ct_spool_open(&process.spool, file->fd, recording->header.recording, true)) {
         process.fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
@@ -78,6 +82,7 @@ static void add_if_living(const struct ct_spool_file *file, void *context)
         process.file_name = g_strdup(file->name);
         g_ptr_array_add(recording->processes, g_memdup2(&process, sizeof process));
     }
+    return true;
 }
 
 bool ct_recording_look(struct ct_recording *recording)
@@ -91,6 +96,7 @@ bool ct_recording_look(struct ct_recording *recording)
             g_ptr_array_remove_index(recording->processes, i);
     }
     recording->dead_count = 0;
+    recording->has_shelf = false;
     struct spool_scan look = {recording, known, 0};
     if (!ct_spool_visit(recording->spool_folder.chars, true, add_if_living, &look))
         return false;
@@ -103,13 +109,13 @@ bool ct_recording_hold(const struct ct_recording *recording, struct ct_output *o
     return ct_output_reopen(output, recording->trace_path, recording->header.recording);
 }
 
-bool ct_recording_seal(struct ct_recording *recording)
+bool ct_recording_seal(struct ct_recording *recording, bool is_thorough)
 {
     struct ct_output output;
     if (!ct_recording_hold(recording, &output))
         return false;
     unsigned living;
-    bool sealed = ct_seal_dead_images(recording->packer, &output, recording->trace_path, &living);
+    bool sealed = ct_seal_dead_images(recording->packer, &output, recording->trace_path, is_thorough ? &living : NULL);
     ct_output_close(&output);
     return sealed;
 }

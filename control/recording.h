@@ -17,6 +17,7 @@ struct ct_recording {
     struct ct_text spool_folder;
     GPtrArray *processes; /* struct ct_process: those that were running at the last look */
     unsigned dead_count;  /* spools that wait to be sealed */
+    bool has_shelf;       /* a flight recording's latest ended processes are in the spool too */
     struct ct_packer *packer;
 };
 
@@ -33,8 +34,8 @@ bool ct_recording_look(struct ct_recording *recording);
 
 bool ct_recording_hold(const struct ct_recording *recording, struct ct_output *output);
 
-/* Folds the spools of dead processes into the trace. */
-bool ct_recording_seal(struct ct_recording *recording);
+/* Folds the spools of dead processes into the trace, thoroughly or as a routine. */
+bool ct_recording_seal(struct ct_recording *recording, bool is_thorough);
 
 struct ct_drain ct_recording_drain(const struct ct_recording *recording, struct ct_process *process);
 

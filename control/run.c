@@ -1,12 +1,17 @@
 /* `calltime run`: starts a program under the profiler, and stands in for it. The program needs nothing from here, and
  * records on if this process is killed. */
+#include "common/format/spool/beacon.h"
 #include "common/format/trace/leader.h"
+#include "control/broker.h"
 #include "control/commands.h"
+#include "control/explain.h"
 #include "control/run_options.h"
 #include "control/say.h"
+#include "control/signals.h"
 #include "control/tender.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
@@ -21,6 +26,7 @@ enum {
     /* A busy thread fills a buffer in about half a millisecond. */
     SHORTEST_WAIT_NS = 250000,
     LONGEST_WAIT_NS = 20000000,
+    DARK_ROUNDS = 10,
     IDLE_TIME_PER_WAIT = 64, /* waits grow slowly, so spare buffers cover a burst after 0.1 s of quiet */
 };
 
@@ -77,45 +83,50 @@ static int start(pid_t *pid, char **command, char **environment, const sigset_t 
     return error;
 }
 
-/* Job control must still stop this process along with the program. */
-static sigset_t signals_to_pass_on(void)
-{
-    static const int KEPT[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGSEGV, SIGBUS, SIGILL, SIGFPE};
-    sigset_t set;
-    sigfillset(&set);
-    for (size_t i = 0; i < G_N_ELEMENTS(KEPT); i++)
-        sigdelset(&set, KEPT[i]);
-    return set;
-}
-
-/* The terminal signals the whole process group, so the program has had those already. A hang-up is the exception: it
- * goes to the leader of the session alone. */
-static bool is_for_program(const siginfo_t *info, pid_t program)
-{
-    if (info->si_code > SI_USER)
-        return info->si_signo == SIGHUP && getsid(0) == getpid();
-    return info->si_signo != SIGCHLD && info->si_pid != program && info->si_pid != getpid();
-}
-
 /* Returns the program's wait status. */
-static int tend(struct ct_tender *tender, pid_t pid, const sigset_t *signals)
+static int tend(struct ct_tender *tender, pid_t pid, const sigset_t *signals, int witness_fd)
 {
     int status = 0;
     for (long wait_ns = SHORTEST_WAIT_NS; waitpid(pid, &status, WNOHANG) == 0;) {
         bool has_worked = ct_tender_work(tender);
         wait_ns = has_worked ? SHORTEST_WAIT_NS : MIN(wait_ns + wait_ns / IDLE_TIME_PER_WAIT, LONGEST_WAIT_NS);
         siginfo_t info;
-        int number = sigtimedwait(signals, &info, &(struct timespec){.tv_nsec = has_worked ? 0 : wait_ns});
-        if (number > 0 && is_for_program(&info, pid))
-            kill(pid, number);
+        if (sigtimedwait(signals, &info, &(struct timespec){.tv_nsec = has_worked ? 0 : wait_ns}) > 0)
+            ct_signals_pass_on(&info, pid, &witness_fd);
     }
+    close(witness_fd);
     return status;
 }
 
-static void print_table(const struct ct_tender *tender, const sigset_t *mask)
+/* A daemon that drops root's privileges can reach the trace only through the launcher. So a copy of this process stays
+ * in the background for as long as any descendant lives. */
+static void stay_for_daemons(struct ct_tender *tender, struct ct_broker_server *broker, const sigset_t *mask)
+{
+    if (geteuid() != 0 || !ct_beacon_is_lit(tender->recording_id) || fork() != 0)
+        return;
+    setsid();
+    ct_tender_close_files(tender);
+    int null_fd = open("/dev/null", O_RDWR);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        dup2(null_fd, fd);
+    broker->fd = dup2(broker->fd, STDERR_FILENO + 1);
+    closefrom(STDERR_FILENO + 2);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    ct_broker_server_start(broker);
+    /* An exec puts the beacon out for a moment. */
+    for (int dark_rounds = 0; dark_rounds < DARK_ROUNDS; g_usleep(LONGEST_WAIT_NS / 1000)) {
+        while (ct_tender_work(tender))
+            continue;
+        dark_rounds = ct_beacon_is_lit(tender->recording_id) ? 0 : dark_rounds + 1;
+    }
+    ct_tender_seal(tender);
+    _exit(0);
+}
+
+static void print_table(const struct ct_tender *tender, const struct ct_run_options *options, const sigset_t *mask)
 {
     if (!tender->recordings->len) {
-        ct_fail(0, "nothing was recorded; the program needs -finstrument-functions and dynamic linking");
+        ct_explain_empty_recording(options);
         return;
     }
     g_autofree char *report = find_beside("../report/calltime-report", "calltime-report");
@@ -155,22 +166,34 @@ int ct_command_run(char **arguments)
     uint64_t recording_id = ct_leader_recording_id((uint64_t)g_random_int() << 32 | g_random_int());
     g_auto(GStrv) environment = program_environment(library, recording_id);
 
-    sigset_t signals = signals_to_pass_on();
+    static struct ct_broker_server broker;
+    bool has_broker = ct_broker_server_open(&broker, recording_id, options.settings.spool);
+    g_autofree char *secrets =
+        g_strdup_printf("%016" PRIx64 "%016" PRIx64, broker.secrets.request, broker.secrets.reply);
+    environment = g_environ_setenv(environment, CT_BROKER_VARIABLE, has_broker ? secrets : "", TRUE);
+
+    sigset_t signals = ct_signals_to_pass_on();
     sigset_t first_mask;
     sigprocmask(SIG_BLOCK, &signals, &first_mask);
     signal(SIGCHLD, SIG_DFL); /* while it is ignored there is no status to wait for */
+    g_autofree char *witness = find_beside("signal-witness", CT_LIBRARY_FROM_BINDIR "/calltime/signal-witness");
+    int witness_fd = ct_signals_start_witness(witness);
     pid_t pid;
     int error = start(&pid, options.program, environment, &first_mask, STDOUT_FILENO);
     if (error)
         return ct_fail(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE, "cannot run %s: %s", options.program[0],
                        g_strerror(error));
 
+    if (has_broker)
+        ct_broker_server_start(&broker);
     struct ct_tender tender;
     ct_tender_open(&tender, recording_id, options.settings.output);
-    int status = tend(&tender, pid, &signals);
+    int status = tend(&tender, pid, &signals, witness_fd);
     ct_tender_seal(&tender);
     if (!options.is_quiet)
-        print_table(&tender, &first_mask);
+        print_table(&tender, &options, &first_mask);
+    if (has_broker)
+        stay_for_daemons(&tender, &broker, &first_mask);
     ct_tender_close(&tender);
     return end_as(status);
 }

@@ -1,4 +1,5 @@
 /* The commands that change what a running program records: pause, resume, restart and filter. */
+#include "common/base/machine.h"
 #include "common/format/spool/mail.h"
 #include "common/settings/filter.h"
 #include "control/commands.h"
@@ -63,8 +64,9 @@ static bool restart_ended(const struct ct_recording *recording, GHashTable *note
 static int send_to_all(struct ct_recording *recording, const struct order *order)
 {
     int status = CT_EXIT_DONE;
+    ct_machine_learn_clock_offset();
     g_autoptr(GHashTable) notebooks = ct_names_read(recording);
-    if (order->restarts && !(ct_recording_seal(recording) && restart_ended(recording, notebooks, order)))
+    if (order->restarts && !(ct_recording_seal(recording, true) && restart_ended(recording, notebooks, order)))
         status = ct_fail(CT_EXIT_FAILED, "cannot restart the processes that have ended: %s", g_strerror(errno));
     for (guint i = 0; i < recording->processes->len; i++) {
         struct ct_process *process = recording->processes->pdata[i];

@@ -48,6 +48,12 @@ void ct_tender_close(struct ct_tender *tender)
     g_free(tender->glob);
 }
 
+void ct_tender_close_files(struct ct_tender *tender)
+{
+    for (guint i = 0; i < tender->recordings->len; i++)
+        g_ptr_array_set_size(((struct ct_recording *)tender->recordings->pdata[i])->processes, 0);
+}
+
 static gboolean has_same_trace(const void *left, const void *right)
 {
     return g_str_equal(((const struct ct_recording *)left)->trace_path,
@@ -75,7 +81,7 @@ static void look(struct ct_tender *tender)
     for (guint i = 0; i < tender->recordings->len; i++) {
         struct ct_recording *recording = tender->recordings->pdata[i];
         if (ct_recording_look(recording) && recording->dead_count)
-            ct_recording_seal(recording);
+            ct_recording_seal(recording, false);
     }
 }
 
@@ -122,7 +128,7 @@ void ct_tender_seal(struct ct_tender *tender)
     find_traces(tender);
     for (guint i = 0; i < tender->recordings->len; i++) {
         struct ct_recording *recording = tender->recordings->pdata[i];
-        if (!ct_recording_seal(recording))
+        if (!ct_recording_seal(recording, true))
             ct_fail(0, "cannot seal %s: %s; the spool is kept", recording->trace_path, g_strerror(errno));
     }
 }

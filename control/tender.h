@@ -16,6 +16,9 @@ struct ct_tender {
 void ct_tender_open(struct ct_tender *tender, uint64_t recording_id, struct ct_span output_pattern);
 void ct_tender_close(struct ct_tender *tender);
 
+/* Closes every descriptor that it holds. The next look opens them again. */
+void ct_tender_close_files(struct ct_tender *tender);
+
 /* Drains one buffer of each thread, and returns whether there were any. A failure is ignored, because the program then
  * drains the buffer itself. */
 bool ct_tender_work(struct ct_tender *tender);

@@ -3,11 +3,13 @@
 #include "preload/engine/finish.h"
 #include "preload/engine/slow.h"
 #include "preload/engine/start.h"
+#include "preload/host/environment.h"
 #include "preload/host/features.h"
 #include "preload/host/fork_guard.h"
 #include "preload/host/lock.h"
 #include "preload/host/warn.h"
 #include "preload/probes/libcalls/imports.h"
+#include "preload/probes/privileges.h"
 #include "preload/probes/values/plans.h"
 
 #include <errno.h>
@@ -62,12 +64,15 @@ static void load_features(void)
         ct_slow_run_bare(turn_on, wanted);
 }
 
-__attribute__((constructor)) static void on_load(void)
+__attribute__((constructor)) static void on_load(int count, char **arguments, char **variables)
 {
+    (void)count, (void)arguments;
     int kept_errno = errno;
+    ct_environment.first_variables = variables;
     ct_warn_remember_stderr();
     ct_slow_run_bare(set_up, NULL);
     load_features();
+    pthread_atfork(ct_privileges_before_fork, NULL, NULL);
     pthread_atfork(ct_fork_guard_before_fork, ct_fork_guard_after_fork, ct_start_in_forked_child);
     errno = kept_errno;
 }

@@ -1,6 +1,7 @@
 preload_sources = files(
   'host/clock.c', 'host/dynamic.c', 'host/environment.c', 'host/fork_guard.c', 'host/glibc.c', 'host/lock.c',
-  'host/lookup.c', 'host/objects.c', 'host/warn.c', 'host' / architecture / 'jmpbuf.S',
+  'host/lookup.c', 'host/objects.c', 'host/sandbox.c', 'host/seccomp.c', 'host/warn.c',
+  'host' / architecture / 'jmpbuf.S',
   'output/claim.c', 'output/drains.c', 'output/image.c', 'output/notes.c', 'output/spool.c',
   'code/callees.c', 'code/functions.c', 'code/levels.c', 'code/modules.c', 'code/patch.c', 'code/selectors.c',
   'code/sites.c', 'code/symbols.c',
@@ -8,7 +9,7 @@ preload_sources = files(
   'record/thread.c',
   'engine/balance.c', 'engine/finish.c', 'engine/hooks.c', 'engine/slow.c', 'engine/start.c',
   'probes/api.c', 'probes/exceptions.c', 'probes/jumps.c', 'probes/libunwind.c', 'probes/loader.c',
-  'probes/processes.c',
+  'probes/children.c', 'probes/namespaces.c', 'probes/privileges.c', 'probes/processes.c',
   'main.c')
 subdir('probes/libcalls')
 subdir('probes/values')
@@ -32,6 +33,7 @@ private_bytes = static_library('private_bytes', 'host/bytes.c', include_director
 # come after the real one in libgcc_s.
 preload_link_args = ['-Wl,--exclude-libs,ALL,--gc-sections,-z,now,-z,nodelete,-Bsymbolic',
                      '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free',  # see common/base/demangle.c
+                     '-Wl,--wrap=syscall',  # see host/sandbox.h
                      '-Wl,--no-as-needed', '-lc', '-lgcc_s'] + libunwind_link_args
 
 libcalltime = shared_library('calltime',

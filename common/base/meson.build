@@ -3,7 +3,7 @@ reader_sources = files('elf.c', 'system.c', 'cpu' / architecture / 'decode.c')  
 if architecture == 'x86_64'
   reader_sources += files('cpu/x86_64/encoding.c')
 endif
-base_sources = reader_sources + files('arena.c', 'demangle.c', 'glob.c', 'map.c', 'text.c',
+base_sources = reader_sources + files('arena.c', 'demangle.c', 'glob.c', 'machine.c', 'map.c', 'text.c',
   'cpu' / architecture / 'glue.S', architecture == 'x86_64' ? 'cpu/x86_64/vectors.c' : 'cpu/aarch64/counter.c')
 
 iberty = cc.find_library('iberty', static: true)

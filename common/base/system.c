@@ -2,6 +2,7 @@
 
 #include "common/base/cpu/cpu.h"
 
+#include <dirent.h>
 #include <sys/single_threaded.h>
 
 enum {
@@ -23,7 +24,7 @@ static int move_high(int fd)
 {
     int high_fd = fd < HIGH_FD ? (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, HIGH_FD) : -1;
     if (high_fd < 0)
-        return is_ours(fd) ? fd : -1;
+        return (fd < HIGH_FD && errno == EPERM) || is_ours(fd) ? fd : -1; /* a sandbox may forbid fcntl() */
     if (is_ours(fd))
         syscall(SYS_close, fd);
     if (is_ours(high_fd))
@@ -44,8 +45,10 @@ int ct_sys_open_at(int folder, const char *path, int flags)
         if (fd < 0)
             return -1;
         if ((fd = move_high(fd)) >= 0) {
-            syscall(SYS_fcntl, fd, F_SETFL, O_NONBLOCK);
-            return fd;
+            if (syscall(SYS_fcntl, fd, F_SETFL, O_NONBLOCK) == 0)
+                return fd;
+            ct_sys_close(fd);
+            return (int)syscall(SYS_openat, folder, path, flags & ~O_EXCL, 0600);
         }
     }
     errno = EBADF;
@@ -61,10 +64,32 @@ size_t ct_sys_read_file(const char *path, char *bytes, size_t size_bytes)
     return length > 0 ? length : 0;
 }
 
+bool ct_sys_visit_folder(const char *path, bool (*visit)(int folder_fd, const char *name, void *context), void *context)
+{
+    int folder_fd = ct_sys_open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    if (folder_fd < 0)
+        return false;
+    _Alignas(struct dirent64) char entries[2048];
+    long size_bytes = 0;
+    for (bool goes_on = true;
+         goes_on && (size_bytes = syscall(SYS_getdents64, folder_fd, entries, sizeof entries)) > 0;) {
+        for (long offset = 0; goes_on && offset < size_bytes;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + offset);
+            goes_on = visit(folder_fd, entry->d_name, context);
+            offset += entry->d_reclen;
+        }
+    }
+    ct_sys_close(folder_fd);
+    return size_bytes >= 0;
+}
+
 bool ct_sys_is_readable(uintptr_t address)
 {
     /* The kernel reads the signal set before it rejects the operation. */
-    return address && ct_cpu_syscall(SYS_rt_sigprocmask, -1, (long)address, 0, sizeof(uint64_t)) != -EFAULT;
+    int kept = errno;
+    bool is_readable = address && syscall(SYS_rt_sigprocmask, -1, address, 0, sizeof(uint64_t)) != 0 && errno == EINVAL;
+    errno = kept;
+    return is_readable;
 }
 
 void *ct_sys_map(void *address, size_t size_bytes, int protection, int flags, int fd, uint64_t offset)

@@ -41,6 +41,10 @@ static inline ssize_t ct_sys_read_at(int fd, void *bytes, size_t size_bytes, uin
 /* Reads the start of a small file, such as those in /proc. Returns how many bytes, or 0. */
 size_t ct_sys_read_file(const char *path, char *bytes, size_t size_bytes);
 
+/* Calls visit for each name in a folder, until it returns false. Returns false if the folder cannot be read. */
+bool ct_sys_visit_folder(const char *path, bool (*visit)(int folder_fd, const char *name, void *context),
+                         void *context);
+
 /* A write or reservation past RLIMIT_FSIZE would kill the program with SIGXFSZ, so ask first. */
 static inline bool ct_sys_may_grow_to(uint64_t size_bytes)
 {

@@ -38,6 +38,27 @@ void ct_text_add_hex(struct ct_text *text, uint64_t number)
     add_number(text, number, 16, 16);
 }
 
+uint64_t ct_hex_word(const char *digits)
+{
+    uint64_t value = 0;
+    for (int i = 0; i < 16; i++)
+        value = value << 4 | ct_hex_digit(digits[i]);
+    return value;
+}
+
+int64_t ct_take_decimal(const char **text)
+{
+    const char *at = *text;
+    while (*at && (*at < '0' || *at > '9'))
+        at++;
+    bool is_negative = at > *text && at[-1] == '-';
+    uint64_t number = 0;
+    for (; *at >= '0' && *at <= '9'; at++)
+        number = number * 10 + (*at - '0');
+    *text = at;
+    return (int64_t)(is_negative ? -number : number);
+}
+
 const char *ct_path_file_name(const char *path)
 {
     const char *name = path;

@@ -27,5 +27,11 @@ static inline unsigned ct_hex_digit(char digit)
     return (digit & 0xF) + (digit > '9' ? 9 : 0);
 }
 
+/* The number that 16 such digits spell. */
+uint64_t ct_hex_word(const char *digits);
+
+/* The decimal number that comes first in the text, which must be terminated, or 0. Moves the text past it. */
+int64_t ct_take_decimal(const char **text);
+
 /* The part of path after its last slash. */
 const char *ct_path_file_name(const char *path);

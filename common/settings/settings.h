@@ -44,6 +44,8 @@ bool ct_setting_apply(const struct ct_setting *setting, struct ct_span value, st
 /* How a recording is passed on to descendants: its id, a hash of the settings that have been warned about (both as 16
  * hexadecimal digits), 1 if a launcher drains the spool or else 0, and the folder in which it started. */
 #define CT_RECORDING_VARIABLE CT_SETTING_PREFIX "RECORDING"
+#define CT_BROKER_VARIABLE CT_RECORDING_VARIABLE "_BROKER"   /* the launcher's two secrets, as 32 digits */
+#define CT_SECCOMP_VARIABLE CT_RECORDING_VARIABLE "_SECCOMP" /* see preload/host/sandbox.h */
 enum {
     CT_RECORDING_HASH_AT = 17,
     CT_RECORDING_LAUNCHED_AT = 34,

@@ -16,8 +16,8 @@ calltime - record a program's function calls, and steer the recording
 *run* [_OPTIONS_] *--* _PROGRAM_ [_ARGS_...]
 	Records a program that was built with *-finstrument-functions*, and prints its table on stderr. It finds
 	*libcalltime*(7) beside itself, compresses on another core, passes signals on, and seals the trace however the
-	program ends. If *calltime* is killed, the program records on. A signal that a process sends to the whole process
-	group reaches the program twice, directly and passed on.
+	program ends. If *calltime* is killed, the program records on. It also opens the trace for processes that have
+	dropped their privileges, and as root stays in the background for daemons that outlive the program.
 
 *status* _TRACE_
 	Lists the processes that are recording.
@@ -35,7 +35,8 @@ calltime - record a program's function calls, and steer the recording
 	Replaces the rules. *@*_FILE_ reads them, up to 60 KiB without comments.
 
 *snapshot* _TRACE_ _FILE_
-	Writes the recording so far to a trace of its own, while the program runs on.
+	Writes the recording so far to a trace of its own, while the program runs on. Open calls last until now.
+	_FILE_ may be an older trace, but no other file.
 
 *seal* _TRACE_
 	Folds what killed processes left in the spool into the trace.

@@ -27,7 +27,8 @@ on.
 	sign. It must be a regular file, or _/dev/null_ to turn recording off.
 
 *CALLTIME_SPOOL*
-	An existing folder for live buffers; by default the trace's. Set it if the trace is on a network file system.
+	An existing folder for live buffers; by default the trace's, or _/dev/shm_ where that copies on write.
+	Set it if the trace is on a network file system.
 
 *CALLTIME_CLOCK*
 	*auto*, the default, uses the cycle counter if the kernel trusts it. *monotonic* uses *clock_gettime*(2).
@@ -61,7 +62,7 @@ on.
 	secrets.
 
 *CALLTIME_RECORDING*
-	Reserved: it passes the recording on.
+	Reserved, with every name that starts like it: they pass the recording on.
 
 Durations take *ns*, *us*, *ms* or *s*, and sizes *K*, *M* or *G*. Letter case, a space before the unit and a trailing
 *B* or *iB* do not matter. Relative paths start from where the first process did. A bad value or an unknown name that
@@ -98,7 +99,8 @@ _out.zst_
 
 _out.zst.old_
 	The previous trace. If that one is still being written, or its first process still runs, it is left alone: the
-	newcomer records to a name such as _out.1a2b3c4d.zst_, and says so.
+	newcomer records to a name such as _out.1a2b3c4d.zst_, and says so. It does the same if either name belongs to a
+	file that is not a trace.
 
 _out.zst.ID.spool_
 	The _spool_, a folder with the latest events of a running program. The last process to exit folds it into the trace

@@ -3,6 +3,7 @@
 #include "preload/code/callees.h"
 #include "preload/code/sites.h"
 #include "preload/host/lock.h"
+#include "preload/host/sandbox.h"
 #include "preload/output/spool.h"
 #include "preload/record/fibers.h"
 #include "preload/record/log.h"
@@ -25,7 +26,7 @@ static struct ct_walk walk_current(const struct ct_thread *thread, const struct 
 static bool ends_in_handler(const struct ct_thread *thread, struct ct_walk *walk)
 {
     stack_t alternate = {0};
-    ct_cpu_syscall(SYS_sigaltstack, 0, (long)&alternate, 0, 0);
+    CT_SYSCALL(SYS_sigaltstack, 0, (long)&alternate);
     struct ct_range range = {(uintptr_t)alternate.ss_sp, (uintptr_t)alternate.ss_sp + alternate.ss_size};
     if (!(alternate.ss_size && ct_range_holds(range, walk->root)))
         return false;
@@ -286,8 +287,8 @@ void ct_balance_settle(struct ct_thread *thread, struct ct_position position)
 void ct_balance_after_child(struct ct_thread *thread)
 {
     if (ct_thread_lower_flag(thread, CT_LANE_EXECUTING))
-        ct_image.spool.header->info.end = (struct ct_clock_pair){0};
-    if (thread->lane->flags & CT_LANE_VFORKED && ct_cpu_syscall(SYS_gettid, 0, 0, 0, 0) == thread->tid) {
+        ct_image_forget_end();
+    if (thread->lane->flags & CT_LANE_VFORKED && CT_SYSCALL(SYS_gettid, 0) == thread->tid) {
         ct_thread_lower_flag(thread, CT_LANE_VFORKED);
         ct_log_end_frames(thread, thread->balance.vfork_depth, CT_END_UNFINISHED);
     }

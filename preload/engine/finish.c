@@ -5,12 +5,14 @@
 #include "preload/engine/start.h"
 #include "preload/host/clock.h"
 #include "preload/host/lock.h"
+#include "preload/host/sandbox.h"
 #include "preload/output/image.h"
 #include "preload/output/spool.h"
 
 static bool is_vfork_child(void)
 {
-    return ct_live.pid != ct_cpu_syscall(SYS_getpid, 0, 0, 0, 0);
+    long pid = CT_SYSCALL(SYS_getpid, 0);
+    return pid > 0 && pid != ct_live.pid;
 }
 
 static void settle(struct ct_thread *thread, void *position)
@@ -47,16 +49,18 @@ void ct_finish_at_exit(void)
 
 static void note_exec(struct ct_thread *thread, void *position)
 {
-    settle(thread, position);
-    struct ct_image_info *info = &ct_image.spool.header->info;
-    if (is_vfork_child() || info->flags & CT_IMAGE_UNSPOOLED)
+    if (position)
+        settle(thread, position);
+    if (is_vfork_child() || ct_image.spool.header->info.flags & CT_IMAGE_UNSPOOLED)
         return;
-    info->end = ct_clock_pair();
-    ct_thread_raise_flag(thread, CT_LANE_EXECUTING);
+    ct_image_note_end();
+    ct_image_raise_flags(CT_IMAGE_EXECUTED);
+    if (position)
+        ct_thread_raise_flag(thread, CT_LANE_EXECUTING);
 }
 
 void ct_finish_before_exec(void)
 {
-    if (ct_live.recording)
-        ct_slow_run_if_known(note_exec, &CT_CALLER_POSITION());
+    if (ct_live.recording && !ct_slow_run_if_known(note_exec, &CT_CALLER_POSITION()))
+        ct_slow_run_bare(note_exec, NULL);
 }

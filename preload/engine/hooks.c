@@ -3,6 +3,7 @@
 
 #include "preload/engine/balance.h"
 #include "preload/engine/slow.h"
+#include "preload/host/sandbox.h"
 #include "preload/output/spool.h"
 #include "preload/record/append.h"
 #include "preload/record/fibers.h"
@@ -266,7 +267,7 @@ static bool is_foreign_task(void)
     if (!ct_live.recording)
         return false;
     const struct ct_thread *thread = ct_self;
-    return thread->lane->flags & CT_LANE_SHARED_TLS && ct_cpu_syscall(SYS_gettid, 0, 0, 0, 0) != thread->tid;
+    return thread->lane->flags & CT_LANE_SHARED_TLS && CT_SYSCALL(SYS_gettid, 0) != thread->tid;
 }
 
 CT_INLINE void enter(struct ct_hook_call call)

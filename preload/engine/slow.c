@@ -7,6 +7,7 @@
 #include "preload/engine/start.h"
 #include "preload/host/clock.h"
 #include "preload/host/lock.h"
+#include "preload/host/sandbox.h"
 #include "preload/host/warn.h"
 #include "preload/output/spool.h"
 #include "preload/record/log.h"
@@ -125,7 +126,11 @@ static void run_blocked(struct slow_run *run)
     uint64_t all_signals = UINT64_MAX;
     uint64_t old_mask = 0;
     int kept_errno = errno;
-    ct_cpu_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all_signals, (long)&old_mask, sizeof old_mask);
+    if (!CT_MAY_CALL(SYS_rt_sigprocmask, SIG_SETMASK, (long)&old_mask, 0, sizeof old_mask) ||
+        CT_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all_signals, (long)&old_mask, sizeof old_mask) != 0) {
+        ct_start_stop_for_good();
+        return;
+    }
     struct ct_thread *before = ct_self;
     ct_self = &ct_thread_busy; /* the program's own functions may yet be called from libc; their hooks do nothing */
     run->is_new_thread = !before->fiber;
@@ -141,6 +146,7 @@ static void run_blocked(struct slow_run *run)
     ct_warn_if_out_of_memory();
     ct_image_raise_flags(ct_host_flags | (ct_sys_has_run_out ? CT_IMAGE_OUT_OF_MEMORY : 0));
     errno = kept_errno;
+    /* A filter that has been added meanwhile is not installed until this thread has left. */
     ct_cpu_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&old_mask, 0, sizeof old_mask);
 }
 
@@ -161,4 +167,17 @@ void ct_slow_run_bare(ct_slow_work *work, void *argument)
 {
     if (ct_self != &ct_thread_busy)
         run_blocked(&(struct slow_run){.work = work, .argument = argument, .is_bare = true});
+}
+
+static void start_image(struct ct_thread *thread, void *unused)
+{
+    (void)thread, (void)unused;
+    ct_start_recording(&(uint64_t){0});
+}
+
+bool ct_slow_start_image(void)
+{
+    if (!ct_live.recording && ct_start_is_possible())
+        ct_slow_run_bare(start_image, NULL);
+    return ct_live.recording;
 }

@@ -19,6 +19,9 @@ static inline bool ct_slow_run_if_known(ct_slow_work *work, void *argument)
 /* Signals blocked and a private stack, and nothing more. work gets NULL for a thread that has made no call. */
 void ct_slow_run_bare(ct_slow_work *work, void *argument);
 
+/* Starts this process's image, with no stream, if it has none. Returns whether it is recording. */
+bool ct_slow_start_image(void);
+
 /* Arranges to hear of the calling thread's end. With NULL it only takes the key for that, while low ones are free. */
 void ct_slow_watch_thread(struct ct_thread *thread);
 

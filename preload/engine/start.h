@@ -17,5 +17,9 @@ bool ct_start_is_possible(void);
  * whether calls are being recorded. */
 bool ct_start_recording(uint64_t *began_ticks);
 
+/* The slow path can no longer run, or the clock be read. From now on calls are only counted as lost, with no system
+ * call, here and in forked children. Context: signal, anywhere. */
+void ct_start_stop_for_good(void);
+
 /* For pthread_atfork(). */
 void ct_start_in_forked_child(void);

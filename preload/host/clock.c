@@ -1,5 +1,6 @@
 #include "preload/host/clock.h"
 
+#include "common/base/machine.h"
 #include "common/base/span.h"
 #include "common/base/system.h"
 #include "preload/host/lookup.h"
@@ -28,6 +29,7 @@ static bool kernel_trusts_cycles(void)
 
 void ct_clock_choose(bool force_monotonic)
 {
+    ct_machine_learn_clock_offset();
     if (libc_clock_gettime)
         return;
     libc_clock_gettime = (__typeof__(clock_gettime) *)ct_lookup_in_libc("clock_gettime").address;
@@ -44,7 +46,7 @@ uint64_t ct_clock_monotonic_ns(void)
 {
     struct timespec now;
     libc_clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec - ct_machine_clock_offset_ns;
 }
 
 static uint64_t read_counter(void)

@@ -9,7 +9,7 @@ enum {
     CT_MONOTONIC_TICK_SHIFT = 3
 };
 
-/* Once, before anything below. A forked child keeps the choice. */
+/* At the start of each image, before anything below. A forked child keeps the choice. */
 void ct_clock_choose(bool force_monotonic);
 enum ct_clock_kind ct_clock_kind(void);
 

@@ -1,8 +1,10 @@
 #include "preload/host/environment.h"
 
 #include "common/base/arena.h"
+#include "common/base/glob.h"
 #include "common/base/map.h"
 #include "common/base/system.h"
+#include "common/format/spool/broker.h"
 #include "common/format/trace/leader.h"
 #include "common/settings/filter.h"
 #include "common/settings/pattern.h"
@@ -30,27 +32,40 @@ static struct ct_span keep(struct ct_span text)
 }
 
 /* Shells define their own getenv() and setenv(), so environ is used directly. */
-static char **find_variable(struct ct_span name)
+static char *const *variables(void)
 {
-    for (char **entry = environ; entry && *entry; entry++)
+    static char *const NONE[] = {NULL};
+    return environ ?: ct_environment.first_variables ?: NONE;
+}
+
+char *const *ct_environment_find(char *const *variables, struct ct_span name)
+{
+    for (char *const *entry = variables; entry && *entry; entry++)
         if (strncmp(*entry, name.chars, name.length) == 0 && (*entry)[name.length] == '=')
             return entry;
     return NULL;
 }
 
+bool ct_environment_preloads_us(char *const *variables)
+{
+    char *const *preload = ct_environment_find(variables, ct_span_of("LD_PRELOAD"));
+    return preload && ct_globs_match(ct_span_of("*libcalltime*"), *preload);
+}
+
 static const char *value_of(struct ct_span name)
 {
-    char **entry = find_variable(name);
+    char *const *entry = ct_environment_find(variables(), name);
     return entry ? *entry + name.length + 1 : "";
 }
 
-static void export_recording(char *assignment)
+void ct_environment_export(char *assignment)
 {
-    char **existing = find_variable(ct_span_of(CT_RECORDING_VARIABLE));
-    if (existing) {
+    struct ct_span rest = ct_span_of(assignment);
+    char **existing = (char **)ct_environment_find(environ, ct_span_split(&rest, '='));
+    if (existing)
         *existing = assignment;
+    if (existing || !environ || !*assignment)
         return;
-    }
     size_t count = 0;
     while (environ[count])
         count++;
@@ -72,24 +87,16 @@ static void export_recording(char *assignment)
 static bool is_setting(const char *entry)
 {
     return strncmp(entry, CT_SETTING_PREFIX, strlen(CT_SETTING_PREFIX)) == 0 &&
-           strncmp(entry, CT_RECORDING_VARIABLE "=", sizeof CT_RECORDING_VARIABLE) != 0;
+           strncmp(entry, CT_RECORDING_VARIABLE, strlen(CT_RECORDING_VARIABLE)) != 0;
 }
 
 static uint64_t settings_hash(void)
 {
     uint64_t sum = 0;
-    for (char **entry = environ; *entry; entry++)
+    for (char *const *entry = variables(); *entry; entry++)
         if (is_setting(*entry))
             sum += ct_hash_bytes(*entry, strlen(*entry));
     return sum;
-}
-
-static uint64_t parse_hex(const char *digits)
-{
-    uint64_t value = 0;
-    for (int i = 0; i < 16; i++)
-        value = value << 4 | ct_hex_digit(digits[i]);
-    return value;
 }
 
 /* Returns whether these settings are new to the recording, so that a script's every command does not warn again. */
@@ -98,11 +105,11 @@ static bool join_recording(void)
     uint64_t hash = settings_hash();
     const char *passed = value_of(ct_span_of(CT_RECORDING_VARIABLE));
     struct ct_text text = {0};
-    if (strlen(passed) > CT_RECORDING_FOLDER_AT && parse_hex(passed)) {
-        ct_environment.recording = parse_hex(passed);
+    if (strlen(passed) > CT_RECORDING_FOLDER_AT && ct_hex_word(passed)) {
+        ct_environment.recording = ct_hex_word(passed);
         ct_environment.is_launched = passed[CT_RECORDING_LAUNCHED_AT] == '1';
         ct_environment.folder = keep(ct_span_of(passed + CT_RECORDING_FOLDER_AT)).chars;
-        if (parse_hex(passed + CT_RECORDING_HASH_AT) == hash)
+        if (ct_hex_word(passed + CT_RECORDING_HASH_AT) == hash)
             return false;
     } else {
         ct_environment.recording = ct_leader_recording_id(ct_random_id());
@@ -115,7 +122,7 @@ static bool join_recording(void)
     ct_text_add_hex(&text, hash);
     ct_text_add(&text, ct_environment.is_launched ? ":1:" : ":0:");
     ct_text_add(&text, ct_environment.folder);
-    export_recording((char *)keep(ct_span_of(text.chars)).chars);
+    ct_environment_export((char *)keep(ct_span_of(text.chars)).chars);
     return true;
 }
 
@@ -174,10 +181,15 @@ bool ct_environment_read(void)
     ct_warn_remember_stderr();
     bool warns = join_recording();
     ct_environment.settings = ct_settings_default();
-    for (char **entry = environ; *entry; entry++)
+    for (char *const *entry = variables(); *entry; entry++)
         if (is_setting(*entry))
             read_setting(*entry, warns);
     read_filter(warns);
+    ct_environment.is_preloaded = ct_environment_preloads_us(variables());
+    const char *secrets = value_of(ct_span_of(CT_BROKER_VARIABLE));
+    if (ct_environment.is_launched && strlen(secrets) == 2 * sizeof ct_broker.secrets)
+        ct_broker = (struct ct_broker){.recording = ct_environment.recording,
+                                       .secrets = {ct_hex_word(secrets), ct_hex_word(secrets + 16)}};
     return true;
 }
 

@@ -1,5 +1,7 @@
 #include "preload/host/lock.h"
 
+#include "preload/host/sandbox.h"
+
 #include <linux/futex.h>
 #include <signal.h>
 
@@ -15,8 +17,8 @@ enum {
 static bool signals_are_blocked(void)
 {
     uint64_t mask = 0;
-    ct_cpu_syscall(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&mask, sizeof mask);
-    return (mask | 1 << (SIGKILL - 1) | 1 << (SIGSTOP - 1)) == UINT64_MAX;
+    return CT_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&mask, sizeof mask) != 0 ||
+           (mask | 1 << (SIGKILL - 1) | 1 << (SIGSTOP - 1)) == UINT64_MAX;
 }
 
 void ct_lock(void)
@@ -26,12 +28,12 @@ void ct_lock(void)
     if (__atomic_compare_exchange_n(&ct_live.lock, &expected, HELD, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
         return;
     while (__atomic_exchange_n(&ct_live.lock, CONTENDED, __ATOMIC_ACQUIRE) != FREE)
-        ct_cpu_syscall(SYS_futex, (long)&ct_live.lock, FUTEX_WAIT_PRIVATE, CONTENDED, 0);
+        CT_SYSCALL(SYS_futex, (long)&ct_live.lock, FUTEX_WAIT_PRIVATE, CONTENDED);
 }
 
 void ct_unlock(void)
 {
     CT_ASSERT_LOCKED();
     if (__atomic_exchange_n(&ct_live.lock, FREE, __ATOMIC_RELEASE) == CONTENDED)
-        ct_cpu_syscall(SYS_futex, (long)&ct_live.lock, FUTEX_WAKE_PRIVATE, 1, 0);
+        CT_SYSCALL(SYS_futex, (long)&ct_live.lock, FUTEX_WAKE_PRIVATE, 1);
 }

@@ -31,7 +31,8 @@ static void write_harmlessly(const char *line, size_t length)
         return;
     uint64_t deadly = 1ULL << (SIGPIPE - 1) | 1ULL << (SIGXFSZ - 1);
     uint64_t old_mask = 0;
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &deadly, &old_mask, sizeof deadly);
+    if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, &deadly, &old_mask, sizeof deadly) != 0)
+        return;
     if (syscall(SYS_write, STDERR_FILENO, line, length) < 0 && (errno == EPIPE || errno == EFBIG)) {
         uint64_t raised = 1ULL << ((errno == EPIPE ? SIGPIPE : SIGXFSZ) - 1);
         syscall(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);

@@ -1,6 +1,7 @@
 #include "preload/output/claim.h"
 
 #include "common/base/system.h"
+#include "common/format/spool/broker.h"
 #include "common/format/trace/leader.h"
 #include "preload/host/environment.h"
 #include "preload/host/warn.h"
@@ -13,6 +14,7 @@ enum claim {
     CLAIMED,
     TRY_AGAIN,
     IN_USE,
+    NOT_A_TRACE, /* the file, or the one that it would replace as NAME.old */
     FAILED
 };
 
@@ -51,6 +53,8 @@ static enum claim begin(struct ct_output *output)
     struct ct_text spool = {0};
     if (ct_environment.settings.spool.length)
         ct_environment_resolve(&spool, ct_environment.settings.spool);
+    else if (ct_spool_is_unsafe_beside(output->fd))
+        ct_text_add(&spool, CT_SPOOL_MEMORY_FOLDER);
     syscall(SYS_fchmod, output->fd, 0600);
     return ct_output_begin(output, ct_environment.recording, spool.chars) ? CLAIMED : FAILED;
 }
@@ -71,6 +75,8 @@ static enum claim set_aside(const char *path)
     errno = ENAMETOOLONG;
     if (old.overflowed)
         return FAILED;
+    if (!ct_output_is_replaceable(path) || !ct_output_is_replaceable(old.chars))
+        return NOT_A_TRACE;
     /* ext4 writes a file out to disk before it renames it over another. */
     syscall(SYS_unlinkat, AT_FDCWD, old.chars, 0);
     return syscall(SYS_renameat, AT_FDCWD, path, AT_FDCWD, old.chars) == 0 ? TRY_AGAIN : FAILED;
@@ -128,12 +134,20 @@ bool ct_claim_trace(struct ct_output *output, struct ct_text *path, struct ct_pa
         return true;
     errno = ENAMETOOLONG;
     enum claim claim = path->overflowed ? FAILED : claim_path(output, path->chars, packer);
-    if (claim == IN_USE) {
-        struct ct_text other = {0};
-        other_name(&other, path);
+    struct ct_text other = {0};
+    other_name(&other, path);
+    int cause = errno;
+    /* After a chroot, only the launcher can see the trace. */
+    if (claim == FAILED && ct_broker.recording && ct_output_reopen(output, path->chars, ct_environment.recording))
+        return true;
+    errno = cause;
+    if (claim == IN_USE || claim == NOT_A_TRACE) {
+        const char *reason = claim == IN_USE                         ? " is still being written"
+                             : ct_output_is_replaceable(path->chars) ? ".old is not a trace"
+                                                                     : " is not a trace";
         claim = claim_path(output, other.chars, packer);
         if (claim == CLAIMED)
-            ct_warn(path->chars, " is still being written; recording to ", other.chars, NULL);
+            ct_warn(path->chars, reason, "; recording to ", other.chars, NULL);
         *path = other;
     }
     if (claim != CLAIMED)

@@ -1,7 +1,9 @@
 #include "preload/output/drains.h"
 
 #include "common/base/system.h"
+#include "preload/host/clock.h"
 #include "preload/host/environment.h"
+#include "preload/host/sandbox.h"
 #include "preload/host/warn.h"
 #include "preload/output/spool.h"
 
@@ -65,12 +67,31 @@ void ct_drains_drain_early(const struct ct_mapped_block *lane)
     ct_drains_return(&drain);
 }
 
+/* A sandboxed thread cannot drain, but the launcher can. If that does not come in time, it is not waited for again. */
+static bool wait_for_launcher(const struct ct_mapped_block *block)
+{
+    static bool is_absent;
+    const uint64_t PATIENCE_NS = 1000000000;
+    const struct ct_lane *lane = block->memory;
+    if (!ct_environment.is_launched || !ct_sandbox_exists() || block->buffer_count == 1)
+        return false;
+    uint64_t deadline_ns = is_absent ? 0 : ct_clock_monotonic_ns() + PATIENCE_NS;
+    for (unsigned attempt = 0; lane->begun - ct_lane_drained(lane) >= block->buffer_count; attempt++) {
+        if ((is_absent = ct_clock_monotonic_ns() > deadline_ns))
+            return false;
+        ct_sys_back_off(attempt);
+    }
+    return true;
+}
+
 void ct_drains_free_buffer(const struct ct_mapped_block *block)
 {
     struct ct_drain drain = ct_drains_take();
     errno = ENOMEM;
-    if (!drain.packer || !ct_drain_oldest_buffer(&drain, block)) {
-        ct_drains_warn_of_loss(errno);
+    bool is_drained = drain.packer && ct_drain_oldest_buffer(&drain, block);
+    int cause = errno;
+    if (!is_drained && !wait_for_launcher(block)) {
+        ct_drains_warn_of_loss(cause);
         ct_drain_discard(&drain, block);
     }
     ct_drains_return(&drain);

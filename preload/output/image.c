@@ -1,7 +1,11 @@
 #include "preload/output/image.h"
 
+#include "common/base/machine.h"
 #include "common/base/system.h"
+#include "common/format/spool/broker.h"
+#include "common/format/spool/life.h"
 #include "common/format/spool/mail.h"
+#include "common/format/spool/shelf.h"
 #include "preload/host/clock.h"
 #include "preload/host/environment.h"
 #include "preload/host/warn.h"
@@ -58,6 +62,8 @@ static void describe(struct ct_image_info *info, const struct ct_spool_header *p
 
 static bool start_in(struct ct_drain *drain, const struct ct_image_info *info)
 {
+    const struct ct_file_header *trace = &drain->output->header;
+    bool is_first = trace->committed_bytes == trace->frame_bytes + (uint64_t)CT_SKIPPABLE_PREFIX_BYTES;
     ct_image.id = ct_random_id();
     if (!ct_image_create_spool(drain->output))
         return false;
@@ -67,10 +73,14 @@ static bool start_in(struct ct_drain *drain, const struct ct_image_info *info)
     header->max_output_bytes = ct_environment.settings.max_size_bytes;
     header->info = *info;
     header->info.flags = ct_image.spool.life ? 0 : CT_IMAGE_UNSPOOLED;
+    header->extra.pid_namespace = ct_machine_pid_namespace(0);
+    header->cpu_at_start_ns = ct_live.cpu_at_start_ns;
+    header->is_expendable = info->ring_bytes && !is_first && ct_image.spool.life;
+    ct_life_prove(&ct_image.spool, ct_image.spool_path.chars);
     ct_spool_publish(&ct_image.spool);
     ct_live.has_spool = true;
     /* Without this record a trace whose spool has gone would pass for whole. */
-    if (!ct_drain_image(drain, CT_IMAGE_STARTED))
+    if (!header->is_expendable && !ct_drain_image(drain, CT_IMAGE_STARTED))
         ct_output_add_loss(drain->output, 0, CT_FILE_WRITE_FAILED);
     return true;
 }
@@ -84,8 +94,17 @@ bool ct_image_start(struct ct_heritage *heritage)
         wanted_path = ct_image.trace_path = path;
         heritage->functions = heritage->modules = 0;
     }
+    /* An expendable parent may be dropped, so the child relies only on what that one had inherited. */
+    const struct ct_image_info *elder = shares_trace && ct_image.spool.header && ct_image.spool.header->is_expendable
+                                            ? &ct_image.spool.header->info
+                                            : NULL;
+    if (elder) {
+        heritage->functions = elder->inherited_functions;
+        heritage->modules = elder->inherited_modules;
+    }
+    ct_broker.trace_path = ct_image.trace_path.chars;
     struct ct_image_info info = {
-        .parent_image = ct_image.id,
+        .parent_image = elder && elder->parent_image ? elder->parent_image : ct_image.id,
         .inherited_functions = heritage->functions,
         .inherited_modules = heritage->modules,
         .start = heritage->forked.ns ? heritage->forked : ct_clock_pair(),
@@ -121,14 +140,15 @@ static void give_up(const struct ct_drain *drain, int error)
 {
     struct ct_spool *spool = &ct_image.spool;
     if (!(spool->header->info.flags & CT_IMAGE_UNSPOOLED)) {
-        ct_warn_failure("cannot write", ct_image.trace_path.chars, error, "the latest calls stay in its spool");
+        if (!ct_environment.is_launched)
+            ct_warn_failure("cannot write", ct_image.trace_path.chars, error, "the latest calls stay in its spool");
         return;
     }
     ct_drains_warn_of_loss(error);
     for (uint32_t i = 0; i < spool->block_count; i++)
         if (spool->blocks[i].kind == CT_BLOCK_LANE && spool->blocks[i].is_private)
             ct_drain_abandon(drain, &spool->blocks[i]);
-    spool->header->info.end = (struct ct_clock_pair){0};
+    ct_image_forget_end();
 }
 
 /* With little to write, it is quicker to hold the trace throughout than to open it for each record, and nobody waits
@@ -154,20 +174,40 @@ static bool hold_trace(struct ct_drain *drain, struct ct_output *output)
     return drain->output;
 }
 
+static bool shelve(void)
+{
+    struct ct_text folder = ct_image.spool_path;
+    const char *name = ct_path_file_name(ct_image.spool_path.chars);
+    folder.chars[name - ct_image.spool_path.chars] = '\0';
+    struct ct_spool_file file = {ct_sys_open(folder.chars, O_RDONLY | O_DIRECTORY), name, -1};
+    if (file.folder_fd < 0)
+        return false;
+    file.fd = ct_sys_open_at(file.folder_fd, name, O_RDWR | O_NOFOLLOW);
+    bool is_shelved = file.fd >= 0 && ct_shelf_add(&file);
+    if (file.fd >= 0)
+        ct_sys_close(file.fd);
+    ct_sys_close(file.folder_fd);
+    return is_shelved;
+}
+
 void ct_image_finish(void)
 {
-    ct_image.spool.header->info.end = ct_clock_pair();
+    const struct ct_spool_header *header = ct_image.spool.header;
+    ct_image_forget_end();
+    ct_image_note_end();
+    struct ct_present present = ct_present_of(header, true);
     struct ct_output output;
     struct ct_drain drain = ct_drains_take();
-    if (has_recorded_little())
+    drain.present = &present;
+    bool is_expendable = header->is_expendable && !(header->info.flags & CT_IMAGE_UNSPOOLED);
+    if (is_expendable || has_recorded_little())
         hold_trace(&drain, &output);
     errno = ENOMEM;
-    if (!drain.packer || !ct_drain_image(&drain, CT_IMAGE_EXITED)) {
+    if (!drain.packer || !((is_expendable && drain.output && shelve()) || ct_drain_image(&drain, CT_IMAGE_EXITED))) {
         give_up(&drain, errno);
     } else if (hold_trace(&drain, &output)) {
-        unsigned living;
         syscall(SYS_unlinkat, AT_FDCWD, ct_image.spool_path.chars, 0);
-        ct_seal_dead_images(drain.packer, &output, drain.trace_path, &living);
+        ct_seal_dead_images(drain.packer, &output, drain.trace_path, NULL);
     }
     if (drain.output)
         ct_output_close(&output);
@@ -182,9 +222,8 @@ void ct_image_seal_relatives(void)
     if (!ct_claim_existing_trace(&output, &path))
         return;
     struct ct_packer *packer = ct_packer_open();
-    unsigned living;
     if (packer)
-        ct_seal_dead_images(packer, &output, path.chars, &living);
+        ct_seal_dead_images(packer, &output, path.chars, NULL);
     ct_packer_close(packer);
     ct_output_close(&output);
 }

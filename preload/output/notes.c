@@ -1,5 +1,6 @@
 #include "preload/output/notes.h"
 
+#include "common/base/map.h"
 #include "preload/host/lock.h"
 #include "preload/output/drains.h"
 #include "preload/output/spool.h"
@@ -33,4 +34,16 @@ void ct_notes_write(struct ct_note note, struct ct_span first, struct ct_span se
 void ct_notes_forget_parent(void)
 {
     notes = NULL;
+}
+
+void ct_notes_name_unrecorded(enum ct_unrecorded kind, const char *name)
+{
+    static struct ct_map named_in; /* the image that last named each */
+    size_t length = strlen(name) < CT_MAX_PATH_BYTES ? strlen(name) : CT_MAX_PATH_BYTES;
+    uint64_t hash = ct_hash_bytes(name, length) + kind;
+    if ((uintptr_t)ct_map_find(&named_in, hash) == ct_image.id)
+        return;
+    struct ct_note note = {.kind = CT_NOTE_UNRECORDED, .module = CT_NO_MODULE, .value = kind};
+    ct_notes_write(note, (struct ct_span){name, length}, ct_span_of(""));
+    ct_map_put(&named_in, hash, (void *)ct_image.id);
 }

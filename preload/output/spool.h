@@ -21,6 +21,10 @@ bool ct_image_create_spool(const struct ct_output *trace);
 /* With the lock held. Returns NULL when out of memory. */
 const struct ct_mapped_block *ct_image_add_lane(uint32_t buffer_events, uint32_t buffer_count);
 
+/* Writes the time and the CPU used to the spool, at an exit or an exec; and takes them back, if the exec has failed. */
+void ct_image_note_end(void);
+void ct_image_forget_end(void);
+
 /* Sets bits of enum ct_image_flag, if this process has a spool. Context: hook. */
 static inline void ct_image_raise_flags(uint32_t flags)
 {

@@ -6,6 +6,7 @@
 #include "preload/host/features.h"
 #include "preload/host/lock.h"
 #include "preload/host/lookup.h"
+#include "preload/probes/namespaces.h"
 
 #include <dlfcn.h>
 
@@ -24,6 +25,7 @@ static void announce(struct ct_thread *thread, void *position)
  * loader's lock. A wrapper of dlopen() could do nothing afterwards without changing where that looks for files. */
 CT_EXPORT void __gmon_start__(void)
 {
+    ct_namespaces_before_constructors((uintptr_t)__builtin_return_address(0));
     if (ct_features_watch_modules() && !ct_slow_run_if_known(announce, &CT_CALLER_POSITION()))
         ct_slow_run_bare(announce, NULL);
 }

@@ -1,9 +1,10 @@
-/* The calls that share a thread with a child, replace the program or end it. */
+/* The calls that share a thread with a child, name a thread, or end the program. */
 #include "preload/engine/balance.h"
 #include "preload/engine/finish.h"
 #include "preload/engine/slow.h"
 #include "preload/probes/observe.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 /* The child's calls go to this thread's stream, beneath the frames that are open now. */
@@ -27,14 +28,13 @@ static void before_clone(struct ct_thread *thread, void *unused)
 CT_OBSERVE(clone, if ((call->arguments[2] & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) == CLONE_VM)
                       ct_slow_run_if_known(before_clone, NULL))
 
-CT_OBSERVE(execl, ct_finish_before_exec())
-CT_OBSERVE(execle, ct_finish_before_exec())
-CT_OBSERVE(execlp, ct_finish_before_exec())
-CT_OBSERVE(execv, ct_finish_before_exec())
-CT_OBSERVE(execve, ct_finish_before_exec())
-CT_OBSERVE(execveat, ct_finish_before_exec())
-CT_OBSERVE(execvp, ct_finish_before_exec())
-CT_OBSERVE(execvpe, ct_finish_before_exec())
-CT_OBSERVE(fexecve, ct_finish_before_exec())
 CT_OBSERVE(_exit, ct_finish_at_exit())
 CT_OBSERVE(_Exit, ct_finish_at_exit())
+
+CT_EXPORT int pthread_setname_np(pthread_t thread, const char *name)
+{
+    int error = ((__typeof__(pthread_setname_np) *)CT_REAL("pthread_setname_np"))(thread, name);
+    if (!error)
+        ct_threads_rename(thread, name);
+    return error;
+}

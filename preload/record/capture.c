@@ -1,6 +1,7 @@
 #include "preload/record/capture.h"
 
 #include "preload/host/clock.h"
+#include "preload/host/sandbox.h"
 
 #include <sys/uio.h>
 
@@ -17,7 +18,7 @@ static bool copy_carefully(struct ct_capture *capture, void *to, uintptr_t from,
         capture->stalled_ticks = ct_clock_ticks();
     struct iovec local = {to, size_bytes};
     struct iovec remote = {(void *)from, size_bytes};
-    return ct_cpu_long_syscall(SYS_process_vm_readv, capture->thread->tid, (long)&local, 1, (long)&remote, 1, 0) ==
+    return CT_SYSCALL(SYS_process_vm_readv, capture->thread->tid, (long)&local, 1, (long)&remote, 1) ==
            (long)size_bytes;
 }
 

@@ -3,13 +3,18 @@
 #include "common/base/arena.h"
 #include "common/base/map.h"
 #include "preload/host/lock.h"
+#include "preload/host/sandbox.h"
 #include "preload/output/spool.h"
 #include "preload/record/log.h"
+
+#include <errno.h>
+#include <sys/uio.h>
 
 /* Code without unwind tables ends a walk early. That counts as the same stack if it is this near to a part already
  * seen; no fiber's stack is smaller. */
 enum {
-    NEAR_BYTES = 2048
+    NEAR_BYTES = 2048,
+    FEWEST_SWEPT = 256,
 };
 
 bool ct_fibers_exist;
@@ -22,6 +27,7 @@ struct listed_fiber {
 static struct listed_fiber *newest;
 static struct ct_map by_root;
 static uint32_t id_count;
+static struct listed_fiber *spare; /* linked by older */
 
 static bool is_on_own_stack(const struct ct_thread *thread, const struct ct_walk *walk, uint32_t depth)
 {
@@ -62,10 +68,56 @@ static struct ct_fiber *find_near(const struct ct_walk *walk)
     return NULL;
 }
 
+/* The kernel reads the stack for us, because its owner may be unmapping it. */
+static bool is_overwritten(const struct ct_frame *frame)
+{
+    uintptr_t word = 0;
+    if (!ct_cfi_has_return_slot(frame->site->cfi))
+        return false;
+    struct iovec local = {&word, sizeof word};
+    struct iovec remote = {(void *)ct_cfi_return_slot(frame->site->cfi, frame->cfa), sizeof word};
+    long read = CT_SYSCALL(SYS_process_vm_readv, CT_SYSCALL(SYS_gettid, 0), (long)&local, 1, (long)&remote, 1);
+    return read == -EFAULT || (read > 0 && ct_cpu_plain_address(word) != ct_frame_return_address(frame));
+}
+
+/* Nothing says when a fiber is gone. One with no open call loses nothing by being met anew, and one whose stack has
+ * been reused was abandoned. */
+static bool can_forget(const struct ct_fiber *fiber)
+{
+    const struct ct_stack *stack = &fiber->stack;
+    return !fiber->runner &&
+           (!stack->depth || is_overwritten(&stack->frames->at[1]) || is_overwritten(&stack->frames->at[stack->depth]));
+}
+
+/* Runs whenever the fibers have doubled, so each new one pays for about two looks. */
+static void sweep_if_due(void)
+{
+    static size_t additions_left = FEWEST_SWEPT;
+    if (--additions_left)
+        return;
+    additions_left = FEWEST_SWEPT;
+    struct ct_map kept = {0};
+    for (struct listed_fiber *listed = newest; listed; listed = listed->older)
+        additions_left +=
+            !can_forget(&listed->fiber) && ct_map_put(&kept, listed->fiber.stack.range.high, &listed->fiber);
+    ct_map_clear(&(struct ct_map){__atomic_exchange_n(&by_root.root, kept.root, __ATOMIC_SEQ_CST)});
+    for (struct listed_fiber **link = &newest, *listed; (listed = *link);) {
+        if (listed->fiber.runner || ct_map_find(&by_root, listed->fiber.stack.range.high) == &listed->fiber) {
+            link = &listed->older;
+            continue;
+        }
+        __atomic_store_n(link, listed->older, __ATOMIC_SEQ_CST);
+        *listed = (struct listed_fiber){{.stack.frames = listed->fiber.stack.frames}, spare};
+        __atomic_store_n(&spare, listed, __ATOMIC_RELEASE);
+    }
+}
+
 static struct ct_fiber *add_fiber(const struct ct_walk *walk)
 {
-    struct listed_fiber *listed = ct_arena_take(sizeof *listed);
-    if (!listed || !ct_stack_grow(&listed->fiber.stack, 0))
+    sweep_if_due();
+    struct listed_fiber *listed =
+        spare ? __atomic_exchange_n(&spare, spare->older, __ATOMIC_SEQ_CST) : ct_arena_take(sizeof *listed);
+    if (!listed || (!listed->fiber.stack.frames && !ct_stack_grow(&listed->fiber.stack, 0)))
         return NULL;
     listed->fiber.stack.range = (struct ct_range){walk->low, walk->root};
     listed->older = newest;

@@ -134,8 +134,11 @@ static void sample_clocks(struct ct_thread *thread)
 {
     struct ct_clock_pair now = ct_clock_pair();
     note_clock(thread, now);
-    thread->log.sampled_wall_ns = now.ns;
-    thread->log.sampled_cpu_ns = ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t cpu_ns = ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (cpu_ns)
+        thread->lane->waited_ns = now.ns - cpu_ns;
+    else
+        ct_image_raise_flags(CT_IMAGE_NO_CPU_CLOCK);
 }
 
 void ct_log_start(struct ct_thread *thread, uint32_t stream)
@@ -182,9 +185,9 @@ void ct_log_operation(struct ct_thread *thread, enum ct_code operation)
 /* The time since the last sample for which the thread was not running. All earlier long gaps have had their share. */
 static uint64_t take_off_cpu_ns(struct ct_thread *thread)
 {
-    uint64_t idle_before = thread->log.sampled_wall_ns - thread->log.sampled_cpu_ns;
+    uint64_t before_ns = thread->lane->waited_ns;
     sample_clocks(thread);
-    int64_t off_cpu_ns = (int64_t)(thread->log.sampled_wall_ns - thread->log.sampled_cpu_ns - idle_before);
+    int64_t off_cpu_ns = (int64_t)(thread->lane->waited_ns - before_ns);
     return off_cpu_ns > 0 ? off_cpu_ns : 0;
 }
 

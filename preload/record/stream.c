@@ -11,6 +11,8 @@
 #include "preload/record/fibers.h"
 #include "preload/record/log.h"
 
+#include <pthread.h>
+
 enum {
     BUFFER_EVENTS = 1 << 15,
     ROOMY_THREADS = 64,   /* later ones get one buffer of half the size, which bounds what a thousand threads need */
@@ -57,6 +59,10 @@ static bool prepare(struct ct_thread *thread, bool is_new)
         thread->stream.block = add_lane();
     if (!thread->stream.block || (!thread->own.stack.frames && !ct_stack_grow(&thread->own.stack, 0)))
         return false;
+    /* In a flight recording the lane's last thread is dropped here, so the window no longer reaches back to it. */
+    uint64_t *window_start_ns = &ct_image.spool.header->extra.window_start_ns;
+    if (ct_environment.settings.ring_bytes && thread->lane->has_ended && thread->ended_ns > *window_start_ns)
+        *window_start_ns = thread->ended_ns;
     ct_lane_reset(thread->stream.block->memory);
     ct_fibers_start_stream(thread);
     return true;
@@ -86,6 +92,7 @@ bool ct_stream_start(struct ct_thread *thread, bool is_new)
     thread->lane = lane;
     thread->stream.image = ct_image.id;
     thread->tid = lane->info.tid = syscall(SYS_gettid);
+    thread->descriptor = pthread_self();
     ct_thread_read_name(thread);
     ct_log_start(thread, stream);
     return true;

@@ -1,8 +1,10 @@
 #include "preload/record/thread.h"
 
 #include "common/base/system.h"
+#include "preload/host/clock.h"
 #include "preload/host/environment.h"
 #include "preload/host/lock.h"
+#include "preload/host/sandbox.h"
 #include "preload/output/spool.h"
 
 #include <sys/prctl.h>
@@ -29,7 +31,7 @@ static struct ct_thread *take_retired(void)
     struct ct_thread **link = &oldest_retired;
     for (int checked = 0; *link && checked < RETIRED_CHECKED; checked++, link = &(*link)->next_retired) {
         struct ct_thread *thread = *link;
-        if (ct_cpu_syscall(SYS_tgkill, ct_live.pid, thread->tid, 0, 0) != -ESRCH)
+        if (CT_SYSCALL(SYS_tgkill, ct_live.pid, thread->tid) != -ESRCH)
             continue;
         if (!(*link = thread->next_retired))
             retired_end = link;
@@ -64,6 +66,7 @@ struct ct_thread *ct_thread_take(void)
 void ct_thread_retire(struct ct_thread *thread)
 {
     thread->lane->has_ended = true;
+    thread->ended_ns = ct_clock_monotonic_ns();
     ct_lock();
     thread->next_retired = NULL;
     *retired_end = thread;
@@ -89,20 +92,6 @@ void ct_threads_forget_lanes(void)
     retired_count = 0;
 }
 
-static void read_name_of_other(struct ct_stream_info *info)
-{
-    struct ct_text path = {0};
-    ct_text_add(&path, "/proc/self/task/");
-    ct_text_add_decimal(&path, info->tid);
-    ct_text_add(&path, "/comm");
-    char name[sizeof info->name] = "";
-    size_t length = ct_sys_read_file(path.chars, name, sizeof name);
-    if (length > 0) {
-        name[length - 1] = '\0';
-        memcpy(info->name, name, sizeof name);
-    }
-}
-
 void ct_threads_quiesce(const struct ct_thread *self)
 {
     /* A thread that the exit kills in the middle of an append would leave a torn end on the trace. */
@@ -114,11 +103,18 @@ void ct_threads_quiesce(const struct ct_thread *self)
         /* Pairs with the store in ct_slow_run(): either it sees the recording stopped, or this sees it inside. */
         while (thread != self && __atomic_load_n(&thread->is_in_runtime, __ATOMIC_SEQ_CST) && attempts < MOST_ATTEMPTS)
             ct_sys_back_off(attempts++);
-        if (thread->stream.image != ct_image.id || thread->lane->has_ended)
-            continue;
-        if (thread == self)
-            ct_thread_read_name(thread);
-        else
-            read_name_of_other(&thread->lane->info);
+    }
+}
+
+void ct_threads_rename(uintptr_t descriptor, const char *name)
+{
+    for (struct ct_thread *thread = __atomic_load_n(&threads, __ATOMIC_ACQUIRE); thread; thread = thread->next) {
+        struct ct_lane *lane = thread->lane;
+        if (ct_live.recording && thread->descriptor == descriptor && lane->stream && !lane->has_ended) {
+            char padded[sizeof lane->info.name] = "";
+            for (size_t i = 0; name[i] && i < sizeof padded - 1; i++)
+                padded[i] = name[i];
+            memcpy(lane->info.name, padded, sizeof padded);
+        }
     }
 }

@@ -34,7 +34,7 @@ static inline uint32_t ct_cursor_depth(uint64_t cursor)
     return (uint32_t)cursor / CT_CURSOR_FRAME;
 }
 
-/* A machine stack: a thread's own, which is fiber 0, or any other. Never freed. */
+/* A machine stack: a thread's own, which is fiber 0, or any other. Never unmapped, but reused once it is gone. */
 struct ct_fiber {
     struct ct_stack stack;
     struct ct_thread *runner; /* the last thread to run it, unless that has been seen to leave; under the lock */
@@ -94,8 +94,6 @@ struct ct_thread {
         uint64_t drained_early_in; /* the buffer that was being filled at the last early drain */
         uint32_t fiber_id;         /* as the events last named the fiber, which another thread may have taken since */
         uint32_t fiber_visit;
-        uint64_t sampled_wall_ns; /* the two clocks, when off-CPU time was last worked out */
-        uint64_t sampled_cpu_ns;
     } log;
 
     struct {
@@ -113,6 +111,8 @@ struct ct_thread {
     } awaited;
 
     /* thread.c's. */
+    uintptr_t descriptor; /* its pthread_t */
+    uint64_t ended_ns;
     uint32_t tid;
     bool is_in_runtime; /* the process's exit waits for this to clear */
     struct ct_fiber own;
@@ -148,10 +148,13 @@ void ct_thread_retire(struct ct_thread *thread);
 
 void ct_thread_read_name(struct ct_thread *thread);
 
+/* The program has named the thread with this pthread_t. Context: signal, anywhere. */
+void ct_threads_rename(uintptr_t descriptor, const char *name);
+
 /* With the lock held, in a forked child: every lane is the parent's. */
 void ct_threads_forget_lanes(void);
 
-/* At exit, once ct_live.recording is false: waits for the others to leave the runtime, and reads their names. */
+/* Waits for the others to leave the runtime. */
 void ct_threads_quiesce(const struct ct_thread *self);
 
 /* Context: hook. */

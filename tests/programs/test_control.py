@@ -215,3 +215,68 @@ def test_run_passes_on_the_hang_up_of_its_terminal(work, product):
         os.close(line)
         os.close(terminal)
         assert launcher.wait(process.TIME_LIMIT_S) == 9
+
+
+COUNT_SIGNALS = """
+    static volatile int count, value;
+    static void on_signal(int number, siginfo_t *info, void *context) { count++; }
+    static void on_last(int number, siginfo_t *info, void *context) { value = info->si_value.sival_int; }
+    int main(void)
+    {
+        sigaction(SIGRTMIN, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO}, NULL);
+        sigaction(SIGRTMIN + 1, &(struct sigaction){.sa_sigaction = on_last, .sa_flags = SA_SIGINFO}, NULL);
+        puts("waiting"), fflush(stdout);
+        while (!value) usleep(1000);
+        printf("count=%d value=%d", count, value);
+    }
+"""
+
+
+def test_run_passes_each_signal_on_once_with_its_value(work, product):
+    send = work.c("int main(int n, char **v) { return sigqueue(atoi(v[1]), SIGRTMIN + 1, (union sigval){42}); }",
+                  name="send", instrumented=False)
+
+    with process.start([product.control, "run", "--quiet", "--", work.c(COUNT_SIGNALS)], work.folder) as launcher:
+        process.wait_until_waiting(launcher)
+        for kill in os.killpg, os.kill, os.killpg, os.killpg, os.kill:
+            kill(launcher.pid, signal.SIGRTMIN)
+        work.run(send, launcher.pid)
+
+        assert launcher.communicate(timeout=process.TIME_LIMIT_S)[0] == "count=5 value=42"
+
+
+@pytest.mark.parametrize("flags, options, cause", [(["-static"], [], "statically"), ([], ["-o", "no/out.zst"], "no/out.zst")])
+def test_run_names_the_cause_of_an_empty_recording(work, calltime, flags, options, cause):
+    done = calltime("run", *options, "--", work.c("int main(void) {}", *flags))
+
+    assert cause in done.stderr.splitlines()[-1] and "-finstrument-functions" not in done.stderr
+
+
+def test_a_snapshot_has_present_names_and_lasts_until_now(work, calltime):
+    app = work.c("""
+        static sem_t started;
+        NOINLINE void *spin(void *unused) { sem_post(&started); for (;;) {} }
+        NOINLINE void hang(void) { usleep(100000); wait_for_test(); }
+        int main(void)
+        {
+            pthread_t thread;
+            pthread_create(&thread, NULL, spin, NULL), sem_wait(&started), pthread_setname_np(thread, "renamed");
+            clockid_t clock;
+            pthread_getcpuclockid(thread, &clock);
+            for (struct timespec used = {0}; used.tv_nsec < 50000000 && !used.tv_sec; usleep(1000))
+                clock_gettime(clock, &used);
+            hang();
+        }""")
+    work.write("notes", "precious")
+
+    with work.start(app) as child:
+        process.wait_until_waiting(child)
+        assert calltime("snapshot", "out.zst", "now.zst").returncode == 0
+        assert calltime("snapshot", "out.zst", "notes").returncode == 1
+        traces = [work.trace("now.zst"), work.trace()]
+        for trace in traces:
+            assert trace.row("hang")["total_ns"] >= 100e6 > 2 * trace.row("hang")["cpu_total_ns"]
+            assert trace.row("spin")["cpu_total_ns"] >= 40e6
+
+    assert all("renamed" in [row["thread"] for row in trace.view("threads")] for trace in traces)
+    assert (work / "notes").read_text() == "precious"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import process
+from harness.privileges import skip_unless_allowed
 
 CALLS = 4000000
 
@@ -62,14 +62,6 @@ def test_device_that_is_always_full(work, device):
     assert full.is_char_device()
 
 
-def skip_unless_allowed(work, mount):
-    """Only a refusal skips the test. A missing command fails it."""
-    work.run("mount", "--version")
-    trial = process.run(["unshare", "--mount", "sh", "-c", mount], work.folder)
-    if trial.returncode:
-        pytest.skip(f"mounting is not allowed here: {trial.stderr.strip()}")
-
-
 @pytest.mark.parametrize("size", ["64k", "1200k"])
 def test_full_file_system(work, size):
     # The mount lives in a namespace of its own, so nothing is left to clean up.
@@ -99,6 +91,25 @@ def test_ext4_that_fills_before_the_spool_is_first_stored_to(work, free_kib):
 
     script = (f"{mount}; cat /dev/zero > disk/filler 2> /dev/null; sync disk/filler; "
               f"truncate -s -{free_kib}K disk/filler; ./app; status=$?; cp -r disk/out.* .; exit $status")
+    run = work.record("unshare", "--mount", "sh", "-c", script, OUTPUT="disk/out.zst")
+
+    assert_unharmed(run)
+    assert_loss_is_counted(work.trace())
+
+
+@pytest.mark.extra_tools
+def test_btrfs_that_fills_after_the_spool_has_been_written_back(work):
+    (work / "disk").mkdir()
+    mount = "mount -o loop disk.img disk"
+    work.run("sh", "-c", "truncate -s 120M disk.img; PATH=$PATH:/usr/sbin mkfs.btrfs -q disk.img")
+    skip_unless_allowed(work, mount)
+    fill = """int filler = open("disk/filler", O_WRONLY | O_CREAT, 0600);
+        REPEAT(2) { while (write(filler, (char[4096]){1}, 4096) > 0) {} syncfs(filler); }
+        REPEAT"""
+    work.c(NOISY.replace("REPEAT", fill))
+
+    script = (f"{mount}; mount -t tmpfs none /dev/shm; ./app; status=$?; rm disk/filler; sync disk; "
+              f"{work.product.control} seal disk/out.zst >/dev/null; cp disk/out.zst .; exit $status")
     run = work.record("unshare", "--mount", "sh", "-c", script, OUTPUT="disk/out.zst")
 
     assert_unharmed(run)

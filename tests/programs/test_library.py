@@ -6,19 +6,22 @@ HOOKS = {"__cyg_profile_func_enter", "__cyg_profile_func_exit", "calltime_serve"
 JUMPS = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "setcontext", "swapcontext"}
 EXCEPTIONS = {"_Unwind_RaiseException", "_Unwind_SetIP", "__cxa_begin_catch", "_dl_find_object"}
 PROCESSES = {"clone", "vfork", "_exit", "_Exit",
-             "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve"}
-OTHER_LIBRARIES = {"dlclose", "dl_iterate_phdr", "pipe2", "sigprocmask", "pthread_sigmask",
+             "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve",
+             "posix_spawn", "posix_spawnp", "system", "popen", "pthread_setname_np"}
+PRIVILEGES = {"setuid", "seteuid", "setreuid", "setresuid", "chroot", "prctl", "syscall"}
+OTHER_LIBRARIES = {"dlopen", "dlmopen", "dlsym", "dlclose",
+                   "dl_iterate_phdr", "pipe2", "sigprocmask", "pthread_sigmask",
                    "__asan_default_options", "__gmon_start__"}
 
-# A program may replace any of these, and they may be called from a signal handler. The loader's three are called only
+# A program may replace any of these, and they may be called from a signal handler. dlerror is called only
 # by the constructor, and libiberty prints numbers with the two of stdio's functions that touch no stream.
 IMPORTS = set("""
     __cxa_atexit __cxa_finalize __errno_location __register_atfork __stack_chk_fail __stack_chk_guard
-    getauxval __getauxval pthread_key_create pthread_self pthread_setspecific strerrordesc_np syscall
+    getauxval __getauxval pthread_key_create pthread_self pthread_setspecific strerrordesc_np
     __x86_get_cpuid_feature_leaf
     __environ environ __libc_single_threaded __libc_stack_end __progname program_invocation_short_name _r_debug
     __rseq_offset __rseq_size
-    dlerror dlmopen dlsym __snprintf_chk __sprintf_chk
+    dlerror __snprintf_chk __sprintf_chk
     _Unwind_GetCFA _Unwind_GetGR _Unwind_GetIPInfo __udivti3 __clear_cache
     _ULx86_64_get_proc_info_by_ip _ULx86_64_init_local2 _ULx86_64_local_addr_space _ULx86_64_reg_states_iterate
     ZSTD_trace_compress_begin ZSTD_trace_compress_end _ITM_deregisterTMCloneTable _ITM_registerTMCloneTable
@@ -28,7 +31,7 @@ IMPORTS = set("""
 def test_exported_symbols(work, product):
     exported = work.run("nm", "--dynamic", "--defined-only", "--format=just-symbols", product.library).stdout.split()
 
-    assert set(exported) == HOOKS | JUMPS | EXCEPTIONS | PROCESSES | OTHER_LIBRARIES
+    assert set(exported) == HOOKS | JUMPS | EXCEPTIONS | PROCESSES | PRIVILEGES | OTHER_LIBRARIES
 
 
 def test_imports_neither_allocate_nor_print_nor_cancel(work, product):

@@ -197,3 +197,16 @@ def test_a_waiter_that_was_stopped_does_not_take_the_trace_for_stuck(work):
 
     work.trace().assert_sound()
     assert work.trace().calls["tick"] == 200000
+
+
+@pytest.mark.parametrize("name", ["out.zst", "out.zst.old"])
+def test_a_file_that_is_not_a_trace_is_never_destroyed(work, ticks, name):
+    work.profile(ticks, 1)
+    work.write(name, "precious")
+
+    runs = [work.record(ticks, 5) for _ in range(2)]
+
+    assert (work / name).read_text() == "precious"
+    for run in runs:
+        assert f"{name} is not a trace" in run.warning
+        assert work.trace(run.warning.split()[-1]).calls["tick"] == 5

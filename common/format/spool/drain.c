@@ -1,5 +1,6 @@
 #include "common/format/spool/drain.h"
 
+#include "common/base/machine.h"
 #include "common/base/system.h"
 #include "common/format/trace/events.h"
 #include "common/format/trace/notes.h"
@@ -245,8 +246,10 @@ static bool append_totals(const struct ct_drain *drain, const struct ct_mapped_b
     const struct ct_lane *lane = block->memory;
     struct ct_stream_info *info = ct_packer_scratch(drain->packer);
     *info = lane->info;
-    info->at_ns = drain->is_outsider ? 0 : ct_sys_clock_ns(CLOCK_MONOTONIC);
+    info->at_ns = drain->is_outsider ? 0 : ct_machine_now_ns();
     info->event_count = extent.end_event;
+    if (drain->present && !lane->has_ended)
+        ct_present_name(drain->present, info);
     uint64_t *end = (uint64_t *)(info + 1);
     for (size_t i = 0; lane->has_counters && i < CT_LANE_COUNTERS; i++)
         if ((*end = lane->counters[i]))
@@ -291,10 +294,29 @@ void ct_drain_abandon(const struct ct_drain *drain, const struct ct_mapped_block
     count_loss(drain, calls, CT_FILE_WRITE_FAILED);
 }
 
+/* One record holds them all, since a record for each would double what an idle thread costs. */
+static bool append_waits(const struct ct_drain *drain)
+{
+    struct waited_note {
+        struct ct_note note;
+        uint64_t until_ns;
+    } *first = ct_packer_scratch(drain->packer), *end = first;
+    for (uint32_t i = 0, count = ACQUIRE(drain->spool->block_count); i < count; i++) {
+        const struct ct_lane *lane = drain->spool->blocks[i].memory;
+        if (drain->spool->blocks[i].kind != CT_BLOCK_LANE || !lane->stream || lane->has_ended ||
+            (size_t)(end - first) == CT_MAX_BODY_BYTES / 2 / sizeof *end)
+            continue;
+        *end = (struct waited_note){{CT_NOTE_WAITED, sizeof end->until_ns, lane->stream, 0, 0}, drain->present->now.ns};
+        end += ct_present_waited_ns(drain->present, lane, &end->note.value);
+    }
+    return end == first ||
+           append_body(drain, (struct ct_record){.kind = CT_RECORD_NOTES}, first, (end - first) * sizeof *end);
+}
+
 bool ct_drain_image(const struct ct_drain *drain, enum ct_image_state state)
 {
     /* Notes go first so that a cut trace has its names, and again for those that running threads add meanwhile. */
-    if (!ct_drain_notes(drain))
+    if (!ct_drain_notes(drain) || (drain->present && !append_waits(drain)))
         return false;
     for (uint32_t i = 0, count = ACQUIRE(drain->spool->block_count); i < count; i++)
         if (drain->spool->blocks[i].kind == CT_BLOCK_LANE && !drain_stream(drain, &drain->spool->blocks[i]))
@@ -304,8 +326,10 @@ bool ct_drain_image(const struct ct_drain *drain, enum ct_image_state state)
         struct ct_image_extra extra;
     } body = {drain->spool->header->info, drain->spool->header->extra};
     body.info.state = state;
-    if (state == CT_IMAGE_RUNNING)
-        body.info.end = (struct ct_clock_pair){0};
+    if (state == CT_IMAGE_RUNNING) {
+        body.info.end = drain->present->now;
+        body.extra.cpu_ns = drain->present->cpu_ns;
+    }
     return (state != CT_IMAGE_RUNNING || ct_drain_notes(drain)) &&
            append_body(drain, (struct ct_record){.kind = CT_RECORD_IMAGE, .clock = body.info.end}, &body, sizeof body);
 }
@@ -323,7 +347,7 @@ bool ct_drain_restart(const struct ct_drain *drain, const uint32_t *functions, s
     enum {
         FUNCTIONS_PER_NOTE = 1 << 16
     };
-    uint64_t now_ns = ct_sys_clock_ns(CLOCK_MONOTONIC);
+    uint64_t now_ns = ct_machine_now_ns();
     for (size_t first = 0; first < count; first += FUNCTIONS_PER_NOTE) {
         size_t size_bytes =
             (count - first < FUNCTIONS_PER_NOTE ? count - first : FUNCTIONS_PER_NOTE) * sizeof *functions;

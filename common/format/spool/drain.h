@@ -3,15 +3,17 @@
 #pragma once
 
 #include "common/format/spool/output.h"
+#include "common/format/spool/present.h"
 #include "common/format/spool/spool.h"
 
 struct ct_drain {
     struct ct_packer *packer;
     struct ct_spool *spool;
-    const char *trace_path;   /* opened and locked for each append... */
-    struct ct_output *output; /* ...unless the caller holds it here */
-    bool is_outsider;         /* another process recorded it, maybe by another clock: its totals get no time */
-    bool copying;             /* the output is a copy: leave the spool as it is */
+    const char *trace_path;           /* opened and locked for each append... */
+    struct ct_output *output;         /* ...unless the caller holds it here */
+    bool is_outsider;                 /* another process recorded it, maybe by another clock: its totals get no time */
+    const struct ct_present *present; /* of an image whose threads have not all ended, or NULL */
+    bool copying;                     /* the output is a copy: leave the spool as it is */
 };
 
 bool ct_drain_notes(const struct ct_drain *drain);
@@ -29,7 +31,8 @@ void ct_drain_discard(const struct ct_drain *drain, const struct ct_mapped_block
 bool ct_drain_stream(const struct ct_drain *drain, const struct ct_mapped_block *lane);
 void ct_drain_abandon(const struct ct_drain *drain, const struct ct_mapped_block *lane);
 
-/* Appends every stream, every note, and last the image's description, with this state. */
+/* Appends every stream, every note, and last the image's description, with this state. A running one needs its
+ * present. */
 bool ct_drain_image(const struct ct_drain *drain, enum ct_image_state state);
 
 /* Makes reports leave out the calls that these functions have had so far. */

@@ -8,6 +8,7 @@
 struct ct_output {
     int fd;
     struct ct_file_header header;
+    int beacon_fd; /* holds the lock where the file cannot, or is -1 */
 };
 
 /* Opens and locks path, creating it if flags has O_CREAT. Gives up on a holder that does not let go.
@@ -29,3 +30,6 @@ bool ct_output_add_loss(struct ct_output *output, uint64_t calls, enum ct_file_f
 
 /* Reads the header of a trace that may be growing, without its lock. False, with EINVAL, if it is not intact. */
 bool ct_output_peek(int fd, struct ct_file_header *header);
+
+/* False if path is a regular file with something other than a trace in it, which must never be destroyed. */
+bool ct_output_is_replaceable(const char *path);

@@ -1,6 +1,11 @@
 #include "common/format/spool/seal.h"
 
+#include "common/base/map.h"
 #include "common/base/system.h"
+#include "common/format/spool/broker.h"
+#include "common/format/spool/life.h"
+#include "common/format/spool/shelf.h"
+#include "common/format/trace/leader.h"
 
 void ct_seal_find_spool(struct ct_text *spool_folder, const char *trace_path, int fd,
                         const struct ct_file_header *header)
@@ -14,7 +19,9 @@ void ct_seal_find_spool(struct ct_text *spool_folder, const char *trace_path, in
 
 struct sweep {
     struct ct_drain drain;
+    bool is_thorough;
     unsigned living;
+    uint64_t most_living; /* the sweep stops at so many */
     int error;
 };
 
@@ -31,6 +38,8 @@ static bool drain_file(struct ct_drain drain, int fd, bool lives)
         return errno == ENODATA; /* nothing is recorded before a spool is published */
     drain.spool = &spool;
     drain.is_outsider = true;
+    struct ct_present present = lives ? ct_present_of(spool.header, false) : (struct ct_present){0};
+    drain.present = lives ? &present : NULL;
     bool drained = ct_drain_image(&drain, lives ? CT_IMAGE_RUNNING : state_at_death(&spool));
     int cause = errno;
     ct_spool_close(&spool);
@@ -38,16 +47,33 @@ static bool drain_file(struct ct_drain drain, int fd, bool lives)
     return drained;
 }
 
-static void seal_if_dead(const struct ct_spool_file *file, void *context)
+static bool seal_file(const struct ct_spool_file *file, void *context)
 {
     struct sweep *sweep = context;
-    /* Spools are created under the trace's lock, which the caller holds: an unlocked one is not just being born. */
-    if (ct_spool_owner_lives(file->fd))
-        sweep->living++;
-    else if (drain_file(sweep->drain, file->fd, false))
+    if (drain_file(sweep->drain, file->fd, false))
         syscall(SYS_unlinkat, file->folder_fd, file->name, 0);
     else
         sweep->error = errno;
+    return true;
+}
+
+static bool seal_if_dead(const struct ct_spool_file *file, void *context)
+{
+    struct sweep *sweep = context;
+    if (ct_shelf_holds(file->name))
+        return true;
+    /* Spools are created under the trace's lock, which the caller holds: an unlocked one is not just being born. */
+    if (ct_spool_owner_lives(file->fd))
+        return ++sweep->living < sweep->most_living;
+    return (!sweep->is_thorough && ct_shelf_add(file)) || seal_file(file, sweep);
+}
+
+/* Looking at every living relative would make an exit as dear as their number. A sweep gets as far as the nth with a
+ * chance of 4 in n, so it looks at about twenty of a thousand, and a dead one behind them all is still found in time.
+ */
+static uint64_t random_reach(void)
+{
+    return (4ULL << 32) / ((ct_hash_word(ct_sys_clock_ns(CLOCK_MONOTONIC)) >> 32) + 1);
 }
 
 static bool sweep_folder(struct sweep *sweep, const char *spool_folder, ct_spool_visitor *visit)
@@ -62,19 +88,27 @@ bool ct_seal_dead_images(struct ct_packer *packer, struct ct_output *output, con
 {
     struct ct_text spool_folder = {0};
     ct_seal_find_spool(&spool_folder, trace_path, output->fd, &output->header);
-    struct sweep sweep = {.drain = {.packer = packer, .output = output}};
+    struct sweep sweep = {.drain = {.packer = packer, .output = output},
+                          .is_thorough = living,
+                          .most_living = living ? UINT64_MAX : random_reach()};
     bool sealed = sweep_folder(&sweep, spool_folder.chars, seal_if_dead);
-    if (sealed && !sweep.living)
-        syscall(SYS_unlinkat, AT_FDCWD, spool_folder.chars, AT_REMOVEDIR);
-    *living = sweep.living;
+    if (living)
+        *living = sweep.living;
+    if (!sealed || sweep.living || syscall(SYS_unlinkat, AT_FDCWD, spool_folder.chars, AT_REMOVEDIR) == 0 ||
+        (!living && ct_leader_lives(output->header.recording)))
+        return sealed;
+    /* What is left is on the shelf, and no more of the recording is to come. */
+    sealed = sweep_folder(&sweep, spool_folder.chars, seal_file);
+    syscall(SYS_unlinkat, AT_FDCWD, spool_folder.chars, AT_REMOVEDIR);
     return sealed;
 }
 
-static void copy_file(const struct ct_spool_file *file, void *context)
+static bool copy_file(const struct ct_spool_file *file, void *context)
 {
     struct sweep *sweep = context;
-    if (!drain_file(sweep->drain, file->fd, ct_spool_owner_lives(file->fd)))
+    if (!drain_file(sweep->drain, file->fd, !ct_shelf_holds(file->name) && ct_spool_owner_lives(file->fd)))
         sweep->error = errno;
+    return true;
 }
 
 bool ct_seal_copy_spools(struct ct_packer *packer, struct ct_output *copy, const char *spool_folder)
@@ -123,14 +157,15 @@ static int create_snapshot(const char *path, int trace_fd)
     struct stat trace;
     struct stat existing;
     if (syscall(SYS_newfstatat, AT_FDCWD, path, &existing, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(existing.st_mode) &&
-        ct_sys_stat(trace_fd, &trace) && (trace.st_dev != existing.st_dev || trace.st_ino != existing.st_ino))
+        ct_output_is_replaceable(path) && ct_sys_stat(trace_fd, &trace) &&
+        (trace.st_dev != existing.st_dev || trace.st_ino != existing.st_ino))
         syscall(SYS_unlinkat, AT_FDCWD, path, 0);
     return ct_sys_open(path, O_RDWR | O_CREAT | O_EXCL);
 }
 
 bool ct_seal_snapshot(struct ct_packer *packer, const char *trace_path, uint64_t recording, const char *path)
 {
-    struct ct_output trace = {.fd = ct_sys_open(trace_path, O_RDONLY | O_NOFOLLOW)};
+    struct ct_output trace = {.fd = ct_broker_open_trace(trace_path, O_RDONLY | O_NOFOLLOW)};
     if (trace.fd < 0)
         return false;
     struct ct_output copy = {.fd = -1};

@@ -1,9 +1,10 @@
 #include "common/format/spool/spool.h"
 
 #include "common/base/system.h"
+#include "common/format/spool/broker.h"
 #include "common/format/trace/events.h"
 
-#include <dirent.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/file.h>
@@ -81,7 +82,7 @@ static void *map_shared(int fd, uint64_t offset, uint64_t size_bytes, bool writa
 
 static void *map_new_range(const char *path, uint64_t offset, uint64_t size_bytes)
 {
-    int fd = ct_sys_open(path, O_RDWR | O_NOFOLLOW);
+    int fd = ct_broker_open_spool(path, O_RDWR | O_NOFOLLOW);
     if (fd < 0)
         return NULL;
     void *memory = reserve(fd, offset, size_bytes) ? map_shared(fd, offset, size_bytes, true) : NULL;
@@ -93,13 +94,35 @@ static void *map_new_range(const char *path, uint64_t offset, uint64_t size_byte
     return memory;
 }
 
+bool ct_spool_is_unsafe_beside(int fd)
+{
+    const unsigned long ZFS_MAGIC = 0x2FC12FC1;
+    const unsigned long BCACHEFS_MAGIC = 0xCA451A4E;
+    struct statfs system;
+    unsigned long kind = syscall(SYS_fstatfs, fd, &system) == 0 ? system.f_type : 0;
+    if (kind != OVERLAYFS_SUPER_MAGIC)
+        return kind == BTRFS_SUPER_MAGIC || kind == ZFS_MAGIC || kind == BCACHEFS_MAGIC;
+    /* An overlay hides what is beneath it, but only a file system that copies on write lets that be turned off. */
+    long flags = 0;
+    return syscall(SYS_ioctl, fd, FS_IOC_GETFLAGS, &flags) == 0 &&
+           syscall(SYS_ioctl, fd, FS_IOC_SETFLAGS, &(long){flags | FS_NOCOW_FL}) == 0 &&
+           syscall(SYS_ioctl, fd, FS_IOC_GETFLAGS, &flags) == 0 && flags & FS_NOCOW_FL;
+}
+
 /* A lock lasts as long as its open file, which a mapping keeps open without a descriptor. */
 static void *create_locked(const char *path)
 {
-    int fd = ct_sys_open(path, O_RDWR | O_CREAT | O_EXCL);
+    int fd = ct_broker_open_spool(path, O_RDWR | O_CREAT | O_EXCL);
     if (fd < 0)
         return NULL;
-    void *life = syscall(SYS_flock, fd, LOCK_EX) == 0 ? ct_sys_map(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0) : NULL;
+    if (ct_spool_is_unsafe_beside(fd)) {
+        syscall(SYS_unlinkat, AT_FDCWD, path, 0);
+        ct_sys_close(fd);
+        errno = EOPNOTSUPP;
+        return NULL;
+    }
+    syscall(SYS_flock, fd, LOCK_EX);
+    void *life = ct_sys_map(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
     if (life)
         syscall(SYS_madvise, life, 1, MADV_DONTFORK);
     ct_sys_close(fd);
@@ -260,12 +283,11 @@ bool ct_spool_open(struct ct_spool *spool, int fd, uint64_t recording, bool writ
     return false;
 }
 
-bool ct_spool_owner_lives(int fd)
+uint64_t ct_spool_read_word(int fd, size_t offset)
 {
-    if (syscall(SYS_flock, fd, LOCK_SH | LOCK_NB) != 0)
-        return true;
-    syscall(SYS_flock, fd, LOCK_UN);
-    return false;
+    uint64_t word = 0;
+    ct_sys_read_at(fd, &word, sizeof word, offset);
+    return word;
 }
 
 void ct_spool_close(struct ct_spool *spool)
@@ -281,33 +303,28 @@ void ct_spool_close(struct ct_spool *spool)
     *spool = (struct ct_spool){0};
 }
 
-static void visit_file(struct ct_spool_file file, bool writable, ct_spool_visitor *visit, void *context)
+struct spool_visit {
+    bool writable;
+    ct_spool_visitor *visit;
+    void *context;
+};
+
+static bool visit_file(int folder_fd, const char *name, void *context)
 {
-    if (strlen(file.name) != FILE_NAME_LENGTH)
-        return;
-    file.fd = ct_sys_open_at(file.folder_fd, file.name, (writable ? O_RDWR : O_RDONLY) | O_NOFOLLOW);
-    if (file.fd < 0)
-        return;
+    const struct spool_visit *visit = context;
+    int flags = (visit->writable ? O_RDWR : O_RDONLY) | O_NOFOLLOW;
+    int fd = strlen(name) == FILE_NAME_LENGTH ? ct_sys_open_at(folder_fd, name, flags) : -1;
+    if (fd < 0)
+        return true;
     struct stat status;
-    if (ct_sys_stat(file.fd, &status) && S_ISREG(status.st_mode))
-        visit(&file, context);
-    ct_sys_close(file.fd);
+    bool goes_on = !ct_sys_stat(fd, &status) || !S_ISREG(status.st_mode) ||
+                   visit->visit(&(struct ct_spool_file){folder_fd, name, fd}, visit->context);
+    ct_sys_close(fd);
+    return goes_on;
 }
 
 bool ct_spool_visit(const char *spool_folder, bool writable, ct_spool_visitor *visit, void *context)
 {
-    int folder_fd = ct_sys_open(spool_folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    if (folder_fd < 0)
-        return errno == ENOENT;
-    _Alignas(struct dirent64) char entries[2048];
-    long size_bytes;
-    while ((size_bytes = syscall(SYS_getdents64, folder_fd, entries, sizeof entries)) > 0) {
-        for (long offset = 0; offset < size_bytes;) {
-            const struct dirent64 *entry = (const struct dirent64 *)(entries + offset);
-            visit_file((struct ct_spool_file){folder_fd, entry->d_name, -1}, writable, visit, context);
-            offset += entry->d_reclen;
-        }
-    }
-    ct_sys_close(folder_fd);
-    return size_bytes == 0;
+    return ct_sys_visit_folder(spool_folder, visit_file, &(struct spool_visit){writable, visit, context}) ||
+           errno == ENOENT;
 }

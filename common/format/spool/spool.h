@@ -29,6 +29,11 @@ struct ct_spool_header {
 
     /* The first release left the rest as zeroes. */
     struct ct_image_extra extra;
+    uint64_t boot;            /* ct_machine_boot() */
+    uint64_t beacon_device;   /* nonzero if a beacon shows the owner's life, and not a lock on this file */
+    uint64_t cpu_at_start_ns; /* the process's CPU clock, from which extra.cpu_ns counts */
+    uint64_t is_expendable;   /* a flight recording may drop this image once it has ended: no other needs its names */
+    uint64_t shelved_ns;      /* when it was found to have ended, and kept for a while */
 };
 _Static_assert(sizeof(struct ct_spool_header) <= CT_SPOOL_ALIGN_BYTES, "blocks start after it");
 
@@ -67,10 +72,13 @@ struct ct_lane {
     struct ct_clock_pair clocks[2]; /* the one at clock_index is whole */
     uint32_t clock_index;
     uint8_t has_counters;
-    uint8_t has_ended;                                /* its thread has */
+    uint8_t has_ended;  /* its thread has */
+    uint64_t waited_ns; /* the wall clock less its thread's CPU clock, when events last accounted for that */
     _Alignas(64) uint64_t counters[CT_LANE_COUNTERS]; /* in any order; 0 is free */
     uint64_t events[];
 };
+
+_Static_assert(offsetof(struct ct_lane, counters) == 192, "on disk");
 
 /* Above its count of buffers, the drained word counts the lane's resets. So a drainer that is late with one stream
  * cannot change the count of the next. */
@@ -129,6 +137,11 @@ struct ct_spool {
 void ct_spool_folder_path(struct ct_text *path, const char *trace_path, const char *folder, uint64_t recording);
 void ct_spool_file_path(struct ct_text *path, const char *spool_folder, uint64_t image);
 
+/* Whether this new, empty file is on a file system that copies on write. There a store to a mapping can need a new
+ * block at any time, and raises SIGBUS on a full disk. No spool is made there: by default it goes to memory. */
+bool ct_spool_is_unsafe_beside(int fd);
+#define CT_SPOOL_MEMORY_FOLDER "/dev/shm"
+
 /* For the owner. The file stays locked until this process exits or execs; forked children do not hold it.
  * With a NULL path the spool is private memory. The caller fills in the header and then publishes it. */
 bool ct_spool_create(struct ct_spool *spool, const char *path);
@@ -143,15 +156,18 @@ struct ct_lane *ct_spool_add_lane(struct ct_spool *spool, const char *path, uint
  * is damaged or of another recording. */
 bool ct_spool_open(struct ct_spool *spool, int fd, uint64_t recording, bool writable);
 bool ct_spool_map_new_blocks(struct ct_spool *spool, int fd, bool writable);
-bool ct_spool_owner_lives(int fd);
+
+/* One word of the header of a spool file that is not mapped, or 0. */
+#define CT_SPOOL_READ(fd, field) ct_spool_read_word(fd, offsetof(struct ct_spool_header, field))
+uint64_t ct_spool_read_word(int fd, size_t offset);
 
 void ct_spool_close(struct ct_spool *spool);
 
-/* Calls visit for each spool file in the folder. A missing folder has none. */
+/* Calls visit for each spool file in the folder, until it returns false. A missing folder has none. */
 struct ct_spool_file {
     int folder_fd;
     const char *name;
     int fd; /* open during the visit */
 };
-typedef void ct_spool_visitor(const struct ct_spool_file *file, void *context);
+typedef bool ct_spool_visitor(const struct ct_spool_file *file, void *context);
 bool ct_spool_visit(const char *spool_folder, bool writable, ct_spool_visitor *visit, void *context);

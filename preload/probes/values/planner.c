@@ -4,6 +4,7 @@
 #include "common/base/system.h"
 #include "common/base/text.h"
 #include "preload/host/fork_guard.h"
+#include "preload/host/sandbox.h"
 
 #include <dlfcn.h>
 #include <locale.h>
@@ -58,8 +59,24 @@ void ct_planner_load(void)
     fault = open_plug_in();
 }
 
+/* The plug-in's libc makes its system calls itself, so the filters are asked about all that it could make. */
+static bool sandbox_forbids_plug_in(void)
+{
+    static const long NEEDED[] = {SYS_brk,   SYS_munmap, SYS_mremap,  SYS_madvise,    SYS_close,      SYS_fstat,
+                                  SYS_fcntl, SYS_futex,  SYS_pread64, SYS_newfstatat, SYS_readlinkat, SYS_getrandom};
+    bool is_allowed =
+        CT_MAY_CALL(SYS_mmap, 0, CT_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1) &&
+        CT_MAY_CALL(SYS_mmap, 0, CT_PAGE_BYTES, PROT_READ, MAP_PRIVATE, 3) &&
+        CT_MAY_CALL(SYS_openat, AT_FDCWD, 1, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    for (size_t i = 0; is_allowed && i < sizeof NEEDED / sizeof *NEEDED; i++)
+        is_allowed = CT_MAY_CALL(NEEDED[i], 0);
+    return !is_allowed;
+}
+
 const char *ct_planner_fault(void)
 {
+    if (!fault && sandbox_forbids_plug_in())
+        return "the program's seccomp filter forbids reading debug info";
     return guard.is_inside ? "this process was forked while another thread was reading debug info" : fault;
 }
 

@@ -22,6 +22,7 @@ enum {
     CT_FINDS_EVERY_REFERENCE = false,
 };
 
+#define CT_AUDIT_ARCH AUDIT_ARCH_AARCH64
 #define CT_CYCLE_CLOCKSOURCE "arch_sys_counter"
 
 /* The counter's rate is the chip maker's choice, so these are not constants here. A long gap is 50 us. */

@@ -26,6 +26,7 @@ enum {
     CT_CYCLE_TICK_SHIFT = 5,
 };
 
+#define CT_AUDIT_ARCH AUDIT_ARCH_X86_64
 #define CT_CYCLE_CLOCKSOURCE "tsc"
 
 static inline bool ct_cpu_adopt_cycles(void)
