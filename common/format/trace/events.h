@@ -31,8 +31,21 @@ enum ct_code {
     CT_OP_RESULT = 20,     /* likewise: what the call that ended last on this stack returned; no entry comes between */
     CT_OP_RAISED = 21,     /* length, then a type's mangled name, as in a mark: what the next CT_OP_THROW throws */
     CT_OP_JUMP_VALUE = 22, /* wide 32-bit value: what the next CT_OP_JUMP makes setjmp return */
+    CT_OP_SAMPLE = 23, /* CPU ns, enum ct_sample_flag, then its frames: where some of the top frame's own time went */
 
     CT_CODE_FIRST_FUNCTION = 64, /* plus a function's id: that function is entered */
+};
+
+/* A sample lists machine frames, innermost first, as three operands each: the id of the function that the frame belongs
+ * to, or 0; the id of its module; and the link-time address of its instruction. Modules without hooks are left out. */
+enum ct_sample_flag {
+    CT_SAMPLE_REACHED = 1 << 0,  /* the last one is the top frame's own machine frame, or else some may be missing */
+    CT_SAMPLE_PROFILER = 1 << 1, /* the time was spent in a hook or a stub, and there are no frames */
+};
+
+enum {
+    CT_SAMPLE_FRAME_OPERANDS = 3,
+    CT_MAX_SAMPLE_FRAMES = 96,
 };
 
 #define CT_CODE_OPERAND 0x80000000U /* plus a 31-bit value */

@@ -96,6 +96,11 @@ enum ct_image_flag {
     CT_IMAGE_NO_CPU_CLOCK = 1 << 5, /* so waiting counts as CPU time */
     CT_IMAGE_NO_JMP_BUF = 1 << 6,   /* this libc's jump buffers could not be read, so jumps end as inferred */
     CT_IMAGE_NO_CFI = 1 << 7,       /* libunwind's rows could not be read, so frames are found by heuristics */
+
+    /* An image that wanted samples has one or both of the first two. */
+    CT_IMAGE_SAMPLED = 1 << 8,
+    CT_IMAGE_SAMPLING_REFUSED = 1 << 9, /* for some thread or all: by perf_event_paranoid, seccomp or RLIMIT_MEMLOCK */
+    CT_IMAGE_NO_KERNEL_SAMPLES = 1 << 10, /* so time in the kernel stays with the nearest timed caller */
 };
 
 /* One program in one process: a fork or an exec starts another image. Later records replace earlier ones. */
