@@ -1,7 +1,6 @@
 #include "control/names.h"
 
-#include "common/base/demangle.h"
-#include "common/base/glob.h"
+#include "common/base/names/naming.h"
 #include "common/format/trace/notebook.h"
 #include "common/format/trace/reader.h"
 
@@ -56,12 +55,26 @@ GHashTable *ct_names_read(const struct ct_recording *recording)
     return notebooks;
 }
 
-static bool matches_any(const GArray *selectors, const char *symbol, const char *module)
+static struct ct_named named(const struct ct_notebook *notebook, const struct ct_kept_note *function)
 {
-    static char name[CT_MAX_NAME_BYTES];
-    ct_demangle(symbol, CT_NAME_QUALIFIED, name, sizeof name);
+    const struct ct_kept_note *module = ct_notebook_find(notebook, CT_NOTE_MODULE, function->note.module);
+    return (struct ct_named){{function->payload, function->note.payload_bytes},
+                             module ? ct_path_file_name(ct_module_path(module)) : "",
+                             function->note.value};
+}
+
+/* They last until the next call. */
+static struct ct_span spellings_of(const struct ct_named *function)
+{
+    static char buffer[2 * CT_MAX_NAME_BYTES];
+    return ct_named_spell(function, buffer, sizeof buffer);
+}
+
+static bool matches_any(const GArray *selectors, const struct ct_named *function)
+{
+    struct ct_span spellings = spellings_of(function);
     for (guint i = 0; i < selectors->len; i++)
-        if (ct_selector_matches(g_array_index(selectors, struct ct_span, i), name, module))
+        if (ct_named_matches(function, spellings, g_array_index(selectors, struct ct_span, i)))
             return true;
     return false;
 }
@@ -77,13 +90,32 @@ void ct_names_match(GHashTable *notebooks, uint64_t image, const GArray *selecto
             /* Not all of an ancestor's functions are inherited. */
             if (ct_notebook_find(own, CT_NOTE_FUNCTION, function->note.id) != function)
                 continue;
-            const struct ct_kept_note *module = ct_notebook_find(notebook, CT_NOTE_MODULE, function->note.module);
-            const char *module_name = module ? ct_path_file_name(ct_module_path(module)) : "";
-            if (!matches_any(selectors, function->payload, module_name))
+            struct ct_named names = named(notebook, function);
+            if (!matches_any(selectors, &names))
                 continue;
             g_array_append_val(ids, function->note.id);
             g_hash_table_add(distinct,
-                             g_strdup_printf("%s/%s/%" PRIx64, module_name, function->payload, function->note.value));
+                             g_strdup_printf("%s/%s/%" PRIx64, names.module, function->payload, function->note.value));
         }
     }
+}
+
+struct ct_text ct_names_near(const struct ct_recording *recording, struct ct_span selector)
+{
+    struct ct_near_names near = {.selector = selector};
+    g_autoptr(GHashTable) notebooks = ct_names_read(recording);
+    g_autoptr(GList) all = g_hash_table_get_values(notebooks);
+    for (const GList *link = all; link; link = link->next) {
+        const struct ct_notebook *notebook = link->data;
+        GHashTableIter notes;
+        g_hash_table_iter_init(&notes, notebook->notes);
+        for (void *key; g_hash_table_iter_next(&notes, &key, NULL);) {
+            const struct ct_kept_note *function = key;
+            if (function->note.kind != CT_NOTE_FUNCTION)
+                continue;
+            struct ct_named names = named(notebook, function);
+            ct_near_consider(&near, spellings_of(&names), names.module);
+        }
+    }
+    return ct_near_question(&near);
 }

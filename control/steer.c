@@ -127,6 +127,7 @@ int ct_command_steer(char **arguments)
     struct order order = {{kind, text->len}, text->str, g_str_equal(arguments[0], "restart"), selectors, distinct};
     int status = send_to_all(recording, &order);
     guint matched = g_hash_table_size(distinct);
-    ct_say("%u function%s matched", matched, matched == 1 ? "" : "s");
+    ct_say("%u function%s matched%s", matched, matched == 1 ? "" : "s",
+           !matched && selectors->len ? ct_names_near(recording, *(struct ct_span *)selectors->data).chars : "");
     return status;
 }

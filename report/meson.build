@@ -8,7 +8,7 @@ report_sources = files(
   'reduce/stretch.c', 'reduce/sums.c', 'reduce/tally.c', 'reduce/totals.c', 'reduce/trails.c', 'reduce/values.c',
   'render/csv.c', 'render/format.c', 'render/json.c', 'render/json_values.c', 'render/shorten.c', 'render/summary.c',
   'render/terminal.c',
-  'symbols/catalog.c', 'symbols/sources.c',
+  'symbols/catalog.c', 'symbols/lasting.c', 'symbols/sources.c',
   'view/analysis.c', 'view/callers.c', 'view/calls.c', 'view/column.c', 'view/diff.c', 'view/exits.c',
   'view/functions.c', 'view/health.c', 'view/slowest.c', 'view/table.c', 'view/threads.c', 'view/tree.c',
   'view/views.c', 'view/wording.c')

@@ -14,7 +14,7 @@ enum {
     CT_SITE_NEXT_INSTRUCTION = 1
 };
 
-/* Never freed. Only the level and the fields for values change after a site is added. */
+/* Never freed. Only the level and the fields for values change while a site is in the table. */
 struct ct_site {
     uintptr_t address;
     uintptr_t function;
@@ -58,20 +58,35 @@ static inline struct ct_site **ct_site_bucket(uintptr_t address)
     return &ct_site_buckets[address / sizeof address % CT_SITE_BUCKETS];
 }
 
-/* Context: hook. */
-static inline struct ct_site *ct_site_find(uintptr_t address, uintptr_t function)
+static inline struct ct_site *ct_site_search(uintptr_t address, uintptr_t function)
 {
-    /* Pairs with the release in ct_site_publish(). */
+    /* These pair with the releases in ct_site_publish() and ct_site_copy_over(). */
     struct ct_site *site = __atomic_load_n(ct_site_bucket(address), __ATOMIC_ACQUIRE);
-    while (site && __builtin_expect(site->address != address || site->function != function, 0))
-        site = site->next;
+    while (site && __builtin_expect(
+                       __atomic_load_n(&site->address, __ATOMIC_ACQUIRE) != address || site->function != function, 0))
+        site = __atomic_load_n(&site->next, __ATOMIC_RELAXED);
     return site;
 }
 
-/* Makes a lasting copy and gives it its bits, or returns NULL. It can be found once it is published. Context: signal.
- */
+/* A search can miss if a site on its way is reused, and so leads into another bucket. This one cannot. */
+__attribute__((cold, visibility("hidden"))) struct ct_site *ct_site_search_surely(uintptr_t address,
+                                                                                  uintptr_t function);
+
+/* Context: hook. */
+static inline struct ct_site *ct_site_find(uintptr_t address, uintptr_t function)
+{
+    return ct_site_search(address, function) ?: ct_site_search_surely(address, function);
+}
+
+/* The rest is Context: signal. */
+
+/* Makes a lasting copy and gives it its bits, or returns NULL. It can be found once it is published. */
 struct ct_site *ct_site_copy(const struct ct_site *site);
 void ct_site_publish(struct ct_site *site);
 
-/* Forgets the sites whose address or function lies in code that has been unloaded. Context: signal. */
-void ct_site_forget(uintptr_t start, uintptr_t end);
+/* The same, in the memory of a forgotten site if that is not NULL. Hooks may still be reading that one. */
+struct ct_site *ct_site_copy_over(struct ct_site *forgotten, const struct ct_site *site);
+
+/* Forgets the sites whose address or function lies in code that has been unloaded. keep gets those that can be reused:
+ * a site whose address is still in use could be taken for another while it changes. */
+void ct_site_forget(uintptr_t start, uintptr_t end, void (*keep)(struct ct_site *site, void *context), void *context);

@@ -1,5 +1,9 @@
 #include "common/base/demangle.h"
 
+#include "common/base/names/fortran.h"
+#include "common/base/names/suffix.h"
+#include "common/base/names/terms.h"
+
 #if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
 #else
@@ -70,24 +74,63 @@ static void take_piece(const char *piece, size_t length, void *context)
         __builtin_longjmp(sink->full, 1);
 }
 
+static const char *suffix_of(const char *symbol)
+{
+    while (*symbol && *symbol != '.')
+        symbol++;
+    return symbol;
+}
+
+/* Its terms and libiberty's tables are never on the stack together. */
+__attribute__((noinline)) static bool demangle_by_terms(struct name_sink *sink, const char *symbol,
+                                                        enum ct_name_form form)
+{
+    struct ct_term terms[CT_MAX_TERMS];
+    const struct ct_term *root = ct_terms_parse(symbol, form == CT_NAME_SIGNATURE, terms);
+    if (!root || !ct_terms_print(root, take_piece, sink))
+        return false;
+    const char *suffix = suffix_of(symbol);
+    if (*suffix && form == CT_NAME_SIGNATURE) {
+        put(sink, " [clone ", strlen(" [clone "));
+        put(sink, suffix, strlen(suffix));
+        put(sink, "]", 1);
+    }
+    return true;
+}
+
+static bool demangle_cxx(struct name_sink *sink, const char *symbol, enum ct_name_form form)
+{
+    char *start = sink->next;
+    /* Without the parameters, DMGL_RET_DROP would take the return types out of the template arguments instead. */
+    int options = DMGL_ANSI | DMGL_NO_RECURSE_LIMIT | (form == CT_NAME_SIGNATURE ? DMGL_PARAMS | DMGL_RET_DROP : 0);
+    if (strlen(symbol) > MAX_MANGLED_LENGTH || !cplus_demangle_v3_callback(symbol, options, take_piece, sink)) {
+        sink->next = start;
+        if (!demangle_by_terms(sink, symbol, form))
+            return false;
+    }
+    const char *suffix = suffix_of(symbol);
+    if (form == CT_NAME_QUALIFIED && ct_suffix_is_region(suffix))
+        put(sink, suffix, strlen(suffix));
+    return true;
+}
+
 __attribute__((noinline)) static bool demangle_into(struct name_sink *sink, const char *symbol, enum ct_name_form form)
 {
     char *start = sink->next;
-    if (rust_demangle_callback(symbol, 0, take_piece, sink))
+    if (strlen(symbol) <= MAX_MANGLED_LENGTH && rust_demangle_callback(symbol, 0, take_piece, sink))
         return true;
     sink->next = start;
-    int options = DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT | (form == CT_NAME_SIGNATURE ? DMGL_PARAMS : 0);
-    return strncmp(symbol, "_Z", 2) == 0 && cplus_demangle_v3_callback(symbol, options, take_piece, sink);
+    return strncmp(symbol, "_Z", 2) == 0 ? demangle_cxx(sink, symbol, form)
+                                         : ct_fortran_demangle(symbol, take_piece, sink);
 }
 
 void ct_demangle(const char *symbol, enum ct_name_form form, char *name, size_t size_bytes)
 {
     struct name_sink sink = {.next = name, .last = name + size_bytes - 1};
-    size_t length = strlen(symbol);
     is_block_free = true;
-    if (!__builtin_setjmp(sink.full) && (length > MAX_MANGLED_LENGTH || !demangle_into(&sink, symbol, form))) {
+    if (!__builtin_setjmp(sink.full) && !demangle_into(&sink, symbol, form)) {
         sink.next = name;
-        put(&sink, symbol, length);
+        put(&sink, symbol, strlen(symbol));
     }
     is_block_free = false;
 }

@@ -1,4 +1,4 @@
-/* C++ and Rust symbols as people write them. Context: signal, on a stack of at least CT_DEMANGLE_STACK_BYTES.
+/* C++, Rust and Fortran symbols as people write them. Context: signal, on a stack of CT_DEMANGLE_STACK_BYTES.
  * In the runtime, only one thread may demangle at a time. */
 #pragma once
 

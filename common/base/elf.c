@@ -1,6 +1,12 @@
 #include "common/base/elf.h"
 
+#include "common/base/map.h"
 #include "common/base/system.h"
+
+enum {
+    MOST_COMMENT_BYTES = 4096,
+    MOST_HASHED_BYTES = 8 << 20,
+};
 
 static struct ct_span part_of(struct ct_span whole, uint64_t offset, uint64_t size_bytes)
 {
@@ -15,7 +21,7 @@ struct ct_elf ct_elf_parse(struct ct_span file)
     if (!header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64)
         return (struct ct_elf){.file = file};
     struct ct_span table = part_of(file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
-    return (struct ct_elf){file, (const Elf64_Shdr *)table.chars, table.length / sizeof(Elf64_Shdr)};
+    return (struct ct_elf){file, (const Elf64_Shdr *)table.chars, table.length / sizeof(Elf64_Shdr), 0};
 }
 
 struct ct_elf ct_elf_map(const char *path)
@@ -27,7 +33,14 @@ struct ct_elf ct_elf_map(const char *path)
     const char *file =
         ct_sys_stat(fd, &status) ? ct_sys_map(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
     ct_sys_close(fd);
-    return ct_elf_parse((struct ct_span){file, file ? status.st_size : 0});
+    if (!file)
+        return (struct ct_elf){0};
+    struct ct_elf elf = ct_elf_parse((struct ct_span){file, status.st_size});
+    const uint64_t facts[] = {status.st_ino,          status.st_size,        status.st_mtim.tv_sec,
+                              status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+    for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
+        elf.version = ct_hash_word(elf.version + facts[i]);
+    return elf;
 }
 
 void ct_elf_unmap(const struct ct_elf *elf)
@@ -48,6 +61,15 @@ struct ct_span ct_elf_contents_named(const struct ct_elf *elf, const char *name)
         if (strcmp(ct_elf_section_name(elf, &elf->sections[i]), name) == 0)
             return ct_elf_contents(elf, &elf->sections[i]);
     return (struct ct_span){0};
+}
+
+bool ct_elf_comment_has(const struct ct_elf *elf, const char *word)
+{
+    struct ct_span comment = ct_elf_contents_named(elf, ".comment");
+    for (size_t i = 0; comment.chars && i + strlen(word) <= comment.length && i < MOST_COMMENT_BYTES; i++)
+        if (memcmp(comment.chars + i, word, strlen(word)) == 0)
+            return true;
+    return false;
 }
 
 const char *ct_elf_string(const struct ct_elf *elf, size_t table, uint64_t offset)
@@ -105,4 +127,19 @@ struct ct_span ct_elf_build_id(const struct ct_elf *elf)
         if (elf->sections[i].sh_type == SHT_NOTE)
             id = ct_elf_build_id_in(ct_elf_contents(elf, &elf->sections[i]), elf->sections[i].sh_addralign);
     return id;
+}
+
+/* Traces keep the result, so neither this nor ct_hash_word() may change. */
+uint64_t ct_elf_fingerprint(const struct ct_elf *elf)
+{
+    if (!elf->file.chars)
+        return 0;
+    if (elf->file.length > MOST_HASHED_BYTES)
+        return elf->version | 1;
+    const uint64_t *words = (const uint64_t *)elf->file.chars;
+    size_t count = elf->file.length / sizeof *words;
+    uint64_t hash = ct_hash_bytes((const char *)(words + count), elf->file.length % sizeof *words) + count;
+    for (size_t i = 0; i < count; i++)
+        hash = ct_hash_word(hash + words[i]);
+    return hash | 1;
 }

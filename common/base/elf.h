@@ -15,6 +15,7 @@ struct ct_elf {
     struct ct_span file;
     const Elf64_Shdr *sections;
     size_t section_count;
+    uint64_t version; /* from ct_elf_map(): a hash of the file's inode, size and times, which any write changes */
 };
 
 /* Borrows the bytes. The result has no sections unless they are an ELF file with a whole section header table. */
@@ -28,6 +29,9 @@ void ct_elf_unmap(const struct ct_elf *elf); /* does nothing if file is absent *
 struct ct_span ct_elf_contents(const struct ct_elf *elf, const Elf64_Shdr *section);
 struct ct_span ct_elf_contents_named(const struct ct_elf *elf, const char *name);
 
+/* Whether a compiler or the linker has left this word in the .comment section. */
+bool ct_elf_comment_has(const struct ct_elf *elf, const char *word);
+
 /* Both return "" for a string that is absent. table is the index of a string table's section. */
 const char *ct_elf_string(const struct ct_elf *elf, size_t table, uint64_t offset);
 const char *ct_elf_section_name(const struct ct_elf *elf, const Elf64_Shdr *section);
@@ -40,3 +44,7 @@ struct ct_span ct_elf_constant_at(const struct ct_elf *elf, uint64_t address, ui
 /* The GNU build id among the notes of a PT_NOTE segment or SHT_NOTE section, whose header gives the alignment. */
 struct ct_span ct_elf_build_id_in(struct ct_span notes, uint64_t alignment);
 struct ct_span ct_elf_build_id(const struct ct_elf *elf);
+
+/* Stands in for the build id of a mapped file that has none. It is a hash of the contents, or of the version if the
+ * file is too large to be read while a program waits. It is 0 only for a file that is absent. */
+uint64_t ct_elf_fingerprint(const struct ct_elf *elf);

@@ -1,9 +1,12 @@
 # All of this may run inside the profiled program, so none of it uses malloc or stdio.
-reader_sources = files('elf.c', 'system.c', 'cpu' / architecture / 'decode.c')  # the plug-ins build these too
+# The plug-ins build these too.
+reader_sources = files('debug_file.c', 'elf.c', 'system.c', 'text.c', 'cpu' / architecture / 'decode.c')
 if architecture == 'x86_64'
   reader_sources += files('cpu/x86_64/encoding.c')
 endif
-base_sources = reader_sources + files('arena.c', 'demangle.c', 'glob.c', 'machine.c', 'map.c', 'text.c',
+base_sources = reader_sources + files('arena.c', 'demangle.c', 'glob.c', 'machine.c', 'map.c',
+  'names/fortran.c', 'names/naming.c', 'names/near.c', 'names/parse_expression.c', 'names/parse_name.c',
+  'names/parse_type.c', 'names/parser.c', 'names/print.c', 'names/symbol_index.c',
   'cpu' / architecture / 'glue.S', architecture == 'x86_64' ? 'cpu/x86_64/vectors.c' : 'cpu/aarch64/counter.c')
 
 iberty = cc.find_library('iberty', static: true)

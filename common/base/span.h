@@ -15,6 +15,11 @@ static inline struct ct_span ct_span_of(const char *string)
     return (struct ct_span){string, strlen(string)};
 }
 
+static inline bool ct_span_equals(struct ct_span a, struct ct_span b)
+{
+    return a.length == b.length && (!a.length || memcmp(a.chars, b.chars, a.length) == 0);
+}
+
 static inline bool ct_is_space(char c)
 {
     return c == ' ' || (c >= '\t' && c <= '\r');

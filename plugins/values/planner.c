@@ -1,5 +1,5 @@
 /* The plug-in's entry points. */
-#include "common/dwarf/debug_file.h"
+#include "common/base/debug_file.h"
 #include "plugins/values/places.h"
 #include "plugins/values/plan.h"
 #include "plugins/values/signature.h"

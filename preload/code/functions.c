@@ -3,7 +3,6 @@
 #include "common/base/arena.h"
 #include "common/format/trace/trace.h"
 #include "preload/host/features.h"
-#include "preload/host/lookup.h"
 #include "preload/output/notes.h"
 
 static struct ct_function *newest;
@@ -24,10 +23,10 @@ static void publish(const struct ct_function *function)
     struct ct_note note = {
         .kind = CT_NOTE_FUNCTION,
         .id = function->id,
-        .module = function->module ? function->module->id : CT_NO_MODULE,
+        .module = function->file ? function->file->id : CT_NO_MODULE,
         .value = function->address,
     };
-    ct_notes_write_text(note, function->symbol);
+    ct_notes_write(note, (struct ct_span){function->symbol, function->symbols_length}, ct_span_of(""));
     CT_TELL_FEATURES(function_published, function);
 }
 
@@ -37,55 +36,60 @@ void ct_functions_publish(uint32_t first_id)
         publish(function);
 }
 
-static struct ct_function *add_function(const struct ct_module *module, uintptr_t address, struct ct_span symbol)
+static struct ct_function *add_function(const struct ct_module *module, uint64_t address, struct ct_span symbols)
 {
-    if (symbol.length >= CT_MAX_NAME_BYTES)
-        symbol.length = CT_MAX_NAME_BYTES - 1;
     struct ct_function *function =
-        ct_functions_count() < CT_MAX_FUNCTIONS ? ct_arena_take(sizeof *function + symbol.length + 1) : NULL;
+        ct_functions_count() < CT_MAX_FUNCTIONS ? ct_arena_take(sizeof *function + symbols.length + 1) : NULL;
     if (!function)
         return NULL;
     function->id = ct_functions_count();
     function->next = newest;
-    function->module = module;
-    function->address = address - (module ? module->loaded.dlpi_addr : 0);
-    memcpy(function->symbol, symbol.chars, symbol.length);
+    function->file = module ? module->file : NULL;
+    function->address = address;
+    function->symbols_length = symbols.length;
+    memcpy(function->symbol, symbols.chars, symbols.length);
     publish(function);
     __atomic_store_n(&newest, function, __ATOMIC_RELEASE);
     return function;
 }
 
-/* A non-PIE program that takes the address of a library's function makes its own PLT entry that address. */
-static uintptr_t real_address(uintptr_t address)
-{
-    struct ct_module *module = ct_module_at(address);
-    if (!module || !ct_module_read(module))
-        return address;
-    struct ct_symbol symbol = ct_module_symbol(module, address);
-    uintptr_t real = symbol.is_stand_in ? ct_lookup_next(symbol.name).address : 0;
-    return real ? real : address;
-}
-
 static struct ct_map *functions_of(struct ct_module *module)
 {
     static struct ct_map outside_modules;
-    return module ? &module->functions : &outside_modules;
+    return module ? &module->file->functions : &outside_modules;
 }
 
-static struct ct_function *add_under(uintptr_t key, struct ct_module *module, uintptr_t address, const char *symbol)
+static uint64_t link_time_address(const struct ct_module *module, uintptr_t address)
 {
-    struct ct_function *function = add_function(module, address, ct_span_of(symbol));
-    return function && ct_map_put(functions_of(module), key, function) ? function : NULL;
+    return address - (module ? module->loaded.dlpi_addr : 0);
 }
 
-struct ct_function *ct_function_at(uintptr_t address)
+/* Two builds can have one build id, if the linker was given it or one was stripped. So the symbols must agree too. */
+static struct ct_function *find_or_add(struct ct_module *module, uint64_t key, uintptr_t address,
+                                       struct ct_span symbols)
 {
-    address = real_address(address);
-    struct ct_module *module = ct_module_at(address);
+    struct ct_function *function = ct_map_find(functions_of(module), key);
+    if (!function || !ct_span_equals((struct ct_span){function->symbol, function->symbols_length}, symbols)) {
+        function = add_function(module, link_time_address(module, address), symbols);
+        if (!function || !ct_map_put(functions_of(module), key, function))
+            return NULL;
+    }
+    function->module = module;
+    function->load_number = module ? module->load_number : 0;
+    return function;
+}
+
+struct ct_function *ct_function_at(struct ct_module *module, uintptr_t address)
+{
+    static char buffer[CT_MAX_NAME_BYTES];
     if (module && !ct_module_read(module))
         return NULL;
-    struct ct_function *known = ct_map_find(functions_of(module), address);
-    return known ? known : add_under(address, module, address, module ? ct_module_symbol(module, address).name : "");
+    uint64_t key = link_time_address(module, address);
+    struct ct_function *known = ct_map_find(functions_of(module), key);
+    if (known && module && known->load_number == module->load_number)
+        return known;
+    return find_or_add(module, key, address,
+                       module ? ct_symbols_at(&module->symbols.index, key, buffer, sizeof buffer) : ct_span_of(""));
 }
 
 struct ct_function *ct_function_named(struct ct_module *module, uintptr_t address, const char *symbol)
@@ -94,7 +98,9 @@ struct ct_function *ct_function_named(struct ct_module *module, uintptr_t addres
         module = NULL;
     if (module && !ct_module_read(module))
         return NULL;
-    uintptr_t key = ct_hash_bytes(symbol, strlen(symbol)) | 1ULL << 63; /* which no address is */
-    struct ct_function *known = ct_map_find(functions_of(module), key);
-    return known ? known : add_under(key, module, address, symbol);
+    struct ct_span name = ct_span_of(symbol);
+    if (name.length >= CT_MAX_NAME_BYTES)
+        name.length = CT_MAX_NAME_BYTES - 1;
+    return find_or_add(module, ct_hash_bytes(name.chars, name.length) | 1ULL << 63 /* which no address is */, address,
+                       name);
 }

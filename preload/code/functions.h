@@ -18,15 +18,18 @@ struct ct_function {
     bool was_ever_untimed;
     struct ct_site *sites;
     struct ct_function *next;
-    const struct ct_module *module; /* or NULL */
-    uint64_t address;               /* at link time */
-    const char *qualified_name;     /* NULL until a glob needs it */
-    char symbol[];
+    const struct ct_module_file *file; /* or NULL */
+    const struct ct_module *module;    /* the load in which it was last found, which may have ended; or NULL */
+    uint64_t load_number;              /* of that load */
+    uint64_t address;                  /* at link time */
+    struct ct_span spellings;          /* absent until a glob needs them */
+    size_t symbols_length;
+    char symbol[]; /* and then its other symbols, as in struct ct_named */
 };
 
-/* Finds the function that a hook was told of, or adds it and names it in the trace. Returns NULL when out of memory or
- * ids. */
-struct ct_function *ct_function_at(uintptr_t address);
+/* Finds the function that starts at an address, or adds it and names it in the trace. module holds the address, and may
+ * be NULL. Returns NULL when out of memory or ids. */
+struct ct_function *ct_function_at(struct ct_module *module, uintptr_t address);
 
 /* The same for an imported function. Several symbols can share an address there, and each is a function. */
 struct ct_function *ct_function_named(struct ct_module *module, uintptr_t address, const char *symbol);

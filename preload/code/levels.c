@@ -35,6 +35,9 @@ static struct filter {
 } * filter, *spare_filter;
 static struct pause *newest_pause;
 
+/* The globs of CALLTIME_VALUES are kept as the first rules. They set no level, but the trace says if they matched. */
+static struct kept_rule *newest_values_rule;
+
 /* Some functions may not have heard of the latest change yet. A child that is forked meanwhile tells them again. */
 static volatile bool is_changing;
 
@@ -66,18 +69,23 @@ static void update_sites(struct ct_function *function)
         ct_levels_update_site(site, function);
 }
 
+static bool try_rule(struct kept_rule *rule, struct ct_function *function)
+{
+    if (!ct_function_matches(function, rule->parsed.selector))
+        return false;
+    if (!rule->has_matched)
+        note(CT_NOTE_RULE_MATCHED, rule->id, "");
+    return rule->has_matched = true;
+}
+
 /* Returns whether any rule matched. */
 static bool apply_rules(struct ct_function *function)
 {
     const struct kept_rule *last_match = NULL;
     for (size_t i = filter ? filter->count : 0; i--;) {
         struct kept_rule *rule = filter->rules[i];
-        if ((last_match && rule->has_matched) || !ct_function_matches(function, rule->parsed.selector))
-            continue;
-        if (!rule->has_matched)
-            note(CT_NOTE_RULE_MATCHED, rule->id, "");
-        rule->has_matched = true;
-        last_match = last_match ? last_match : rule;
+        if (!(last_match && rule->has_matched) && try_rule(rule, function) && !last_match)
+            last_match = rule;
     }
     function->rule_level = last_match ? last_match->parsed.level : CT_LEVEL_TIME;
     return last_match;
@@ -86,6 +94,9 @@ static bool apply_rules(struct ct_function *function)
 void ct_levels_assign(struct ct_function *function)
 {
     apply_rules(function);
+    for (struct kept_rule *rule = newest_values_rule; rule; rule = rule->older)
+        if (!rule->has_matched)
+            try_rule(rule, function);
     uint64_t latest = 0;
     for (const struct pause *pause = newest_pause; pause; pause = pause->older)
         if (pause->command > latest && ct_function_matches(function, ct_span_of(pause->selector)))
@@ -227,6 +238,20 @@ static void publish_again(void)
             note(CT_NOTE_THROTTLED, function->id, "");
 }
 
+static void keep_values_rules(struct ct_span globs)
+{
+    while (globs.length) {
+        struct ct_span glob = ct_span_trim(ct_span_split(&globs, ';'));
+        struct ct_text text = {0};
+        ct_text_add(&text, "CALLTIME_VALUES=");
+        struct ct_span selector = {text.chars + text.length, glob.length};
+        ct_text_add_bytes(&text, glob.chars, glob.length);
+        if (glob.length && !text.overflowed)
+            keep_rule((struct ct_filter_rule){.text = {text.chars, text.length}, .selector = selector});
+    }
+    newest_values_rule = newest_rule;
+}
+
 void ct_levels_start(void)
 {
     static bool has_started;
@@ -242,6 +267,7 @@ void ct_levels_start(void)
         ct_levels.min_duration_ticks = ct_clock_ticks_in(settings->min_duration_ns);
     if ((ct_levels.throttle_calls = settings->throttle_calls))
         ct_levels.throttle_mean_ticks = ct_clock_ticks_in(settings->throttle_mean_ns);
+    keep_values_rules(settings->values);
     ct_levels_set_rules(settings->filter);
     if (settings->start_paused)
         ct_levels_set_paused(ct_span_of("*"), true);

@@ -2,30 +2,16 @@
 
 #include "common/base/arena.h"
 #include "common/base/system.h"
-#include "common/base/text.h"
-#include "preload/host/dynamic.h"
 #include "preload/host/features.h"
 #include "preload/host/lock.h"
 #include "preload/host/lookup.h"
-#include "preload/output/notes.h"
-#include "unwind/site.h"
 
 #include <sys/auxv.h>
 
-enum {
-    MOST_BUILD_ID_BYTES = 64
-};
-
 static struct ct_module *modules;
+static struct ct_module *free_modules;
 static struct ct_map loaded_by_object;
-
-/* What the trace has been told of a module. Adding one to this list is what gives out its id. */
-static const struct module_name {
-    const struct module_name *older;
-    uint32_t id;
-    struct ct_span build_id;
-    char path[];
-} * newest_name;
+static uint64_t load_count;
 
 static bool is_program(const struct link_map *object)
 {
@@ -51,6 +37,24 @@ static struct dl_phdr_info find_segments(const struct dl_find_object *found)
         loaded.dlpi_phnum = ((const Elf64_Ehdr *)start)->e_phnum;
     }
     return loaded;
+}
+
+static struct ct_span find_build_id(const struct ct_module *module)
+{
+    for (const Elf64_Phdr *segment = NULL; (segment = ct_module_next_segment(module, segment, PT_NOTE));) {
+        struct ct_span notes = {(const char *)module->loaded.dlpi_addr + segment->p_vaddr, segment->p_memsz};
+        struct ct_span build_id = ct_elf_build_id_in(notes, segment->p_align);
+        if (build_id.length)
+            return build_id;
+    }
+    return ct_span_of("");
+}
+
+static uint64_t layout_hash_of(const struct ct_module *module)
+{
+    struct ct_span build_id = find_build_id(module);
+    return ct_hash_bytes(build_id.chars, build_id.length) +
+           ct_hash_bytes((const char *)module->loaded.dlpi_phdr, module->loaded.dlpi_phnum * sizeof(Elf64_Phdr));
 }
 
 static uint64_t name_hash_of(const struct link_map *object)
@@ -80,8 +84,37 @@ static bool is_still_loaded(const struct ct_module *module, bool is_in_use)
            (!is_in_use || !module->stamp || *module->stamp == (uintptr_t)module);
 }
 
+/* A map cannot drop one key, and the link maps of later loads may lie anywhere. */
+static void rebuild_map(void)
+{
+    struct ct_map map = {0};
+    bool is_whole = true;
+    for (struct ct_module *module = modules; module; module = module->next)
+        is_whole &= ct_map_put(&map, (uintptr_t)module->object, module);
+    if (is_whole)
+        map.root = __atomic_exchange_n(&loaded_by_object.root, map.root, __ATOMIC_SEQ_CST);
+    ct_map_clear(&map);
+}
+
+static void forget(struct ct_module *module)
+{
+    ct_site_forget(module->range.low, module->range.high, ct_spares_keep, &module->code);
+    ct_trampolines_forget(module->range);
+    ct_map_put(&loaded_by_object, (uintptr_t)module->object, NULL);
+    CT_TELL_FEATURES(module_unloaded, module);
+    ct_symbols_close(&module->symbols);
+    ct_map_clear(&module->imports);
+    module->object = NULL;
+    /* Such a feature keeps what it knows of a module under the record's address. */
+    if (!ct_features_watch_modules()) {
+        module->next = free_modules;
+        __atomic_store_n(&free_modules, module, __ATOMIC_RELEASE);
+    }
+}
+
 static void forget_unloaded(const struct ct_module *in_use)
 {
+    bool has_forgotten = false;
     for (struct ct_module **link = &modules; *link;) {
         struct ct_module *module = *link;
         if (is_still_loaded(module, module == in_use)) {
@@ -89,19 +122,48 @@ static void forget_unloaded(const struct ct_module *in_use)
             continue;
         }
         *link = module->next;
-        ct_site_forget(module->range.low, module->range.high);
-        ct_trampolines_forget(module->range);
-        ct_map_put(&loaded_by_object, (uintptr_t)module->object, NULL);
-        CT_TELL_FEATURES(module_unloaded, module);
-        ct_symbols_close(&module->symbols);
-        ct_map_clear(&module->functions);
-        module->object = NULL;
+        forget(module);
+        has_forgotten = true;
     }
+    if (has_forgotten)
+        rebuild_map();
 }
 
 void ct_modules_forget_unloaded(void)
 {
     forget_unloaded(NULL);
+}
+
+static bool overlaps_a_module(struct ct_range range)
+{
+    for (const struct ct_module *module = modules; module; module = module->next)
+        if (module->range.low < range.high && range.low < module->range.high)
+            return true;
+    return false;
+}
+
+static struct ct_module *add_module(const struct dl_find_object *found)
+{
+    struct ct_range range = {(uintptr_t)found->dlfo_map_start, (uintptr_t)found->dlfo_map_end};
+    /* If the earlier module were forgotten later, it would take this one's sites with it. */
+    if (overlaps_a_module(range))
+        forget_unloaded(NULL);
+    struct ct_module *module = free_modules ? __atomic_exchange_n(&free_modules, free_modules->next, __ATOMIC_SEQ_CST)
+                                            : ct_arena_take(sizeof *module);
+    if (!module)
+        return NULL;
+    *module = (struct ct_module){
+        .next = modules,
+        .name_hash = name_hash_of(found->dlfo_link_map),
+        .object = found->dlfo_link_map,
+        .loaded = find_segments(found),
+        .range = range,
+        .load_number = ++load_count,
+    };
+    cover_segments(module);
+    module->code = (struct ct_loaded_code){.bias = module->loaded.dlpi_addr, .layout_hash = layout_hash_of(module)};
+    __atomic_store_n(&modules, module, __ATOMIC_RELEASE);
+    return ct_map_put(&loaded_by_object, (uintptr_t)module->object, module) ? module : NULL;
 }
 
 struct ct_module *ct_module_at(uintptr_t address)
@@ -115,18 +177,7 @@ struct ct_module *ct_module_at(uintptr_t address)
         forget_unloaded(module);
         module = NULL;
     }
-    if (module || !(module = ct_arena_take(sizeof *module)))
-        return module;
-    *module = (struct ct_module){
-        .next = modules,
-        .name_hash = name_hash_of(found.dlfo_link_map),
-        .object = found.dlfo_link_map,
-        .loaded = find_segments(&found),
-        .range = {(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end},
-    };
-    cover_segments(module);
-    __atomic_store_n(&modules, module, __ATOMIC_RELEASE);
-    return ct_map_put(&loaded_by_object, (uintptr_t)module->object, module) ? module : NULL;
+    return module ?: add_module(&found);
 }
 
 const Elf64_Phdr *ct_module_next_segment(const struct ct_module *module, const Elf64_Phdr *after, uint32_t type)
@@ -148,86 +199,37 @@ struct ct_range ct_module_code_at(const struct ct_module *module, uintptr_t addr
     return (struct ct_range){1, 0};
 }
 
-static struct ct_span find_build_id(const struct ct_module *module)
+static struct ct_loaded_object loaded_object_of(const struct ct_module *module)
 {
-    for (const Elf64_Phdr *segment = NULL; (segment = ct_module_next_segment(module, segment, PT_NOTE));) {
-        struct ct_span notes = {(const char *)module->loaded.dlpi_addr + segment->p_vaddr, segment->p_memsz};
-        struct ct_span build_id = ct_elf_build_id_in(notes, segment->p_align);
-        if (build_id.length && build_id.length <= MOST_BUILD_ID_BYTES)
-            return build_id;
-    }
-    return ct_span_of("");
-}
-
-/* The kernel knows where a file is even if it was loaded by a relative path, or through the loader run by hand. */
-static void find_mapped_path(struct ct_text *path, uintptr_t address)
-{
-    int fd = ct_sys_open("/proc/self/maps", O_RDONLY);
-    if (fd < 0)
-        return;
-    enum {
-        IN_START,
-        SKIPPING,
-        BEFORE_PATH,
-        IN_PATH,
-        DONE
-    } state = IN_START;
-    uintptr_t start = 0;
-    char chunk[CT_PAGE_BYTES];
-    for (long got; state != DONE && (got = syscall(SYS_read, fd, chunk, sizeof chunk)) > 0;) {
-        for (const char *c = chunk; c < chunk + got && state != DONE; c++) {
-            if (*c == '\n') {
-                state = state >= BEFORE_PATH ? DONE : IN_START;
-                start = 0;
-            } else if (state == IN_START && *c == '-') {
-                state = start == (address & -(uintptr_t)CT_PAGE_BYTES) ? BEFORE_PATH : SKIPPING;
-            } else if (state == IN_START) {
-                start = start << 4 | ct_hex_digit(*c);
-            } else if (state == IN_PATH || (state == BEFORE_PATH && *c == '/')) {
-                state = IN_PATH;
-                ct_text_add_bytes(path, c, 1);
-            }
-        }
-    }
-    ct_sys_close(fd);
-}
-
-static void drop_deleted_suffix(struct ct_text *path)
-{
-    static const char SUFFIX[] = " (deleted)";
-    if (path->length > strlen(SUFFIX) && strcmp(path->chars + path->length - strlen(SUFFIX), SUFFIX) == 0)
-        path->chars[path->length -= strlen(SUFFIX)] = '\0';
-}
-
-static void open_symbols(struct ct_module *module, struct ct_text *path)
-{
-    static const char PROGRAM_LINK[] = "/proc/self/exe";
     const Elf64_Phdr *first = ct_module_next_segment(module, NULL, PT_LOAD);
-    const void *start = first ? (const void *)(module->loaded.dlpi_addr + first->p_vaddr) : NULL;
-    size_t size_bytes = first && !first->p_offset ? first->p_filesz : 0;
-    /* The PLT's relocations may have been patched. */
-    uintptr_t patched = (uintptr_t)ct_relocations_of(module->object).calls;
-    if (patched - (uintptr_t)start < size_bytes)
-        size_bytes = patched - (uintptr_t)start;
-    const char *name = module->object->l_name;
-    if (is_program(module->object) && ct_symbols_open(&module->symbols, PROGRAM_LINK, start, size_bytes)) {
-        syscall(SYS_readlinkat, AT_FDCWD, PROGRAM_LINK, path->chars, sizeof path->chars - 1);
-        path->length = strlen(path->chars);
-    } else if (name[0] == '/' && ct_symbols_open(&module->symbols, name, start, size_bytes)) {
-        ct_text_add(path, name);
-    } else {
-        find_mapped_path(path, (uintptr_t)start);
-        if (!path->length)
-            ct_text_add(path, is_program(module->object) ? (const char *)getauxval(AT_EXECFN) : name);
-        ct_symbols_open(&module->symbols, path->chars, start, size_bytes);
-    }
-    drop_deleted_suffix(path);
+    return (struct ct_loaded_object){
+        .object = module->object,
+        .start = first ? (const void *)(module->loaded.dlpi_addr + first->p_vaddr) : NULL,
+        .file_bytes = first && !first->p_offset ? first->p_filesz : 0,
+        .build_id = find_build_id(module),
+    };
 }
 
-static void publish(const struct module_name *name)
+bool ct_module_is_worth_holding(uintptr_t address)
 {
-    struct ct_note note = {.kind = CT_NOTE_MODULE, .id = name->id, .value = name->build_id.length};
-    ct_notes_write(note, name->build_id, ct_span_of(name->path));
+    struct dl_find_object found;
+    return ct_lookup_object(address, &found) && !is_program(found.dlfo_link_map) &&
+           ct_symbols_import_hook(found.dlfo_link_map);
+}
+
+void ct_module_hold(uintptr_t address)
+{
+    struct ct_module *module = ct_module_at(address);
+    /* A module starts once, so this record is that of an earlier load, which ended unseen. */
+    if (module && module->is_held) {
+        module->name_hash = ~module->name_hash;
+        module = ct_module_at(address);
+    }
+    if (!module)
+        return;
+    module->is_held = true;
+    struct ct_loaded_object loaded = loaded_object_of(module);
+    ct_symbols_hold(&module->symbols, &loaded);
 }
 
 bool ct_module_read(struct ct_module *module)
@@ -235,19 +237,15 @@ bool ct_module_read(struct ct_module *module)
     if (module->path)
         return true;
     struct ct_text path = {0};
-    open_symbols(module, &path);
-    struct ct_span build_id = find_build_id(module);
-    struct module_name *name = ct_arena_take(sizeof *name + path.length + 1 + build_id.length);
-    if (!name)
+    struct ct_loaded_object loaded = loaded_object_of(module);
+    ct_symbols_read(&module->symbols, &loaded, &path);
+    uint64_t fingerprint = loaded.build_id.length ? 0 : ct_elf_fingerprint(&module->symbols.elf);
+    if (!(module->file = ct_file_for(path.chars, loaded.build_id, fingerprint))) {
+        ct_symbols_close(&module->symbols);
         return false;
-    name->older = newest_name;
-    name->id = module->id = ct_modules_count();
-    memcpy(name->path, path.chars, path.length);
-    name->build_id =
-        (struct ct_span){memcpy(name->path + path.length + 1, build_id.chars, build_id.length), build_id.length};
-    publish(name);
-    __atomic_store_n(&newest_name, name, __ATOMIC_RELEASE);
-    __atomic_store_n(&module->path, name->path, __ATOMIC_RELEASE);
+    }
+    module->id = module->code.file_id = module->file->id;
+    __atomic_store_n(&module->path, module->file->path, __ATOMIC_RELEASE);
     return true;
 }
 
@@ -260,18 +258,7 @@ const char *ct_module_file_name(const struct ct_module *module)
 
 struct ct_symbol ct_module_symbol(const struct ct_module *module, uintptr_t address)
 {
-    return ct_symbols_at(&module->symbols, address - module->loaded.dlpi_addr);
-}
-
-uint32_t ct_modules_count(void)
-{
-    return newest_name ? newest_name->id + 1 : 0;
-}
-
-void ct_modules_publish(uint32_t first_id)
-{
-    for (const struct module_name *name = newest_name; name && name->id >= first_id; name = name->older)
-        publish(name);
+    return ct_symbol_at(&module->symbols.index, address - module->loaded.dlpi_addr);
 }
 
 bool ct_modules_exist(void)

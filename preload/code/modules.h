@@ -4,18 +4,23 @@
 #include "common/base/map.h"
 #include "common/base/range.h"
 #include "common/base/span.h"
+#include "preload/code/files.h"
+#include "preload/code/spares.h"
 #include "preload/code/symbols.h"
 
 #include <link.h>
 
-/* Never freed. */
+/* One load of a file. It is never freed, but may come to stand for another load unless a feature watches modules. */
 struct ct_module {
     struct ct_module *next;        /* among those that are loaded */
     const struct link_map *object; /* NULL once it is unloaded */
     struct dl_phdr_info loaded;
     struct ct_range range;
-    struct ct_map functions; /* by address */
-    bool is_announced;       /* to the features */
+    struct ct_map imports; /* for identify.c: symbols, by the address that they are bound to */
+    struct ct_loaded_code code;
+    bool is_held;         /* its start-up code has run */
+    uint64_t load_number; /* from 1 */
+    bool is_announced;    /* to the features */
 
     /* These tell it from a library that comes to have its address and its link map. */
     uint64_t name_hash;
@@ -24,6 +29,7 @@ struct ct_module {
     /* Set by ct_module_read(). */
     const char *path;
     uint32_t id;
+    struct ct_module_file *file;
     struct ct_symbols symbols;
 };
 
@@ -38,17 +44,17 @@ const Elf64_Phdr *ct_module_next_segment(const struct ct_module *module, const E
 
 const char *ct_module_file_name(const struct ct_module *module);
 
+/* For the start-up code of an instrumented library, which lies at this address. Keeps its file for ct_module_read(). */
+void ct_module_hold(uintptr_t address);
+
+/* Whether the start-up code at this address should call that. Needs no lock. */
+bool ct_module_is_worth_holding(uintptr_t address);
+
 /* Reads the module's symbols and names it in the trace, the first time. Returns false when out of memory. */
 bool ct_module_read(struct ct_module *module);
 
 /* The function that starts at this address of a module that has been read. */
 struct ct_symbol ct_module_symbol(const struct ct_module *module, uintptr_t address);
-
-/* How many ids have been given out. */
-uint32_t ct_modules_count(void);
-
-/* Names the modules from first_id on again, for a new image. */
-void ct_modules_publish(uint32_t first_id);
 
 /* Needs no lock. */
 bool ct_modules_exist(void);

@@ -2,69 +2,77 @@
 
 #include "common/base/arena.h"
 #include "common/base/demangle.h"
-#include "common/base/glob.h"
+#include "common/base/names/naming.h"
 #include "common/base/system.h"
 #include "common/format/trace/trace.h"
 
-struct demangling {
-    _Alignas(16) const char *symbol;
-    char name[CT_MAX_NAME_BYTES];
+struct spelling_job {
+    _Alignas(16) const struct ct_named *function;
+    struct ct_span spellings;
+    char buffer[2 * CT_MAX_NAME_BYTES];
 };
 
-static void demangle(void *argument)
+static void run_job(void *argument)
 {
-    struct demangling *demangling = argument;
-    ct_demangle(demangling->symbol, CT_NAME_QUALIFIED, demangling->name, sizeof demangling->name);
+    struct spelling_job *job = argument;
+    job->spellings = ct_named_spell(job->function, job->buffer, sizeof job->buffer);
 }
 
-/* The name lasts until the next call. */
-static const char *qualify(const char *symbol)
+/* Unless they are the function's first symbol, the spellings last only until the next call. */
+static struct ct_span spell(const struct ct_named *function)
 {
     static char *stack_top;
-    if (symbol[0] != '_' ||
-        (!stack_top && !(stack_top = ct_sys_allocate_stack(CT_DEMANGLE_STACK_BYTES + sizeof(struct demangling)))))
-        return symbol;
-    struct demangling *demangling = (struct demangling *)stack_top - 1;
-    demangling->symbol = symbol;
-    ct_cpu_call_on_stack(demangling, demangle, demangling);
-    return demangling->name;
+    if (ct_named_is_plain(function) ||
+        (!stack_top && !(stack_top = ct_sys_allocate_stack(CT_DEMANGLE_STACK_BYTES + sizeof(struct spelling_job)))))
+        return ct_spellings_of(function->symbols.chars);
+    struct spelling_job *job = (struct spelling_job *)stack_top - 1;
+    job->function = function;
+    ct_cpu_call_on_stack(job, run_job, job);
+    return job->spellings;
 }
 
-static const char *qualified_name_of(struct ct_function *function)
+static struct ct_named named(const struct ct_function *function)
 {
-    if (function->qualified_name)
-        return function->qualified_name;
-    const char *name = qualify(function->symbol);
-    char *copy = name == function->symbol ? NULL : ct_arena_take(strlen(name) + 1);
-    if (copy)
-        function->qualified_name = memcpy(copy, name, strlen(name) + 1);
-    return name;
+    return (struct ct_named){{function->symbol, function->symbols_length},
+                             function->file ? ct_path_file_name(function->file->path) : "",
+                             function->address};
 }
 
-static const char *module_file_name_of(const struct ct_function *function)
+static struct ct_span spellings_of(struct ct_function *function, const struct ct_named *names)
 {
-    return function->module ? ct_module_file_name(function->module) : "";
+    if (function->spellings.chars)
+        return function->spellings;
+    struct ct_span spellings = spell(names);
+    char *copy = spellings.chars == function->symbol ? NULL : ct_arena_take(spellings.length);
+    if (copy) {
+        function->spellings.length = spellings.length;
+        __atomic_store_n(&function->spellings.chars, memcpy(copy, spellings.chars, spellings.length), __ATOMIC_RELEASE);
+    }
+    return spellings;
 }
 
 bool ct_function_matches(struct ct_function *function, struct ct_span selector)
 {
-    return ct_selector_matches(selector, qualified_name_of(function), module_file_name_of(function));
+    struct ct_named names = named(function);
+    return ct_named_matches(&names, spellings_of(function, &names), selector);
 }
 
-static bool matches_any(const char *qualified_name, const char *module_file_name, struct ct_span selectors)
+static bool matches_any(const struct ct_named *names, struct ct_span spellings, struct ct_span selectors)
 {
     while (selectors.length)
-        if (ct_selector_matches(ct_span_trim(ct_span_split(&selectors, ';')), qualified_name, module_file_name))
+        if (ct_named_matches(names, spellings, ct_span_trim(ct_span_split(&selectors, ';'))))
             return true;
     return false;
 }
 
 bool ct_function_matches_any(struct ct_function *function, struct ct_span selectors)
 {
-    return selectors.length && matches_any(qualified_name_of(function), module_file_name_of(function), selectors);
+    struct ct_named names = named(function);
+    return selectors.length && matches_any(&names, spellings_of(function, &names), selectors);
 }
 
 bool ct_symbol_matches_any(const char *symbol, const char *module_file_name, struct ct_span selectors)
 {
-    return matches_any(qualify(symbol), module_file_name, selectors);
+    struct ct_named names = {ct_span_of(symbol), module_file_name, 0};
+    return matches_any(&names, spell(&names), selectors);
 }

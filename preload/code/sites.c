@@ -3,8 +3,9 @@
 #include "common/base/system.h"
 #include "common/format/trace/events.h"
 #include "common/format/trace/trace.h"
-#include "preload/code/functions.h"
+#include "preload/code/identify.h"
 #include "preload/code/levels.h"
+#include "preload/code/spares.h"
 #include "preload/host/features.h"
 #include "preload/host/fork_guard.h"
 #include "preload/host/lock.h"
@@ -44,13 +45,19 @@ static struct ct_site describe(uintptr_t address, uintptr_t key, struct ct_modul
     return site;
 }
 
+static struct ct_site *spare_for(const struct ct_site *site, const struct ct_module *module)
+{
+    return module ? ct_spares_take(site, &module->code) : NULL;
+}
+
 const struct ct_site *ct_sites_learn(uintptr_t address, uintptr_t key)
 {
     ct_lock();
     struct ct_site *known = ct_site_find(address, key);
     if (!known) {
-        struct ct_site site = describe(address, key, ct_module_at(address));
-        if ((known = ct_site_copy(&site)))
+        struct ct_module *module = ct_module_at(address);
+        struct ct_site site = describe(address, key, module);
+        if ((known = ct_site_copy_over(spare_for(&site, module), &site)))
             ct_site_publish(known);
     }
     ct_unlock();
@@ -81,15 +88,11 @@ static struct ct_cfi checked_cfi(struct ct_cfi cfi, struct ct_position position,
     return ct_cfi_without_frame(CT_CFI_UNKNOWN);
 }
 
-/* Clones and cold parts add a suffix after a dot. */
 static bool names_differ(const char *left, const char *right)
 {
-    struct ct_span left_rest = ct_span_of(left);
-    struct ct_span right_rest = ct_span_of(right);
-    struct ct_span left_stem = ct_span_split(&left_rest, '.');
-    struct ct_span right_stem = ct_span_split(&right_rest, '.');
-    return left_stem.length && right_stem.length &&
-           (left_stem.length != right_stem.length || memcmp(left, right, left_stem.length) != 0);
+    struct ct_span left_stem = ct_symbol_stem(left);
+    struct ct_span right_stem = ct_symbol_stem(right);
+    return left_stem.length && right_stem.length && !ct_span_equals(left_stem, right_stem);
 }
 
 static bool is_inlined(const struct ct_site *site, const struct ct_function *function, const struct ct_module *module)
@@ -100,32 +103,40 @@ static bool is_inlined(const struct ct_site *site, const struct ct_function *fun
     return size_bytes && site->address - site->function > size_bytes;
 }
 
-const struct ct_site *ct_sites_add_entry(struct ct_site *site)
+static const struct ct_site *add_entry(struct ct_site *site, const struct ct_module *module)
 {
     struct ct_function *function = site->callee;
+    struct ct_site *spare = spare_for(site, module); /* which is still in its function's list */
     if (!function->sites)
         ct_levels_assign(function);
     site->id = function->id;
     site->code = CT_CODE_FIRST_FUNCTION + function->id;
     site->route.from_fp = site->cfi.from_fp;
-    site->sibling = function->sites;
+    site->sibling = spare ? spare->sibling : function->sites;
     ct_levels_update_site(site, function);
     /* A fork must not find it in the table and missing from its function's list, or no pause would reach it. */
-    struct ct_site *added = ct_site_copy(site);
-    if (added) {
+    struct ct_site *added = ct_site_copy_over(spare, site);
+    if (added && !spare)
         __atomic_store_n(&function->sites, added, __ATOMIC_RELEASE);
+    if (added)
         ct_site_publish(added);
-    }
     return added;
+}
+
+const struct ct_site *ct_sites_add_entry(struct ct_site *site)
+{
+    return add_entry(site, ct_module_at(site->address));
 }
 
 static const struct ct_site *describe_entry(struct ct_position position, uintptr_t address, uintptr_t return_address)
 {
-    struct ct_function *function = ct_function_at(address);
     struct ct_module *module = ct_module_at(position.pc);
-    if (!function || (module && !ct_module_read(module)))
+    if (module && !ct_module_read(module))
         return NULL;
     struct ct_site site = describe(position.pc, address, module);
+    struct ct_function *function = ct_identify_callee(&site, module);
+    if (!function)
+        return NULL;
     site.cfi = checked_cfi(site.cfi, position, return_address);
     if (module) {
         site.is_known_inlined = is_inlined(&site, function, module);
@@ -133,7 +144,7 @@ static const struct ct_site *describe_entry(struct ct_position position, uintptr
     }
     site.callee = function;
     CT_TELL_FEATURES(site_added, &site, module);
-    return ct_sites_add_entry(&site);
+    return add_entry(&site, module);
 }
 
 const struct ct_site *ct_sites_learn_entry(struct ct_position position, uintptr_t function, uintptr_t return_address)

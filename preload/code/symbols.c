@@ -1,108 +1,167 @@
 #include "preload/code/symbols.h"
 
-#include "common/base/map.h"
+#include "common/base/cpu/cpu.h"
+#include "common/base/debug_file.h"
+#include "common/base/glob.h"
 #include "common/base/system.h"
+#include "preload/host/dynamic.h"
+
+#include <sys/auxv.h>
 
 enum {
-    COMPARED_BYTES = 1024,
-    MOST_COMMENT_BYTES = 4096,
-    MOST_SYMBOLS_PER_CHAIN = 4 /* on average */
+    COMPARED_BYTES = 1024
 };
+
+/* Only the hash tables say how many symbols a loaded object has. */
+static size_t dynamic_symbol_count(struct ct_dynamic dynamic)
+{
+    const uint32_t *table = ct_dynamic_table(dynamic, DT_HASH);
+    if (table)
+        return table[1];
+    if (!(table = ct_dynamic_table(dynamic, DT_GNU_HASH)))
+        return 0;
+    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2]; /* after the Bloom filter */
+    const uint32_t *hashes = buckets + table[0] - table[1];
+    uint32_t last = 0;
+    for (uint32_t i = 0; i < table[0]; i++)
+        last = buckets[i] > last ? buckets[i] : last;
+    if (!last)
+        return table[1];
+    while (!(hashes[last] & 1))
+        last++;
+    return last + 1;
+}
+
+bool ct_symbols_import_hook(const struct link_map *object)
+{
+    struct ct_relocations relocations = ct_relocations_of(object);
+    for (struct ct_relocation found; ct_relocations_next(&relocations, &found);)
+        if (found.is_import && strcmp(found.symbol, "__cyg_profile_func_enter") == 0)
+            return true;
+    return false;
+}
+
+/* Fails unless the file starts with the same bytes as the loaded object, which include its build id. */
+static bool map_file(struct ct_symbols *symbols, const struct ct_loaded_object *loaded, const char *path)
+{
+    size_t compared = loaded->file_bytes < COMPARED_BYTES ? loaded->file_bytes : COMPARED_BYTES;
+    /* The PLT's relocations may have been patched. */
+    uintptr_t patched = (uintptr_t)ct_relocations_of(loaded->object).calls;
+    if (patched - (uintptr_t)loaded->start < compared)
+        compared = patched - (uintptr_t)loaded->start;
+    if (symbols->file || compared < sizeof(Elf64_Ehdr))
+        return symbols->file;
+    struct ct_elf elf = ct_elf_map(path);
+    if (elf.file.length < compared || memcmp(elf.file.chars, loaded->start, compared) != 0) {
+        ct_elf_unmap(&elf);
+        return false;
+    }
+    symbols->elf = elf;
+    symbols->file_bytes = elf.file.length;
+    __atomic_store_n(&symbols->file, elf.file.chars, __ATOMIC_RELEASE);
+    return true;
+}
+
+void ct_symbols_hold(struct ct_symbols *symbols, const struct ct_loaded_object *loaded)
+{
+    map_file(symbols, loaded, loaded->object->l_name);
+}
+
+/* The kernel knows where a file is even if it was loaded by a relative path, or through the loader run by hand. */
+static void find_mapped_path(struct ct_text *path, uintptr_t address)
+{
+    int fd = ct_sys_open("/proc/self/maps", O_RDONLY);
+    if (fd < 0)
+        return;
+    enum {
+        IN_START,
+        SKIPPING,
+        BEFORE_PATH,
+        IN_PATH,
+        DONE
+    } state = IN_START;
+    uintptr_t start = 0;
+    char chunk[CT_PAGE_BYTES];
+    for (long got; state != DONE && (got = syscall(SYS_read, fd, chunk, sizeof chunk)) > 0;) {
+        for (const char *c = chunk; c < chunk + got && state != DONE; c++) {
+            if (*c == '\n') {
+                state = state >= BEFORE_PATH ? DONE : IN_START;
+                start = 0;
+            } else if (state == IN_START && *c == '-') {
+                state = start == (address & -(uintptr_t)CT_PAGE_BYTES) ? BEFORE_PATH : SKIPPING;
+            } else if (state == IN_START) {
+                start = start << 4 | ct_hex_digit(*c);
+            } else if (state == IN_PATH || (state == BEFORE_PATH && *c == '/')) {
+                state = IN_PATH;
+                ct_text_add_bytes(path, c, 1);
+            }
+        }
+    }
+    ct_sys_close(fd);
+}
+
+static void drop_deleted_suffix(struct ct_text *path)
+{
+    static const char SUFFIX[] = " (deleted)";
+    if (path->length > strlen(SUFFIX) && strcmp(path->chars + path->length - strlen(SUFFIX), SUFFIX) == 0)
+        path->chars[path->length -= strlen(SUFFIX)] = '\0';
+}
+
+static void find_file(struct ct_symbols *symbols, const struct ct_loaded_object *loaded, struct ct_text *path)
+{
+    static const char PROGRAM_LINK[] = "/proc/self/exe";
+    const char *name = loaded->object->l_name;
+    bool is_program = loaded->object == _r_debug.r_map;
+    /* A library in memory is loaded by the number of a descriptor, which means nothing later. */
+    bool is_descriptor = ct_globs_match(ct_span_of("/proc/*/fd/*;/dev/fd/*"), name);
+    if (is_program && map_file(symbols, loaded, PROGRAM_LINK)) {
+        syscall(SYS_readlinkat, AT_FDCWD, PROGRAM_LINK, path->chars, sizeof path->chars - 1);
+        path->length = strlen(path->chars);
+    } else if (name[0] == '/' && map_file(symbols, loaded, name) && !is_descriptor) {
+        ct_text_add(path, name);
+    } else {
+        find_mapped_path(path, (uintptr_t)loaded->start);
+        if (!path->length)
+            ct_text_add(path, is_program ? (const char *)getauxval(AT_EXECFN) : name);
+        map_file(symbols, loaded, path->chars);
+    }
+    drop_deleted_suffix(path);
+}
+
+static void index_loaded_exports(struct ct_symbol_index *index, struct ct_dynamic dynamic)
+{
+    const Elf64_Dyn *string_bytes = ct_dynamic_entry(dynamic, DT_STRSZ);
+    struct ct_span symbols = {ct_dynamic_table(dynamic, DT_SYMTAB), dynamic_symbol_count(dynamic) * sizeof(Elf64_Sym)};
+    struct ct_span strings = {ct_dynamic_table(dynamic, DT_STRTAB), string_bytes ? string_bytes->d_un.d_val : 0};
+    if (symbols.chars && strings.chars)
+        ct_symbol_index_add_exports(index, symbols, strings);
+}
 
 /* Packagers strip .comment. Taking gcc's code for clang's costs time, but the opposite mistake costs accuracy. */
 static bool may_be_from_clang(const struct ct_elf *elf)
 {
-    static const char CLANG[] = "clang";
-    struct ct_span comment = ct_elf_contents_named(elf, ".comment");
-    for (size_t i = 0; i + strlen(CLANG) <= comment.length && i < MOST_COMMENT_BYTES; i++)
-        if (memcmp(comment.chars + i, CLANG, strlen(CLANG)) == 0)
-            return true;
-    return !comment.chars;
+    return !ct_elf_contents_named(elf, ".comment").chars || ct_elf_comment_has(elf, "clang");
 }
 
-/* Among aliases, the name that callers use is the global one. */
-static int rank_of(const Elf64_Sym *symbol)
+void ct_symbols_read(struct ct_symbols *symbols, const struct ct_loaded_object *loaded, struct ct_text *path)
 {
-    int binding = ELF64_ST_BIND(symbol->st_info);
-    return binding == STB_LOCAL ? 0 : binding == STB_WEAK ? 1 : 2;
-}
-
-static size_t link_bytes(const struct ct_symbol_table *table)
-{
-    return (table->chain_count + table->count) * sizeof *table->links;
-}
-
-static uint32_t *chain_for(const struct ct_symbol_table *table, uint64_t address)
-{
-    return &table->links[ct_hash_word(address) & (table->chain_count - 1)];
-}
-
-/* The program waits for this, so it reads each symbol once, in order, and leaves aliases to the look-up. */
-static void index_table(struct ct_symbols *symbols, const Elf64_Shdr *section)
-{
-    struct ct_symbol_table *table = &symbols->tables[section->sh_type == SHT_SYMTAB];
-    struct ct_span contents = ct_elf_contents(&symbols->elf, section);
-    const Elf64_Sym *entries = (const Elf64_Sym *)contents.chars;
-    uint32_t count = contents.length / sizeof *entries;
-    if (table->links || !count)
-        return;
-    *table =
-        (struct ct_symbol_table){.symbols = entries, .count = count, .strings = section->sh_link, .chain_count = 1};
-    while (table->chain_count * MOST_SYMBOLS_PER_CHAIN < count)
-        table->chain_count *= 2;
-    table->links =
-        ct_sys_map(NULL, link_bytes(table), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    for (uint32_t i = count - 1; table->links && i; i--) {
-        /* Stand-ins come from .dynsym alone, because .symtab appends a version to their names. */
-        if (ELF64_ST_TYPE(entries[i].st_info) != STT_FUNC || !entries[i].st_value ||
-            (entries[i].st_shndx == SHN_UNDEF && section->sh_type != SHT_DYNSYM))
-            continue;
-        uint32_t *first = chain_for(table, entries[i].st_value);
-        table->links[table->chain_count + i] = *first;
-        *first = i;
-    }
-}
-
-bool ct_symbols_open(struct ct_symbols *symbols, const char *path, const void *loaded_start, size_t loaded_bytes)
-{
-    *symbols = (struct ct_symbols){0};
-    size_t compared = loaded_bytes < COMPARED_BYTES ? loaded_bytes : COMPARED_BYTES;
-    if (compared < sizeof(Elf64_Ehdr))
-        return false;
-    struct ct_elf elf = ct_elf_map(path);
-    if (elf.file.length < compared || memcmp(elf.file.chars, loaded_start, compared) != 0) {
-        ct_elf_unmap(&elf);
-        return false;
-    }
-    *symbols = (struct ct_symbols){elf.file.chars, elf.file.length, elf, .is_from_clang = may_be_from_clang(&elf)};
-    for (size_t i = 0; i < elf.section_count; i++)
-        if (elf.sections[i].sh_type == SHT_SYMTAB || elf.sections[i].sh_type == SHT_DYNSYM)
-            index_table(symbols, &elf.sections[i]);
-    return true;
+    find_file(symbols, loaded, path);
+    struct ct_elf debug_file = ct_debug_file_find(
+        &(struct ct_debug_search){&symbols->elf, path->chars, loaded->build_id, .wants_symbols = true});
+    struct ct_symbol_index index = {0}; /* afresh: a child can be forked while this one is half filled */
+    ct_symbol_index_add_file(&index, &symbols->elf);
+    ct_symbol_index_add_file(&index, &debug_file);
+    if (!index.exported.links)
+        index_loaded_exports(&index, ct_dynamic_of(loaded->object));
+    symbols->debug_file = debug_file;
+    symbols->index = index;
+    symbols->is_from_clang = may_be_from_clang(&symbols->elf);
 }
 
 void ct_symbols_close(struct ct_symbols *symbols)
 {
-    for (size_t i = 0; i < 2; i++)
-        if (symbols->tables[i].links)
-            ct_sys_unmap(symbols->tables[i].links, link_bytes(&symbols->tables[i]));
+    ct_symbol_index_clear(&symbols->index);
+    ct_elf_unmap(&symbols->debug_file);
     ct_elf_unmap(&symbols->elf);
     *symbols = (struct ct_symbols){0};
-}
-
-struct ct_symbol ct_symbols_at(const struct ct_symbols *symbols, uint64_t address)
-{
-    struct ct_symbol best = {.name = ""};
-    int best_rank = -1;
-    for (const struct ct_symbol_table *table = symbols->tables; table < symbols->tables + 2; table++) {
-        for (uint32_t i = table->links ? *chain_for(table, address) : 0; i; i = table->links[table->chain_count + i]) {
-            const Elf64_Sym *symbol = &table->symbols[i];
-            if (symbol->st_value != address || rank_of(symbol) <= best_rank)
-                continue;
-            best_rank = rank_of(symbol);
-            best = (struct ct_symbol){ct_elf_string(&symbols->elf, table->strings, symbol->st_name),
-                                      symbol->st_shndx == SHN_UNDEF, symbol->st_size};
-        }
-    }
-    return best;
 }

@@ -1,34 +1,35 @@
-/* The function symbols in an ELF file. */
+/* Finds the file that a loaded object came from, and its function symbols. */
 #pragma once
 
-#include "common/base/elf.h"
+#include "common/base/names/symbol_index.h"
+#include "common/base/text.h"
 
-/* A symbol table whose functions are chained by a hash of their address. A link is a symbol's index, or 0 for none. */
-struct ct_symbol_table {
-    const Elf64_Sym *symbols;
-    uint32_t count;
-    uint32_t strings; /* the index of the section that holds their names */
-    uint32_t *links;  /* the head of each chain, and then each symbol's successor; NULL if there is no table */
-    size_t chain_count;
-};
+#include <link.h>
 
 struct ct_symbols {
     const void *file; /* NULL if it could not be read */
     size_t file_bytes;
-    struct ct_elf elf;                /* the sections of that file */
-    struct ct_symbol_table tables[2]; /* .dynsym and .symtab */
-    bool is_from_clang;               /* clang compiled at least a part of the file, or may have */
+    struct ct_elf elf; /* the sections of that file */
+
+    /* Set by ct_symbols_read(). */
+    struct ct_elf debug_file; /* a copy of its symbols, if the file is stripped */
+    struct ct_symbol_index index;
+    bool is_from_clang; /* clang compiled at least a part of the file, or may have */
 };
 
-struct ct_symbol {
-    const char *name; /* lasts until close; "" if there is none */
-    bool is_stand_in; /* the address is a PLT entry, which a non-PIE program uses as a library function's address */
-    size_t size_bytes;
+struct ct_loaded_object {
+    const struct link_map *object;
+    const void *start; /* of its first segment */
+    size_t file_bytes; /* how much of the start of its file lies there */
+    struct ct_span build_id;
 };
 
-/* Fails unless the file starts with the same bytes as the loaded object, which include its build id. */
-bool ct_symbols_open(struct ct_symbols *symbols, const char *path, const void *loaded_start, size_t loaded_bytes);
+/* Whether the object calls the entry hook. Needs no lock. */
+bool ct_symbols_import_hook(const struct link_map *object);
+
+/* Maps the file of a library that has just been loaded, which the program may delete or replace before it calls it. */
+void ct_symbols_hold(struct ct_symbols *symbols, const struct ct_loaded_object *loaded);
+
+/* Indexes the symbols, and sets path. Without the file, only the exported symbols are known. */
+void ct_symbols_read(struct ct_symbols *symbols, const struct ct_loaded_object *loaded, struct ct_text *path);
 void ct_symbols_close(struct ct_symbols *symbols);
-
-/* The function that starts at this link-time address. */
-struct ct_symbol ct_symbols_at(const struct ct_symbols *symbols, uint64_t address);

@@ -21,10 +21,20 @@ static void announce(struct ct_thread *thread, void *position)
     ct_unlock();
 }
 
+static void hold_file(struct ct_thread *thread, void *caller)
+{
+    (void)thread;
+    ct_lock();
+    ct_module_hold((uintptr_t)caller);
+    ct_unlock();
+}
+
 /* Every library's start-up code calls this, if it is defined: after relocation, before its constructors, and under the
  * loader's lock. A wrapper of dlopen() could do nothing afterwards without changing where that looks for files. */
 CT_EXPORT void __gmon_start__(void)
 {
+    if (ct_module_is_worth_holding((uintptr_t)__builtin_return_address(0)))
+        ct_slow_run_bare(hold_file, __builtin_return_address(0));
     ct_namespaces_before_constructors((uintptr_t)__builtin_return_address(0));
     if (ct_features_watch_modules() && !ct_slow_run_if_known(announce, &CT_CALLER_POSITION()))
         ct_slow_run_bare(announce, NULL);

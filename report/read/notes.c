@@ -98,7 +98,7 @@ static struct ct_catalog_module *module_of(struct ct_trace *trace, const struct 
     if (!kept)
         return module;
     g_autofree char *build_id = ct_hex_of(kept->payload, kept->note.value);
-    module = ct_catalog_add_module(trace->catalog, ct_module_path(kept), build_id);
+    module = ct_catalog_add_module(trace->catalog, ct_module_path(kept), build_id, ct_module_fingerprint(kept));
     g_hash_table_insert(known, GUINT_TO_POINTER(id), module);
     return module;
 }
@@ -111,8 +111,9 @@ static void catalog_functions(struct ct_trace *trace, struct ct_traced_image *im
     for (void *key; g_hash_table_iter_next(&notes, &key, NULL);) {
         struct ct_kept_note *kept = key;
         if (kept->note.kind == CT_NOTE_FUNCTION)
-            kept->meaning = ct_catalog_add_function(trace->catalog, module_of(trace, image, kept->note.module, modules),
-                                                    kept->note.value, kept->payload);
+            kept->meaning =
+                ct_catalog_add_function(trace->catalog, module_of(trace, image, kept->note.module, modules),
+                                        kept->note.value, (struct ct_span){kept->payload, kept->note.payload_bytes});
     }
 }
 

@@ -91,6 +91,19 @@ static void note_precision(struct ct_findings *findings, const struct ct_totals 
                ct_words_duration(totals->summary.unsampled_ns).chars);
 }
 
+static void note_unmatched_rules(struct ct_findings *findings, const struct ct_trace *trace)
+{
+    enum {
+        MOST_SEARCHES = 10 /* each takes a pass over all functions */
+    };
+    for (guint i = 0; i < trace->unmatched_rules->len; i++) {
+        const char *rule = trace->unmatched_rules->pdata[i];
+        struct ct_text near = i < MOST_SEARCHES ? ct_rule_near_names(rule, trace->catalog) : (struct ct_text){0};
+        CT_SAY(findings->notes, "the rule %s never matched a function%s", rule,
+               near.length ? near.chars : "; check it against the names that --top 0 lists");
+    }
+}
+
 static void note_throttled(struct ct_findings *findings, const struct ct_catalog *catalog)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -129,9 +142,7 @@ static void note_settings(struct ct_findings *findings, const struct ct_trace *t
                ct_words_duration(findings->min_duration_ns).chars);
     note_throttled(findings, trace->catalog);
     note_skipped_imports(findings, trace->skipped_imports);
-    for (guint i = 0; i < trace->unmatched_rules->len; i++)
-        CT_SAY(findings->notes, "the rule %s never matched a function; check it against the names that --top 0 lists",
-               (char *)trace->unmatched_rules->pdata[i]);
+    note_unmatched_rules(findings, trace);
     if (findings->refused_events)
         CT_SAY(findings->notes, "%s refused as too large; calltime.h(3) gives the limit",
                ct_words_quantity(findings->refused_events, "mark or event was", "marks or events were").chars);

@@ -1,6 +1,7 @@
 #include "report/reduce/selection.h"
 
 #include "common/base/glob.h"
+#include "common/base/names/near.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,8 +28,7 @@ static bool matches_stream(const char *glob, const void *subject)
 
 static bool matches_row(const char *glob, const void *subject)
 {
-    struct ct_function_row *row = (struct ct_function_row *)subject;
-    return ct_selector_matches(ct_span_of(glob), ct_row_name(row), ct_row_module(row) ?: "");
+    return ct_row_matches((struct ct_function_row *)subject, ct_span_of(glob));
 }
 
 static bool any_matches(const GPtrArray *globs, matcher *matches, const void *subject)
@@ -62,23 +62,43 @@ void ct_selection_clear(struct ct_selection *selection)
     g_clear_pointer(&selection->pids, g_ptr_array_unref);
 }
 
+static struct ct_text ask_about(struct ct_span selector, const struct ct_catalog *catalog)
+{
+    struct ct_near_names near = {.selector = selector};
+    for (uint32_t id = CT_UNKNOWN_ROW + 1; id < ct_catalog_row_count(catalog); id++) {
+        struct ct_function_row *row = ct_catalog_row(catalog, id);
+        ct_near_consider(&near, ct_row_spellings(row), ct_row_module(row) ?: "");
+    }
+    return ct_near_question(&near);
+}
+
+struct ct_text ct_rule_near_names(const char *rule, const struct ct_catalog *catalog)
+{
+    struct ct_span glob = ct_span_of(rule);
+    ct_span_split(&glob, '=');
+    return ask_about(ct_span_trim(glob), catalog);
+}
+
+/* With a catalog the subjects are rows, and near names are offered. */
 static void name_misses(GPtrArray *sentences, const char *option, const GPtrArray *globs, matcher *matches,
-                        const GPtrArray *subjects, guint first)
+                        const GPtrArray *subjects, const struct ct_catalog *catalog)
 {
     for (guint i = 0; globs && i < globs->len; i++) {
-        guint k = first;
-        while (k < subjects->len && !matches(globs->pdata[i], subjects->pdata[k]))
+        const char *glob = globs->pdata[i];
+        guint k = catalog ? CT_UNKNOWN_ROW + 1 : 0;
+        while (k < subjects->len && !matches(glob, subjects->pdata[k]))
             k++;
         if (k == subjects->len)
-            g_ptr_array_add(sentences, g_strdup_printf("%s %s matches nothing", option, (char *)globs->pdata[i]));
+            g_ptr_array_add(sentences, g_strdup_printf("%s %s matches nothing%s", option, glob,
+                                                       catalog ? ask_about(ct_span_of(glob), catalog).chars : ""));
     }
 }
 
 void ct_selection_name_misses(const struct ct_selection *selection, const struct ct_trace *trace, const GPtrArray *rows,
                               GPtrArray *sentences)
 {
-    name_misses(sentences, "--function", selection->functions, matches_row, rows, CT_UNKNOWN_ROW + 1);
-    name_misses(sentences, "--hide", selection->hidden, matches_row, rows, CT_UNKNOWN_ROW + 1);
-    name_misses(sentences, "--thread", selection->threads, matches_stream, trace->streams, 0);
-    name_misses(sentences, "--pid", selection->pids, matches_image, trace->images, 0);
+    name_misses(sentences, "--function", selection->functions, matches_row, rows, trace->catalog);
+    name_misses(sentences, "--hide", selection->hidden, matches_row, rows, trace->catalog);
+    name_misses(sentences, "--thread", selection->threads, matches_stream, trace->streams, NULL);
+    name_misses(sentences, "--pid", selection->pids, matches_image, trace->images, NULL);
 }

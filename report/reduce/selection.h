@@ -1,6 +1,7 @@
 /* Which part of a trace a report is about. Every replay of the trace obeys it, so no sink needs to. */
 #pragma once
 
+#include "common/base/text.h"
 #include "report/read/trace.h"
 
 enum ct_grouping {
@@ -56,3 +57,6 @@ static inline bool ct_selection_is_partial(const struct ct_selection *selection)
 /* Adds a sentence for each glob that matches nothing. rows are those of the query, after its replay. */
 void ct_selection_name_misses(const struct ct_selection *selection, const struct ct_trace *trace, const GPtrArray *rows,
                               GPtrArray *sentences);
+
+/* For a rule that never matched: "; did you mean ...?", or an empty text. */
+struct ct_text ct_rule_near_names(const char *rule, const struct ct_catalog *catalog);

@@ -1,8 +1,8 @@
-/* Where functions were written, from DWARF. */
+/* What the files of a module say of its functions: their symbols, and from DWARF where they were written. */
 #pragma once
 
 #include "report/symbols/catalog.h"
 
-/* Sets the file and line of each of the module's functions that its debug info describes.
- * Does nothing unless the module, or a separate debug file, is at hand with the same build id. */
-void ct_sources_find(struct ct_catalog_module *module, GStringChunk *strings);
+/* A ct_source_finder. It uses the module's file only if that has the recorded build id or fingerprint, and a separate
+ * debug file only if that has the build id, or the checksum that the module's file gives. */
+void ct_sources_find(struct ct_catalog_module *module, enum ct_sought sought, GStringChunk *strings);

@@ -1,6 +1,7 @@
 /* One row for each function, with its time here and in the base runs. Under --weight cpu, every time is CPU time. */
 #include "common/base/text.h"
 #include "report/compare.h"
+#include "report/symbols/lasting.h"
 #include "report/view/table.h"
 #include "report/words.h"
 
@@ -51,15 +52,17 @@ struct run_function {
     struct amounts amounts;
 };
 
-/* Returns a name that survives a rebuild: the signature, without the suffixes that optimisers give to clones. */
-static const char *lasting_name(struct ct_table *table, struct ct_function_row *row)
+static void name_entries(GArray *entries, struct ct_table *table)
 {
-    const char *name = ct_row_signature(row) ?: ct_row_name(row);
-    const char *suffix = g_strcmp0(name, ct_row_symbol(row)) == 0 ? strchr(name, '.') : strstr(name, " [clone ");
-    return suffix && suffix != name ? g_string_chunk_insert_len(table->strings, name, suffix - name) : name;
+    g_autofree struct ct_lasting_name *names = g_new(struct ct_lasting_name, entries->len);
+    for (guint i = 0; i < entries->len; i++) {
+        struct run_function *entry = &g_array_index(entries, struct run_function, i);
+        names[i] = (struct ct_lasting_name){entry->row, entry->run, &entry->name};
+    }
+    ct_lasting_names_find(names, entries->len, table->strings);
 }
 
-static void add_entries(GArray *entries, struct ct_table *table, const struct ct_analysis *analysis, size_t run)
+static void add_entries(GArray *entries, const struct ct_analysis *analysis, size_t run)
 {
     for (uint32_t id = CT_UNKNOWN_ROW; id < analysis->totals.row_count; id++) {
         const struct ct_tally *tally = &analysis->totals.tallies[id];
@@ -68,10 +71,7 @@ static void add_entries(GArray *entries, struct ct_table *table, const struct ct
         struct ct_function_row *row = ct_query_row(analysis->query, id);
         bool by_cpu = ct_analysis_by_cpu(analysis);
         struct run_function entry = {
-            lasting_name(table, row),
-            row,
-            run,
-            {ct_tally_calls(tally), ct_tally_self_ns(tally, by_cpu), ct_tally_total_ns(tally, by_cpu)}};
+            NULL, row, run, {ct_tally_calls(tally), ct_tally_self_ns(tally, by_cpu), ct_tally_total_ns(tally, by_cpu)}};
         g_array_append_val(entries, entry);
     }
 }
@@ -202,11 +202,12 @@ static bool fill(struct ct_table *table, GError **error)
     if (!ct_analysis_run(analysis, NULL, error))
         return false;
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct run_function));
-    add_entries(entries, table, analysis, 0);
+    add_entries(entries, analysis, 0);
     for (size_t i = 0; i < analysis->base_count; i++) {
-        add_entries(entries, table, &analysis->bases[i], i + 1);
+        add_entries(entries, &analysis->bases[i], i + 1);
         adopt_findings(&analysis->findings, &analysis->bases[i].findings, i + 1);
     }
+    name_entries(entries, table);
     if (entries->len)
         match(table, (struct run_function *)entries->data, entries->len, NAME);
 

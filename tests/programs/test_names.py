@@ -1,5 +1,6 @@
 """Functions get the right name, module, file and line, however the program was linked."""
 
+import os
 import re
 
 import pytest
@@ -156,7 +157,7 @@ def test_the_runtime_imports_no_allocator(work):
     work.needs_native("nm")
     imports = re.findall(r" U (\w+)", work.run("nm", "-D", "--undefined-only", work.product.library).stdout)
 
-    assert "syscall" in imports and not {"malloc", "calloc", "realloc", "free"} & set(imports)
+    assert "pthread_self" in imports and not {"malloc", "calloc", "realloc", "free"} & set(imports)
 
 
 def test_plugin_loaded_by_a_relative_path_is_named_after_a_chdir(work):
@@ -188,3 +189,96 @@ def test_thousands_of_functions_keep_their_own_counts(work):
     trace = work.profile(work.c(f"{functions} int main(void) {{ {calls} }}", "-O0"))
 
     assert trace.calls == {"main": 1} | {f"f{n}": 1 + n % 3 for n in numbers}
+
+
+@pytest.mark.extra_tools
+@pytest.mark.parametrize("linker", ["gold", "lld", "mold"])
+def test_folded_functions_show_all_their_names(work, linker):
+    work.needs_native(linker)
+    app = work.c("""
+        NOINLINE void alpha(void) {}
+        NOINLINE void beta(void) {}
+        int main(void) { REPEAT(3) alpha(); REPEAT(5) beta(); }
+    """, "-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--icf=all")
+
+    (row,) = work.profile(app).json("--function", "beta")["rows"]
+    assert (sorted(row["name"].split(" | ")), row["calls"]) == (["alpha", "beta"], 8)
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_names_come_from_a_separate_debug_file(work, build_id):
+    work.needs_native("objcopy")
+    app = work.c(PARSER, f"-Wl,--build-id={build_id}")
+    work.run("objcopy", "--only-keep-debug", "app", "app.debug")
+    work.run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app")
+
+    assert work.profile(app, FILTER="off=main").calls == {"parse": 1}
+
+    (work / "app.debug").rename(work / "later")
+    assert "parse" not in work.profile(app).calls
+    work.c(PARSER.replace("parse", "other"), f"-Wl,--build-id={build_id}", name="app.debug")
+    assert not {"parse", "other"} & work.trace().calls.keys()
+    (work / "later").rename(work / "app.debug")
+    assert work.trace().row("parse")["line"] == 1
+
+
+@pytest.mark.parametrize("padding_bytes", [1, 9 << 20])
+def test_lines_need_no_build_id_while_the_file_is_unchanged(work, padding_bytes):
+    source = PARSER + f"    char padding[{padding_bytes}] = {{1}};"
+    app = work.c(source, "-Wl,--build-id=none")
+    assert work.profile(app).row("parse")["line"] == 1
+
+    built = app.stat()
+    work.c("    /* moved */" + source, "-Wl,--build-id=none")
+    os.utime(app, ns=(built.st_atime_ns, built.st_mtime_ns))
+    assert work.trace().row("parse")["line"] is None
+
+
+@pytest.mark.extra_tools
+@pytest.mark.parametrize("debug_info, program", [("-g", "sim"), ("-g0", "MAIN__")])
+def test_fortran_procedures_have_their_source_names(work, debug_info, program):
+    work.needs_native("gfortran")
+    work.write("sim.f90", """
+        module physics
+        contains
+          subroutine advance()
+          end subroutine
+        end module
+        subroutine solve()
+        end subroutine
+        program sim
+          use physics
+          call advance()
+          call solve()
+        end program
+    """)
+    work.run("gfortran", debug_info, "-finstrument-functions", "sim.f90", "-o", "app")
+
+    assert work.profile(work / "app").calls == {"main": 1, program: 1, "physics::advance": 1, "solve": 1}
+    assert work.profile(work / "app", FILTER="off=*;time=physics::*;time=solve").calls.keys() == {
+        "physics::advance", "solve"}
+
+
+def diff_of(work, old, new):
+    """Builds and calls functions with these symbols, so many times each. Gives the pairs of counts in the diff."""
+    for trace, symbols in ("old.zst", old), ("new.zst", new):
+        functions = "".join(f"void f{n}(void) {{}}" for n in range(len(symbols)))
+        calls = "".join(f"REPEAT({count}) f{n}();" for n, count in enumerate(symbols.values()))
+        app = work.c(f"{functions} UNTRACED int main(void) {{ {calls} }}", "-O0", "-Wl,--build-id=none")
+        work.run("objcopy", *(f"--redefine-sym=f{n}={symbol}" for n, symbol in enumerate(symbols)), app)
+        work.profile(app, OUTPUT=trace)
+    rows = work.trace("new.zst").json("--diff", "old.zst")["rows"]
+    return sorted((row["base_calls"], row["calls"]) for row in rows)
+
+
+@pytest.mark.parametrize("old, new, pairs", [
+    ({"_ZZ4workvENK3$_8clEv": 2, "_ZZ4workvENK3$_9clEv": 3},
+     {"_ZZ5earlyvENK3$_8clEv": 1, "_ZZ4workvENK3$_9clEv": 2, "_ZZ4workvENK4$_10clEv": 3}, [(0, 1), (2, 2), (3, 3)]),
+    ({"_Z4workv": 1, "_Z4workv.omp_outlined": 2, "_Z4workv.omp_outlined.1": 3},
+     {"_Z4workv": 1, "_Z4workv.omp_outlined.2": 2, "_Z4workv.omp_outlined.5": 3}, [(1, 1), (2, 2), (3, 3)]),
+    ({"work": 1, ".omp_outlined.": 2},
+     {"early": 4, ".omp_outlined.": 5, "work": 1, ".omp_outlined..1": 2}, [(0, 4), (0, 5), (1, 1), (2, 2)]),
+], ids=["lambdas", "regions", "regions of clang 14"])
+def test_a_diff_follows_what_clang_renumbered(work, old, new, pairs):
+    work.needs_native("objcopy")
+    assert diff_of(work, old, new) == pairs

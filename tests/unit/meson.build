@@ -12,6 +12,7 @@ unit_tests = {
   'map': base_dep,
   'omissions': story,
   'processes': story,
+  'names': base_dep,
   'reduced': story,
   'replay': story,
   'round_trip': report_dep,

@@ -102,7 +102,7 @@ Test(selection, glob_that_matches_nothing_is_a_warning)
     write_server();
 
     expect_text(story_rows("functions --function pars", "name"), "");
-    expect_text(story.err, "calltime-report: warning: --function pars matches nothing\n");
+    expect_text(story.err, "calltime-report: warning: --function pars matches nothing; did you mean parse?\n");
 }
 
 /* The second image has lost calls, one of which turns up later, a function with no name, and a counter. The first has

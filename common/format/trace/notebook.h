@@ -57,3 +57,13 @@ static inline const char *ct_module_path(const struct ct_kept_note *module)
 {
     return module->payload + module->note.value;
 }
+
+/* A fingerprint may follow the path and its NUL. Returns 0 if none does. */
+static inline uint64_t ct_module_fingerprint(const struct ct_kept_note *module)
+{
+    uint64_t fingerprint = 0;
+    size_t offset = module->note.value + strlen(ct_module_path(module)) + 1;
+    if (offset + sizeof fingerprint <= module->note.payload_bytes)
+        memcpy(&fingerprint, module->payload + offset, sizeof fingerprint);
+    return fingerprint;
+}

@@ -5,9 +5,9 @@
 #include <string.h>
 
 enum ct_note_kind {
-    CT_NOTE_MODULE = 1,       /* id; value is the length of the build id; the build id, then the path */
-    CT_NOTE_FUNCTION = 2,     /* id; module; value is the link-time address; the mangled symbol, empty if none */
-    CT_NOTE_RULE = 3,         /* id; the rule as typed */
+    CT_NOTE_MODULE = 1,   /* id; value is the length of the build id; the build id, the path, perhaps a fingerprint */
+    CT_NOTE_FUNCTION = 2, /* id; module; value is the link-time address; its mangled symbols, empty if none */
+    CT_NOTE_RULE = 3,     /* id; the rule as typed */
     CT_NOTE_RULE_MATCHED = 4, /* id of a rule that matched a function */
     CT_NOTE_THROTTLED = 5,    /* id of a function that dropped to counting by itself */
     CT_NOTE_RESTART = 6,      /* value is CLOCK_MONOTONIC in ns; the 32-bit ids of the functions that restart then */
