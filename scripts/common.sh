@@ -18,7 +18,8 @@ all_test_packages=("${test_packages[@]}" "${corpus_packages[@]}" "${workload_pac
     cmake e2fsprogs libclang-rt-dev libopenmpi-dev mold openmpi-bin)
 
 debian_packages=(build-essential debhelper git lintian xz-utils)
-bench_packages=("${build_packages[@]}" "${workload_packages[@]}" clang libclang-rt-dev make python3 time uftrace)
+bench_packages=("${build_packages[@]}" "${workload_packages[@]}" binutils clang libclang-rt-dev linux-perf make python3
+    time uftrace)
 fuzz_packages=("${build_packages[@]}" clang libclang-rt-dev libcriterion-dev)
 aarch64_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 

@@ -1,39 +1,34 @@
 # Builds the workloads and the hooks that they are compared under, into the current folder: make -f tests/bench/Makefile
-# Needs Debian's duktape-dev, nlohmann-json3-dev and libstb-dev, and for XRay clang and libclang-rt-dev.
+# Needs Debian's duktape-dev, nlohmann-json3-dev, libstb-dev, clang, and for XRay libclang-rt-dev.
 HERE := $(dir $(lastword $(MAKEFILE_LIST)))
 VPATH := $(HERE)workloads
 PYTHON ?= python3
 DUKTAPE := /usr/share/duktape
 WITH_duktape := -I$(DUKTAPE) $(DUKTAPE)/duktape.c
-FLAGS := -O2 -g -finstrument-functions
-CLANG_FLAGS := -O2 -finstrument-functions-after-inlining
-XRAY_FLAGS := -O2 -fxray-instrument -fxray-instruction-threshold=1
+ORDINARY := -O2 -g
+FLAGS := $(ORDINARY) -finstrument-functions
 
 all: duktape json png floor.so count.so costs
-costs: steps-instrumented steps-plain forks recursion starts threads pauses-4 pauses-200000
+costs: steps-instrumented steps-plain forks recursion starts threads transfers pauses-4 pauses-200000
 .PHONY: all costs
 
-duktape: duktape.c
-	gcc $(FLAGS) $< $(WITH_duktape) -o $@ -lm
+# $(call build,ENDING,C COMPILER,C++ COMPILER,FLAGS,OBJECTS) gives the rules for duktapeENDING, jsonENDING and pngENDING.
+define build
+duktape$1 png$1: %$1: %.c $5
+	$2 $4 $$< $$(WITH_$$*) $5 -o $$@ -lm
+json$1: json.cc $5
+	$3 $4 $$< $5 -o $$@
+endef
 
-json: json.cc
-	g++ $(FLAGS) $< -o $@
+$(eval $(call build,,gcc,g++,$(FLAGS)))
+$(eval $(call build,-gcc-ordinary,gcc,g++,$(ORDINARY)))
+$(eval $(call build,-clang-hooks,clang,clang++,$(ORDINARY) -finstrument-functions-after-inlining))
+$(eval $(call build,-clang-ordinary,clang,clang++,$(ORDINARY)))
+$(eval $(call build,-clang-stacks,clang,clang++,$(ORDINARY) -fno-optimize-sibling-calls,touch_stack.o))
+$(eval $(call build,-xray,clang,clang++,-O2 -fxray-instrument -fxray-instruction-threshold=1,xray.o))
 
-png: png.c
-	gcc $(FLAGS) $< -o $@ -lm
-
-# XRay instruments what is left after inlining, so calltime is compared with it on a build that does the same.
-%-clang: %.c
-	clang $(CLANG_FLAGS) $< $(WITH_$*) -o $@ -lm
-
-%-clang: %.cc
-	clang++ $(CLANG_FLAGS) $< -o $@
-
-%-xray: %.c xray.o
-	clang $(XRAY_FLAGS) $< $(WITH_$*) xray.o -o $@ -lm
-
-%-xray: %.cc xray.o
-	clang++ $(XRAY_FLAGS) $< xray.o -o $@
+touch_stack.o: touch_stack.c
+	gcc $(ORDINARY) -c $< -o $@
 
 xray.o: xray.cc
 	clang++ -O2 -fno-exceptions -c $< -o $@
@@ -49,6 +44,9 @@ step-plain.so: step.c
 
 forks recursion starts threads: %: %.c probe.h
 	gcc $(FLAGS) $< -o $@ -pthread
+
+transfers: transfers.cc probe.h
+	g++ $(FLAGS) $< -o $@
 
 pauses-%: pauses.c probe.h $(HERE)functions.py
 	$(PYTHON) $(HERE)functions.py $* | gcc $(FLAGS) $< -x assembler - -o $@

@@ -1,1 +1,1 @@
-"""Measures calltime beside empty hooks, the floor, uftrace and XRay."""
+"""Measures calltime beside ordinary builds, perf, empty hooks, the floor, uftrace and XRay."""

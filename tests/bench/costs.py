@@ -4,15 +4,49 @@ import math
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from .measure import Finished, execute
-from .tables import print_row
+from .measure import Failure, Finished, Row, check_no_complaint, execute, read_rows
+from .tables import print_row, verdict
 from .variants import REPORT, VARIANTS
+
+Key = TypeVar("Key")
+Result = TypeVar("Result")
 
 STEPS = 10_000_000
 MANY_FUNCTIONS = 200_000
 RECORDERS = ["calltime", "run"]
+
+
+@dataclass(frozen=True)
+class Loop:
+    """One of the loops in transfers.cc."""
+
+    name: str
+    rounds: int
+    function: str  # is called once a round
+    ending: str = "return"  # how its calls end
+
+
+CALL = Loop("call", STEPS // 2, "step")
+
+# Each with the most that it may add, in timed calls.
+TRANSFERS = {
+    "a jump": (Loop("jump", 500_000, "jumper", "longjmp"), 4),
+    "a throw and catch": (Loop("throw", 50_000, "thrower", "exception"), 15),
+    "a fiber round trip": (Loop("fiber", 100_000, "resume"), 8),
+}
+
+
+@dataclass(frozen=True)
+class Round:
+    """What one round of a loop took."""
+
+    ns: float
+    timed_calls: float
 
 
 def figures(finished: Finished, name: str) -> list[int]:
@@ -21,6 +55,14 @@ def figures(finished: Finished, name: str) -> list[int]:
 
 def least(rounds: dict[str, list[Finished]], name: str = "ns") -> dict[str, int]:
     return {row: min(figures(run, name)[0] for run in runs) for row, runs in rounds.items()}
+
+
+def check_loop(loop: Loop, rows: list[Row], rounds: int, timed: bool) -> None:
+    own = [row for row in rows if row.name == loop.function]
+    calls, ended = sum(row.calls for row in own), sum(row.ended[loop.ending] for row in own)
+    if calls != rounds or not (ended == rounds if timed else ended < rounds / 100):
+        raise Failure(f"{loop.function} was to be {'timed' if timed else 'counted'} {rounds:,} times. It has "
+                      f"{calls:,} calls, and {ended:,} timed ones ended by {loop.ending}")
 
 
 def ms(ns: float) -> str:
@@ -50,9 +92,14 @@ class Costs:
 
     def run(self, variant: str, program: str, **settings: str) -> Finished:
         with self.folder() as folder:
-            return execute(self.command(variant, program, **settings), folder, {})
+            return self.run_in(folder, variant, program, **settings)
 
-    def rounds(self, rows: list[str], run: Callable[[str], Finished]) -> dict[str, list[Finished]]:
+    def run_in(self, folder: Path, variant: str, program: str, **settings: str) -> Finished:
+        finished = execute(self.command(variant, program, **settings), folder, {})
+        check_no_complaint(finished)
+        return finished
+
+    def rounds(self, rows: list[Key], run: Callable[[Key], Result]) -> dict[Key, list[Result]]:
         """Interleaved, so that a busy spell on the machine falls on every row."""
         rounds = [{row: run(row) for row in rows} for _ in range(self.repeats)]
         return {row: [each[row] for each in rounds] for row in rows}
@@ -68,13 +115,58 @@ class Costs:
         }
         rounds = self.rounds([*kinds], lambda kind: self.run("calltime", f"{kinds[kind][0]} {STEPS}", **kinds[kind][1]))
         seconds = {kind: min(run.cost.seconds for run in runs) for kind, runs in rounds.items()}
-        print_row(f"\n{'One call':34}", ["time", "ratio"])
+        print_row("\nOne call", ["time", "ratio"])
         for name, figure in seconds.items():
             print_row(f"  {name}", [f"{figure / STEPS * 1e9:.1f} ns", f"{figure / seconds['instrumented']:.2f}x"])
 
+    def run_loop(self, variant: str, loop: Loop, timed: bool = True, **settings: str) -> Round:
+        with self.folder() as folder:
+            finished = self.run_in(folder, variant, f"transfers {loop.name} {loop.rounds}", **settings)
+            ns, all_rounds = figures(finished, "ns")[0] / loop.rounds, figures(finished, "all_rounds")[0]
+            if variant not in RECORDERS:
+                return Round(ns, 0)
+            rows = read_rows(REPORT.format(build=self.build), folder / "out.zst")
+        check_loop(loop, rows, all_rounds, timed)
+        return Round(ns, sum(row.timed_calls for row in rows) / all_rounds)
+
+    def quickest(self, runs: dict[Key, Callable[[], Round]]) -> dict[Key, Round]:
+        rounds = self.rounds([*runs], lambda row: runs[row]())
+        return {row: min(each, key=lambda one: one.ns) for row, each in rounds.items()}
+
+    def print_transfers(self) -> None:
+        """What the profiler adds to a round of each loop, apart from the round's own timed calls."""
+        loops = [CALL, *(loop for loop, _ in TRANSFERS.values())]
+        best = self.quickest({(variant, loop): partial(self.run_loop, variant, loop)
+                              for loop in loops for variant in ["empty", *RECORDERS]})
+        for variant in RECORDERS:
+            call_ns = best[variant, CALL].ns - best["empty", CALL].ns
+            print_row(f"\nTransfers, {variant}", ["no profiler", "added", "timed calls"])
+            print_row("  a timed call", [f"{best['empty', CALL].ns:.1f} ns", f"{call_ns:.1f} ns"])
+            for label, (loop, most) in TRANSFERS.items():
+                ours, plain = best[variant, loop], best["empty", loop]
+                added_ns = ours.ns - plain.ns - ours.timed_calls * call_ns
+                print_row(f"  {label}", [f"{plain.ns:.1f} ns", f"{added_ns:.1f} ns", f"{added_ns / call_ns:.1f}"],
+                          verdict(added_ns / call_ns, most))
+
+    def print_counted(self) -> None:
+        """Against a call without hooks, because a counted one can cost less than glibc's empty hooks."""
+        many = replace(CALL, rounds=5 * STEPS)
+        best = self.quickest({
+            "plain": partial(self.run_loop, "empty", replace(many, name="plain")),
+            "timed": partial(self.run_loop, "calltime", CALL),
+            "counted by the throttle": partial(self.run_loop, "calltime", many, timed=False, THROTTLE="auto"),
+            "counted by a rule": partial(self.run_loop, "calltime", many, timed=False, FILTER="count=step"),
+            "glibc's empty hooks": partial(self.run_loop, "empty", many),
+        })
+        plain = best.pop("plain")
+        added_ns = {label: each.ns - plain.ns for label, each in best.items()}
+        print_row("\nAdded to a call without hooks", ["time", "timed calls"])
+        for label, ns in added_ns.items():
+            print_row(f"  {label}", [f"{ns:.1f} ns", f"{ns / added_ns['timed']:.3f}"])
+
     def print_threads(self) -> None:
         rounds = [self.repeat(["floor", *RECORDERS], f"threads {count} {STEPS // 2}") for count in (1, 2)]
-        print_row(f"\n{'A call in each busy thread':34}", ["1 thread", "2 threads", "ratio", "to floor's"])
+        print_row("\nA call in each busy thread", ["1 thread", "2 threads", "ratio", "to floor's"])
         for clock, name in (("wall", "ns"), ("CPU", "cpu_ns")):
             one, two = (least(runs, name) for runs in rounds)
             for variant in one:
@@ -87,7 +179,7 @@ class Costs:
         threads = 1000
         kib = {(variant, calls): figures(self.run(variant, f"threads {threads} {calls}"), "kib")[0]
                for variant in ["empty", *RECORDERS] for calls in (1, 70_000)}
-        print_row(f"\n{'Memory and spool, 1,000 threads':34}", ["1 call each", "buffers full"])
+        print_row("\nMemory and spool, 1,000 threads", ["1 call each", "buffers full"])
         for variant in RECORDERS:
             print_row(f"  {variant}, a thread", [f"{(kib[variant, calls] - kib['empty', calls]) / threads:.0f} KiB"
                                                  for calls in (1, 70_000)])
@@ -101,14 +193,14 @@ class Costs:
 
         rounds = self.rounds(["empty", *RECORDERS], start)
         columns = [least(rounds), *(least(self.repeat([*rounds], f"forks 40 {calls}")) for calls in (10, 0))]
-        print_row(f"\n{'Time added':34}", ["start, exit", "fork, exit", "fork, exec"])
+        print_row("\nTime added", ["start, exit", "fork, exit", "fork, exec"])
         for variant in RECORDERS:
             print_row(f"  {variant}", [ms(column[variant] - column["empty"]) for column in columns])
 
     def print_pause_table(self, title: str, program: str, calls: int) -> None:
         """The floor's row shows what the machine does by itself. The last column leaves out waits for a processor."""
         rounds = self.repeat(["floor", *RECORDERS], f"{program} {calls}")
-        print_row(f"\n{title:34}",
+        print_row(f"\n{title}",
                   ["a call", "first call", "pauses", "over 0.1 ms", "99.9%", "longest", "99.9% on CPU"])
         for variant, runs in rounds.items():
             pauses, on_cpu = ([ns for run in runs for ns in figures(run, name)] for name in ("pause_ns", "cpu_ns"))
@@ -133,7 +225,7 @@ class Costs:
                                  f"{min(cost.peak_kib for cost in costs) / 1024:.1f} MiB"])
 
     def print_reports(self) -> None:
-        print_row(f"\n{'Report':34}", ["time", "peak memory"])
+        print_row("\nReport", ["time", "peak memory"])
         for calls in (STEPS, 10 * STEPS):
             self.print_report(f"{calls:,} calls", f"pauses-4 {calls}")
         self.print_report(f"{MANY_FUNCTIONS:,} functions", f"pauses-{MANY_FUNCTIONS} {MANY_FUNCTIONS}")
@@ -142,6 +234,8 @@ class Costs:
 
 TABLES: dict[str, Callable[[Costs], None]] = {
     "calls": Costs.print_calls,
+    "counted": Costs.print_counted,
+    "transfers": Costs.print_transfers,
     "threads": Costs.print_threads,
     "memory": Costs.print_memory,
     "starts": Costs.print_starts,

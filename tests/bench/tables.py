@@ -1,5 +1,6 @@
 """Prints the results: a table for each figure, with a row for each variant and a column for each workload."""
 
+import re
 from collections.abc import Callable
 from statistics import geometric_mean, median
 
@@ -8,6 +9,8 @@ from .variants import VARIANTS
 
 Samples = dict[tuple[str, str], list[Sample]]  # by variant and workload
 Figure = Callable[[str, Workload], float | None]
+
+LABEL_WIDTH = 36
 
 
 class Results:
@@ -29,7 +32,7 @@ class Results:
         rows = {variant: [figure(variant, workload) for workload in self.workloads] for variant in self.variants}
         if not any(any(row) for row in rows.values()):
             return
-        print_row(f"\n{title:34}", [workload.name for workload in self.workloads] + ["geomean"])
+        print_row(f"\n{title}", [workload.name for workload in self.workloads] + ["geomean"])
         for variant, row in rows.items():
             if known := [value for value in row if value]:
                 mean = geometric_mean(known) if len(known) == len(row) else None
@@ -45,7 +48,7 @@ class Results:
             without = wall("clang" if VARIANTS[variant].program else "empty", workload)
             return per_call(max(seconds - without, 0) * 1e9, variant, workload) if seconds and without else None
 
-        print_row("", [workload.name for workload in self.workloads])
+        print_row("\nVariants", [workload.name for workload in self.workloads])
         for program in sorted(self.workloads[0].calls):
             print_row(f"Calls, {program[1:] or 'gcc'} build",
                       [f"{workload.calls[program]:,}" for workload in self.workloads])
@@ -73,5 +76,22 @@ def per_call(value: float | None, variant: str, workload: Workload) -> float | N
     return ratio(value, workload.calls[VARIANTS[variant].program])
 
 
-def print_row(label: str, cells: list[str]) -> None:
-    print(f"{label:34}" + "".join(f"{cell:>13}" for cell in cells))
+def print_row(label: str, cells: list[str], remark: str = "") -> None:
+    """A label that starts with a newline starts a table."""
+    width = LABEL_WIDTH + label.count("\n")
+    print(f"{label:{width}}{''.join(f'{cell:>14}' for cell in cells)}   {remark}".rstrip(), flush=True)
+
+
+def verdict(figure: float, most: float | None, unit: str = "", judged: bool = True) -> str:
+    """A figure is not judged if its runs were shorter or fewer than the target assumes."""
+    if most is None:
+        return ""
+    outcome = "not judged" if not judged else "met" if figure <= most else "MISSED"
+    return f"target {most:.3g}{unit}: {outcome}"
+
+
+def shorten(name: str) -> str:
+    """Leaves out template arguments, which can fill a screen."""
+    while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
+        name = shorter
+    return name

@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass, field
 
-WORKLOADS = {"duktape": "4000", "json": "4000", "png": "900"}
+# The sizes for the variants. At each, the gcc build makes about 20 million calls.
+WORKLOADS = {"duktape": 4000, "json": 4000, "png": 900}
+
+# The work grows with about this power of the size.
+WORK_EXPONENT = {"duktape": 1, "json": 1, "png": 2}
 
 # Duktape seeds its hash tables afresh in every run, so its number of calls varies.
 REPEATABLE = {"json", "png"}
@@ -22,6 +26,8 @@ class Variant:
 
 
 PRELOAD = {"LD_PRELOAD": "{build}/preload/libcalltime.so"}
+LAUNCHER = "{build}/control/calltime run --quiet --"
+EVERY_CALL = {"CALLTIME_THROTTLE": "off"}
 REPORT = "{build}/report/calltime-report"
 # By default XRay drops calls under 5 us, and sleeps for 0.1 s before it writes.
 XRAY = "func_duration_threshold_us=0:grace_period_ms=0"
@@ -29,17 +35,18 @@ XRAY = "func_duration_threshold_us=0:grace_period_ms=0"
 VARIANTS = {
     "empty": Variant(),  # glibc's own hooks do nothing
     "floor": Variant({"LD_PRELOAD": "{build}/bench/floor.so"}),
-    "calltime": Variant(PRELOAD, report=REPORT, counts_every_call=True),
-    "run": Variant(launcher="{build}/control/calltime run --quiet --", report=REPORT, counts_every_call=True),
+    "calltime": Variant(PRELOAD | EVERY_CALL, report=REPORT, counts_every_call=True),
+    "run": Variant(EVERY_CALL, LAUNCHER, report=REPORT, counts_every_call=True),
     "throttle": Variant(PRELOAD | {"CALLTIME_THROTTLE": "on"}, report=REPORT, counts_every_call=True),
-    "paused": Variant(PRELOAD | {"CALLTIME_START": "paused"}, baseline="empty"),
-    "ring": Variant(PRELOAD | {"CALLTIME_RING": "1M"}, report=REPORT),
+    "paused": Variant(PRELOAD | EVERY_CALL | {"CALLTIME_START": "paused"}, baseline="empty"),
+    "ring": Variant(PRELOAD | EVERY_CALL | {"CALLTIME_RING": "1M"}, report=REPORT),
     "uftrace": Variant(launcher="uftrace record --no-libcall --no-event", report="uftrace report --no-pager"),
 
     # These see only the calls that clang did not inline. XRay's build, left unpatched, is the baseline of them all.
     "clang": Variant(program="-xray", baseline="clang"),
-    "clang-calltime": Variant(PRELOAD, report=REPORT, counts_every_call=True, program="-clang", baseline="clang"),
-    "clang-ring": Variant(PRELOAD | {"CALLTIME_RING": "1M"}, program="-clang", baseline="clang"),
+    "clang-calltime": Variant(PRELOAD | EVERY_CALL, report=REPORT, counts_every_call=True, program="-clang-hooks",
+                              baseline="clang"),
+    "clang-ring": Variant(PRELOAD | EVERY_CALL | {"CALLTIME_RING": "1M"}, program="-clang-hooks", baseline="clang"),
     "xray": Variant({"BENCH_XRAY": f"{XRAY}:buffer_size={1 << 20}:buffer_max=1024"}, program="-xray", baseline="clang",
                     least_bytes_a_call=15),  # 16, but for calls that a longjmp ends
     "xray-ring": Variant({"BENCH_XRAY": f"{XRAY}:buffer_size={1 << 17}:buffer_max=8"}, program="-xray",

@@ -31,11 +31,12 @@ def own_calls(trace, module):
             and (module != "duktape" or re.search("duk_(js_compiler|lexer|error)", row["file"] or ""))}
 
 
+@pytest.mark.parametrize("settings", [{}, {"THROTTLE": "off"}], ids=["default", "every_call_timed"])
 @pytest.mark.parametrize("name, size", [("json", 300), ("png", 200)])
-def test_calls_add_up_to_an_independent_count(work, workload, name, size):
+def test_calls_add_up_to_an_independent_count(work, workload, name, size, settings):
     counted = work.run(workload(name), size, env={"LD_PRELOAD": str(workload("count.so"))})
 
-    run = work.record(workload(name), size)
+    run = work.record(workload(name), size, **settings)
 
     assert (run.status, run.stdout, run.stderr) == (0, counted.stdout, "")
     assert f"calls={sum(run.trace.calls.values())}\n" == counted.stderr
@@ -56,7 +57,7 @@ def test_values_and_library_calls_change_no_output_and_no_count(work, workload, 
 
 
 def test_duktape_errors_end_by_longjmp_and_adopt_no_later_calls(work, workload):
-    trace = work.profile(workload("duktape"), 4000)
+    trace = work.profile(workload("duktape"), 4000, THROTTLE="off")
 
     assert trace.ended("duk_err_longjmp") == {"longjmp": 10000}
     assert [path for path in trace.paths if "duk_err_longjmp;" in path] == []
