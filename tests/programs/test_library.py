@@ -10,7 +10,7 @@ PROCESSES = {"clone", "vfork", "_exit", "_Exit",
              "posix_spawn", "posix_spawnp", "system", "popen", "pthread_setname_np"}
 PRIVILEGES = {"setuid", "seteuid", "setreuid", "setresuid", "chroot", "prctl", "syscall"}
 OTHER_LIBRARIES = {"dlopen", "dlmopen", "dlsym", "dlclose",
-                   "dl_iterate_phdr", "pipe2", "sigprocmask", "pthread_sigmask",
+                   "dl_iterate_phdr", "mincore", "pipe2", "sigprocmask", "pthread_sigmask",
                    "__asan_default_options", "__gmon_start__"}
 
 # A program may replace any of these, and they may be called from a signal handler. dlerror is called only

@@ -117,6 +117,15 @@ def test_a_filter_that_is_inherited_through_exec(work, ticks, environment):
     assert work.profile(app).calls["tick"] == 5
 
 
+@pytest.mark.parametrize("then", ['execl("./ticks", "ticks", "5", NULL)', "REPEAT(5) tick()"], ids=["exec", "call"])
+def test_a_filter_that_forbids_what_libunwind_does_at_its_first_use(work, ticks, then):
+    app = work.c(forbidding(["mincore", "msync", "pipe2"]) + """
+        NOINLINE void tick(void) {}
+        UNTRACED int main(void) { sandbox(); %s; }""" % then)
+
+    assert work.profile(app).calls["tick"] == 5
+
+
 def test_a_filter_that_the_kernel_refuses_changes_nothing(work):
     app = work.c(allowing([]).replace("SECCOMP_MODE_FILTER, &filter)", "SECCOMP_MODE_FILTER, &filter) != -1")
                  .replace("BPF_W | BPF_ABS, 0)", "BPF_W | BPF_ABS, 1)") + WORK.replace("return 7;", ""))
