@@ -105,11 +105,8 @@ static void forget(struct ct_module *module)
     ct_symbols_close(&module->symbols);
     ct_map_clear(&module->imports);
     module->object = NULL;
-    /* Such a feature keeps what it knows of a module under the record's address. */
-    if (!ct_features_watch_modules()) {
-        module->next = free_modules;
-        __atomic_store_n(&free_modules, module, __ATOMIC_RELEASE);
-    }
+    module->next = free_modules;
+    __atomic_store_n(&free_modules, module, __ATOMIC_RELEASE);
 }
 
 static void forget_unloaded(const struct ct_module *in_use)

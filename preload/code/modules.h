@@ -10,7 +10,7 @@
 
 #include <link.h>
 
-/* One load of a file. It is never freed, but may come to stand for another load unless a feature watches modules. */
+/* One load of a file. It is never freed, but comes to stand for another load once it has been unloaded. */
 struct ct_module {
     struct ct_module *next;        /* among those that are loaded */
     const struct link_map *object; /* NULL once it is unloaded */

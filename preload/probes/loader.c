@@ -12,10 +12,15 @@
 
 unsigned ct_loader_unload_count;
 
+static void settle(struct ct_thread *thread, void *position)
+{
+    ct_balance_settle(thread, *(struct ct_position *)position);
+}
+
 static void announce(struct ct_thread *thread, void *position)
 {
     if (position)
-        ct_balance_settle(thread, *(struct ct_position *)position);
+        settle(thread, position);
     ct_lock();
     ct_modules_announce();
     ct_unlock();
@@ -50,6 +55,8 @@ static void forget_unloaded(struct ct_thread *thread, void *unused)
 
 CT_EXPORT int dlclose(void *handle)
 {
+    /* Frames that an unseen jump has left can only be told from live ones while their library is there. */
+    ct_slow_run_if_known(settle, &CT_CALLER_POSITION());
     int result = ((__typeof__(dlclose) *)CT_REAL("dlclose"))(handle);
     __atomic_add_fetch(&ct_loader_unload_count, 1, __ATOMIC_RELAXED);
     if (ct_modules_exist())

@@ -141,6 +141,44 @@ def test_reloaded_plugins_take_no_more_memory_or_names(work, moving):
     assert run.printed["growth"] <= 256  # one slab of the arena
 
 
+@pytest.mark.parametrize("moving", [[], ["moving"]], ids=["in place", "moving"])
+@pytest.mark.parametrize("setting", ["VALUES", "LIBCALLS"])
+def test_reloaded_plugins_take_no_more_memory_for_values_or_library_calls(work, moving, setting):
+    work.needs_native("the process's own memory figures")
+    for name in ("red", "tan"):
+        functions = "".join(f"NOINLINE int {name}{n}(int n) {{ call_back(); return n + 1; }}" for n in range(20))
+        calls = "".join(f"{name}{n}({n});" for n in range(20))
+        work.c(f"void call_back(void); {functions} void serve(void) {{ {calls} getppid(); }}", "-g", name=f"{name}.so")
+    app = work.c(RELOADER.replace("REPEAT(1000)", "REPEAT(3000)"), "-g", "-rdynamic")
+
+    run = work.record(app, "./red.so", "./tan.so", *moving, RING="64K", **{setting: "*"})
+
+    assert run.stderr == "" and run.printed["growth"] <= 256  # one slab of the arena
+    if setting == "VALUES":
+        assert {row["call"] for row in run.trace.view("calls", "--function", "tan7")} == {"tan7(n=7) -> 8"}
+    else:
+        assert by_module(run.trace, "getppid").keys() == {"libc.so.6"}
+
+
+@every_build
+def test_frames_that_a_throw_left_in_a_library_end_before_it_is_unloaded(work):
+    for name in ("red", "tan"):
+        work.c(f"void {name}(void (*callback)(void)) {{ callback(); }}", name=f"{name}.so")
+    app = work.cxx("""
+        extern "C" NOINLINE void fail() { throw 1; }
+        int main()
+        {
+            REPEAT(2) {
+                void *library = dlopen(repeat ? "./tan.so" : "./red.so", RTLD_NOW);
+                try { ((void (*)(void (*)()))dlsym(library, repeat ? "tan" : "red"))(fail); } catch (int) {}
+                dlclose(library);
+            }
+        }
+    """, "-static-libstdc++", "-static-libgcc")
+
+    assert work.profile(app).paths == {"main": 1, "main;red": 1, "main;red;fail": 1, "main;tan": 1, "main;tan;fail": 1}
+
+
 @both_compilers
 def test_threads_count_exactly_while_plugins_come_and_go(work):
     work.c(PLUGIN, name="plugin.so")

@@ -15,19 +15,28 @@ struct ct_definer ct_definer_of(const struct ct_module *importer, const char *sy
     return (struct ct_definer){ct_module_at(definition.address), definition};
 }
 
-/* The module's two GOT slots for the entry hook, that of its PLT and that of its address; 0 for one that it lacks. */
+/* A module's two GOT slots for the entry hook, that of its PLT and that of its address; 0 for one that it lacks. */
+struct hook_slots {
+    uint64_t load_number; /* tells this load from others that the module's record has stood for */
+    uintptr_t at[2];
+};
+
 static const uintptr_t *entry_hook_slots(const struct ct_module *module)
 {
     static struct ct_map by_module;
-    uintptr_t *slots = ct_map_find(&by_module, (uintptr_t)module);
-    if (slots || !(slots = ct_arena_take(2 * sizeof *slots)))
-        return slots;
+    struct hook_slots *slots = ct_map_find(&by_module, (uintptr_t)module) ?: ct_arena_take(sizeof *slots);
+    if (!slots)
+        return NULL;
+    if (slots->load_number == module->load_number)
+        return slots->at;
+    slots->at[0] = slots->at[1] = 0;
     struct ct_relocations relocations = ct_relocations_of(module->object);
     for (struct ct_relocation found; ct_relocations_next(&relocations, &found);)
         if (found.kind != CT_RELOCATION_POINTER && strcmp(found.symbol, "__cyg_profile_func_enter") == 0)
-            slots[found.kind == CT_RELOCATION_ADDRESS] = found.slot;
+            slots->at[found.kind == CT_RELOCATION_ADDRESS] = found.slot;
+    __atomic_store_n(&slots->load_number, module->load_number, __ATOMIC_RELEASE);
     ct_map_put(&by_module, (uintptr_t)module, slots);
-    return slots;
+    return slots->at;
 }
 
 /* Compilers call the entry hook first, after at most a sanitizer's or a profiler's call. */

@@ -70,9 +70,14 @@ const char *ct_import_at(uintptr_t slot)
 
 void ct_imports_forget(const struct ct_module *module)
 {
-    for (struct ct_import *import = NULL; (import = ct_imports_next(import));)
+    for (struct ct_import *import = NULL; (import = ct_imports_next(import));) {
         if (import->importer == module)
             import->importer = NULL;
+        if (import->definer == module) {
+            import->definer = NULL;
+            import->definition = 0;
+        }
+    }
     first_free_import = 0;
 }
 

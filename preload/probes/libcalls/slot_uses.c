@@ -137,8 +137,10 @@ static uintptr_t *own_slot_for(struct ct_shared_slots *slots, struct ct_import *
 void ct_shared_slots_forget(const struct ct_module *module)
 {
     const uintptr_t *words = ct_map_find(&own_slots, (uintptr_t)module);
-    if (words)
-        ct_sys_unmap(words, words[0]);
+    if (!words)
+        return;
+    ct_map_put(&own_slots, (uintptr_t)module, NULL);
+    ct_sys_unmap(words, words[0]);
 }
 
 static void separate_call(struct ct_shared_slots *slots, struct ct_import *import, const struct ct_reference *reference)

@@ -50,35 +50,55 @@ static bool has_base(const struct ct_site *site, struct ct_place place)
            (site->cfi.kind == CT_CFI_LAST_FRAME && !site->container.start && place.offset < 0);
 }
 
-static struct ct_place bind(struct ct_place place, const struct ct_site *site, const struct ct_module *module)
+/* Leaves the padding of bound as it is. */
+static void bind(struct ct_place *bound, const struct ct_place *place, const struct ct_site *site,
+                 const struct ct_module *module)
 {
-    if (place.base == CT_BASE_LOAD_BIAS) {
-        place.base = CT_BASE_ZERO;
-        place.offset = (int64_t)(place.offset + module->loaded.dlpi_addr);
-    }
-    if (!has_base(site, place) || !ct_capture_can_hold(place.value_kind, place.size_bytes))
-        place.kind = CT_PLACE_NOWHERE;
-    return place;
+    bool is_in_module = place->base == CT_BASE_LOAD_BIAS;
+    bound->base = is_in_module ? CT_BASE_ZERO : place->base;
+    bound->offset = (int64_t)(place->offset + (is_in_module ? module->loaded.dlpi_addr : 0));
+    bound->value_kind = place->value_kind;
+    bound->size_bytes = place->size_bytes;
+    bool is_readable = has_base(site, *bound) && ct_capture_can_hold(place->value_kind, place->size_bytes);
+    bound->kind = is_readable ? place->kind : CT_PLACE_NOWHERE;
+}
+
+/* A plan is never freed, since a hook may be reading it. So equal plans are kept once, and the sites of a library that
+ * is loaded again take no more memory. */
+static const struct ct_site_plan *share_plan(const struct ct_site_plan *plan, size_t size_bytes)
+{
+    static struct ct_map by_hash;
+    uint64_t hash = ct_hash_bytes((const char *)plan, size_bytes);
+    struct ct_site_plan *kept = ct_map_find(&by_hash, hash);
+    if (kept && kept->parameter_count == plan->parameter_count && memcmp(kept, plan, size_bytes) == 0)
+        return kept;
+    if (!(kept = ct_arena_take(size_bytes)))
+        return NULL;
+    ct_map_put(&by_hash, hash, memcpy(kept, plan, size_bytes));
+    return kept;
 }
 
 static const struct ct_site_plan *keep_plan(const struct ct_plan *plan, const struct ct_site *site,
                                             const struct ct_module *module)
 {
-    struct ct_site_plan *kept = ct_arena_take(sizeof *kept + plan->parameter_count * sizeof *kept->parameters);
-    if (!kept)
-        return NULL;
-    kept->parameter_count = plan->parameter_count;
+    union {
+        struct ct_site_plan plan;
+        char room[sizeof(struct ct_site_plan) + sizeof plan->parameters];
+    } draft;
+    struct ct_site_plan *bound = memset(&draft, 0, sizeof draft); /* the padding is compared too */
+    bound->parameter_count = plan->parameter_count;
     for (uint32_t i = 0; i < plan->parameter_count; i++) {
-        struct ct_place place = kept->parameters[i] = bind(plan->parameters[i], site, module);
-        kept->most_bytes +=
-            place.kind == CT_PLACE_NOWHERE ? 1 : ct_capture_most_bytes(place.value_kind, place.size_bytes);
+        struct ct_place *place = &bound->parameters[i];
+        bind(place, &plan->parameters[i], site, module);
+        bound->most_bytes +=
+            place->kind == CT_PLACE_NOWHERE ? 1 : ct_capture_most_bytes(place->value_kind, place->size_bytes);
     }
     if (plan->returns_by_convention && site->cfi.kind == CT_CFI_FRAME &&
         ct_capture_can_hold(plan->result_kind, plan->result_bytes)) {
-        kept->result_kind = plan->result_kind;
-        kept->result_bytes = plan->result_bytes;
+        bound->result_kind = plan->result_kind;
+        bound->result_bytes = plan->result_bytes;
     }
-    return kept;
+    return share_plan(bound, sizeof *bound + plan->parameter_count * sizeof *bound->parameters);
 }
 
 static bool adopt_signature(struct ct_function *function, const struct ct_plan *plan, const struct ct_site_plan *kept)
