@@ -9,7 +9,7 @@ enum {
     MAX_BLOCKS = 2048,
     SEEN_SLOTS = 2 * MAX_BLOCKS,
     MAX_RUN_CALLS = 32,
-    CACHE_SLOTS = 4096
+    CACHE_SLOTS = 1 << 14
 };
 
 struct basic_block {
@@ -136,7 +136,8 @@ static bool is_copy_from_pad(const struct flow_search *search, uintptr_t pad)
            memcmp(rest.callees, whole.callees + whole.count - rest.count, rest.count * sizeof *rest.callees) == 0;
 }
 
-static bool lies_outside(const struct ct_site *site, const struct ct_landing_query *query)
+/* Not inlined, since its frame is too large for a hook. */
+static __attribute__((noinline)) bool lies_outside(const struct ct_site *site, const struct ct_landing_query *query)
 {
     struct flow_search search = {.site = site, .query = query};
     bool searches_inside = query->arrival == CT_ARRIVAL_JUMPED;
@@ -148,20 +149,30 @@ static bool lies_outside(const struct ct_site *site, const struct ct_landing_que
     return searches_inside ? !search.is_partial : is_copy_from_pad(&search, pad);
 }
 
-static bool has_been_left(const struct ct_site *site, const struct ct_landing_query *query)
+enum landing_answer {
+    STILL_OPEN,
+    LEFT,
+    NOT_KNOWN
+};
+
+/* The cache has one word for each answer, so that it can be read at any time: the answer is the lowest bit, and the
+ * rest is a hash of the question. A site's memory can be reused, so its address alone would not do. */
+static enum landing_answer answer_for(const struct ct_site *site, const struct ct_landing_query *query)
 {
-    static struct landing_answer {
-        const struct ct_site *site;
-        uintptr_t pc;
-        enum ct_arrival arrival;
-        bool left;
-    } cache[CACHE_SLOTS];
+    static uint64_t cache[CACHE_SLOTS];
     if (!site->skips_exit_hooks || !is_inside(&site->container, query->pc))
-        return false;
-    struct landing_answer *answer = &cache[ct_hash_word(site->address + ct_hash_word(query->pc)) % CACHE_SLOTS];
-    if (answer->site != site || answer->pc != query->pc || answer->arrival != query->arrival)
-        *answer = (struct landing_answer){site, query->pc, query->arrival, lies_outside(site, query)};
-    return answer->left;
+        return STILL_OPEN;
+    uint64_t hash = ct_hash_word(ct_hash_word((uintptr_t)site) + site->address);
+    hash = ct_hash_word(ct_hash_word(hash + query->pc) + ((uint64_t)site->id << 2 | query->arrival));
+    uint64_t *slot = &cache[hash / 2 % CACHE_SLOTS];
+    uint64_t word = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    if (word / 2 != hash / 2) {
+        if (!query->classify)
+            return NOT_KNOWN;
+        word = hash / 2 * 2 + lies_outside(site, query);
+        __atomic_store_n(slot, word, __ATOMIC_RELAXED);
+    }
+    return word % 2 ? LEFT : STILL_OPEN;
 }
 
 uint32_t ct_landing_depth(const struct ct_frames *frames, uint32_t depth, const struct ct_landing_query *query)
@@ -169,8 +180,17 @@ uint32_t ct_landing_depth(const struct ct_frames *frames, uint32_t depth, const 
     /* No jump leaves the container's own frame. No pad does either, but a stripped program cannot say which that is. */
     uint32_t first = query->arrival == CT_ARRIVAL_JUMPED ? ct_frames_after_jump(frames, depth) + 1
                                                          : ct_frames_group_start(frames, depth);
-    for (uint32_t i = first; i <= depth; i++)
-        if (has_been_left(frames->at[i].site, query))
-            return i - 1;
+    for (uint32_t i = first; i <= depth; i++) {
+        enum landing_answer answer = answer_for(frames->at[i].site, query);
+        if (answer != STILL_OPEN)
+            return answer == LEFT ? i - 1 : CT_LANDING_UNKNOWN;
+    }
     return depth;
+}
+
+uint32_t ct_landing_known_depth(const struct ct_frames *frames, uint32_t depth, uintptr_t pc, enum ct_arrival arrival)
+{
+    if (!depth || !frames->at[depth].site->skips_exit_hooks)
+        return depth;
+    return ct_landing_depth(frames, depth, &(struct ct_landing_query){pc, arrival, NULL});
 }

@@ -31,3 +31,7 @@ struct ct_landing_query {
 
 /* How many frames stay open. Answers are cached. Context: signal, with 64 KiB of stack; one caller at a time. */
 uint32_t ct_landing_depth(const struct ct_frames *frames, uint32_t depth, const struct ct_landing_query *query);
+
+/* The same from the cache alone, or else CT_LANDING_UNKNOWN. Context: hook. */
+#define CT_LANDING_UNKNOWN UINT32_MAX
+uint32_t ct_landing_known_depth(const struct ct_frames *frames, uint32_t depth, uintptr_t pc, enum ct_arrival arrival);

@@ -41,7 +41,6 @@ struct ct_handler_frames {
 
 struct ct_stack {
     struct ct_frames *frames;
-    uint32_t depth;        /* out of date while a thread is running on the stack */
     struct ct_range range; /* of a fiber: from the lowest point seen, to its root */
     struct ct_handler_frames handler;
 };

@@ -21,7 +21,7 @@ struct walking {
     uintptr_t link; /* the return address of the first frame since start_at(), if that has not saved it */
     struct ct_range readable;
     unsigned signal_frames;
-    struct ct_walk result;
+    struct ct_walk *result;
 };
 
 static struct ct_range page_of(uintptr_t address)
@@ -30,11 +30,20 @@ static struct ct_range page_of(uintptr_t address)
     return (struct ct_range){low, low + CT_PAGE_BYTES - sizeof address};
 }
 
+/* The range may be that of an earlier and larger stack in this place. A wrong table at the root would then lead to the
+ * first word beyond the mapping, which is never where a call puts a return address. */
+static bool is_known_mapped(const struct walking *state, uintptr_t address)
+{
+    struct ct_range range = state->stack->range;
+    return !state->walker->learn && address % CT_PAGE_BYTES && ct_range_holds(range, address) &&
+           ct_range_holds(range, state->position.sp);
+}
+
 /* Unwind tables can be wrong in hand-written code, and a fiber's root may be the last word of its mapping. */
 static bool read_word(struct walking *state, uintptr_t address, uintptr_t *word)
 {
     if (!ct_range_holds(state->readable, address)) {
-        if (address % sizeof address || !ct_sys_is_readable(address))
+        if (address % sizeof address || !(is_known_mapped(state, address) || ct_sys_is_readable(address)))
             return false;
         state->readable = page_of(address);
     }
@@ -51,12 +60,12 @@ static void start_at(struct walking *state, struct ct_position position, uintptr
     state->readable = ct_range_holds(thread_stack, position.sp)
                           ? (struct ct_range){position.sp, thread_stack.high - sizeof position.sp}
                           : (struct ct_range){1, 0};
-    state->result.low = position.sp;
-    state->result.depth = state->full_depth;
+    state->result->low = position.sp;
+    state->result->depth = state->full_depth;
     const struct ct_handler_frames *handler = &state->stack->handler;
     if (handler->depth && handler->depth <= state->full_depth &&
         state->frames->at[handler->depth].cfa == handler->cfa && !ct_range_holds(handler->range, position.sp))
-        state->result.depth = handler->depth - 1;
+        state->result->depth = handler->depth - 1;
 }
 
 static bool is_in_machine_frame(const struct ct_frame *frame, uintptr_t sp, uintptr_t cfa, uintptr_t return_address)
@@ -72,11 +81,11 @@ static bool is_in_machine_frame(const struct ct_frame *frame, uintptr_t sp, uint
  * sp is 0 if the machine frame is gone. */
 static bool meet(struct walking *state, uintptr_t sp, uintptr_t cfa, uintptr_t return_address)
 {
-    for (uint32_t *depth = &state->result.depth; *depth; --*depth) {
+    for (uint32_t *depth = &state->result->depth; *depth; --*depth) {
         const struct ct_frame *frame = &state->frames->at[*depth];
         if (frame->site && is_in_machine_frame(frame, sp, cfa, return_address)) {
-            state->result.end = CT_WALK_MET;
-            state->result.met_pc = sp ? state->position.pc : 0;
+            state->result->end = CT_WALK_MET;
+            state->result->met_pc = sp ? state->position.pc : 0;
             return true;
         }
         if (frame->cfa > cfa)
@@ -93,13 +102,13 @@ static uintptr_t scan_for_cfa(struct walking *state, struct ct_cfi cfi, uintptr_
     for (uintptr_t slot = sp; slot < sp + MAX_SCAN_BYTES && read_word(state, slot, &word); slot += sizeof slot)
         if (ct_cpu_plain_address(word) == return_address)
             return slot - ct_cpu_return_offset(cfi.saves);
-    state->result.cfa_is_a_guess = true;
+    state->result->cfa_is_a_guess = true;
     return sp - ct_cpu_return_offset(cfi.saves);
 }
 
 static void end_at_root(struct walking *state, enum ct_cfi_kind kind)
 {
-    struct ct_walk *result = &state->result;
+    struct ct_walk *result = state->result;
     result->end = CT_WALK_ROOT;
     result->root = state->position.sp;
     result->root_kind = kind;
@@ -110,7 +119,7 @@ static void end_at_root(struct walking *state, enum ct_cfi_kind kind)
 /* With no CFI and no return address, a machine frame is still known by the stack or frame pointer of its entry. */
 static void meet_without_cfi(struct walking *state, bool is_subject)
 {
-    struct ct_walk *result = &state->result;
+    struct ct_walk *result = state->result;
     const struct ct_frame *frame = &state->frames->at[result->depth];
     if (!result->depth || !frame->site || frame->site->cfi.kind == CT_CFI_FRAME)
         return;
@@ -133,7 +142,7 @@ static bool cross_signal_frame(struct walking *state)
     uintptr_t base = (uintptr_t)context->uc_stack.ss_sp;
     struct ct_range alternate = {base, base + context->uc_stack.ss_size};
     if (ct_range_holds(alternate, state->position.sp) && !ct_range_holds(alternate, interrupted.sp))
-        state->result.handler_stack = alternate;
+        state->result->handler_stack = alternate;
     start_at(state, interrupted, ct_cpu_context_link(context));
     return true;
 }
@@ -171,9 +180,9 @@ static bool step(struct walking *state, const struct ct_site *site, uintptr_t kn
     if (!follows_cfi)
         cfa = scan_for_cfa(state, cfi, return_address = known_return);
     if (is_subject)
-        state->result.cfa = cfa;
+        state->result->cfa = cfa;
     if (meet(state, position->sp, cfa, return_address)) {
-        state->result.met_subject = is_subject;
+        state->result->met_subject = is_subject;
         return false;
     }
     *position = (struct ct_position){return_address, cfa, position->fp};
@@ -199,7 +208,7 @@ static void walk_up(struct walking *state, uintptr_t site_key, uintptr_t known_r
         }
         const struct ct_site *site = ct_site_find(state->position.pc, site_key);
         if (!site && !(state->walker->learn && (site = state->walker->learn(state->position.pc, site_key)))) {
-            state->result.end = CT_WALK_UNLEARNED;
+            state->result->end = CT_WALK_UNLEARNED;
             return;
         }
         if (site->cfi.kind == CT_CFI_SIGNAL && cross_signal_frame(state)) {
@@ -210,7 +219,7 @@ static void walk_up(struct walking *state, uintptr_t site_key, uintptr_t known_r
             return;
         site_key = CT_SITE_RETURN_ADDRESS;
         uintptr_t sp = state->position.sp;
-        if (steps >= PATIENT_STEPS && ct_range_holds(state->stack->range, sp) &&
+        if (steps >= PATIENT_STEPS && !state->walker->seeks_root && ct_range_holds(state->stack->range, sp) &&
             sp < state->frames->at[state->full_depth].sp) {
             end_at_root(state, CT_CFI_FRAME);
             return;
@@ -218,23 +227,28 @@ static void walk_up(struct walking *state, uintptr_t site_key, uintptr_t known_r
     }
 }
 
-struct ct_walk ct_walk(const struct ct_walker *walker, const struct ct_subject *subject, const struct ct_stack *stack,
-                       const struct ct_frames *frames, uint32_t depth)
+/* Flattened, so that the state stays in registers. */
+__attribute__((flatten)) void ct_walk(const struct ct_walker *walker, const struct ct_subject *subject,
+                                      const struct ct_stack *stack, const struct ct_frames *frames, uint32_t depth,
+                                      struct ct_walk *walk)
 {
-    struct walking state = {.walker = walker, .stack = stack, .frames = frames, .full_depth = depth};
+    *walk = (struct ct_walk){0};
+    struct walking state = {.walker = walker, .stack = stack, .frames = frames, .full_depth = depth, .result = walk};
+    uintptr_t sp = subject->position.sp;
     start_at(&state, subject->position, subject->link ? subject->link : subject->return_address);
-    /* A hook's caller is running, so its own page is there. That is all that most walks on a fiber read. */
-    if (subject->return_address && !subject->is_gone && !ct_range_holds(state.readable, subject->position.sp))
-        state.readable = page_of(subject->position.sp);
-    if (!subject->is_gone) {
-        walk_up(&state, subject->site_key, subject->return_address, true);
-        return state.result;
+    /* A hook's caller is running, so its own page is there. That is all that most walks on a fiber read. Any other
+     * subject is about to run, but its stack may be empty and end with a page. */
+    bool has_page = (subject->return_address && !subject->is_gone) || (!walker->learn && sp % CT_PAGE_BYTES);
+    if (has_page && !ct_range_holds(state.readable, sp))
+        state.readable = page_of(sp);
+    if (subject->is_gone) {
+        walk->cfa = sp;
+        walk->met_subject = meet(&state, 0, sp, subject->return_address);
+        if (walk->met_subject)
+            return;
     }
-    state.result.cfa = subject->position.sp;
-    state.result.met_subject = meet(&state, 0, subject->position.sp, subject->return_address);
-    if (!state.result.met_subject)
-        walk_up(&state, CT_SITE_RETURN_ADDRESS, 0, false);
-    return state.result;
+    walk_up(&state, subject->is_gone ? CT_SITE_RETURN_ADDRESS : subject->site_key,
+            subject->is_gone ? 0 : subject->return_address, !subject->is_gone);
 }
 
 static bool is_overwritten(const struct ct_frame *frame)

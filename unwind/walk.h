@@ -35,11 +35,13 @@ struct ct_walker {
     struct ct_range thread_stack;
     /* Adds a missing site and returns it. If it is NULL the walk changes nothing, and is Context: hook. */
     const struct ct_site *(*learn)(uintptr_t address, uintptr_t function);
+    bool seeks_root; /* it is not known which stack this is, so the walk may not stop early */
 };
 
-/* Reads no memory that is not known to be mapped. */
-struct ct_walk ct_walk(const struct ct_walker *walker, const struct ct_subject *subject, const struct ct_stack *stack,
-                       const struct ct_frames *frames, uint32_t depth);
+/* Reads no memory that is not known to be mapped. A walk that learns asks the kernel about each new page of a fiber.
+ * One that does not takes the word of the stack's range, and of the subject's stack pointer. */
+void ct_walk(const struct ct_walker *walker, const struct ct_subject *subject, const struct ct_stack *stack,
+             const struct ct_frames *frames, uint32_t depth, struct ct_walk *walk);
 
 /* After a walk that ended on this stack without meeting a frame: drops the frames whose return address has been
  * overwritten, and their descendants. Looks only at frames in the stack's range. */

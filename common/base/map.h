@@ -20,7 +20,8 @@ static inline uint64_t ct_hash_bytes(const char *bytes, size_t size_bytes)
 }
 
 /* A table from words to pointers. Zero-initialise it. One caller at a time, over all maps; whole after a fork at any
- * moment. */
+ * moment. A map that is never cleared can also be searched at any time, but a key that is being added to it can make a
+ * search for a missing key give the new value. */
 struct ct_map {
     struct ct_map_node *root;
 };

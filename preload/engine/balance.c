@@ -17,12 +17,15 @@ static struct ct_walk walk_current(const struct ct_thread *thread, const struct 
 {
     struct ct_walker walker = ct_thread_walker(thread);
     walker.learn = ct_sites_learn;
+    struct ct_walk walk;
     if (is_stolen)
-        return ct_walk(&walker, subject, &(struct ct_stack){0}, thread->own.stack.frames, 0);
-    return ct_walk(&walker, subject, &thread->fiber->stack, thread->frames, thread->log.depth);
+        ct_walk(&walker, subject, &(struct ct_stack){0}, thread->own.stack.frames, 0, &walk);
+    else
+        ct_walk(&walker, subject, &thread->fiber->stack, thread->frames, thread->log.depth, &walk);
+    return walk;
 }
 
-/* Code without unwind tables can end a walk inside a handler's alternate stack, which is no fiber. */
+/* A handler's alternate stack is no fiber. */
 static bool ends_in_handler(const struct ct_thread *thread, struct ct_walk *walk)
 {
     stack_t alternate = {0};
@@ -40,19 +43,18 @@ static bool ends_in_handler(const struct ct_thread *thread, struct ct_walk *walk
 
 struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_subject *subject, bool is_resuming)
 {
-    bool is_stolen = thread->lane->flags & CT_LANE_STOLEN;
+    bool is_stolen = ct_fibers_is_stolen(thread);
     struct ct_located located = {walk_current(thread, subject, is_stolen), false};
     struct ct_walk *walk = &located.walk;
     bool is_elsewhere =
         walk->end == CT_WALK_ROOT && (is_stolen || !ct_fibers_is_current(thread, thread->log.depth, walk));
     if (walk->end == CT_WALK_ROOT && walk->root_kind == CT_CFI_UNKNOWN && !is_stolen &&
-        (is_elsewhere || walk->depth < thread->log.depth) && ends_in_handler(thread, walk))
+        (is_elsewhere || ct_balance_may_end_in_handler(walk, thread->log.depth)) && ends_in_handler(thread, walk))
         return located;
     if (is_elsewhere) {
         struct ct_fiber *fiber = ct_fibers_identify(thread, walk, is_resuming);
         if (fiber && (is_stolen || fiber != thread->fiber)) {
-            /* When the switch happened is not known. Work mostly comes before one, and an exit hook right after. */
-            if (thread->log.depth && !is_stolen)
+            if (ct_balance_switch_is_late(thread->log.depth) && !is_stolen)
                 ct_log_catch_up(thread);
             ct_fibers_switch(thread, fiber);
             located.has_switched = true;
@@ -61,21 +63,37 @@ struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_su
     }
     if (walk->end == CT_WALK_UNLEARNED) /* out of memory */
         walk->depth = thread->log.depth;
-    if (walk->end == CT_WALK_ROOT)
-        walk->depth = ct_walk_intact_depth(thread->frames, walk->depth, thread->fiber->stack.range);
-    if (walk->low < thread->fiber->stack.range.low && thread->fiber != &thread->own)
-        thread->fiber->stack.range.low = walk->low;
+    ct_balance_accept(thread, thread->fiber, thread->frames, walk);
+    ct_fibers_note_place(thread, walk->low);
     return located;
+}
+
+static void tell_throttle(struct ct_thread *thread, const struct ct_frame *frame)
+{
+    ct_measure_for_throttle(frame, ct_measure_age(thread, frame, thread->log.stamp_ticks));
+    if (ct_measure_throttle_is_due(frame)) {
+        ct_lock();
+        ct_levels_throttle(frame->site->callee);
+        ct_unlock();
+    }
+}
+
+void ct_balance_end_calls(struct ct_thread *thread, uint32_t depth, enum ct_code how)
+{
+    while (thread->log.depth > depth) {
+        tell_throttle(thread, &thread->frames->at[thread->log.depth]);
+        ct_log_end_frames(thread, thread->log.depth - 1, how);
+    }
 }
 
 void ct_balance_end_unwound(struct ct_thread *thread, uint32_t depth)
 {
     if (thread->balance.doomed_depth > depth) {
-        ct_log_end_frames(thread, thread->balance.doomed_depth, CT_END_EXCEPTION);
+        ct_balance_end_calls(thread, thread->balance.doomed_depth, CT_END_EXCEPTION);
         ct_log_end_frames(thread, depth, CT_END_THREAD_EXIT);
         thread->balance.doomed_depth = depth;
     }
-    ct_log_end_frames(thread, depth, CT_END_EXCEPTION);
+    ct_balance_end_calls(thread, depth, CT_END_EXCEPTION);
 }
 
 static void end_unseen(struct ct_thread *thread, uint32_t depth)
@@ -163,8 +181,8 @@ static void enter_timed(struct ct_thread *thread, const struct ct_hook_call *cal
     struct ct_subject subject = ct_hook_entry_subject(call);
     struct ct_located located = ct_balance_locate(thread, &subject, !ct_cfi_has_frame(site->cfi));
     const struct ct_walk *walk = &located.walk;
-    uint32_t depth = walk->met_subject ? ct_frames_after_reentry(thread->frames, walk->depth, site) : walk->depth;
-    if (located.has_switched && thread->log.depth && !depth && thread->fiber != &thread->own) {
+    uint32_t depth = ct_balance_entering_depth(thread->frames, walk, site);
+    if (ct_balance_is_new_fiber(thread, thread->fiber, &located, thread->log.depth, depth)) {
         ct_log_end_frames(thread, 0, CT_END_UNFINISHED);
         ct_fibers_renew(thread);
     }
@@ -244,7 +262,7 @@ static void log_return(struct ct_thread *thread, const struct ct_hook_call *call
 {
     bool has_result = frame->function & CT_FRAME_WATCHED && ct_results_learn_way_out(frame, call) == CT_WAY_OUT_CLEAR &&
                       !ct_measure_is_short(ct_measure_age(thread, frame, thread->log.stamp_ticks));
-    ct_log_end_frames(thread, thread->log.depth - 1, CT_END_RETURN);
+    ct_balance_end_calls(thread, thread->log.depth - 1, CT_END_RETURN);
     if (has_result) {
         ct_log_resume(thread, CT_RESULT_EVENTS);
         ct_results_await(thread, frame, thread->lane->cursor);
@@ -266,12 +284,6 @@ void ct_balance_exit(struct ct_thread *thread, void *argument)
     end_unseen(thread, depth);
     ct_log_catch_up(thread);
     const struct ct_frame *frame = &thread->frames->at[depth];
-    ct_measure_for_throttle(frame, ct_measure_age(thread, frame, thread->log.stamp_ticks));
-    if (ct_measure_throttle_is_due(frame)) {
-        ct_lock();
-        ct_levels_throttle(frame->site->callee);
-        ct_unlock();
-    }
     if (ct_frame_is_unwinding(frame))
         ct_balance_end_unwound(thread, depth - 1);
     else
@@ -296,7 +308,7 @@ void ct_balance_after_child(struct ct_thread *thread)
 
 void ct_balance_end_thread(struct ct_thread *thread)
 {
-    bool is_stolen = thread->lane->flags & CT_LANE_STOLEN;
+    bool is_stolen = ct_fibers_is_stolen(thread);
     if (thread->fiber != &thread->own) {
         /* A thread whose own stack is empty may simply have returned, leaving a suspended fiber for another. */
         if (thread->balance.doomed_depth && !is_stolen)

@@ -3,6 +3,7 @@
 
 #include "preload/engine/balance.h"
 #include "preload/engine/slow.h"
+#include "preload/engine/walking.h"
 #include "preload/host/sandbox.h"
 #include "preload/output/spool.h"
 #include "preload/record/append.h"
@@ -99,18 +100,23 @@ CT_INLINE bool retract(struct ct_append append, const struct ct_frame *top, uint
     return true;
 }
 
-CT_INLINE bool pop(struct ct_append append)
+CT_INLINE bool pop_as(struct ct_append append, enum ct_code how)
 {
     uint64_t now = ct_append_clock(append);
     if (!(append.variant & CT_LANE_MEASURING))
-        return append_event(append, CT_END_RETURN, now, -1);
+        return append_event(append, how, now, -1);
     struct ct_frame top = append.frames->at[append.depth];
     uint64_t age_ticks = ct_measure_age(append.thread, &top, now);
     if (ct_measure_throttle_is_due(&top) ||
-        !(ct_measure_is_short(age_ticks) ? retract(append, &top, now) : append_event(append, CT_END_RETURN, now, -1)))
+        !(ct_measure_is_short(age_ticks) ? retract(append, &top, now) : append_event(append, how, now, -1)))
         return false;
     ct_measure_for_throttle(&top, age_ticks);
     return true;
+}
+
+CT_INLINE bool pop(struct ct_append append)
+{
+    return pop_as(append, CT_END_RETURN);
 }
 
 OUT_OF_LINE bool pop_watched(struct ct_append append, const struct ct_hook_call *call)
@@ -173,38 +179,13 @@ CT_INLINE bool is_leaving_top(struct ct_append append, const struct ct_hook_call
     return ct_frame_is_leaving(&append.frames->at[append.depth], call->function, call->return_address, call->position);
 }
 
-/* Under gcc, a frame that an exception is unwinding stays open until its own exit hook. */
-CT_INLINE bool is_unwinding_unseen(struct ct_append append)
-{
-    const struct ct_frame *top = &append.frames->at[append.depth];
-    return ct_frame_is_unwinding(top) && (top->site->skips_exit_hooks || append.thread->balance.doomed_depth);
-}
-
-/* Between the quick checks and the slow path: the caller is not instrumented, or has moved its stack pointer, and a
- * walk through known sites shows that nothing is amiss. */
-OUT_OF_LINE bool walk_finds_all_alive(struct ct_append append, const struct ct_subject *subject, struct ct_walk *walk)
-{
-    struct ct_walker walker = ct_thread_walker(append.thread);
-    struct ct_stack *stack = &append.thread->fiber->stack;
-    *walk = ct_walk(&walker, subject, stack, append.frames, append.depth);
-    if (walk->end == CT_WALK_UNLEARNED || walk->depth != append.depth || walk->handler_stack.high ||
-        is_unwinding_unseen(append))
-        return false;
-    if (walk->end == CT_WALK_ROOT && !(ct_fibers_is_current(append.thread, append.depth, walk) &&
-                                       ct_walk_intact_depth(append.frames, append.depth, stack->range) == append.depth))
-        return false;
-    return walk->low >= stack->range.low; /* or else the slow path has to extend it */
-}
-
 static bool enter_by_walking(struct ct_append append, const struct ct_site *site, const struct ct_hook_call *call)
 {
     uintptr_t cfa = ct_cfi_cfa(site->cfi, call->position);
     if (!append.depth && cfa == *ct_outermost_place(&append.thread->outermost, cfa))
         return push(append, site, cfa, call, CT_OUTCOME_TABLE);
-    struct ct_subject subject = ct_hook_entry_subject(call);
     struct ct_walk walk;
-    if (!walk_finds_all_alive(append, &subject, &walk) ||
-        (walk.met_subject && ct_frames_after_reentry(append.frames, append.depth, site) != append.depth))
+    if (!ct_walking_to_entry(&append, site, call, &walk))
         return false;
     if (!append.depth)
         *ct_outermost_place(&append.thread->outermost, walk.cfa) = walk.cfa;
@@ -216,33 +197,21 @@ static bool exit_by_walking(struct ct_append append, const struct ct_hook_call *
     const struct ct_frame *top = &append.frames->at[append.depth];
     if (ct_frame_is_leaving(top, call->function | CT_FRAME_WATCHED, call->return_address, call->position))
         return pop_watched(append, call);
-    struct ct_subject subject = ct_hook_exit_subject(call);
+    /* Under gcc, a frame that an exception is unwinding stays open until its own exit hook. */
+    if (ct_frame_is_leaving(top, call->function | CT_FRAME_UNWINDING, call->return_address, call->position))
+        return !append.thread->balance.doomed_depth && pop_as(append, CT_END_EXCEPTION);
     struct ct_walk walk;
-    if (!walk_finds_all_alive(append, &subject, &walk))
+    if (!ct_walking_to_exit(&append, call, &walk))
         return false;
+    top = &append.frames->at[append.depth];
     uint32_t depth = ct_balance_exiting_depth(append.frames, &walk, call->function);
     if (!depth)
-        return ct_levels.any_untimed;
+        return ct_levels.any_untimed && ct_walking_finds_all_open(append.frames, append.depth, &walk);
     if (depth != append.depth)
         return false;
     if (ct_frame_is_unwinding(top))
-        return !(append.variant & CT_LANE_MEASURING) &&
-               append_event(append, CT_END_EXCEPTION, ct_append_clock(append), -1);
+        return pop_as(append, CT_END_EXCEPTION);
     return top->function & CT_FRAME_WATCHED ? pop_watched(append, call) : pop(append);
-}
-
-/* Returns false if only the slow path will do. */
-CT_INLINE bool open_append(struct ct_append *append)
-{
-    if (!ct_live.recording)
-        return false;
-    struct ct_thread *thread = ct_self;
-    struct ct_lane *lane = thread->lane;
-    uint32_t flags = __atomic_load_n(&lane->flags, __ATOMIC_RELAXED);
-    if (flags & ~CT_LANE_VARIANTS)
-        return false;
-    *append = ct_append_open(thread, lane, flags);
-    return ct_frames_have_room(append->frames, append->depth);
 }
 
 CT_INLINE bool enter_in(struct ct_append append, const struct ct_hook_call *call)
@@ -273,7 +242,7 @@ static bool is_foreign_task(void)
 CT_INLINE void enter(struct ct_hook_call call)
 {
     struct ct_append append;
-    if (open_append(&append) && ct_append_close(append, enter_in(append, &call)))
+    if (ct_append_open_own(&append) && ct_append_close(append, enter_in(append, &call)))
         return;
     if (is_foreign_task() || (!ct_slow_run(ct_balance_enter, &call) && ct_image.is_locked_out))
         ct_image_count_lost_call();
@@ -295,7 +264,7 @@ void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, ui
 {
     struct ct_hook_call call = {{pc, sp, fp}, function, return_address, NULL};
     struct ct_append append;
-    if (open_append(&append) && ct_append_close(append, exit_in(append, &call)))
+    if (ct_append_open_own(&append) && ct_append_close(append, exit_in(append, &call)))
         return;
     if (!is_foreign_task())
         ct_slow_run(ct_balance_exit, &call);

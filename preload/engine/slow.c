@@ -64,6 +64,7 @@ static bool prepare(struct slow_run *run)
     __atomic_store_n(&thread->is_in_runtime, true, __ATOMIC_SEQ_CST);
     if (!__atomic_load_n(&ct_live.recording, __ATOMIC_SEQ_CST))
         return false;
+    ct_journal_complete(&thread->journal, &thread->lane);
     if (run->is_new_thread || thread->stream.image != ct_image.id) {
         thread->log.arrived_ticks = run->arrived_ticks ? run->arrived_ticks : ct_clock_ticks();
         if (!ct_stream_start(thread, run->is_new_thread)) {

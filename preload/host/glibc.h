@@ -12,5 +12,5 @@ struct ct_range ct_glibc_stack(void);
 void *ct_glibc_rseq_cs(void);
 
 /* Where a jump buffer leads. Returns false, having set CT_IMAGE_NO_JMP_BUF, if this libc's cannot be read. The first
- * call takes the lock, so this one runs only inside ct_slow_run(). */
+ * call takes the lock, and so must be inside ct_slow_run(). */
 bool ct_glibc_jump_target(const struct __jmp_buf_tag *buffer, struct ct_position *target);

@@ -1,44 +1,39 @@
 /* Exceptions, and the unwinding that ends a thread: why and when they leave frames. */
-#include "preload/code/callees.h"
 #include "preload/code/sites.h"
-#include "preload/engine/balance.h"
 #include "preload/engine/slow.h"
+#include "preload/engine/transfer.h"
 #include "preload/host/environment.h"
 #include "preload/host/objects.h"
 #include "preload/probes/loader.h"
 #include "preload/probes/observe.h"
 #include "preload/probes/values/raised.h"
-#include "preload/record/log.h"
 
-static void log_raised_type(struct ct_thread *thread, const struct _Unwind_Exception *exception)
+static void log_raised_type(struct ct_transfer *transfer, const struct _Unwind_Exception *exception)
 {
     const char *name = ct_raised_type(exception);
     if (name && strlen(name) <= CT_LOG_MOST_VALUES_BYTES)
-        ct_log_values(thread, CT_OP_RAISED, (const uint8_t *)name, strlen(name));
+        ct_transfer_values(transfer, CT_OP_RAISED, (const uint8_t *)name, strlen(name));
 }
 
-static void start_throw(struct ct_thread *thread, void *argument)
+static void start_throw(struct ct_transfer *transfer, const void *argument)
 {
     const struct ct_observed_call *call = argument;
-    ct_balance_settle(thread, ct_cpu_caller_position(call));
+    ct_transfer_settle(transfer, ct_cpu_caller_position(call));
     if (ct_environment.settings.values.length)
-        log_raised_type(thread, (const struct _Unwind_Exception *)call->arguments[0]);
-    ct_log_operation(thread, CT_OP_THROW);
-    thread->fiber->throws++;
+        log_raised_type(transfer, (const struct _Unwind_Exception *)call->arguments[0]);
+    ct_transfer_begin_throw(transfer);
 }
 
-CT_OBSERVE(_Unwind_RaiseException, ct_slow_run_if_known(start_throw, (void *)call))
+CT_OBSERVE(_Unwind_RaiseException, ct_transfer_follow(start_throw, call))
 
-static void end_throw(struct ct_thread *thread)
+static void lower_flags(struct ct_transfer *transfer, uint32_t bits)
 {
-    if (thread->fiber->throws) {
-        thread->fiber->throws--;
-        ct_log_operation(thread, CT_OP_CATCH);
-    }
+    if (transfer->thread->lane->flags & bits && ct_transfer_insist_on_slow_path(transfer))
+        ct_thread_lower_flag(transfer->thread, bits);
 }
 
 /* A C++ runtime that is linked into the program, or into the catching library, calls its own __cxa_begin_catch. */
-static bool hides_its_catches(uintptr_t personality, uintptr_t landing)
+static __attribute__((noinline)) bool hides_its_catches(uintptr_t personality, uintptr_t landing)
 {
     struct dl_find_object runtime;
     struct dl_find_object catcher;
@@ -47,7 +42,7 @@ static bool hides_its_catches(uintptr_t personality, uintptr_t landing)
 }
 
 /* A personality routine has chosen the landing pad that the unwinder is about to enter. */
-static void land(struct ct_thread *thread, void *argument)
+static void land(struct ct_transfer *transfer, const void *argument)
 {
     const struct ct_observed_call *call = argument;
     struct _Unwind_Context *context = (struct _Unwind_Context *)call->arguments[0];
@@ -59,36 +54,36 @@ static void land(struct ct_thread *thread, void *argument)
                      _Unwind_GetGR(context, CT_DWARF_FP)},
         .site_key = is_interrupted ? CT_SITE_NEXT_INSTRUCTION : CT_SITE_RETURN_ADDRESS,
     };
-    ct_thread_lower_flag(thread, CT_LANE_UNWOUND | CT_LANE_CLEANING);
-    struct ct_walk walk = ct_balance_locate(thread, &subject, true).walk;
-    ct_log_catch_up(thread);
-    ct_balance_end_unwound(thread, walk.depth);
+    lower_flags(transfer, CT_LANE_UNWOUND | CT_LANE_CLEANING);
+    struct ct_located pad;
+    ct_transfer_locate(transfer, &subject, &pad);
+    ct_transfer_end_frames(transfer, pad.walk.depth, CT_END_EXCEPTION);
     bool is_catch = (int)_Unwind_GetGR(context, CT_DWARF_SELECTOR) != 0;
-    if (is_catch && hides_its_catches(call->return_address, subject.position.pc)) {
-        ct_thread_raise_flag(thread, CT_LANE_UNWOUND);
-        thread->balance.has_caught_unseen = true;
-        end_throw(thread);
-    } else if (walk.met_subject) {
-        ct_frames_begin_unwinding(thread->frames, walk.depth, _Unwind_GetGR(context, CT_DWARF_EXCEPTION));
+    if (!is_catch || !hides_its_catches(call->return_address, subject.position.pc)) {
+        if (pad.walk.met_subject)
+            ct_transfer_begin_unwinding(transfer, _Unwind_GetGR(context, CT_DWARF_EXCEPTION));
+    } else if (ct_transfer_insist_on_slow_path(transfer)) {
+        ct_thread_raise_flag(transfer->thread, CT_LANE_UNWOUND);
+        transfer->thread->balance.has_caught_unseen = true;
+        ct_transfer_end_throw(transfer);
     }
 }
 
-CT_OBSERVE(_Unwind_SetIP, ct_slow_run_if_known(land, (void *)call))
+CT_OBSERVE(_Unwind_SetIP, ct_transfer_follow(land, call))
 
-static void begin_catch(struct ct_thread *thread, void *argument)
+static void begin_catch(struct ct_transfer *transfer, const void *argument)
 {
     const struct ct_observed_call *call = argument;
     struct ct_subject subject = {.position = ct_cpu_caller_position(call), .site_key = CT_SITE_RETURN_ADDRESS};
-    struct ct_walk walk = ct_balance_locate(thread, &subject, true).walk;
-    uint32_t depth = walk.depth;
-    if (walk.met_subject)
-        depth = ct_callees_landing_depth(thread->frames, depth, call->return_address, CT_ARRIVAL_UNWINDING);
-    ct_thread_lower_flag(thread, CT_LANE_UNWOUND);
-    ct_log_catch_up(thread);
-    ct_balance_end_unwound(thread, depth);
-    if (depth)
-        ct_frames_end_unwinding(thread->frames, depth, call->arguments[0]);
-    end_throw(thread);
+    struct ct_located handler;
+    ct_transfer_locate(transfer, &subject, &handler);
+    uint32_t depth = handler.walk.depth;
+    if (handler.walk.met_subject)
+        depth = ct_transfer_landing_depth(transfer, depth, call->return_address);
+    lower_flags(transfer, CT_LANE_UNWOUND);
+    ct_transfer_end_frames(transfer, depth, CT_END_EXCEPTION);
+    ct_transfer_end_unwinding(transfer, call->arguments[0]);
+    ct_transfer_end_throw(transfer);
 }
 
 /* A C program may load several C++ libraries, each with a runtime of its own. */
@@ -114,7 +109,7 @@ static uintptr_t real_begin_catch(uintptr_t caller)
 
 CT_OBSERVER(__cxa_begin_catch)
 {
-    ct_slow_run_if_known(begin_catch, (void *)call);
+    ct_transfer_follow(begin_catch, call);
     return real_begin_catch(call->return_address);
 }
 

@@ -1,61 +1,54 @@
 /* longjmp and the context switches: why and when they leave frames. */
-#include "preload/engine/balance.h"
-#include "preload/engine/slow.h"
+#include "preload/engine/transfer.h"
 #include "preload/host/environment.h"
 #include "preload/host/glibc.h"
 #include "preload/probes/observe.h"
-#include "preload/record/fibers.h"
-#include "preload/record/log.h"
 
-struct transfer {
-    struct ct_position from;
-    struct ct_position to;
-    uintptr_t link; /* the link register at to */
-};
-
-static struct ct_located locate_target(struct ct_thread *thread, const struct transfer *transfer)
+static void land_jump(struct ct_transfer *transfer, const struct ct_walk *walk)
 {
-    struct ct_subject subject = {
-        .position = transfer->to, .site_key = CT_SITE_NEXT_INSTRUCTION, .link = transfer->link};
-    return ct_balance_locate(thread, &subject, true);
+    uint32_t depth = walk->met_subject ? ct_frames_after_jump(ct_transfer_frames(transfer), walk->depth) : walk->depth;
+    ct_transfer_operation(transfer, CT_OP_JUMP);
+    ct_transfer_end_frames(transfer, depth, CT_END_LONGJMP);
+    ct_transfer_operation(transfer, CT_OP_LANDED);
+    if (walk->met_subject)
+        ct_transfer_end_unwinding(transfer, 0);
 }
 
-static void land_jump(struct ct_thread *thread, const struct ct_walk *walk)
+static bool read_target(struct ct_transfer *transfer, const void *buffer, struct ct_position *target)
 {
-    uint32_t depth = walk->met_subject ? ct_frames_after_jump(thread->frames, walk->depth) : walk->depth;
-    ct_log_operation(thread, CT_OP_JUMP);
-    ct_log_end_frames(thread, depth, CT_END_LONGJMP);
-    ct_log_operation(thread, CT_OP_LANDED);
-    if (walk->met_subject && depth)
-        ct_frames_end_unwinding(thread->frames, depth, 0);
+    static bool has_read_one; /* its store follows glibc.c's first look */
+    if (__atomic_load_n(&has_read_one, __ATOMIC_ACQUIRE))
+        return ct_glibc_jump_target(buffer, target);
+    if (!ct_transfer_insist_on_slow_path(transfer))
+        return false;
+    bool is_read = ct_glibc_jump_target(buffer, target);
+    __atomic_store_n(&has_read_one, is_read, __ATOMIC_RELEASE);
+    return is_read;
 }
 
 /* setjmp needs no wrapper: the buffer says where a jump goes, and ct_frames_after_jump() knows the rest. If the buffer
  * cannot be read, the next hook infers which frames were left. */
-static void jump(struct ct_thread *thread, void *argument)
+static void jump(struct ct_transfer *transfer, const void *argument)
 {
     const struct ct_observed_call *call = argument;
-    struct transfer transfer = {.from = ct_cpu_caller_position(call)};
-    ct_balance_settle(thread, transfer.from);
-    if (!ct_glibc_jump_target((const void *)call->arguments[0], &transfer.to))
+    ct_transfer_settle(transfer, ct_cpu_caller_position(call));
+    struct ct_subject subject = {.site_key = CT_SITE_NEXT_INSTRUCTION};
+    if (!read_target(transfer, (const void *)call->arguments[0], &subject.position))
         return;
-    struct ct_walk walk = locate_target(thread, &transfer).walk;
+    struct ct_located target;
+    ct_transfer_locate(transfer, &subject, &target);
     if (ct_environment.settings.values.length)
-        ct_log_jump_value(thread, (int)call->arguments[1] ?: 1);
-    land_jump(thread, &walk);
+        ct_transfer_jump_value(transfer, (int)call->arguments[1] ?: 1);
+    land_jump(transfer, &target.walk);
     /* A jump often ends work that ran against a timer. A stall here is not taken out of the next piece's time. */
-    ct_log_drain_early(thread);
+    if (ct_log_can_drain_early(transfer->thread) && ct_transfer_insist_on_slow_path(transfer))
+        ct_log_drain_early(transfer->thread);
 }
 
-static void observe_jump(const struct ct_observed_call *call)
-{
-    ct_slow_run_if_known(jump, (void *)call);
-}
-
-CT_OBSERVE(longjmp, observe_jump(call))
-CT_OBSERVE(_longjmp, observe_jump(call))
-CT_OBSERVE(siglongjmp, observe_jump(call))
-CT_OBSERVE(__longjmp_chk, observe_jump(call))
+CT_OBSERVE(longjmp, ct_transfer_follow(jump, call))
+CT_OBSERVE(_longjmp, ct_transfer_follow(jump, call))
+CT_OBSERVE(siglongjmp, ct_transfer_follow(jump, call))
+CT_OBSERVE(__longjmp_chk, ct_transfer_follow(jump, call))
 
 static bool is_function_start(uintptr_t address)
 {
@@ -63,28 +56,32 @@ static bool is_function_start(uintptr_t address)
     return site && site->container.start == address;
 }
 
-static void switch_context(struct ct_thread *thread, void *argument)
+struct context_switch {
+    const struct ct_observed_call *call;
+    const ucontext_t *to;
+};
+
+static void switch_context(struct ct_transfer *transfer, const void *argument)
 {
-    const struct transfer *transfer = argument;
-    ct_balance_settle(thread, transfer->from);
-    struct ct_located target = locate_target(thread, transfer);
-    if (is_function_start(transfer->to.pc) && thread->fiber != &thread->own) {
-        if (thread->fiber->visit > 1 || !target.has_switched || thread->log.depth) {
-            ct_log_end_frames(thread, 0, CT_END_UNFINISHED);
-            ct_fibers_renew(thread);
-        }
-    } else if (!target.has_switched || target.walk.depth < thread->log.depth) {
+    const struct context_switch *request = argument;
+    ct_transfer_settle(transfer, ct_cpu_caller_position(request->call));
+    struct ct_subject subject = {.position = ct_cpu_context_position(request->to),
+                                 .site_key = CT_SITE_NEXT_INSTRUCTION,
+                                 .link = ct_cpu_context_link(request->to)};
+    struct ct_located target;
+    ct_transfer_locate(transfer, &subject, &target);
+    if (is_function_start(subject.position.pc) && ct_transfer_fiber(transfer) != &transfer->thread->own) {
+        ct_transfer_start_fiber(transfer, &target);
+    } else if (!target.has_switched || target.walk.depth < ct_transfer_depth(transfer)) {
         /* Back to a getcontext(), which is a setjmp by another name. */
-        land_jump(thread, &target.walk);
+        land_jump(transfer, &target.walk);
     }
 }
 
 static void observe_switch(const struct ct_observed_call *call, const ucontext_t *to)
 {
     if (to)
-        ct_slow_run_if_known(switch_context, &(struct transfer){.from = ct_cpu_caller_position(call),
-                                                                .to = ct_cpu_context_position(to),
-                                                                .link = ct_cpu_context_link(to)});
+        ct_transfer_follow(switch_context, &(struct context_switch){call, to});
 }
 
 CT_OBSERVE(setcontext, observe_switch(call, (const ucontext_t *)call->arguments[0]))

@@ -8,8 +8,7 @@ static bool extend_stall(struct ct_append append, uint64_t ticks)
     uint64_t stall = __atomic_load_n(last, __ATOMIC_RELAXED);
     if (ct_event_code(stall) != CT_OP_STALL || ct_event_stamp(stall) - ct_event_stamp(last[-1]) > CT_LONG_GAP_TICKS)
         return false;
-    CT_FENCE();
-    return __atomic_load_n(&append.lane->cursor, __ATOMIC_RELAXED) == append.cursor &&
+    return ct_append_is_undisturbed(append) &&
            ct_cpu_swap_if(last, stall, ct_event_make(CT_OP_STALL, ct_event_stamp(stall) + ticks));
 }
 

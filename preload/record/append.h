@@ -32,6 +32,27 @@ CT_INLINE struct ct_append ct_append_open(struct ct_thread *thread, struct ct_la
     return (struct ct_append){thread, lane, variant, cursor, thread->frames, ct_cursor_depth(cursor), is_nested};
 }
 
+/* For the calling thread. Returns false if only the slow path will do. */
+CT_INLINE bool ct_append_open_own(struct ct_append *append)
+{
+    if (!ct_live.recording)
+        return false;
+    struct ct_thread *thread = ct_self;
+    struct ct_lane *lane = thread->lane;
+    uint32_t flags = __atomic_load_n(&lane->flags, __ATOMIC_RELAXED);
+    if (flags & ~CT_LANE_VARIANTS)
+        return false;
+    *append = ct_append_open(thread, lane, flags);
+    return ct_frames_have_room(append->frames, append->depth);
+}
+
+/* Whether no handler has recorded anything, so that all that has been read of the thread belongs together. */
+CT_INLINE bool ct_append_is_undisturbed(struct ct_append append)
+{
+    CT_FENCE();
+    return __atomic_load_n(&append.lane->cursor, __ATOMIC_RELAXED) == append.cursor;
+}
+
 CT_INLINE uint64_t ct_append_clock(struct ct_append append)
 {
     return ct_clock_ticks_of(append.variant & CT_LANE_MONOTONIC ? CT_CLOCK_MONOTONIC : CT_CLOCK_CYCLES);
@@ -48,8 +69,7 @@ CT_INLINE bool ct_append_write(struct ct_append append, uint32_t index, uint64_t
     CT_ASSERT(index && index <= append.thread->index_mask);
     uint64_t *slot = &append.thread->buffer[index];
     uint64_t old = __atomic_load_n(slot, __ATOMIC_RELAXED);
-    CT_FENCE();
-    return __atomic_load_n(&append.lane->cursor, __ATOMIC_RELAXED) == append.cursor && ct_cpu_swap_if(slot, old, event);
+    return ct_append_is_undisturbed(append) && ct_cpu_swap_if(slot, old, event);
 }
 
 /* Whether no long gap lies before now. The hooks in assembly do not update last_ticks, but their events have a time. */
@@ -71,7 +91,7 @@ CT_INLINE bool ct_append_is_routine(struct ct_append append, uint64_t now)
 
 CT_INLINE bool ct_append_commit(struct ct_append append, uint64_t cursor, uint64_t now)
 {
-    CT_ASSERT(ct_cursor_depth(cursor) - append.depth + 1 <= 2 && ct_frames_have_room(append.frames, append.depth));
+    CT_ASSERT(ct_cursor_depth(cursor) <= append.depth + 1 && ct_frames_have_room(append.frames, append.depth));
     if (CT_UNLIKELY(!ct_cpu_swap_if(&append.lane->cursor, append.cursor, cursor)))
         return false;
     append.thread->last_ticks = now;

@@ -15,6 +15,7 @@
 enum {
     NEAR_BYTES = 2048,
     FEWEST_SWEPT = 256,
+    PLACE_BYTES = 1024,
 };
 
 bool ct_fibers_exist;
@@ -26,6 +27,7 @@ struct listed_fiber {
 
 static struct listed_fiber *newest;
 static struct ct_map by_root;
+static struct ct_map by_place; /* only hints. It is never cleared, so hooks can search it */
 static uint32_t id_count;
 static struct listed_fiber *spare; /* linked by older */
 
@@ -53,9 +55,26 @@ bool ct_fibers_is_current(const struct ct_thread *thread, uint32_t depth, const 
     return walk->root == fiber->stack.range.high || is_near(fiber, thread->frames, depth, walk);
 }
 
+/* A switch that is pending has saved the depth of the fiber that it leaves, and has not run the other. */
+static bool is_running(const struct ct_thread *runner, const struct ct_fiber *fiber)
+{
+    /* These pair with the stores of the journal, and with that in take(). */
+    return runner && !__atomic_load_n(&runner->journal.is_pending, __ATOMIC_ACQUIRE) &&
+           __atomic_load_n(&runner->fiber, __ATOMIC_ACQUIRE) == fiber;
+}
+
+static bool is_held(const struct ct_thread *runner, const struct ct_fiber *fiber)
+{
+    return runner && (__atomic_load_n(&runner->claimed, __ATOMIC_SEQ_CST) == fiber ||
+                      __atomic_load_n(&runner->fiber, __ATOMIC_SEQ_CST) == fiber);
+}
+
+/* The runner may be leaving. Its top changes after its fiber does, and so is read first. */
 static uint32_t depth_of(const struct ct_fiber *fiber)
 {
-    return fiber->runner ? ct_cursor_depth(fiber->runner->top) : fiber->stack.depth;
+    const struct ct_thread *runner = __atomic_load_n(&fiber->runner, __ATOMIC_ACQUIRE);
+    uint32_t top = runner ? __atomic_load_n(&runner->top, __ATOMIC_ACQUIRE) : 0;
+    return is_running(runner, fiber) ? ct_cursor_depth(top) : fiber->depth;
 }
 
 static struct ct_fiber *find_near(const struct ct_walk *walk)
@@ -82,11 +101,24 @@ static bool is_overwritten(const struct ct_frame *frame)
 
 /* Nothing says when a fiber is gone. One with no open call loses nothing by being met anew, and one whose stack has
  * been reused was abandoned. */
-static bool can_forget(const struct ct_fiber *fiber)
+static bool seems_gone(const struct ct_fiber *fiber)
 {
-    const struct ct_stack *stack = &fiber->stack;
-    return !fiber->runner &&
-           (!stack->depth || is_overwritten(&stack->frames->at[1]) || is_overwritten(&stack->frames->at[stack->depth]));
+    const struct ct_frames *frames = fiber->stack.frames;
+    return !fiber->depth || is_overwritten(&frames->at[1]) || is_overwritten(&frames->at[fiber->depth]);
+}
+
+/* Leaves the fiber without a runner if it can be forgotten, so that nobody can claim it. */
+static bool give_up(struct ct_fiber *fiber)
+{
+    struct ct_thread *runner = __atomic_load_n(&fiber->runner, __ATOMIC_ACQUIRE);
+    /* Pairs with the swap in ct_fibers_claim(): either that fails, or this sees the claim. */
+    if (fiber->is_sought || is_held(runner, fiber) ||
+        !__atomic_compare_exchange_n(&fiber->runner, &runner, NULL, false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+        return false;
+    if (!is_held(runner, fiber) && seems_gone(fiber))
+        return true;
+    __atomic_store_n(&fiber->runner, runner, __ATOMIC_RELEASE);
+    return false;
 }
 
 /* Runs whenever the fibers have doubled, so each new one pays for about two looks. */
@@ -98,11 +130,11 @@ static void sweep_if_due(void)
     additions_left = FEWEST_SWEPT;
     struct ct_map kept = {0};
     for (struct listed_fiber *listed = newest; listed; listed = listed->older)
-        additions_left +=
-            !can_forget(&listed->fiber) && ct_map_put(&kept, listed->fiber.stack.range.high, &listed->fiber);
+        additions_left += !give_up(&listed->fiber) && ct_map_put(&kept, listed->fiber.stack.range.high, &listed->fiber);
     ct_map_clear(&(struct ct_map){__atomic_exchange_n(&by_root.root, kept.root, __ATOMIC_SEQ_CST)});
     for (struct listed_fiber **link = &newest, *listed; (listed = *link);) {
-        if (listed->fiber.runner || ct_map_find(&by_root, listed->fiber.stack.range.high) == &listed->fiber) {
+        const struct ct_fiber *fiber = &listed->fiber;
+        if (fiber->runner || fiber->is_sought || ct_map_find(&by_root, fiber->stack.range.high) == fiber) {
             link = &listed->older;
             continue;
         }
@@ -123,6 +155,7 @@ static struct ct_fiber *add_fiber(const struct ct_walk *walk)
     listed->older = newest;
     __atomic_store_n(&newest, listed, __ATOMIC_RELEASE);
     ct_fibers_exist = true;
+    ct_map_put(&by_place, walk->root / PLACE_BYTES, &listed->fiber);
     return ct_map_put(&by_root, walk->root, &listed->fiber) ? &listed->fiber : NULL;
 }
 
@@ -130,23 +163,117 @@ struct ct_fiber *ct_fibers_identify(struct ct_thread *thread, const struct ct_wa
 {
     ct_lock();
     struct ct_fiber *fiber = ct_map_find(&by_root, walk->root);
-    if (!fiber && thread->fiber != &thread->own && is_on_own_stack(thread, walk, thread->own.stack.depth))
+    if (!fiber && thread->fiber != &thread->own && is_on_own_stack(thread, walk, thread->own.depth))
         fiber = &thread->own;
     if (!fiber && is_resuming && walk->root_kind == CT_CFI_UNKNOWN)
         fiber = find_near(walk);
     if (!fiber)
         fiber = add_fiber(walk);
+    if (fiber)
+        fiber->is_sought = true;
     ct_unlock();
     return fiber;
+}
+
+bool ct_fibers_is_stolen(struct ct_thread *thread)
+{
+    if (!(thread->lane->flags & CT_LANE_STOLEN))
+        return false;
+    /* The flag may be for a fiber that the thread was just leaving. */
+    ct_lock();
+    bool is_stolen = thread->fiber->runner != thread;
+    if (!is_stolen)
+        ct_thread_lower_flag(thread, CT_LANE_STOLEN);
+    ct_unlock();
+    return is_stolen;
+}
+
+static struct ct_fiber *fiber_at(struct ct_thread *thread, uintptr_t sp)
+{
+    struct ct_fiber *fiber = ct_map_find(&by_place, sp / PLACE_BYTES);
+    bool is_inside = fiber && ct_range_holds(fiber->stack.range, sp);
+    return !is_inside && ct_range_holds(thread->own.stack.range, sp) ? &thread->own : fiber;
+}
+
+void ct_fibers_note_place(struct ct_thread *thread, uintptr_t sp)
+{
+    struct ct_fiber *hint = thread->fiber == &thread->own ? NULL : thread->fiber;
+    if (!ct_fibers_exist || (fiber_at(thread, sp) ?: &thread->own) == thread->fiber)
+        return;
+    ct_lock();
+    ct_map_put(&by_place, sp / PLACE_BYTES, hint);
+    ct_unlock();
+}
+
+struct ct_fiber *ct_fibers_guess(struct ct_thread *thread, struct ct_fiber *current, uintptr_t sp)
+{
+    /* A thread's own range may hold fibers too. */
+    if (current != &thread->own && ct_range_holds(current->stack.range, sp))
+        return current;
+    return fiber_at(thread, sp) ?: current;
+}
+
+/* Whether ct_fibers_identify() would come to this fiber. */
+static bool has_root(const struct ct_thread *thread, const struct ct_fiber *fiber, const struct ct_walk *walk)
+{
+    if (fiber != &thread->own)
+        return walk->root == fiber->stack.range.high;
+    const struct ct_fiber *carved = ct_map_find(&by_place, walk->root / PLACE_BYTES);
+    return walk->root_kind != CT_CFI_UNKNOWN && !(carved && carved->stack.range.high == walk->root) &&
+           is_on_own_stack(thread, walk, fiber->depth);
+}
+
+bool ct_fibers_claim(struct ct_thread *thread, struct ct_fiber *fiber, const struct ct_subject *subject,
+                     struct ct_walk *walk)
+{
+    struct ct_thread *runner = __atomic_load_n(&fiber->runner, __ATOMIC_ACQUIRE);
+    if (!CT_JOURNAL_CAN_COMMIT || !thread->rseq_cs || !runner || (runner != thread && is_held(runner, fiber)))
+        return false;
+    /* Until it is claimed the fiber can change, and even be reused. Its frames are never freed. */
+    struct ct_fiber seen;
+    seen.visit_and_depth = __atomic_load_n(&fiber->visit_and_depth, __ATOMIC_ACQUIRE);
+    const struct ct_frames *frames = __atomic_load_n(&fiber->stack.frames, __ATOMIC_ACQUIRE);
+    if (!frames || fiber->image != ct_image.id)
+        return false;
+    struct ct_walker walker = ct_thread_walker(thread);
+    walker.seeks_root = true;
+    ct_walk(&walker, subject, &fiber->stack, frames, seen.depth, walk);
+    if (walk->end != CT_WALK_MET && !(walk->end == CT_WALK_ROOT && has_root(thread, fiber, walk)))
+        return false;
+    __atomic_store_n(&thread->claimed, fiber, __ATOMIC_RELEASE);
+    return fiber == &thread->own ||
+           (__atomic_compare_exchange_n(&fiber->runner, &runner, thread, false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED) &&
+            fiber->visit_and_depth == seen.visit_and_depth);
+}
+
+bool ct_fibers_park(struct ct_append append, struct ct_fiber *fiber, uint64_t ticks)
+{
+    uint64_t left_ticks = fiber->left_ticks;
+    struct ct_fiber parked;
+    uint64_t found = parked.visit_and_depth = __atomic_load_n(&fiber->visit_and_depth, __ATOMIC_ACQUIRE);
+    if (fiber->runner != append.thread || parked.visit != append.thread->log.fiber_visit ||
+        !ct_append_is_undisturbed(append))
+        return false;
+    /* A thief or a handler that takes the fiber up meanwhile counts a visit, and then the depth is no longer ours. */
+    parked.depth = append.depth;
+    if (parked.visit_and_depth != found &&
+        !__atomic_compare_exchange_n(&fiber->visit_and_depth, &found, parked.visit_and_depth, false, __ATOMIC_RELEASE,
+                                     __ATOMIC_RELAXED))
+        return false;
+    return ct_cpu_swap_if(&fiber->left_ticks, left_ticks, ticks);
+}
+
+uint32_t ct_fibers_new_id(void)
+{
+    return __atomic_add_fetch(&id_count, 1, __ATOMIC_RELAXED);
 }
 
 void ct_fibers_leave(struct ct_thread *thread)
 {
     struct ct_fiber *fiber = thread->fiber;
     if (fiber && fiber->runner == thread) {
-        fiber->stack.depth = thread->log.depth;
+        fiber->depth = thread->log.depth;
         fiber->left_ticks = thread->log.stamp_ticks;
-        fiber->runner = NULL;
     }
 }
 
@@ -158,7 +285,7 @@ static void join_image(struct ct_fiber *fiber, const struct ct_thread *thread)
         return;
     fiber->lag_ticks -= AGES;
     fiber->image = ct_image.id;
-    fiber->id = fiber == &thread->own ? 0 : ++id_count;
+    fiber->id = fiber == &thread->own ? 0 : ct_fibers_new_id();
     fiber->visit = 0;
     fiber->listed_in = 0;
 }
@@ -167,16 +294,18 @@ static void take(struct ct_thread *thread, struct ct_fiber *fiber)
 {
     CT_ASSERT_LOCKED();
     struct ct_thread *runner = fiber->runner;
-    if (runner) {
-        fiber->stack.depth = ct_cursor_depth(runner->top);
+    if (runner != thread && is_running(runner, fiber)) {
+        fiber->depth = depth_of(fiber);
         fiber->left_ticks = runner->last_ticks;
         ct_thread_raise_flag(runner, CT_LANE_STOLEN);
     }
     join_image(fiber, thread);
-    fiber->runner = thread;
+    fiber->is_sought = false;
     fiber->visit++;
-    thread->fiber = fiber;
-    thread->outermost = (struct ct_outermost){0};
+    thread->claimed = fiber;
+    __atomic_store_n(&thread->fiber, fiber, __ATOMIC_RELEASE);
+    __atomic_store_n(&fiber->runner, thread, __ATOMIC_RELEASE);
+    ct_fibers_forget_outermost(thread);
 }
 
 void ct_fibers_start_stream(struct ct_thread *thread)
@@ -184,9 +313,8 @@ void ct_fibers_start_stream(struct ct_thread *thread)
     struct ct_fiber *fiber = thread->fiber;
     if (fiber != &thread->own && fiber->runner != thread) {
         fiber = &thread->own;
-        thread->log.depth = fiber->stack.depth;
+        thread->log.depth = fiber->depth;
     }
-    fiber->runner = NULL;
     take(thread, fiber);
 }
 
@@ -197,17 +325,14 @@ void ct_fibers_switch(struct ct_thread *thread, struct ct_fiber *fiber)
     take(thread, fiber);
     ct_thread_lower_flag(thread, CT_LANE_STOLEN);
     ct_unlock();
-    if (thread->log.stamp_ticks > fiber->left_ticks)
-        fiber->lag_ticks += thread->log.stamp_ticks - fiber->left_ticks;
-    ct_log_switch(thread, fiber->stack.depth);
+    fiber->lag_ticks = ct_fibers_lag_at(fiber, thread->log.stamp_ticks);
+    ct_log_switch(thread, fiber->depth);
 }
 
 void ct_fibers_renew(struct ct_thread *thread)
 {
     struct ct_fiber *fiber = thread->fiber;
-    ct_lock();
-    fiber->id = ++id_count;
-    ct_unlock();
+    fiber->id = ct_fibers_new_id();
     fiber->visit = 1;
     fiber->throws = 0;
     fiber->stack.range.low = fiber->stack.range.high;

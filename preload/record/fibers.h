@@ -1,8 +1,12 @@
 /* Which machine stack is a thread on? Stacks other than threads' own are known by their root: the place where a walk
- * up them ends. */
+ * up them ends.
+ *
+ * A thread can leave a fiber and take up another without the lock. A fiber's runner is the last thread to take it up,
+ * and holds it for as long as it is that thread's fiber or the one that it has claimed. Only the slow path can steal a
+ * fiber that is held, or take up one that has no runner. */
 #pragma once
 
-#include "preload/record/thread.h"
+#include "preload/record/append.h"
 
 /* Until a fiber has been met, every hook is on its thread's own stack, or on a signal stack above it. */
 CT_SHARED bool ct_fibers_exist;
@@ -20,6 +24,42 @@ void ct_fibers_switch(struct ct_thread *thread, struct ct_fiber *fiber);
 /* The current stack, which is empty, has been reused by another fiber. */
 void ct_fibers_renew(struct ct_thread *thread);
 
+/* Whether another thread has taken the current stack. */
+bool ct_fibers_is_stolen(struct ct_thread *thread);
+
+/* A walk from sp has been found to be on the current stack. This teaches ct_fibers_guess(). */
+void ct_fibers_note_place(struct ct_thread *thread, uintptr_t sp);
+
 /* With the lock held. */
 void ct_fibers_leave(struct ct_thread *thread);
 void ct_fibers_start_stream(struct ct_thread *thread);
+
+/* The rest is Context: hook. */
+
+/* The known stack that is likeliest to hold sp, which is the current one if there is no better. */
+struct ct_fiber *ct_fibers_guess(struct ct_thread *thread, struct ct_fiber *current, uintptr_t sp);
+
+/* Walks from the subject, to see whether it is on a fiber that is not the current one. If so, and no other thread holds
+ * that fiber, this one does from now on. */
+bool ct_fibers_claim(struct ct_thread *thread, struct ct_fiber *fiber, const struct ct_subject *subject,
+                     struct ct_walk *walk);
+
+/* Saves what the next runner of the current fiber needs, which does no harm if the thread stays after all. Returns
+ * false if the fiber is no longer the append's. */
+bool ct_fibers_park(struct ct_append append, struct ct_fiber *fiber, uint64_t ticks);
+
+uint32_t ct_fibers_new_id(void);
+
+/* Its lag, if it is taken up at this time. */
+static inline uint64_t ct_fibers_lag_at(const struct ct_fiber *fiber, uint64_t ticks)
+{
+    return fiber->lag_ticks + (ticks > fiber->left_ticks ? ticks - fiber->left_ticks : 0);
+}
+
+/* Unrolled, since the string instruction that compilers choose takes as long as a timed call. */
+static inline void ct_fibers_forget_outermost(struct ct_thread *thread)
+{
+#pragma GCC unroll CT_OUTERMOST_PLACES
+    for (size_t i = 0; i < CT_OUTERMOST_PLACES; i++)
+        __atomic_store_n(&thread->outermost.cfas[i], 0, __ATOMIC_RELAXED);
+}

@@ -70,15 +70,15 @@ static void publish(struct draft *draft, uint32_t code, uint32_t depth)
     __atomic_store_n(&thread->lane->cursor, counts | thread->top, __ATOMIC_RELEASE);
 }
 
-static uint64_t chunk_key(const struct ct_thread *thread)
-{
-    return (uint64_t)thread->lane->stream << 32 | (uint32_t)thread->lane->begun;
-}
-
 static uint32_t listed_frames(const struct ct_thread *thread, uint32_t depth)
 {
     uint32_t most = buffer_events(thread) / LISTED_FRACTION;
     return depth < most ? depth : most;
+}
+
+uint32_t ct_log_frames_to_list(const struct ct_thread *thread, const struct ct_fiber *fiber, uint32_t depth)
+{
+    return fiber->listed_in == ct_log_chunk_key(thread->lane) ? 0 : listed_frames(thread, depth);
 }
 
 static void put_stack(struct ct_thread *thread, uint32_t depth, uint32_t listed)
@@ -167,11 +167,16 @@ void ct_log_arrive(struct ct_thread *thread, uint64_t arrived_ticks)
     thread->log.has_caught_up = thread->log.has_resumed = false;
 }
 
-void ct_log_drain_early(struct ct_thread *thread)
+bool ct_log_can_drain_early(const struct ct_thread *thread)
 {
     const struct ct_lane *lane = thread->lane;
-    if (lane->begun > ct_lane_drained(lane) + 1 && thread->log.drained_early_in != lane->begun) {
-        thread->log.drained_early_in = lane->begun;
+    return lane->begun > ct_lane_drained(lane) + 1 && thread->log.drained_early_in != lane->begun;
+}
+
+void ct_log_drain_early(struct ct_thread *thread)
+{
+    if (ct_log_can_drain_early(thread)) {
+        thread->log.drained_early_in = thread->lane->begun;
         ct_drains_drain_early(thread->stream.block);
     }
 }
@@ -262,8 +267,7 @@ void ct_log_end_frames(struct ct_thread *thread, uint32_t depth, enum ct_code ho
     while (thread->log.depth > depth) {
         uint64_t age_ticks = ct_measure_age(thread, &thread->frames->at[thread->log.depth], thread->log.stamp_ticks);
         struct draft draft = reserve(thread, 1);
-        publish(&draft, how != CT_END_UNFINISHED && ct_measure_is_short(age_ticks) ? CT_END_DROPPED : how,
-                thread->log.depth - 1);
+        publish(&draft, ct_log_ending(how, ct_measure_is_short(age_ticks)), thread->log.depth - 1);
     }
 }
 
@@ -275,8 +279,8 @@ void ct_log_switch(struct ct_thread *thread, uint32_t depth)
     thread->frames = fiber->stack.frames;
     thread->log.fiber_id = fiber->id;
     thread->log.fiber_visit = fiber->visit;
-    put_stack(thread, depth, fiber->listed_in == chunk_key(thread) ? 0 : listed_frames(thread, depth));
-    fiber->listed_in = chunk_key(thread);
+    put_stack(thread, depth, ct_log_frames_to_list(thread, fiber, depth));
+    fiber->listed_in = ct_log_chunk_key(thread->lane);
 }
 
 bool ct_log_bytes(struct ct_thread *thread, enum ct_code operation, uint32_t type, const uint8_t *bytes,

@@ -23,6 +23,23 @@ static inline uint32_t ct_log_operand_at(const uint8_t *bytes, size_t size_bytes
     return value;
 }
 
+/* How a call ends in the trace. Context: hook, with the next three. */
+static inline enum ct_code ct_log_ending(enum ct_code how, bool is_short)
+{
+    return is_short && how != CT_END_UNFINISHED ? CT_END_DROPPED : how;
+}
+
+static inline uint64_t ct_log_chunk_key(const struct ct_lane *lane)
+{
+    return (uint64_t)lane->stream << 32 | (uint32_t)lane->begun;
+}
+
+/* How many frames a switch to this fiber lists. */
+uint32_t ct_log_frames_to_list(const struct ct_thread *thread, const struct ct_fiber *fiber, uint32_t depth);
+
+/* Whether ct_log_drain_early() has work to do. */
+bool ct_log_can_drain_early(const struct ct_thread *thread);
+
 /* Publishes the stream in the thread's empty lane, and writes its first events. */
 void ct_log_start(struct ct_thread *thread, uint32_t stream);
 

@@ -3,6 +3,7 @@
 
 #include "common/format/spool/spool.h"
 #include "preload/host/runtime.h"
+#include "preload/record/journal.h"
 #include "unwind/walk.h"
 
 /* Why a thread's hooks may not take the fast path. These are the bits of its lane's flags, after CT_LANE_MAIL. */
@@ -37,14 +38,21 @@ static inline uint32_t ct_cursor_depth(uint64_t cursor)
 /* A machine stack: a thread's own, which is fiber 0, or any other. Never unmapped, but reused once it is gone. */
 struct ct_fiber {
     struct ct_stack stack;
-    struct ct_thread *runner; /* the last thread to run it, unless that has been seen to leave; under the lock */
+    struct ct_thread *runner; /* the last thread to take it up, which runs it if it is still that one's fiber */
     uint64_t image;           /* the one in which its id is valid */
     uint32_t id;
-    uint32_t visit;      /* counts the times that a thread has taken it up */
+    union {
+        struct {
+            uint32_t visit; /* counts the times that a thread has taken it up */
+            uint32_t depth; /* out of date while a thread is running it */
+        };
+        uint64_t visit_and_depth;
+    };
     uint64_t listed_in;  /* the chunk that last listed its frames */
     uint64_t lag_ticks;  /* the time that does not age its frames: stalls, and time spent suspended */
     uint64_t left_ticks; /* when a thread last left it */
     uint32_t throws;     /* exceptions that are in flight on it */
+    bool is_sought;      /* the slow path has identified it, and has yet to take it up; under the lock */
 };
 
 enum {
@@ -101,6 +109,9 @@ struct ct_thread {
         uint32_t doomed_depth;  /* so many frames were open when the thread began to exit, and still are */
         bool has_caught_unseen; /* an exception has landed since the last event, and no wrapper will see it caught */
     } balance;
+
+    struct ct_fiber *claimed; /* fibers.c's: the one that it last took up, or is about to */
+    struct ct_journal journal;
 
     /* results.c's: a call that has ended and is about to return its result. */
     struct ct_awaited_result {

@@ -77,9 +77,11 @@ static void jump_back_to(uintptr_t function, size_t frames_left)
 
 static struct ct_walk walk_from_hook(const struct ct_site *(*learn)(uintptr_t, uintptr_t))
 {
-    struct ct_walker walker = {{(uintptr_t)words, (uintptr_t)(words + STACK_WORDS)}, learn};
+    struct ct_walker walker = {{(uintptr_t)words, (uintptr_t)(words + STACK_WORDS)}, learn, false};
     struct ct_subject subject = {{running + HOOK_OFFSET, (uintptr_t)sp, 0}, running, sp[FRAME_WORDS - 1], false, 0};
-    return ct_walk(&walker, &subject, &stack, stack.frames, depth);
+    struct ct_walk walk;
+    ct_walk(&walker, &subject, &stack, stack.frames, depth, &walk);
+    return walk;
 }
 
 static bool passes_quick_check(void)

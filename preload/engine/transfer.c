@@ -1,0 +1,170 @@
+#include "preload/engine/transfer.h"
+
+#include "preload/code/callees.h"
+#include "preload/engine/slow.h"
+#include "preload/engine/walking.h"
+#include "preload/record/fibers.h"
+
+struct slow_transfer {
+    ct_transfer_rule *rule;
+    const void *argument;
+};
+
+static void run_rule(struct ct_thread *thread, void *argument)
+{
+    const struct slow_transfer *slow = argument;
+    if (slow->rule)
+        slow->rule(&(struct ct_transfer){.thread = thread}, slow->argument);
+}
+
+/* A handler that comes before these stores finds the frames right, and leaves the marks and the count as they are. It
+ * may move the frames, though. */
+static void finish(const struct ct_transfer *transfer, struct ct_fiber *fiber)
+{
+    if (transfer->throws)
+        fiber->throws += transfer->throws;
+    for (struct ct_frames *frames = NULL; transfer->caught_depth && frames != fiber->stack.frames; CT_FENCE()) {
+        frames = fiber->stack.frames;
+        ct_frames_end_unwinding(frames, transfer->caught_depth, transfer->caught_exception);
+    }
+}
+
+static __attribute__((noinline)) bool follow_quickly(ct_transfer_rule *rule, const void *argument)
+{
+    struct ct_append append;
+    if (!ct_append_open_own(&append))
+        return false;
+    struct ct_batch batch;
+    ct_batch_open(&batch, &append, ct_append_clock(append));
+    struct ct_transfer transfer = {.thread = append.thread, .batch = &batch};
+    if (!batch.has_failed)
+        rule(&transfer, argument);
+    if (!ct_append_close(append, ct_batch_commit(&batch)))
+        return false;
+    if (CT_UNLIKELY(append.thread->lane != append.lane)) /* to complete the journal */
+        ct_slow_run(run_rule, &(struct slow_transfer){0});
+    finish(&transfer, batch.fiber);
+    return true;
+}
+
+void ct_transfer_follow(ct_transfer_rule *rule, const void *argument)
+{
+    if (!follow_quickly(rule, argument))
+        ct_slow_run_if_known(run_rule, &(struct slow_transfer){rule, argument});
+}
+
+void ct_transfer_settle(struct ct_transfer *transfer, struct ct_position position)
+{
+    struct ct_batch *batch = transfer->batch;
+    if (!batch) {
+        ct_balance_settle(transfer->thread, position);
+        return;
+    }
+    struct ct_located located;
+    ct_walking_locate(batch, &(struct ct_subject){.position = position, .site_key = CT_SITE_RETURN_ADDRESS}, &located);
+    batch->has_failed |= !ct_walking_finds_all_open(batch->frames, batch->depth, &located.walk);
+    /* A batch holds one switch, and the transfer may be another. If the rest fails, the slow path finds this done. */
+    if (located.has_switched && !batch->has_failed) {
+        struct ct_append *append = batch->append;
+        if (ct_batch_commit(batch) && append->thread->lane == append->lane)
+            ct_batch_open(batch, append, append->thread->last_ticks);
+        else
+            batch->has_failed = true;
+    }
+    ct_batch_catch_up(batch);
+}
+
+void ct_transfer_locate(struct ct_transfer *transfer, const struct ct_subject *subject, struct ct_located *located)
+{
+    if (transfer->batch) {
+        ct_walking_locate(transfer->batch, subject, located);
+        ct_batch_catch_up(transfer->batch);
+    } else {
+        *located = ct_balance_locate(transfer->thread, subject, true);
+        ct_log_catch_up(transfer->thread);
+    }
+}
+
+void ct_transfer_values(struct ct_transfer *transfer, enum ct_code operation, const uint8_t *bytes, uint32_t size_bytes)
+{
+    if (transfer->batch)
+        ct_batch_values(transfer->batch, operation, bytes, size_bytes);
+    else
+        ct_log_values(transfer->thread, operation, bytes, size_bytes);
+}
+
+void ct_transfer_jump_value(struct ct_transfer *transfer, uint32_t value)
+{
+    if (transfer->batch)
+        ct_batch_jump_value(transfer->batch, value);
+    else
+        ct_log_jump_value(transfer->thread, value);
+}
+
+void ct_transfer_end_frames(struct ct_transfer *transfer, uint32_t depth, enum ct_code how)
+{
+    if (transfer->batch)
+        ct_batch_end_frames(transfer->batch, depth, how);
+    else if (how == CT_END_EXCEPTION)
+        ct_balance_end_unwound(transfer->thread, depth);
+    else
+        ct_balance_end_calls(transfer->thread, depth, how);
+}
+
+void ct_transfer_start_fiber(struct ct_transfer *transfer, const struct ct_located *located)
+{
+    struct ct_thread *thread = transfer->thread;
+    if (transfer->batch) { /* which only comes to stacks that have been used */
+        ct_batch_end_frames(transfer->batch, 0, CT_END_UNFINISHED);
+        ct_batch_renew(transfer->batch);
+    } else if (thread->fiber->visit > 1 || !located->has_switched || thread->log.depth) {
+        ct_log_end_frames(thread, 0, CT_END_UNFINISHED);
+        ct_fibers_renew(thread);
+    }
+}
+
+uint32_t ct_transfer_landing_depth(struct ct_transfer *transfer, uint32_t depth, uintptr_t pc)
+{
+    if (!transfer->batch)
+        return ct_callees_landing_depth(transfer->thread->frames, depth, pc, CT_ARRIVAL_UNWINDING);
+    uint32_t known = ct_landing_known_depth(transfer->batch->frames, depth, pc, CT_ARRIVAL_UNWINDING);
+    transfer->batch->has_failed |= known == CT_LANDING_UNKNOWN;
+    return transfer->batch->has_failed ? depth : known;
+}
+
+/* The marks come before a batch's commit. These frames are alive whatever a handler does, and if the commit fails, the
+ * slow path sets the same marks again. */
+void ct_transfer_begin_unwinding(struct ct_transfer *transfer, uintptr_t exception)
+{
+    if (!transfer->batch || !transfer->batch->has_failed)
+        ct_frames_begin_unwinding(ct_transfer_frames(transfer), ct_transfer_depth(transfer), exception);
+}
+
+/* The marks outlast a batch's commit, since they are what tells a handler that inlined frames may have been left. */
+void ct_transfer_end_unwinding(struct ct_transfer *transfer, uintptr_t exception)
+{
+    transfer->caught_depth = ct_transfer_depth(transfer);
+    transfer->caught_exception = exception;
+    if (!transfer->batch && transfer->caught_depth)
+        ct_frames_end_unwinding(transfer->thread->frames, transfer->caught_depth, exception);
+}
+
+static void count_throws(struct ct_transfer *transfer, enum ct_code operation, int change)
+{
+    ct_transfer_operation(transfer, operation);
+    if (transfer->batch)
+        transfer->throws += change;
+    else
+        transfer->thread->fiber->throws += change;
+}
+
+void ct_transfer_begin_throw(struct ct_transfer *transfer)
+{
+    count_throws(transfer, CT_OP_THROW, +1);
+}
+
+void ct_transfer_end_throw(struct ct_transfer *transfer)
+{
+    if (ct_transfer_fiber(transfer)->throws)
+        count_throws(transfer, CT_OP_CATCH, -1);
+}

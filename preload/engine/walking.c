@@ -1,0 +1,161 @@
+#include "preload/engine/walking.h"
+
+#include "preload/record/fibers.h"
+#include "unwind/landing.h"
+
+#define OUT_OF_LINE static __attribute__((noinline))
+
+/* Returns false if the subject is on another stack, or may be. */
+CT_INLINE bool walk_current(const struct ct_append *append, const struct ct_subject *subject, struct ct_walk *walk)
+{
+    struct ct_thread *thread = append->thread;
+    struct ct_fiber *fiber = thread->fiber;
+    if (!ct_append_is_undisturbed(*append)) /* or else the frames and the depth may be those of two stacks */
+        return false;
+    struct ct_walker walker = ct_thread_walker(thread);
+    ct_walk(&walker, subject, &fiber->stack, append->frames, append->depth, walk);
+    if (walk->end == CT_WALK_UNLEARNED ||
+        (walk->end == CT_WALK_ROOT &&
+         (!ct_fibers_is_current(thread, append->depth, walk) || ct_balance_may_end_in_handler(walk, append->depth))) ||
+        !ct_append_is_undisturbed(*append))
+        return false;
+    ct_balance_accept(thread, fiber, append->frames, walk);
+    return true;
+}
+
+/* With no frame to meet, it is enough to have been at the same place before. Hooks also need their cfa. */
+static bool walk_outermost(const struct ct_append *append, const struct ct_subject *subject, struct ct_walk *walk)
+{
+    uintptr_t sp = subject->position.sp;
+    uintptr_t *place = ct_outermost_place(&append->thread->outermost, sp);
+    if (*place == sp) {
+        *walk = (struct ct_walk){.end = CT_WALK_ROOT, .low = sp, .root = sp, .root_kind = CT_CFI_FRAME};
+        return true;
+    }
+    if (!walk_current(append, subject, walk))
+        return false;
+    if (!walk->handler_stack.high)
+        *place = sp;
+    return true;
+}
+
+static bool switch_if_elsewhere(struct ct_batch *batch, const struct ct_subject *subject, struct ct_walk *walk)
+{
+    struct ct_thread *thread = batch->append->thread;
+    struct ct_fiber *fiber = ct_fibers_guess(thread, batch->fiber, subject->position.sp);
+    if (fiber == batch->fiber || !ct_fibers_claim(thread, fiber, subject, walk))
+        return false;
+    if (ct_balance_switch_is_late(batch->depth))
+        ct_batch_catch_up(batch);
+    ct_batch_switch(batch, fiber);
+    if (!batch->has_failed)
+        ct_balance_accept(thread, fiber, batch->frames, walk);
+    return true;
+}
+
+void ct_walking_locate(struct ct_batch *batch, const struct ct_subject *subject, struct ct_located *located)
+{
+    CT_ASSERT(batch->has_failed || !batch->has_switched);
+    located->has_switched =
+        !batch->has_failed && ct_fibers_exist && switch_if_elsewhere(batch, subject, &located->walk);
+    if (!batch->has_failed && !located->has_switched) {
+        bool is_outermost = !batch->depth && !subject->return_address && !subject->link;
+        batch->has_failed = !(is_outermost ? walk_outermost(batch->append, subject, &located->walk)
+                                           : walk_current(batch->append, subject, &located->walk));
+    }
+    if (batch->has_failed)
+        located->walk = (struct ct_walk){.end = CT_WALK_UNLEARNED, .depth = batch->depth};
+}
+
+/* All that is left of depth_within_group() in balance.c, when no flag is raised and no machine frame has gone. */
+CT_INLINE uint32_t depth_within_group(const struct ct_frames *frames, const struct ct_walk *walk)
+{
+    return walk->end == CT_WALK_MET && CT_UNLIKELY(ct_frame_is_unwinding(&frames->at[walk->depth]))
+               ? ct_landing_known_depth(frames, walk->depth, walk->met_pc, CT_ARRIVAL_UNWINDING)
+               : walk->depth;
+}
+
+bool ct_walking_finds_all_open(const struct ct_frames *frames, uint32_t depth, const struct ct_walk *walk)
+{
+    return walk->depth == depth && depth_within_group(frames, walk) == depth;
+}
+
+/* The slow path notes where a handler's frames begin, and knows how a thread's last frames end. */
+CT_INLINE bool is_plain(const struct ct_append *append, const struct ct_walk *walk)
+{
+    return !walk->handler_stack.high &&
+           !(ct_frame_is_unwinding(&append->frames->at[append->depth]) && append->thread->balance.doomed_depth);
+}
+
+/* Otherwise a walk up to its root would be wasted, and might have to ask the kernel about each page. */
+CT_INLINE bool may_be_on_current(const struct ct_append *append, uintptr_t sp)
+{
+    struct ct_fiber *fiber = append->thread->fiber;
+    return !ct_fibers_exist || ct_range_holds(fiber->stack.range, sp) ||
+           ct_fibers_guess(append->thread, fiber, sp) == fiber;
+}
+
+CT_INLINE bool commit(struct ct_batch *batch, const struct ct_walk *walk)
+{
+    return is_plain(batch->append, walk) && ct_batch_commit(batch) &&
+           batch->append->thread->lane == batch->append->lane;
+}
+
+/* The entry is on another stack, or in a landing pad that has left some inlined calls. */
+OUT_OF_LINE bool follow_to_entry(struct ct_append *append, const struct ct_site *site, const struct ct_subject *subject,
+                                 struct ct_walk *walk)
+{
+    struct ct_batch batch;
+    struct ct_located located;
+    ct_batch_open(&batch, append, ct_append_clock(*append));
+    ct_walking_locate(&batch, subject, &located);
+    if (batch.has_failed)
+        return false;
+    *walk = located.walk;
+    uint32_t depth = ct_balance_entering_depth(batch.frames, walk, site);
+    if (ct_balance_is_new_fiber(append->thread, batch.fiber, &located, batch.depth, depth)) {
+        ct_batch_end_frames(&batch, 0, CT_END_UNFINISHED);
+        ct_batch_renew(&batch);
+        return commit(&batch, walk);
+    }
+    if (depth != batch.depth || (depth = depth_within_group(batch.frames, walk)) == CT_LANDING_UNKNOWN)
+        return false;
+    if (depth < batch.depth) {
+        ct_batch_catch_up(&batch);
+        ct_batch_end_frames(&batch, depth, CT_END_EXCEPTION);
+    }
+    return commit(&batch, walk);
+}
+
+bool ct_walking_to_entry(struct ct_append *append, const struct ct_site *site, const struct ct_hook_call *call,
+                         struct ct_walk *walk)
+{
+    struct ct_subject subject = ct_hook_entry_subject(call);
+    if (may_be_on_current(append, call->position.sp) && walk_current(append, &subject, walk)) {
+        if (!is_plain(append, walk) || ct_balance_entering_depth(append->frames, walk, site) != append->depth)
+            return false;
+        if (depth_within_group(append->frames, walk) == append->depth)
+            return true;
+    } else if (!ct_fibers_exist) {
+        return false;
+    }
+    return follow_to_entry(append, site, &subject, walk);
+}
+
+OUT_OF_LINE bool follow_to_exit(struct ct_append *append, const struct ct_subject *subject, struct ct_walk *walk)
+{
+    struct ct_batch batch;
+    struct ct_located located;
+    ct_batch_open(&batch, append, ct_append_clock(*append));
+    ct_walking_locate(&batch, subject, &located);
+    *walk = located.walk;
+    return walk->depth == batch.depth && commit(&batch, walk);
+}
+
+bool ct_walking_to_exit(struct ct_append *append, const struct ct_hook_call *call, struct ct_walk *walk)
+{
+    struct ct_subject subject = ct_hook_exit_subject(call);
+    bool is_located = (may_be_on_current(append, call->position.sp) && walk_current(append, &subject, walk)) ||
+                      (ct_fibers_exist && follow_to_exit(append, &subject, walk));
+    return is_located && walk->depth == append->depth && is_plain(append, walk);
+}
