@@ -7,7 +7,7 @@ preload_sources = files(
   'code/patch.c', 'code/selectors.c', 'code/sites.c', 'code/spares.c', 'code/symbols.c',
   'record/append.c', 'record/capture.c', 'record/fibers.c', 'record/log.c', 'record/results.c', 'record/stream.c',
   'record/thread.c',
-  'record/batch.c', 'record/journal.c', 'engine/transfer.c', 'engine/walking.c',
+  'record/bundle.c', 'record/journal.c', 'engine/transfer.c', 'engine/walking.c',
   'engine/balance.c', 'engine/finish.c', 'engine/hooks.c', 'engine/slow.c', 'engine/start.c',
   'probes/api.c', 'probes/exceptions.c', 'probes/jumps.c', 'probes/libunwind.c', 'probes/loader.c',
   'probes/children.c', 'probes/namespaces.c', 'probes/privileges.c', 'probes/processes.c',

@@ -34,16 +34,16 @@ static __attribute__((noinline)) bool follow_quickly(ct_transfer_rule *rule, con
     struct ct_append append;
     if (!ct_append_open_own(&append))
         return false;
-    struct ct_batch batch;
-    ct_batch_open(&batch, &append, ct_append_clock(append));
-    struct ct_transfer transfer = {.thread = append.thread, .batch = &batch};
-    if (!batch.has_failed)
+    struct ct_bundle bundle;
+    ct_bundle_open(&bundle, &append, ct_append_clock(append));
+    struct ct_transfer transfer = {.thread = append.thread, .bundle = &bundle};
+    if (!bundle.has_failed)
         rule(&transfer, argument);
-    if (!ct_append_close(append, ct_batch_commit(&batch)))
+    if (!ct_append_close(append, ct_bundle_commit(&bundle)))
         return false;
     if (CT_UNLIKELY(append.thread->lane != append.lane)) /* to complete the journal */
         ct_slow_run(run_rule, &(struct slow_transfer){0});
-    finish(&transfer, batch.fiber);
+    finish(&transfer, bundle.fiber);
     return true;
 }
 
@@ -55,30 +55,30 @@ void ct_transfer_follow(ct_transfer_rule *rule, const void *argument)
 
 void ct_transfer_settle(struct ct_transfer *transfer, struct ct_position position)
 {
-    struct ct_batch *batch = transfer->batch;
-    if (!batch) {
+    struct ct_bundle *bundle = transfer->bundle;
+    if (!bundle) {
         ct_balance_settle(transfer->thread, position);
         return;
     }
     struct ct_located located;
-    ct_walking_locate(batch, &(struct ct_subject){.position = position, .site_key = CT_SITE_RETURN_ADDRESS}, &located);
-    batch->has_failed |= !ct_walking_finds_all_open(batch->frames, batch->depth, &located.walk);
-    /* A batch holds one switch, and the transfer may be another. If the rest fails, the slow path finds this done. */
-    if (located.has_switched && !batch->has_failed) {
-        struct ct_append *append = batch->append;
-        if (ct_batch_commit(batch) && append->thread->lane == append->lane)
-            ct_batch_open(batch, append, append->thread->last_ticks);
+    ct_walking_locate(bundle, &(struct ct_subject){.position = position, .site_key = CT_SITE_RETURN_ADDRESS}, &located);
+    bundle->has_failed |= !ct_walking_finds_all_open(bundle->frames, bundle->depth, &located.walk);
+    /* A bundle holds one switch, and the transfer may be another. If the rest fails, the slow path finds this done. */
+    if (located.has_switched && !bundle->has_failed) {
+        struct ct_append *append = bundle->append;
+        if (ct_bundle_commit(bundle) && append->thread->lane == append->lane)
+            ct_bundle_open(bundle, append, append->thread->last_ticks);
         else
-            batch->has_failed = true;
+            bundle->has_failed = true;
     }
-    ct_batch_catch_up(batch);
+    ct_bundle_catch_up(bundle);
 }
 
 void ct_transfer_locate(struct ct_transfer *transfer, const struct ct_subject *subject, struct ct_located *located)
 {
-    if (transfer->batch) {
-        ct_walking_locate(transfer->batch, subject, located);
-        ct_batch_catch_up(transfer->batch);
+    if (transfer->bundle) {
+        ct_walking_locate(transfer->bundle, subject, located);
+        ct_bundle_catch_up(transfer->bundle);
     } else {
         *located = ct_balance_locate(transfer->thread, subject, true);
         ct_log_catch_up(transfer->thread);
@@ -87,24 +87,24 @@ void ct_transfer_locate(struct ct_transfer *transfer, const struct ct_subject *s
 
 void ct_transfer_values(struct ct_transfer *transfer, enum ct_code operation, const uint8_t *bytes, uint32_t size_bytes)
 {
-    if (transfer->batch)
-        ct_batch_values(transfer->batch, operation, bytes, size_bytes);
+    if (transfer->bundle)
+        ct_bundle_values(transfer->bundle, operation, bytes, size_bytes);
     else
         ct_log_values(transfer->thread, operation, bytes, size_bytes);
 }
 
 void ct_transfer_jump_value(struct ct_transfer *transfer, uint32_t value)
 {
-    if (transfer->batch)
-        ct_batch_jump_value(transfer->batch, value);
+    if (transfer->bundle)
+        ct_bundle_jump_value(transfer->bundle, value);
     else
         ct_log_jump_value(transfer->thread, value);
 }
 
 void ct_transfer_end_frames(struct ct_transfer *transfer, uint32_t depth, enum ct_code how)
 {
-    if (transfer->batch)
-        ct_batch_end_frames(transfer->batch, depth, how);
+    if (transfer->bundle)
+        ct_bundle_end_frames(transfer->bundle, depth, how);
     else if (how == CT_END_EXCEPTION)
         ct_balance_end_unwound(transfer->thread, depth);
     else
@@ -114,9 +114,9 @@ void ct_transfer_end_frames(struct ct_transfer *transfer, uint32_t depth, enum c
 void ct_transfer_start_fiber(struct ct_transfer *transfer, const struct ct_located *located)
 {
     struct ct_thread *thread = transfer->thread;
-    if (transfer->batch) { /* which only comes to stacks that have been used */
-        ct_batch_end_frames(transfer->batch, 0, CT_END_UNFINISHED);
-        ct_batch_renew(transfer->batch);
+    if (transfer->bundle) { /* which only comes to stacks that have been used */
+        ct_bundle_end_frames(transfer->bundle, 0, CT_END_UNFINISHED);
+        ct_bundle_renew(transfer->bundle);
     } else if (thread->fiber->visit > 1 || !located->has_switched || thread->log.depth) {
         ct_log_end_frames(thread, 0, CT_END_UNFINISHED);
         ct_fibers_renew(thread);
@@ -125,34 +125,34 @@ void ct_transfer_start_fiber(struct ct_transfer *transfer, const struct ct_locat
 
 uint32_t ct_transfer_landing_depth(struct ct_transfer *transfer, uint32_t depth, uintptr_t pc)
 {
-    if (!transfer->batch)
+    if (!transfer->bundle)
         return ct_callees_landing_depth(transfer->thread->frames, depth, pc, CT_ARRIVAL_UNWINDING);
-    uint32_t known = ct_landing_known_depth(transfer->batch->frames, depth, pc, CT_ARRIVAL_UNWINDING);
-    transfer->batch->has_failed |= known == CT_LANDING_UNKNOWN;
-    return transfer->batch->has_failed ? depth : known;
+    uint32_t known = ct_landing_known_depth(transfer->bundle->frames, depth, pc, CT_ARRIVAL_UNWINDING);
+    transfer->bundle->has_failed |= known == CT_LANDING_UNKNOWN;
+    return transfer->bundle->has_failed ? depth : known;
 }
 
-/* The marks come before a batch's commit. These frames are alive whatever a handler does, and if the commit fails, the
+/* The marks come before a bundle's commit. These frames are alive whatever a handler does, and if the commit fails, the
  * slow path sets the same marks again. */
 void ct_transfer_begin_unwinding(struct ct_transfer *transfer, uintptr_t exception)
 {
-    if (!transfer->batch || !transfer->batch->has_failed)
+    if (!transfer->bundle || !transfer->bundle->has_failed)
         ct_frames_begin_unwinding(ct_transfer_frames(transfer), ct_transfer_depth(transfer), exception);
 }
 
-/* The marks outlast a batch's commit, since they are what tells a handler that inlined frames may have been left. */
+/* The marks outlast a bundle's commit, since they are what tells a handler that inlined frames may have been left. */
 void ct_transfer_end_unwinding(struct ct_transfer *transfer, uintptr_t exception)
 {
     transfer->caught_depth = ct_transfer_depth(transfer);
     transfer->caught_exception = exception;
-    if (!transfer->batch && transfer->caught_depth)
+    if (!transfer->bundle && transfer->caught_depth)
         ct_frames_end_unwinding(transfer->thread->frames, transfer->caught_depth, exception);
 }
 
 static void count_throws(struct ct_transfer *transfer, enum ct_code operation, int change)
 {
     ct_transfer_operation(transfer, operation);
-    if (transfer->batch)
+    if (transfer->bundle)
         transfer->throws += change;
     else
         transfer->thread->fiber->throws += change;

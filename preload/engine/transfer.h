@@ -1,19 +1,19 @@
 /* Following a transfer of control that a wrapper observes: a jump, a throw, a landing, a catch or a switch.
  *
  * What each one does to the stack is written once, as a rule that is made of the steps below. The rule first runs on
- * the program's stack, with signals open, and its events go into a batch. If a step needs more than that, or a handler
- * gets in between, the batch is dropped and the rule runs again on the slow path. So a rule is Context: hook, and
+ * the program's stack, with signals open, and its events go into a bundle. If a step needs more than that, or a handler
+ * gets in between, the bundle is dropped and the rule runs again on the slow path. So a rule is Context: hook, and
  * changes nothing except by these steps, until ct_transfer_insist_on_slow_path() has returned true. */
 #pragma once
 
 #include "preload/engine/balance.h"
-#include "preload/record/batch.h"
+#include "preload/record/bundle.h"
 
 struct ct_transfer {
     struct ct_thread *thread;
-    struct ct_batch *batch; /* NULL on the slow path */
+    struct ct_bundle *bundle; /* NULL on the slow path */
 
-    /* What a batch leaves for after its commit. */
+    /* What a bundle leaves for after its commit. */
     int throws;
     uint32_t caught_depth;
     uintptr_t caught_exception;
@@ -27,25 +27,25 @@ void ct_transfer_follow(ct_transfer_rule *rule, const void *argument);
 /* Returns true on the slow path. Otherwise the rule will run again there. */
 static inline bool ct_transfer_insist_on_slow_path(struct ct_transfer *transfer)
 {
-    if (transfer->batch)
-        transfer->batch->has_failed = true;
-    return !transfer->batch;
+    if (transfer->bundle)
+        transfer->bundle->has_failed = true;
+    return !transfer->bundle;
 }
 
 /* The current stack, as the steps so far leave it. */
 static inline struct ct_fiber *ct_transfer_fiber(const struct ct_transfer *transfer)
 {
-    return transfer->batch ? transfer->batch->fiber : transfer->thread->fiber;
+    return transfer->bundle ? transfer->bundle->fiber : transfer->thread->fiber;
 }
 
 static inline struct ct_frames *ct_transfer_frames(const struct ct_transfer *transfer)
 {
-    return transfer->batch ? transfer->batch->frames : transfer->thread->frames;
+    return transfer->bundle ? transfer->bundle->frames : transfer->thread->frames;
 }
 
 static inline uint32_t ct_transfer_depth(const struct ct_transfer *transfer)
 {
-    return transfer->batch ? transfer->batch->depth : transfer->thread->log.depth;
+    return transfer->bundle ? transfer->bundle->depth : transfer->thread->log.depth;
 }
 
 /* As in balance.h. The subject of the second is resuming, and the time up to now is the program's after either. */
@@ -55,8 +55,8 @@ void ct_transfer_locate(struct ct_transfer *transfer, const struct ct_subject *s
 /* As in log.h. */
 static inline void ct_transfer_operation(struct ct_transfer *transfer, enum ct_code operation)
 {
-    if (transfer->batch)
-        ct_batch_add(transfer->batch, operation);
+    if (transfer->bundle)
+        ct_bundle_add(transfer->bundle, operation);
     else
         ct_log_operation(transfer->thread, operation);
 }

@@ -39,32 +39,32 @@ static bool walk_outermost(const struct ct_append *append, const struct ct_subje
     return true;
 }
 
-static bool switch_if_elsewhere(struct ct_batch *batch, const struct ct_subject *subject, struct ct_walk *walk)
+static bool switch_if_elsewhere(struct ct_bundle *bundle, const struct ct_subject *subject, struct ct_walk *walk)
 {
-    struct ct_thread *thread = batch->append->thread;
-    struct ct_fiber *fiber = ct_fibers_guess(thread, batch->fiber, subject->position.sp);
-    if (fiber == batch->fiber || !ct_fibers_claim(thread, fiber, subject, walk))
+    struct ct_thread *thread = bundle->append->thread;
+    struct ct_fiber *fiber = ct_fibers_guess(thread, bundle->fiber, subject->position.sp);
+    if (fiber == bundle->fiber || !ct_fibers_claim(thread, fiber, subject, walk))
         return false;
-    if (ct_balance_switch_is_late(batch->depth))
-        ct_batch_catch_up(batch);
-    ct_batch_switch(batch, fiber);
-    if (!batch->has_failed)
-        ct_balance_accept(thread, fiber, batch->frames, walk);
+    if (ct_balance_switch_is_late(bundle->depth))
+        ct_bundle_catch_up(bundle);
+    ct_bundle_switch(bundle, fiber);
+    if (!bundle->has_failed)
+        ct_balance_accept(thread, fiber, bundle->frames, walk);
     return true;
 }
 
-void ct_walking_locate(struct ct_batch *batch, const struct ct_subject *subject, struct ct_located *located)
+void ct_walking_locate(struct ct_bundle *bundle, const struct ct_subject *subject, struct ct_located *located)
 {
-    CT_ASSERT(batch->has_failed || !batch->has_switched);
+    CT_ASSERT(bundle->has_failed || !bundle->has_switched);
     located->has_switched =
-        !batch->has_failed && ct_fibers_exist && switch_if_elsewhere(batch, subject, &located->walk);
-    if (!batch->has_failed && !located->has_switched) {
-        bool is_outermost = !batch->depth && !subject->return_address && !subject->link;
-        batch->has_failed = !(is_outermost ? walk_outermost(batch->append, subject, &located->walk)
-                                           : walk_current(batch->append, subject, &located->walk));
+        !bundle->has_failed && ct_fibers_exist && switch_if_elsewhere(bundle, subject, &located->walk);
+    if (!bundle->has_failed && !located->has_switched) {
+        bool is_outermost = !bundle->depth && !subject->return_address && !subject->link;
+        bundle->has_failed = !(is_outermost ? walk_outermost(bundle->append, subject, &located->walk)
+                                            : walk_current(bundle->append, subject, &located->walk));
     }
-    if (batch->has_failed)
-        located->walk = (struct ct_walk){.end = CT_WALK_UNLEARNED, .depth = batch->depth};
+    if (bundle->has_failed)
+        located->walk = (struct ct_walk){.end = CT_WALK_UNLEARNED, .depth = bundle->depth};
 }
 
 /* All that is left of depth_within_group() in balance.c, when no flag is raised and no machine frame has gone. */
@@ -95,36 +95,36 @@ CT_INLINE bool may_be_on_current(const struct ct_append *append, uintptr_t sp)
            ct_fibers_guess(append->thread, fiber, sp) == fiber;
 }
 
-CT_INLINE bool commit(struct ct_batch *batch, const struct ct_walk *walk)
+CT_INLINE bool commit(struct ct_bundle *bundle, const struct ct_walk *walk)
 {
-    return is_plain(batch->append, walk) && ct_batch_commit(batch) &&
-           batch->append->thread->lane == batch->append->lane;
+    return is_plain(bundle->append, walk) && ct_bundle_commit(bundle) &&
+           bundle->append->thread->lane == bundle->append->lane;
 }
 
 /* The entry is on another stack, or in a landing pad that has left some inlined calls. */
 OUT_OF_LINE bool follow_to_entry(struct ct_append *append, const struct ct_site *site, const struct ct_subject *subject,
                                  struct ct_walk *walk)
 {
-    struct ct_batch batch;
+    struct ct_bundle bundle;
     struct ct_located located;
-    ct_batch_open(&batch, append, ct_append_clock(*append));
-    ct_walking_locate(&batch, subject, &located);
-    if (batch.has_failed)
+    ct_bundle_open(&bundle, append, ct_append_clock(*append));
+    ct_walking_locate(&bundle, subject, &located);
+    if (bundle.has_failed)
         return false;
     *walk = located.walk;
-    uint32_t depth = ct_balance_entering_depth(batch.frames, walk, site);
-    if (ct_balance_is_new_fiber(append->thread, batch.fiber, &located, batch.depth, depth)) {
-        ct_batch_end_frames(&batch, 0, CT_END_UNFINISHED);
-        ct_batch_renew(&batch);
-        return commit(&batch, walk);
+    uint32_t depth = ct_balance_entering_depth(bundle.frames, walk, site);
+    if (ct_balance_is_new_fiber(append->thread, bundle.fiber, &located, bundle.depth, depth)) {
+        ct_bundle_end_frames(&bundle, 0, CT_END_UNFINISHED);
+        ct_bundle_renew(&bundle);
+        return commit(&bundle, walk);
     }
-    if (depth != batch.depth || (depth = depth_within_group(batch.frames, walk)) == CT_LANDING_UNKNOWN)
+    if (depth != bundle.depth || (depth = depth_within_group(bundle.frames, walk)) == CT_LANDING_UNKNOWN)
         return false;
-    if (depth < batch.depth) {
-        ct_batch_catch_up(&batch);
-        ct_batch_end_frames(&batch, depth, CT_END_EXCEPTION);
+    if (depth < bundle.depth) {
+        ct_bundle_catch_up(&bundle);
+        ct_bundle_end_frames(&bundle, depth, CT_END_EXCEPTION);
     }
-    return commit(&batch, walk);
+    return commit(&bundle, walk);
 }
 
 bool ct_walking_to_entry(struct ct_append *append, const struct ct_site *site, const struct ct_hook_call *call,
@@ -144,12 +144,12 @@ bool ct_walking_to_entry(struct ct_append *append, const struct ct_site *site, c
 
 OUT_OF_LINE bool follow_to_exit(struct ct_append *append, const struct ct_subject *subject, struct ct_walk *walk)
 {
-    struct ct_batch batch;
+    struct ct_bundle bundle;
     struct ct_located located;
-    ct_batch_open(&batch, append, ct_append_clock(*append));
-    ct_walking_locate(&batch, subject, &located);
+    ct_bundle_open(&bundle, append, ct_append_clock(*append));
+    ct_walking_locate(&bundle, subject, &located);
     *walk = located.walk;
-    return walk->depth == batch.depth && commit(&batch, walk);
+    return walk->depth == bundle.depth && commit(&bundle, walk);
 }
 
 bool ct_walking_to_exit(struct ct_append *append, const struct ct_hook_call *call, struct ct_walk *walk)

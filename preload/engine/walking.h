@@ -3,10 +3,10 @@
 #pragma once
 
 #include "preload/engine/balance.h"
-#include "preload/record/batch.h"
+#include "preload/record/bundle.h"
 
-/* ct_balance_locate() for a batch, which fails if the stack is not known. */
-void ct_walking_locate(struct ct_batch *batch, const struct ct_subject *subject, struct ct_located *located);
+/* ct_balance_locate() for a bundle, which fails if the stack is not known. */
+void ct_walking_locate(struct ct_bundle *bundle, const struct ct_subject *subject, struct ct_located *located);
 
 /* Whether a walk shows that none of these frames has been left. */
 bool ct_walking_finds_all_open(const struct ct_frames *frames, uint32_t depth, const struct ct_walk *walk);
