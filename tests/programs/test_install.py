@@ -1,7 +1,9 @@
 """What docs/install.md promises of an installed copy."""
 
+import os
 import re
 import shutil
+import signal
 
 import pytest
 
@@ -32,6 +34,27 @@ def test_a_moved_copy_needs_no_search_path(user):
 
     assert re.search(r"64 +mix", printed)
     assert [row["call"] for row in user.trace().view("calls", "--function", "serve")] == ['serve(request="7")']
+
+
+def test_the_launcher_finds_the_witness_that_keeps_a_groups_signal_from_coming_twice(user):
+    app = user.c("""
+        static volatile int counts[2];
+        static void count(int number) { counts[number - SIGRTMIN]++; }
+        int main(void)
+        {
+            signal(SIGRTMIN, count), signal(SIGRTMIN + 1, count);
+            puts("waiting"), fflush(stdout);
+            while (!counts[1]) usleep(1000);
+            printf("%d", counts[0]);
+        }
+    """)
+
+    with process.start([user.product.control, "run", "--quiet", "--", app], user.folder) as launcher:
+        process.wait_until_waiting(launcher)
+        os.killpg(launcher.pid, signal.SIGRTMIN)
+        os.kill(launcher.pid, signal.SIGRTMIN + 1)
+
+        assert launcher.communicate(timeout=process.TIME_LIMIT_S)[0] == "1"
 
 
 def test_the_header_needs_no_library(user):

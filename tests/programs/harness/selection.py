@@ -4,8 +4,8 @@ import zlib
 from collections import defaultdict
 
 # Commands that only `scripts/test --all` installs.
-EXTRA_TOOLS = ["callgrind_annotate", "chromium", "cmake", "go", "ld.mold", "mold", "mpicc.openmpi", "ocamlopt", "perl",
-               "protoc"]
+EXTRA_TOOLS = ["callgrind_annotate", "chromium", "cmake", "gfortran", "go", "ld.lld", "ld.mold", "mkfs.btrfs", "mold",
+               "mpicc.openmpi", "ocamlopt", "perl", "protoc"]
 
 
 def parameters(item):
