@@ -8,7 +8,8 @@ import pytest
 from harness import process
 from harness.privileges import skip_unless_allowed
 
-OVERLAY = "mkdir -p lower upper scratch root; mount -t overlay none -o lowerdir=lower,upperdir=upper,workdir=scratch root"
+OVERLAY = ("mkdir -p lower upper scratch root; "
+           "mount -t overlay none -o lowerdir=lower,upperdir=upper,workdir=scratch root")
 
 
 def in_container(work, script, setup=OVERLAY):
@@ -67,7 +68,8 @@ def test_a_file_system_without_flock(work, ticks, product):
         #include <sys/prctl.h>
         int main(int count, char **arguments)
         {
-            struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_flock, 0, 1),
+            struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_flock, 0, 1),
                 BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | ENOSYS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
             prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
             prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps});

@@ -245,7 +245,8 @@ def test_run_passes_each_signal_on_once_with_its_value(work, product):
         assert launcher.communicate(timeout=process.TIME_LIMIT_S)[0] == "count=5 value=42"
 
 
-@pytest.mark.parametrize("flags, options, cause", [(["-static"], [], "statically"), ([], ["-o", "no/out.zst"], "no/out.zst")])
+@pytest.mark.parametrize("flags, options, cause",
+                         [(["-static"], [], "statically"), ([], ["-o", "no/out.zst"], "no/out.zst")])
 def test_run_names_the_cause_of_an_empty_recording(work, calltime, flags, options, cause):
     done = calltime("run", *options, "--", work.c("int main(void) {}", *flags))
 

@@ -9,7 +9,8 @@ SERVE = """
     NOINLINE void leaf(void) { __asm__ volatile(""); }
     NOINLINE void *serve(void *unused) { REPEAT(200000) leaf(); return unused; }
 """
-DROPS = pytest.mark.parametrize("drop", ["setuid(65534)", 'mkdir("jail", 0755) || chroot("jail")'], ids=["setuid", "chroot"])
+DROPS = pytest.mark.parametrize("drop", ["setuid(65534)", 'mkdir("jail", 0755) || chroot("jail")'],
+                                ids=["setuid", "chroot"])
 
 
 def launch(work, *command):
@@ -91,7 +92,8 @@ def test_children_with_the_environment_and_failed_searches_are_not_named(work):
 
 
 def test_an_earlier_constructor_may_clear_the_environment(work):
-    work.c("__attribute__((constructor)) static void clear(void) { clearenv(); }", name="libclear.so", instrumented=False)
+    work.c("__attribute__((constructor)) static void clear(void) { clearenv(); }", name="libclear.so",
+           instrumented=False)
     app = work.c("int main(void) { return environ != NULL; }", "-Wl,--no-as-needed", "./libclear.so")
 
     assert work.profile(app, OUTPUT="chosen.zst").calls == {"main": 1}

@@ -237,7 +237,7 @@ def test_dlclose_on_threads_without_calls_takes_no_memory_for_good(work):
     work.c("void plug(void) {}", name="plug.so")
     run = work.record(work.c("""
         UNTRACED static void *reload(void *unused) { dlclose(dlopen("./plug.so", RTLD_NOW)); return unused; }
-        UNTRACED static long pages(void) { long count; return fscanf(fopen("/proc/self/statm", "r"), "%ld", &count), count; }
+        UNTRACED static long pages(void) { long all; return fscanf(fopen("/proc/self/statm", "r"), "%ld", &all), all; }
         int main(void)
         {
             run_thread(reload, NULL);

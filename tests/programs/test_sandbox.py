@@ -8,8 +8,8 @@ from harness import process
 
 OURS = """brk clock_gettime close fallocate fcntl flock fstat fstatfs ftruncate futex getdents64 geteuid getpid getppid
     getrandom gettid ioctl lseek madvise mkdirat mmap mprotect mremap munmap nanosleep newfstatat openat prctl pread64
-    prlimit64 process_vm_readv pwrite64 pwritev read readlinkat rt_sigprocmask sched_yield sigaltstack socket tgkill uname
-    unlinkat write""".split()
+    prlimit64 process_vm_readv pwrite64 pwritev read readlinkat rt_sigprocmask sched_yield sigaltstack socket tgkill
+    uname unlinkat write""".split()
 
 INSTALL = {
     "prctl": "prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)",
@@ -23,7 +23,8 @@ SANDBOX = """
     #define IF(name, action) BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_##name, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_##action),
     UNTRACED static void sandbox(void)
     {{
-        struct sock_filter steps[] = {{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), {rules} BPF_STMT(BPF_RET, SECCOMP_RET_{others})}};
+        struct sock_filter steps[] = {{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), {rules}
+                                      BPF_STMT(BPF_RET, SECCOMP_RET_{others})}};
         struct sock_fprog filter = {{sizeof steps / sizeof *steps, steps}};
         if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || {install})
             _exit(2);
@@ -75,6 +76,13 @@ def test_a_filter_that_spares_our_calls_loses_nothing(work):
     run.trace.assert_sound()
     assert (run.status, run.stderr, run.trace.calls["leaf"]) == (7, "", 100000)
     assert run.trace.view("calls", "--function", "leaf", "--top", "1")[0]["call"] == 'leaf(text="a") -> 97'
+
+
+def test_a_string_that_may_not_be_read_shows_as_its_address(work):
+    run = work.record(work.c(forbidding(["process_vm_readv"]) + WORK), VALUES="leaf")
+
+    assert run.status == 7
+    assert run.trace.view("calls", "--function", "leaf", "--top", "1")[0]["call"].startswith("leaf(text=0x")
 
 
 def test_the_launcher_keeps_all_that_a_sandboxed_thread_cannot_write(work, product):

@@ -50,8 +50,8 @@ CALLS = {"main": 1, "thrower": 1, "deep": 40, "jumper": 1, "fiber": 1, "worker":
 
 
 def record(work, env=None, **settings):
-    return work.record("./app", env={"LD_PRELOAD": str(work.product.folder / "tests/libcalltime-steps.so")} | (env or {}),
-                       **settings)
+    preload = {"LD_PRELOAD": str(work.product.folder / "tests/libcalltime-steps.so")}
+    return work.record("./app", env=preload | (env or {}), **settings)
 
 
 @pytest.mark.parametrize("later_ones_too", [False, pytest.param(True, marks=pytest.mark.slow)])
