@@ -98,7 +98,7 @@ void ct_sandbox_take_back(size_t length)
 char *ct_sandbox_variable(void)
 {
     static char variable[sizeof PREFIX + (size_t)16 * MOST_PASSED_WORDS];
-    char *end = (char *)memcpy(variable, PREFIX, strlen(PREFIX)) + strlen(PREFIX);
+    char *end = (char *)memcpy(variable, PREFIX, sizeof PREFIX - 1) + sizeof PREFIX - 1;
     bool fits = word_count <= MOST_PASSED_WORDS;
     for (size_t i = 0; i < 16 * (fits ? word_count : 1); i++)
         *end++ = "0123456789abcdef"[fits ? words[i / 16].word >> (60 - i % 16 * 4) & 0xF : 0];
