@@ -185,6 +185,12 @@ static const struct indexed_unit *unit_at(struct ct_index *index, Dwarf_Off offs
     return unit ?: &EMPTY;
 }
 
+Dwarf_Off ct_index_unit_offset(const struct ct_index *index, uint64_t address)
+{
+    const struct owned_range *unit = range_at(&index->code, address);
+    return unit ? unit->owner : 0;
+}
+
 Dwarf_Die ct_index_subprogram(struct ct_index *index, uint64_t address, bool must_start)
 {
     const struct owned_range *unit = range_at(&index->code, address);

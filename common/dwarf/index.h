@@ -11,6 +11,9 @@ struct ct_index *ct_index_open(const struct ct_elf *elf);
 void ct_index_close(struct ct_index *index); /* accepts NULL */
 Dwarf_Debug ct_index_debug(const struct ct_index *index);
 
+/* The offset of the unit that has code at a link-time address, or 0. It reads no DIE. */
+Dwarf_Off ct_index_unit_offset(const struct ct_index *index, uint64_t address);
+
 /* The subprogram that has code at a link-time address, or NULL. With must_start, one of its ranges must start there. */
 Dwarf_Die ct_index_subprogram(struct ct_index *index, uint64_t address, bool must_start);
 

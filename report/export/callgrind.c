@@ -97,7 +97,7 @@ static void note_uncalled_edges(struct ct_findings *findings, const GArray *edge
     if (count)
         CT_SAY(findings->notes,
                "the format needs a call wherever there is time, so the counts include %s "
-               "for frames that have none, such as inherited ones",
+               "for frames that have none, such as inherited or sampled ones",
                ct_words_quantity(count, "call", "calls").chars);
 }
 

@@ -295,7 +295,7 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
 {
     struct ct_timeline timeline;
     ct_timeline_init(&timeline, limits, ct_analysis_by_cpu(analysis));
-    bool made = ct_takes_binary(destination, error) && ct_analysis_run(analysis, &timeline.sink, error);
+    bool made = ct_takes_binary(destination, error) && ct_analysis_run_calls(analysis, &timeline.sink, error);
     if (made) {
         ct_timeline_finish(&timeline, &analysis->findings);
         write_trace(destination->file, analysis, timeline.slices);

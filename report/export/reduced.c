@@ -127,6 +127,26 @@ static void put_tally(struct reduced_writer *writer, const struct ct_part *part)
                 sizeof(struct ct_stored_bucket));
 }
 
+static void put_sampled(struct reduced_writer *writer)
+{
+    for (guint i = 0; i < writer->parts.list->len; i++) {
+        const struct ct_part *part = writer->parts.list->pdata[i];
+        struct ct_stored_sampled_tally stored = {part->function, part->tally.sampled_ns, part->tally.sampled_total_ns,
+                                                 part->tally.lent_ns, part->tally.profiler_ns};
+        if (!stored.sampled_ns && !stored.sampled_total_ns && !stored.lent_ns && !stored.profiler_ns)
+            continue;
+        begin_item(writer, CT_RECORD_SAMPLED_TALLIES, part->stream->number);
+        put(writer, &stored, sizeof stored);
+    }
+    for (uint32_t index = 1; index < writer->paths.count; index++) {
+        struct ct_stored_sampled_path stored = {index, writer->paths.nodes[index].sampled_ns};
+        if (!stored.sampled_ns)
+            continue;
+        begin_item(writer, CT_RECORD_SAMPLED_PATHS, 0);
+        put(writer, &stored, sizeof stored);
+    }
+}
+
 static void put_calls(struct reduced_writer *writer)
 {
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL); /* by row */
@@ -136,6 +156,7 @@ static void put_calls(struct reduced_writer *writer)
         put_tally(writer, part);
         g_hash_table_insert(functions, GUINT_TO_POINTER(part->row), GUINT_TO_POINTER(part->function));
     }
+    put_sampled(writer);
     for (uint32_t index = 1; index < writer->paths.count; index++) {
         const struct ct_path *node = &writer->paths.nodes[index];
         void *function = GUINT_TO_POINTER(CT_MAX_FUNCTIONS);

@@ -27,7 +27,7 @@ bool ct_paths_shorten(struct ct_paths *paths, struct ct_findings *findings, GErr
         struct placement caller = placements[node->parent];
         uint32_t depth = caller.anchor_depth + (caller.node != caller.anchor);
         bool stays = depth < EXACT_DEPTH || (!is_recursive[index] && depth + 1 < MAX_DEPTH);
-        struct ct_summed_path path = {NULL, node->row, node->calls, node->self_ns, node->cpu_self_ns};
+        struct ct_summed_path path = ct_path_summed(node);
         uint32_t added = ct_paths_add(paths, stays ? caller.node : caller.anchor, &path);
         placements[index] = stays ? (struct placement){added, added, depth + 1}
                                   : (struct placement){added, caller.anchor, caller.anchor_depth};

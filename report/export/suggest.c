@@ -6,10 +6,14 @@ enum {
     /* A function gets a rule if its hooks add at least this share to its own time, and cost at least LEAST_COST_NS. */
     LEAST_ADDED_PERCENT = 20,
     LEAST_COST_NS = 100000,
+    /* A function whose calls take this long is worth timing, though all its time be its callees'. */
+    SLOW_CALL_NS = 10000,
+    /* There are no rules unless they would save this share of the CPU time. */
+    LEAST_SAVED_PERCENT = 2,
     /* No more rules are added once they cover this share of all timed calls. */
     ENOUGH_PERCENT = 95,
     /* What a counted call still costs, as a share of a timed one. */
-    COUNTED_COST_PERCENT = 20,
+    COUNTED_COST_PERCENT = 5,
 };
 
 /* A glob matches every overload of a name, so all overloads make one candidate. */
@@ -17,6 +21,7 @@ struct candidate {
     const char *name;
     uint64_t calls;
     uint64_t work_ns; /* CPU self time, less overhead */
+    bool is_slow;
 };
 
 static int compare_candidates(const void *left, const void *right)
@@ -32,7 +37,7 @@ static GHashTable *list_candidates(const struct ct_analysis *analysis)
     for (uint32_t id = CT_UNKNOWN_ROW; id < analysis->totals.row_count; id++) {
         const struct ct_tally *tally = &analysis->totals.tallies[id];
         struct ct_function_row *row = ct_query_row(analysis->query, id);
-        if (!ct_tally_timed_calls(tally) || !ct_row_symbol(row))
+        if (!ct_tally_timed_calls(tally) || !ct_row_symbol(row) || row->throttled)
             continue;
         struct candidate *candidate = g_hash_table_lookup(by_name, ct_row_name(row));
         if (!candidate)
@@ -40,6 +45,8 @@ static GHashTable *list_candidates(const struct ct_analysis *analysis)
         candidate->name = ct_row_name(row);
         candidate->calls += ct_tally_timed_calls(tally);
         candidate->work_ns += ct_tally_cpu_self_ns(tally) - ct_tally_overhead_self_ns(tally);
+        candidate->is_slow |=
+            (tally->total_ns - ct_tally_overhead_total_ns(tally)) / ct_tally_calls(tally) >= SLOW_CALL_NS;
     }
     return by_name;
 }
@@ -74,23 +81,26 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
          link = link->next) {
         const struct candidate *candidate = link->data;
         double cost_ns = call_ns * (double)candidate->calls;
-        if (cost_ns < LEAST_COST_NS || cost_ns * 100 < (double)candidate->work_ns * LEAST_ADDED_PERCENT)
+        if (candidate->is_slow || cost_ns < LEAST_COST_NS ||
+            cost_ns * 100 < (double)candidate->work_ns * LEAST_ADDED_PERCENT)
             continue;
         append_glob(g_string_append(rules, "count="), candidate->name);
         g_string_append_c(rules, '\n');
         calls += candidate->calls;
     }
     double saving_ns = call_ns * (double)calls * (100 - COUNTED_COST_PERCENT) / 100;
-    if (calls)
-        fprintf(destination->file,
-                "# Expected saving: about %s of %s of overhead (%.0f%%), by counting %s without timing them.\n"
-                "# Their time goes to their callers. off= in place of count= saves a little more.\n"
-                "# Save this in a file, after any rules that were in force, and set CALLTIME_FILTER=@FILE.\n",
-                ct_words_duration((uint64_t)saving_ns).chars, ct_words_duration((uint64_t)hooks_ns).chars,
-                100 * saving_ns / hooks_ns, ct_words_quantity(calls, "call", "calls").chars);
-    else
-        fprintf(destination->file, "# No function is worth a rule: the overhead is about %s in %s.\n",
-                ct_words_duration((uint64_t)hooks_ns).chars, ct_words_duration(totals->sum.self_ns).chars);
+    uint64_t cpu_ns = ct_tally_cpu_self_ns(&totals->sum) + totals->summary.profiler_ns;
+    if (!calls || saving_ns * 100 < (double)cpu_ns * LEAST_SAVED_PERCENT) {
+        CT_SAY(analysis->findings.notes, "no function is worth a rule: timing costs about %s in %s of CPU time",
+               ct_words_duration((uint64_t)hooks_ns).chars, ct_words_duration(cpu_ns).chars);
+        return true;
+    }
+    fprintf(destination->file,
+            "# Expected saving: about %s of %s of overhead (%.0f%%), by counting %s without timing them.\n"
+            "# Their time then comes from samples, or without those goes to their callers.\n"
+            "# Save this in a file, after any rules that were in force, and set CALLTIME_FILTER=@FILE.\n",
+            ct_words_duration((uint64_t)saving_ns).chars, ct_words_duration((uint64_t)hooks_ns).chars,
+            100 * saving_ns / hooks_ns, ct_words_quantity(calls, "call", "calls").chars);
     ct_write(destination->file, rules);
     return true;
 }

@@ -118,10 +118,10 @@ static bool add_checkpoint(struct ct_stream *stream, struct ct_extent extent, co
 /* If the inputs hold several reductions of one image, the one that saw the most events, or the latest, is kept. */
 static bool add_summary(struct ct_traced_image *image, const void *body, size_t size_bytes)
 {
-    struct ct_summary summary;
-    if (size_bytes < sizeof summary)
+    struct ct_summary summary = {0};
+    if (size_bytes < offsetof(struct ct_summary, samples))
         return false;
-    memcpy(&summary, body, sizeof summary);
+    memcpy(&summary, body, MIN(size_bytes, sizeof summary));
     const struct ct_summary *known = image->reduction ? &image->reduction->summary : NULL;
     if (known && (CT_COMPARE(known->events, summary.events) ?: CT_COMPARE(known->end_ns, summary.end_ns)) >= 0) {
         image->reduction->is_being_read = false;
@@ -140,7 +140,8 @@ static void add_reduced(struct ct_trace *trace, struct ct_traced_image *image, c
     struct ct_reduction *reduction = image->reduction;
     if (!reduction || !reduction->is_being_read || reduction->input != image->input)
         return;
-    struct ct_stream *stream = record->kind == CT_RECORD_PATHS ? NULL : stream_for(trace, image, record->stream);
+    bool is_paths = record->kind == CT_RECORD_PATHS || record->kind == CT_RECORD_SAMPLED_PATHS;
+    struct ct_stream *stream = is_paths ? NULL : stream_for(trace, image, record->stream);
     struct ct_reduced_record kept = {record->kind, extent, stream, record->first_event};
     g_array_append_val(reduction->records, kept);
     /* Damage is not counted here, because the replay reads the record again and counts it. */
@@ -154,7 +155,7 @@ static void add_reduced(struct ct_trace *trace, struct ct_traced_image *image, c
 static bool add_record(struct ct_trace *trace, struct ct_traced_recording *recording, const struct ct_reader *reader)
 {
     const struct ct_record *record = &reader->record;
-    if (record->kind < CT_RECORD_IMAGE || record->kind > CT_RECORD_PATHS)
+    if (record->kind < CT_RECORD_IMAGE || record->kind > CT_RECORD_SAMPLED_PATHS)
         return true;
     struct ct_traced_image *image = image_for(trace, recording, record->image);
     struct ct_extent extent = reader->body;

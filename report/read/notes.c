@@ -89,31 +89,34 @@ void ct_image_each_note(const struct ct_traced_image *image, ct_note_taker *take
     }
 }
 
-static struct ct_catalog_module *module_of(struct ct_trace *trace, const struct ct_traced_image *image, uint32_t id,
-                                           GHashTable *known)
+const struct ct_catalog_module *ct_image_module(const struct ct_traced_image *image, uint32_t id)
 {
-    struct ct_catalog_module *module = g_hash_table_lookup(known, GUINT_TO_POINTER(id));
-    const struct ct_kept_note *kept =
-        module || id == CT_NO_MODULE ? NULL : ct_notebook_find(image->notebook, CT_NOTE_MODULE, id);
-    if (!kept)
-        return module;
-    g_autofree char *build_id = ct_hex_of(kept->payload, kept->note.value);
-    module = ct_catalog_add_module(trace->catalog, ct_module_path(kept), build_id, ct_module_fingerprint(kept));
-    g_hash_table_insert(known, GUINT_TO_POINTER(id), module);
-    return module;
+    const struct ct_kept_note *kept = ct_notebook_find(image->notebook, CT_NOTE_MODULE, id);
+    return kept ? kept->meaning : NULL;
+}
+
+static struct ct_catalog_module *module_of(struct ct_trace *trace, const struct ct_traced_image *image, uint32_t id)
+{
+    struct ct_kept_note *kept =
+        id == CT_NO_MODULE ? NULL : (struct ct_kept_note *)ct_notebook_find(image->notebook, CT_NOTE_MODULE, id);
+    if (kept && !kept->meaning) {
+        g_autofree char *build_id = ct_hex_of(kept->payload, kept->note.value);
+        kept->meaning =
+            ct_catalog_add_module(trace->catalog, ct_module_path(kept), build_id, ct_module_fingerprint(kept));
+    }
+    return kept ? kept->meaning : NULL;
 }
 
 static void catalog_functions(struct ct_trace *trace, struct ct_traced_image *image)
 {
-    g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
     GHashTableIter notes;
     g_hash_table_iter_init(&notes, image->notebook->notes);
     for (void *key; g_hash_table_iter_next(&notes, &key, NULL);) {
         struct ct_kept_note *kept = key;
         if (kept->note.kind == CT_NOTE_FUNCTION)
             kept->meaning =
-                ct_catalog_add_function(trace->catalog, module_of(trace, image, kept->note.module, modules),
-                                        kept->note.value, (struct ct_span){kept->payload, kept->note.payload_bytes});
+                ct_catalog_add_function(trace->catalog, module_of(trace, image, kept->note.module), kept->note.value,
+                                        (struct ct_span){kept->payload, kept->note.payload_bytes});
     }
 }
 

@@ -58,7 +58,7 @@ struct ct_stream {
     GArray *checkpoints;      /* struct ct_checkpoint, earliest first */
 };
 
-/* A THREAD, TALLIES or PATHS record. */
+/* One of the records that follow a SUMMARY. */
 struct ct_reduced_record {
     enum ct_record_kind kind;
     struct ct_extent body;
@@ -101,7 +101,7 @@ struct ct_traced_image {
 
     /* Private to read/. */
     GHashTable *streams_by_number;
-    struct ct_notebook *notebook; /* a note's meaning is a struct ct_signature or a struct ct_catalog_function */
+    struct ct_notebook *notebook; /* a note's meaning is a struct ct_signature, or its entry in the catalog */
     GHashTable *restarts;         /* the latest time of each function, by id */
 };
 
@@ -174,6 +174,12 @@ static inline bool ct_images_share_ids(const struct ct_traced_image *a, const st
            (!a->extra.pid_namespace && !b->extra.pid_namespace && strcmp(a->info.host, b->info.host) == 0);
 }
 
+/* An image whose spool is missing has only its first record, which cannot say whether sampling began later. */
+static inline bool ct_image_may_have_samples(const struct ct_traced_image *image)
+{
+    return !image->reduction && (image->info.flags & CT_IMAGE_SAMPLED || image->info.state == CT_IMAGE_STARTED);
+}
+
 /* The times that reports show count from the trace's start. */
 static inline uint64_t ct_trace_elapsed_ns(const struct ct_trace *trace, uint64_t time_ns)
 {
@@ -182,6 +188,9 @@ static inline uint64_t ct_trace_elapsed_ns(const struct ct_trace *trace, uint64_
 
 /* Returns NULL if the trace does not name this function. Any thread may ask. */
 const struct ct_catalog_function *ct_image_function(const struct ct_traced_image *image, uint32_t id);
+
+/* Returns NULL unless the trace names this module, and a function in it. */
+const struct ct_catalog_module *ct_image_module(const struct ct_traced_image *image, uint32_t id);
 
 /* Returns NULL if the function's values were not recorded. */
 const struct ct_signature *ct_image_signature(const struct ct_traced_image *image, uint32_t id);

@@ -9,6 +9,10 @@ enum {
     /* Unseen CPU time gets a note, or the alert, from these shares of all CPU time. */
     NOTED_UNSEEN_PERCENT = 2,
     ALERTING_UNSEEN_PERCENT = 20,
+    NOTED_SAMPLES_PERCENT = 2,
+    /* Past either of these, throttled functions are counted and not named. */
+    MOST_THROTTLED_NAMES = 4,
+    MOST_THROTTLED_LENGTH = 60,
 };
 
 static void note_unseen_cpu(struct ct_findings *findings, const struct ct_totals *totals)
@@ -84,11 +88,11 @@ static void note_precision(struct ct_findings *findings, const struct ct_totals 
             findings->notes,
             "this libunwind's rows could not be read, so frames were found by heuristics, and "
             "callers may be wrong after a jump or throw; build with -fno-omit-frame-pointer, or use another libunwind");
-    if (totals->summary.unsampled_ns > MAX(totals->sum.self_ns / 100, LEAST_NOTED_NS))
+    if (totals->summary.trailing_ns > MAX(totals->sum.self_ns / 100, LEAST_NOTED_NS))
         CT_SAY(findings->notes,
                "%s passed in open calls after their threads' last events, and counts as waiting: "
                "if those threads were busy, go by total time and not CPU time",
-               ct_words_duration(totals->summary.unsampled_ns).chars);
+               ct_words_duration(totals->summary.trailing_ns).chars);
 }
 
 static void note_unmatched_rules(struct ct_findings *findings, const struct ct_trace *trace)
@@ -104,18 +108,72 @@ static void note_unmatched_rules(struct ct_findings *findings, const struct ct_t
     }
 }
 
-static void note_throttled(struct ct_findings *findings, const struct ct_catalog *catalog)
+/* Returns whether there are any. */
+static bool note_throttled(struct ct_findings *findings, const struct ct_catalog *catalog)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (uint32_t id = CT_UNKNOWN_ROW; id < ct_catalog_row_count(catalog); id++)
-        if (ct_catalog_row(catalog, id)->throttled)
-            g_ptr_array_add(names, (void *)ct_row_name(ct_catalog_row(catalog, id)));
-    g_autofree char *list = ct_words_list(names, ", which --view health lists");
-    if (names->len)
+    uint64_t count = 0;
+    size_t length = 0;
+    for (uint32_t id = CT_UNKNOWN_ROW; id < ct_catalog_row_count(catalog); id++) {
+        struct ct_function_row *row = ct_catalog_row(catalog, id);
+        if (row->throttled && ++count <= MOST_THROTTLED_NAMES) {
+            g_ptr_array_add(names, (void *)ct_row_name(row));
+            length += strlen(ct_row_name(row));
+        }
+    }
+    g_autofree char *list = count <= MOST_THROTTLED_NAMES && length <= MOST_THROTTLED_LENGTH
+                                ? ct_words_list(names, "")
+                                : g_strdup(ct_words_quantity(count, "hot, tiny function", "hot, tiny functions").chars);
+    if (count)
         CT_SAY(findings->notes,
                "throttled, so that their later calls were counted and not timed: %s. "
                "CALLTIME_THROTTLE=off times them all",
                list);
+    return count;
+}
+
+static void note_missing_samples(struct ct_findings *findings, const struct ct_totals *totals)
+{
+    CT_SAY(findings->notes, "%s, so the time of counted calls%s is in their nearest timed caller's self%s",
+           totals->summary.samples ? "some threads have no samples" : "there are no samples",
+           totals->summary.samples ? " there" : "",
+           findings->image_flags & CT_IMAGE_SAMPLING_REFUSED
+               ? ". To allow sampling, set kernel.perf_event_paranoid to 2 or less; in Docker use a seccomp profile "
+                 "that allows perf_event_open, and under any seccomp filter set CALLTIME_SAMPLE=250us to try anyway"
+               : "");
+}
+
+static void note_samples(struct ct_findings *findings, const struct ct_totals *totals)
+{
+    const struct ct_summary *summary = &totals->summary;
+    if (totals->sum.sampled_ns)
+        CT_SAY(findings->notes, "the times of counted functions (~) are estimated from %s; their calls are exact",
+               ct_words_quantity(summary->samples, "sample", "samples").chars);
+    uint64_t noted_ns = summary->sampled_ns / 100 * NOTED_SAMPLES_PERCENT;
+    if (summary->unreached_ns > noted_ns)
+        CT_SAY(findings->notes,
+               "%.0f%% of the samples could not be followed up to a timed call: (unknown) stands for the callers "
+               "that they lack, whose totals are too low",
+               100 * (double)summary->unreached_ns / (double)summary->sampled_ns);
+    if (summary->unexpanded_ns > noted_ns && totals->sum.counted_calls + totals->unplaced_calls)
+        CT_SAY(findings->notes,
+               "%.0f%% of the samples are in code whose file or debug info is missing, so a counted function's time "
+               "is with any function that it was inlined into; build with -g, and keep the files",
+               100 * (double)summary->unexpanded_ns / (double)summary->sampled_ns);
+}
+
+static void note_counting(struct ct_findings *findings, const struct ct_trace *trace, const struct ct_totals *totals)
+{
+    if (findings->min_duration_ns)
+        CT_SAY(findings->notes,
+               "calls shorter than %s were only counted%s; percentiles are of the others. Lower "
+               "CALLTIME_MIN_DURATION to time them",
+               ct_words_duration(findings->min_duration_ns).chars,
+               findings->has_samples ? "" : ", and their time is their caller's");
+    bool has_throttled = note_throttled(findings, trace->catalog);
+    if (ct_totals_lack_samples(totals) && (has_throttled || !findings->min_duration_ns))
+        note_missing_samples(findings, totals);
+    note_samples(findings, totals);
 }
 
 static void note_skipped_imports(struct ct_findings *findings, const GArray *imports)
@@ -135,12 +193,6 @@ static void note_settings(struct ct_findings *findings, const struct ct_trace *t
     if (findings->restarted_images)
         CT_SAY(findings->notes, "some functions were restarted, so their earlier calls are left out; look for "
                                 "that time in their callers");
-    if (findings->min_duration_ns)
-        CT_SAY(findings->notes,
-               "calls shorter than %s were only counted, and their time is their caller's; lower "
-               "CALLTIME_MIN_DURATION to time them",
-               ct_words_duration(findings->min_duration_ns).chars);
-    note_throttled(findings, trace->catalog);
     note_skipped_imports(findings, trace->skipped_imports);
     note_unmatched_rules(findings, trace);
     if (findings->refused_events)
@@ -157,8 +209,21 @@ void ct_advice_add(struct ct_findings *findings, const struct ct_query *query, c
     note_precision(findings, totals);
     if (totals->unplaced_calls)
         CT_SAY(findings->notes,
-               "the selection leaves out %s only counted; the functions view has all counts when "
+               "the selection leaves out %s only counted%s; the functions view has all counts when "
                "nothing is selected",
-               ct_words_quantity(totals->unplaced_calls, "call that was", "calls that were").chars);
+               ct_words_quantity(totals->unplaced_calls, "call that was", "calls that were").chars,
+               totals->sum.sampled_ns ? ", but not their samples" : "");
+    note_counting(findings, query->trace, totals);
     note_settings(findings, query->trace);
+}
+
+void ct_advice_add_unlisted(struct ct_findings *findings, struct ct_query *query, const struct ct_totals *totals)
+{
+    uint64_t calls = 0;
+    for (uint32_t row = CT_UNKNOWN_ROW; row < totals->row_count; row++)
+        if (totals->tallies[row].counted_calls && ct_query_picks(query, row))
+            calls += totals->tallies[row].counted_calls;
+    if (calls)
+        CT_SAY(findings->notes, "only timed calls are here, and not the %s only counted, whose time is part of them",
+               ct_words_quantity(calls, "call that was", "calls that were").chars);
 }

@@ -126,6 +126,7 @@ void ct_findings_draw(struct ct_findings *findings, const struct ct_query *query
         .lost_calls = trace->unwritten_calls - MIN(totals->summary.found_calls, trace->unwritten_calls),
         .knows_unseen_cpu =
             !totals->unseen.unknown_images && trace->process_count && !ct_selection_cuts_stacks(&query->selection),
+        .has_samples = totals->summary.samples && !ct_totals_lack_samples(totals),
         .window_start_ns = ct_trace_elapsed_ns(trace, totals->summary.window_start_ns),
     };
     for (guint i = 0; i < trace->images->len; i++)

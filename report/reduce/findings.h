@@ -11,6 +11,7 @@ struct ct_findings {
 
     uint64_t lost_calls;      /* those that the recorder could not keep, less any that the replay found open later */
     bool knows_unseen_cpu;    /* the totals' figure is that of all the selected processes */
+    bool has_samples;         /* some were taken, and hardly any counted call is where none could be */
     uint32_t image_flags;     /* enum ct_image_flag, of any image */
     uint64_t window_start_ns; /* from the trace's start; every thread's events are there from this time on */
     uint64_t running_images;

@@ -40,6 +40,7 @@ GArray *ct_graph_edges(const struct ct_paths *paths)
         edge->calls += node->calls;
         edge->self_ns += node->self_ns;
         edge->cpu_self_ns += node->cpu_self_ns;
+        edge->sampled_ns += node->sampled_ns;
         edge->outermost_ns += is_recursive[index] ? 0 : node->total_ns;
         edge->is_recursive |= is_recursive[index];
         if (!edge->open_calls++) {

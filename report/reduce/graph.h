@@ -10,6 +10,7 @@ struct ct_edge {
     uint64_t calls;
     uint64_t self_ns;
     uint64_t cpu_self_ns;
+    uint64_t sampled_ns;
     uint64_t total_ns; /* these two leave out the calls that were made beneath another call on the same edge */
     uint64_t cpu_total_ns;
     /* This leaves out every call whose callee was already open, so the edges into a row add up to the row's total. */

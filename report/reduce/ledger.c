@@ -1,5 +1,6 @@
 #include "report/reduce/ledger.h"
 
+#include "report/compare.h"
 #include "report/reduce/grow.h"
 
 static uint32_t room_for(uint32_t needed, uint32_t room)
@@ -20,6 +21,19 @@ static void tally_every_row(struct ct_ledger *ledger)
     ledger->account_room = room;
 }
 
+void ct_ledger_set_sinks(struct ct_ledger *ledger, struct ct_sink *const *sinks, struct ct_sink *part_holder)
+{
+    ledger->sinks = sinks;
+    ledger->part_holder = part_holder;
+    ledger->sinks_follow_frames = ledger->sinks_need_each_call = ledger->follows_values = false;
+    for (ledger->sink_count = 0; *sinks; sinks++, ledger->sink_count++) {
+        const struct ct_sink *sink = *sinks;
+        ledger->sinks_follow_frames |= sink->enter || sink->leave;
+        ledger->sinks_need_each_call |= (sink->enter || sink->leave) && !sink->add_path;
+        ledger->follows_values |= sink->leave && sink->wants_values && ledger->trace->has_values;
+    }
+}
+
 void ct_ledger_open(struct ct_ledger *ledger, struct ct_query *query, struct ct_sink *const *sinks,
                     struct ct_totals *totals)
 {
@@ -30,7 +44,6 @@ void ct_ledger_open(struct ct_ledger *ledger, struct ct_query *query, struct ct_
         .query = query,
         .trace = trace,
         .totals = totals,
-        .sinks = sinks,
         .selection = selection,
         .cuts_stacks = ct_selection_cuts_stacks(selection) || query->window_start_ns,
         .from_ns = selection->from_ns ? trace->start_ns + selection->from_ns : query->window_start_ns,
@@ -38,13 +51,11 @@ void ct_ledger_open(struct ct_ledger *ledger, struct ct_query *query, struct ct_
         .used_functions = g_array_new(false, false, sizeof(uint32_t)),
         .used_rows = g_array_new(false, false, sizeof(uint32_t)),
     };
-    for (const struct ct_sink *sink; (sink = sinks[ledger->sink_count]); ledger->sink_count++) {
-        ledger->sinks_follow_frames |= sink->enter || sink->leave;
-        ledger->sinks_need_each_call |= (sink->enter || sink->leave) && !sink->add_path;
-        ledger->follows_values |= sink->leave && sink->wants_values && trace->has_values;
-    }
-    ledger->feed =
-        ct_feed_open(trace, (struct ct_digest_wants){!selection->skips_durations, ledger->sinks_follow_frames});
+    ct_ledger_set_sinks(ledger, sinks, NULL);
+    struct ct_digest_wants wants = {!selection->skips_durations, ledger->sinks_follow_frames};
+    for (guint i = 0; i < trace->images->len; i++)
+        wants.trails |= ct_image_may_have_samples(trace->images->pdata[i]);
+    ledger->feed = ct_feed_open(trace, wants);
     tally_every_row(ledger);
     ledger->accounts[CT_UNKNOWN_ROW].function = CT_UNLISTED_FUNCTION;
 }
@@ -69,14 +80,23 @@ void ct_account_release(struct ct_account *account, uint32_t row)
     account->open_frames = 0;
 }
 
+void ct_ledger_file(struct ct_ledger *ledger, const struct ct_part *part)
+{
+    ct_totals_add_tally(ledger->totals, ledger->image, part->row, &part->tally);
+    for (struct ct_sink *const *sink = ledger->sinks; *sink; sink++)
+        if ((*sink)->add_part)
+            (*sink)->add_part(*sink, part);
+}
+
 static void file_account(struct ct_ledger *ledger, uint32_t row)
 {
     struct ct_account *account = &ledger->accounts[row];
     account->tally.open_at_exit = ct_ledger_saw_exit(ledger) ? account->tally.ended[CT_END_UNFINISHED] : 0;
-    ct_totals_add_tally(ledger->totals, ledger->image, row, &account->tally);
-    for (struct ct_sink *const *sink = ledger->sinks; *sink; sink++)
-        if ((*sink)->add_part)
-            (*sink)->add_part(*sink, &(struct ct_part){ledger->stream, row, account->function, account->tally});
+    struct ct_part part = {ledger->stream, row, account->function, account->tally};
+    if (ledger->part_holder)
+        ledger->part_holder->add_part(ledger->part_holder, &part);
+    else
+        ct_ledger_file(ledger, &part);
     ct_tally_clear(&account->tally);
     ct_account_release(account, row);
     account->is_in_use = false;
@@ -167,12 +187,24 @@ uint32_t ct_ledger_row(struct ct_ledger *ledger, uint32_t function)
 
 void ct_ledger_count_row(struct ct_ledger *ledger, uint32_t row, uint64_t calls)
 {
+    ledger->accounts[row].counted_as = ledger->accounts[row].function + 1;
     if (ct_query_hides(ledger->query, row))
         return;
     if (ct_selection_needs_times(ledger->selection))
-        ledger->totals->unplaced_calls += calls;
+        ct_totals_add_unplaced(ledger->totals, calls);
     else
         ct_ledger_use(ledger, row)->tally.counted_calls += calls;
+}
+
+bool ct_ledger_has_counted(struct ct_ledger *ledger, uint32_t row)
+{
+    struct ct_account *account = &ledger->accounts[row];
+    const struct ct_catalog_function *function =
+        account->counted_as ? ct_image_function(ledger->image, account->counted_as - 1) : NULL;
+    if (!function || function->row != row)
+        return false;
+    account->function = account->counted_as - 1;
+    return true;
 }
 
 void ct_ledger_count_call(struct ct_ledger *ledger, uint32_t function, uint64_t time_ns)
@@ -181,18 +213,39 @@ void ct_ledger_count_call(struct ct_ledger *ledger, uint32_t function, uint64_t 
         ct_ledger_count_row(ledger, ct_ledger_row(ledger, function), 1);
 }
 
-/* Returns a checkpoint's counters, for the caller to free. */
+struct counter {
+    uint32_t function;
+    uint64_t calls;
+};
+
+static int compare_counters(const void *left, const void *right)
+{
+    return CT_COMPARE(((const struct counter *)left)->function, ((const struct counter *)right)->function);
+}
+
+/* Returns a checkpoint's counters, added up so that each function has one, for the caller to free. */
 static GArray *read_counters(struct ct_ledger *ledger, const struct ct_checkpoint *checkpoint)
 {
-    GArray *counters = g_array_new(false, false, sizeof(uint64_t));
+    GArray *counters = g_array_new(false, false, sizeof(struct counter));
     size_t size_bytes;
     const char *body = ct_fetch_body(ct_feed_fetcher(ledger->feed), checkpoint->body, &size_bytes);
-    if (body && size_bytes >= sizeof(struct ct_stream_info))
-        g_array_append_vals(counters, body + sizeof(struct ct_stream_info),
-                            (size_bytes - sizeof(struct ct_stream_info)) / sizeof(uint64_t));
-    else
-        ledger->summary.damaged_chunks++;
-    return counters;
+    ledger->summary.damaged_chunks += !body || size_bytes < sizeof(struct ct_stream_info);
+    uint64_t stored;
+    for (size_t at = sizeof(struct ct_stream_info); body && at + sizeof stored <= size_bytes; at += sizeof stored) {
+        memcpy(&stored, body + at, sizeof stored);
+        struct counter counter = {ct_counter_function(stored), ct_counter_calls(stored)};
+        g_array_append_val(counters, counter);
+    }
+    g_array_sort(counters, compare_counters);
+    struct counter *all = (struct counter *)counters->data;
+    guint count = 0;
+    for (guint i = 0; i < counters->len; i++) {
+        if (count && all[count - 1].function == all[i].function)
+            all[count - 1].calls += all[i].calls;
+        else
+            all[count++] = all[i];
+    }
+    return g_array_set_size(counters, count);
 }
 
 /* Returns what each restarted function's counter stood at when it restarted, by its id. */
@@ -203,11 +256,10 @@ static GHashTable *counts_at_restart(struct ct_ledger *ledger, const struct ct_s
         const struct ct_checkpoint *checkpoint = &g_array_index(stream->checkpoints, struct ct_checkpoint, i);
         g_autoptr(GArray) counters = read_counters(ledger, checkpoint);
         for (guint k = 0; k < counters->len; k++) {
-            uint64_t counter = g_array_index(counters, uint64_t, k);
-            uint64_t restart_ns = ct_image_restart_ns(ledger->image, ct_counter_function(counter));
-            if (checkpoint->info.at_ns && checkpoint->info.at_ns <= restart_ns)
-                g_hash_table_insert(counts, GUINT_TO_POINTER(ct_counter_function(counter)),
-                                    GSIZE_TO_POINTER(ct_counter_calls(counter)));
+            struct counter counter = g_array_index(counters, struct counter, k);
+            if (checkpoint->info.at_ns &&
+                checkpoint->info.at_ns <= ct_image_restart_ns(ledger->image, counter.function))
+                g_hash_table_insert(counts, GUINT_TO_POINTER(counter.function), GSIZE_TO_POINTER(counter.calls));
         }
     }
     return counts;
@@ -222,13 +274,12 @@ void ct_ledger_count_stream(struct ct_ledger *ledger, const struct ct_stream *st
     g_autoptr(GArray) counters =
         read_counters(ledger, &g_array_index(stream->checkpoints, struct ct_checkpoint, stream->checkpoints->len - 1));
     for (guint i = 0; i < counters->len; i++) {
-        uint64_t counter = g_array_index(counters, uint64_t, i);
-        uint32_t function = ct_counter_function(counter);
-        uint64_t earlier_calls = GPOINTER_TO_SIZE(g_hash_table_lookup(before, GUINT_TO_POINTER(function)));
-        if (ct_counter_calls(counter) <= earlier_calls)
+        struct counter counter = g_array_index(counters, struct counter, i);
+        uint64_t earlier_calls = GPOINTER_TO_SIZE(g_hash_table_lookup(before, GUINT_TO_POINTER(counter.function)));
+        if (counter.calls <= earlier_calls)
             continue;
-        uint32_t row = look_up_row(ledger, function);
-        ledger->accounts[row].function = function;
-        ct_ledger_count_row(ledger, row, ct_counter_calls(counter) - earlier_calls);
+        uint32_t row = look_up_row(ledger, counter.function);
+        ledger->accounts[row].function = counter.function;
+        ct_ledger_count_row(ledger, row, counter.calls - earlier_calls);
     }
 }

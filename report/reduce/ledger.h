@@ -19,8 +19,9 @@ struct ct_account {
     uint64_t open_frames;
 
     struct ct_tally tally;
-    uint32_t function; /* an id of the row in the current image */
-    bool is_in_use;    /* since the last filing */
+    uint32_t function;   /* an id of the row in the current image */
+    uint32_t counted_as; /* 0, or 1 more than an id under which the row had counted calls, in some image */
+    bool is_in_use;      /* since the last filing */
 };
 
 /* Gives the count of open frames back to the account's holder, if it has one. */
@@ -34,6 +35,7 @@ struct ct_ledger {
     struct ct_totals *totals;
     struct ct_sink *const *sinks;
     size_t sink_count;
+    struct ct_sink *part_holder; /* if set, it gets the parts in place of the totals and the sinks */
     bool sinks_follow_frames;
     bool sinks_need_each_call; /* a sink that follows frames has no add_path */
     bool follows_values;       /* the trace has some, and a sink wants them */
@@ -45,8 +47,9 @@ struct ct_ledger {
     uint64_t to_ns;
 
     const struct ct_traced_image *image;
-    struct ct_summary summary; /* of that image */
-    uint32_t *rows;            /* by the image's function id; CT_NO_ROW until first used */
+    struct ct_summary summary;  /* of that image */
+    struct ct_samples *samples; /* NULL unless that image may have some */
+    uint32_t *rows;             /* by the image's function id; CT_NO_ROW until first used */
     uint32_t row_room;
     GArray *used_functions; /* the entries of rows to clear for the next image */
 
@@ -63,6 +66,12 @@ struct ct_ledger {
 void ct_ledger_open(struct ct_ledger *ledger, struct ct_query *query, struct ct_sink *const *sinks,
                     struct ct_totals *totals);
 void ct_ledger_close(struct ct_ledger *ledger); /* completes the totals */
+
+/* No stack may be open, and no account in use. */
+void ct_ledger_set_sinks(struct ct_ledger *ledger, struct ct_sink *const *sinks, struct ct_sink *part_holder);
+
+/* Adds a part of the current image to the totals, and gives it to the sinks. */
+void ct_ledger_file(struct ct_ledger *ledger, const struct ct_part *part);
 
 void ct_ledger_begin_image(struct ct_ledger *ledger, const struct ct_traced_image *image);
 void ct_ledger_end_image(struct ct_ledger *ledger);
@@ -95,3 +104,6 @@ struct ct_account *ct_ledger_use(struct ct_ledger *ledger, uint32_t row);
 void ct_ledger_count_row(struct ct_ledger *ledger, uint32_t row, uint64_t calls);
 void ct_ledger_count_call(struct ct_ledger *ledger, uint32_t function, uint64_t time_ns);
 void ct_ledger_count_stream(struct ct_ledger *ledger, const struct ct_stream *stream);
+
+/* Whether calls of the row have been counted so far, here or before a fork. If so, its account has its id. */
+bool ct_ledger_has_counted(struct ct_ledger *ledger, uint32_t row);

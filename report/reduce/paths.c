@@ -54,7 +54,9 @@ static inline uint32_t node_for(struct ct_paths *paths, uint32_t parent, uint32_
 
 static inline uint32_t child_for(struct ct_paths *paths, const struct ct_stream *stream, uint32_t parent, uint32_t row)
 {
-    if (!parent && stream && paths->query->group_rows)
+    if (!parent && stream && paths->root_row)
+        parent = node_for(paths, 0, paths->root_row(stream));
+    else if (!parent && stream && paths->query->group_rows)
         parent = node_for(paths, 0, paths->query->group_rows[stream->index]);
     return node_for(paths, parent, row);
 }
@@ -70,6 +72,7 @@ uint32_t ct_paths_add(struct ct_paths *paths, uint32_t parent, const struct ct_s
     paths->nodes[index].calls += path->calls;
     paths->nodes[index].self_ns += path->self_ns;
     paths->nodes[index].cpu_self_ns += path->cpu_self_ns;
+    paths->nodes[index].sampled_ns += path->sampled_ns;
     return index;
 }
 

@@ -16,6 +16,7 @@ struct ct_path {
     uint64_t total_ns; /* set by ct_paths_sum() */
     uint64_t cpu_self_ns;
     uint64_t cpu_total_ns; /* likewise */
+    uint64_t sampled_ns;   /* the part of the self times that comes from samples */
 };
 
 struct ct_paths {
@@ -27,6 +28,9 @@ struct ct_paths {
     /* Optional. Rows for which this returns the same row are merged in the tree. */
     uint32_t (*alias)(void *context, uint32_t row);
     void *alias_context;
+
+    /* Optional. Gives each stream a root with this row, whatever --by says. */
+    uint32_t (*root_row)(const struct ct_stream *stream);
 
     /* Private. */
     uint32_t room;
@@ -40,6 +44,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CtPaths, ct_paths_clear)
 
 /* Adds to a child of a node, and returns that child. A path with no stream gets no root for --by. */
 uint32_t ct_paths_add(struct ct_paths *paths, uint32_t parent, const struct ct_summed_path *path);
+
+static inline struct ct_summed_path ct_path_summed(const struct ct_path *node)
+{
+    return (struct ct_summed_path){NULL, node->row, node->calls, node->self_ns, node->cpu_self_ns, node->sampled_ns};
+}
 
 /* Call this after the replay. It works out the totals, and links each used node to its parent. */
 void ct_paths_sum(struct ct_paths *paths);

@@ -83,6 +83,8 @@ static bool switch_stack(struct ct_player *player, struct ct_operands operands, 
         match_stack(player, operands, true, CT_ORIGIN_EARLIER);
         return true;
     }
+    if (player->current)
+        ct_stack_charge_hook(player->current);
     *reason = leave_current(player, false) ? CT_PLAY_PARKED : CT_PLAY_WAITING;
     if (*reason == CT_PLAY_PARKED || (fiber && !enter_fiber(player, operands, insist)))
         return false;
@@ -139,12 +141,16 @@ static bool take_operation(struct ct_player *player, enum ct_code code, struct c
     case CT_OP_THROW:
     case CT_OP_CATCH:
         player->ledger->summary.jumps += code == CT_OP_JUMP;
+        if (code == CT_OP_JUMP || code == CT_OP_THROW)
+            ct_stack_charge_hook(player->current);
         ct_stack_announce(player->current, &(struct ct_happening){.code = code});
         return pair(player, &(struct ct_happening){.code = code});
     case CT_OP_COUNTED:
         if (operands.count && player->current->is_on_selected_stream)
             ct_ledger_count_call(player->ledger, ct_operand(operands, operands.count - 1), player->now_ns);
         return pair(player, &(struct ct_happening){.code = code}) && operands.count;
+    case CT_OP_SAMPLE:
+        return ct_stack_take_sample(player->current, operands);
     case CT_OP_JUMP_VALUE:
         return operands.count >= 2 &&
                pair(player,

@@ -1,6 +1,7 @@
 #include "report/reduce/query.h"
 
 #include "report/error.h"
+#include "report/symbols/inlines.h"
 
 #include <inttypes.h>
 
@@ -60,6 +61,7 @@ struct ct_query *ct_query_open(const struct ct_trace *trace, const struct ct_sel
         .selection = *selection,
         .group_rows = selection->by ? g_new(uint32_t, trace->streams->len) : NULL,
         .rows = g_ptr_array_new(),
+        .inlines = ct_inlines_open(trace->catalog),
         .labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .matches = g_array_new(false, true, sizeof(struct row_matches)),
     };
@@ -76,6 +78,7 @@ void ct_query_close(struct ct_query *query)
 {
     g_array_unref(query->matches);
     g_hash_table_unref(query->labels);
+    ct_inlines_close(query->inlines);
     g_ptr_array_unref(query->rows);
     g_free(query->group_rows);
     g_free(query);

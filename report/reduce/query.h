@@ -10,6 +10,7 @@ struct ct_query {
     uint64_t window_start_ns;      /* if set, replays leave out what a flight recording kept from before this time */
     uint32_t *group_rows;          /* by stream index, the row that names the thread or process; NULL without --by */
     GPtrArray *rows;               /* by id: the catalog's rows, and then the labels */
+    struct ct_inlines *inlines;    /* what the addresses in samples have been found to be */
 
     /* Private. */
     GHashTable *labels; /* owns the rows that this query added, by name */

@@ -86,9 +86,35 @@ static bool take_tallies(struct ct_ledger *ledger, const struct ct_stream *strea
     return is_intact && !body.left_bytes;
 }
 
-/* tokens holds one token for each sink and each path so far. Its first row belongs to the caller of the roots. */
-static bool take_paths(struct ct_ledger *ledger, GArray *tokens, uint64_t earlier_paths, struct unread body)
+static bool take_sampled_tallies(struct ct_ledger *ledger, const struct ct_stream *stream, struct unread body)
 {
+    ct_ledger_turn_to(ledger, stream);
+    for (struct ct_stored_sampled_tally stored; take(&body, &stored, sizeof stored);) {
+        struct ct_tally tally = {.sampled_ns = stored.sampled_ns,
+                                 .sampled_total_ns = stored.sampled_total_ns,
+                                 .lent_ns = stored.lent_ns,
+                                 .profiler_ns = stored.profiler_ns};
+        uint32_t row = ct_ledger_row(ledger, MIN(stored.function, CT_UNLISTED_FUNCTION));
+        ct_tally_add(&ct_ledger_use(ledger, row)->tally, &tally);
+    }
+    return !body.left_bytes;
+}
+
+struct path_reader {
+    GArray *tokens;         /* one for each sink and each path so far, after those for the caller of the roots */
+    GHashTable *sampled_ns; /* by the number of a path */
+};
+
+static bool take_sampled_paths(struct path_reader *paths, struct unread body)
+{
+    for (struct ct_stored_sampled_path stored; take(&body, &stored, sizeof stored);)
+        g_hash_table_insert(paths->sampled_ns, GSIZE_TO_POINTER(stored.path), GSIZE_TO_POINTER(stored.sampled_ns));
+    return !body.left_bytes;
+}
+
+static bool take_paths(struct ct_ledger *ledger, struct path_reader *paths, uint64_t earlier_paths, struct unread body)
+{
+    GArray *tokens = paths->tokens;
     const GPtrArray *streams = ledger->image->streams;
     size_t count = ledger->sink_count;
     if (tokens->len / count != earlier_paths + 1)
@@ -98,8 +124,14 @@ static bool take_paths(struct ct_ledger *ledger, GArray *tokens, uint64_t earlie
             return false;
         if (tokens->len / count > ledger->trace->limits.paths)
             return ct_refuse_past_limit(&ledger->error, ledger->trace->limits.paths, "call paths");
-        struct ct_summed_path path = {streams->len ? streams->pdata[0] : NULL, ct_ledger_row(ledger, stored.function),
-                                      stored.calls, stored.self_ns, MIN(stored.cpu_self_ns, stored.self_ns)};
+        uint64_t cpu_self_ns = MIN(stored.cpu_self_ns, stored.self_ns);
+        void *sampled_ns = g_hash_table_lookup(paths->sampled_ns, GSIZE_TO_POINTER(tokens->len / count));
+        struct ct_summed_path path = {streams->len ? streams->pdata[0] : NULL,
+                                      ct_ledger_row(ledger, stored.function),
+                                      stored.calls,
+                                      stored.self_ns,
+                                      cpu_self_ns,
+                                      MIN(GPOINTER_TO_SIZE(sampled_ns), cpu_self_ns)};
         for (size_t i = 0; i < count; i++) {
             struct ct_sink *sink = ledger->sinks[i];
             uint64_t caller = g_array_index(tokens, uint64_t, stored.parent * count + i);
@@ -111,17 +143,25 @@ static bool take_paths(struct ct_ledger *ledger, GArray *tokens, uint64_t earlie
 }
 
 /* Returns false if it is damaged. */
-static bool take_record(struct ct_ledger *ledger, const struct ct_reduced_record *record, GArray *tokens)
+static bool take_record(struct ct_ledger *ledger, const struct ct_reduced_record *record, struct path_reader *paths)
 {
-    bool is_paths = record->kind == CT_RECORD_PATHS;
-    if (is_paths ? !ledger->sinks_follow_frames : !ct_selection_has_stream(ledger->selection, record->stream))
+    if (record->stream ? !ct_selection_has_stream(ledger->selection, record->stream) : !ledger->sinks_follow_frames)
         return true;
     struct unread body;
     if (!(body.bytes = ct_fetch_body(ct_feed_fetcher(ledger->feed), record->body, &body.left_bytes)))
         return false;
-    if (is_paths)
-        return take_paths(ledger, tokens, record->earlier_paths, body);
-    return (record->kind == CT_RECORD_THREAD ? take_visits : take_tallies)(ledger, record->stream, body);
+    switch (record->kind) {
+    case CT_RECORD_THREAD:
+        return take_visits(ledger, record->stream, body);
+    case CT_RECORD_TALLIES:
+        return take_tallies(ledger, record->stream, body);
+    case CT_RECORD_SAMPLED_TALLIES:
+        return take_sampled_tallies(ledger, record->stream, body);
+    case CT_RECORD_SAMPLED_PATHS:
+        return take_sampled_paths(paths, body);
+    default:
+        return take_paths(ledger, paths, record->earlier_paths, body);
+    }
 }
 
 void ct_reduced_replay(struct ct_ledger *ledger)
@@ -138,7 +178,9 @@ void ct_reduced_replay(struct ct_ledger *ledger)
         MAX(reduction->summary.window_start_ns, ledger->image->recording->window_start_ns);
     ledger->summary.cut_files = ledger->summary.unreadable_spools = 0; /* the trace has counted them */
     g_autoptr(GArray) tokens = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), ledger->sink_count);
+    g_autoptr(GHashTable) sampled_ns = g_hash_table_new(NULL, NULL);
+    struct path_reader paths = {tokens, sampled_ns};
     for (guint i = 0; i < reduction->records->len && !ct_ledger_is_stopped(ledger); i++)
         ledger->summary.damaged_chunks +=
-            !take_record(ledger, &g_array_index(reduction->records, struct ct_reduced_record, i), tokens);
+            !take_record(ledger, &g_array_index(reduction->records, struct ct_reduced_record, i), &paths);
 }

@@ -5,6 +5,7 @@
 #include "report/hash.h"
 #include "report/reduce/player.h"
 #include "report/reduce/reduced.h"
+#include "report/reduce/samples.h"
 
 enum {
     /* Waiting streams beyond this many give up their decoded chunks, of up to 768 KiB each. */
@@ -83,16 +84,21 @@ static void replay_image(struct ct_ledger *ledger, const struct ct_traced_image 
     g_autofree struct turn *turns = g_new0(struct turn, count);
     for (size_t i = 0; i < count; i++)
         turns[i].player = (struct ct_player){ledger, fibers, .cursor = {.stream = image->streams->pdata[i]}};
+    if (ct_image_may_have_samples(image))
+        ct_samples_begin(ledger);
+    /* Samples need to know which functions were counted. */
+    for (size_t i = 0; i < count; i++)
+        ct_ledger_count_stream(ledger, image->streams->pdata[i]);
     play_streams(turns, count);
 
     uint64_t end_ns = image->process && image->timebase.tick_ns ? MAX(image->info.end.ns, image->latest_clock.ns) : 0;
     for (size_t i = 0; i < count; i++)
         end_ns = MAX(end_ns, turns[i].player.now_ns);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         ct_player_close(&turns[i].player, end_ns);
-        ct_ledger_count_stream(ledger, image->streams->pdata[i]);
-    }
     ct_fibers_close(fibers, end_ns);
+    if (ledger->samples)
+        ct_samples_end(ledger);
     ledger->summary.end_ns = end_ns;
 }
 

@@ -63,6 +63,7 @@ struct ct_summed_path {
     uint64_t calls;
     uint64_t self_ns;
     uint64_t cpu_self_ns;
+    uint64_t sampled_ns; /* the part of both that comes from samples */
 };
 
 /* Embed it first in a struct of your own. Any function may be NULL. A replay is fastest with no enter and leave. */
@@ -73,7 +74,7 @@ struct ct_sink {
     void (*happen)(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_happening *happening);
 
     /* Tells what a stack did while it was current: the kept calls that ended, the time with a frame open, and the CPU
-     * time within that. The times are negative if a restart took back time from earlier visits. */
+     * time within that. The times are negative if a restart or samples took back time from earlier visits. */
     void (*visit)(struct ct_sink *sink, const struct ct_stream *stream, const struct ct_stored_visit *visit);
 
     /* An image's parts add up to its share of the totals, and all come before its end. */
@@ -82,7 +83,7 @@ struct ct_sink {
 
     /* Replaces enter, leave and happen for a reduced image, whose replay fails if a sink has one of those without this.
      * Parents come before their children, and tokens work as for enter. If every sink that follows frames has add_path,
-     * most calls of other images come this way too, which is much faster. */
+     * most calls of other images come this way too, which is much faster. So do all the paths of a sampled image. */
     uint64_t (*add_path)(struct ct_sink *sink, const struct ct_summed_path *path, uint64_t caller_token);
 
     bool wants_values; /* fills in the values of the calls that are passed to leave */

@@ -117,8 +117,7 @@ static void select_next_frame(struct ct_call_stack *stack)
     begin_call(stack, depth);
 }
 
-/* Returns whether the stack is watched now. If it is, begins the frames that were entered while it was unwatched. */
-static bool watch(struct ct_call_stack *stack)
+bool ct_stack_watch(struct ct_call_stack *stack)
 {
     const struct ct_ledger *ledger = stack->ledger;
     if (!ledger->cuts_stacks)
@@ -135,12 +134,17 @@ static bool watch(struct ct_call_stack *stack)
     return true;
 }
 
+void ct_stack_charge_hook(struct ct_call_stack *stack)
+{
+    stack->overhead_ps += ct_stack_watch(stack) ? stack->ledger->image->hook_ps : 0;
+}
+
 void ct_stack_push(struct ct_call_stack *stack, uint32_t function, enum ct_origin origin)
 {
     struct ct_ledger *ledger = stack->ledger;
     if (stack->depth + 1 == stack->room && !make_room(stack))
         return;
-    bool is_watched = watch(stack);
+    bool is_watched = ct_stack_watch(stack);
     stack->overhead_ps += is_watched ? ledger->image->hook_ps : 0;
     uint32_t row = ct_ledger_row(ledger, function);
     stack->frames[++stack->depth] = (struct ct_call_frame){
@@ -223,6 +227,8 @@ static void end_call(struct ct_call_stack *stack, struct ct_call_frame *frame, e
     struct ct_call call = call_of(stack, frame, ending);
     call.values = values;
     book_call(stack, frame, &call);
+    if (stack->pending_samples)
+        ct_stack_end_samples(stack, &call);
 
     call.elapsed_ns = elapsed_ns(stack, frame, &call);
     call.is_open_at_exit = ending == CT_END_UNFINISHED && ct_ledger_saw_exit(ledger);
@@ -245,7 +251,7 @@ void ct_stack_pop(struct ct_call_stack *stack, enum ct_code ending)
         return;
     }
     struct ct_call_frame *frame = &stack->frames[stack->depth];
-    if (!ledger->cuts_stacks || (stack->watched_depth == stack->depth && watch(stack)))
+    if (!ledger->cuts_stacks || (stack->watched_depth == stack->depth && ct_stack_watch(stack)))
         stack->overhead_ps += ledger->image->hook_ps;
     struct ct_values *values = stack->pairing ? ct_pairing_end(stack->pairing, stack->depth, ending) : NULL;
     if (frame->is_hidden)
@@ -300,7 +306,7 @@ static inline void age_until(struct ct_call_stack *stack, uint64_t time_ns)
     }
     if (time_ns > ledger->from_ns) {
         idle_until(stack, MAX(stack->now_ns, ledger->from_ns));
-        if (watch(stack))
+        if (ct_stack_watch(stack))
             stack->watched_until_ns = stack->now_ns = MIN(time_ns, ledger->to_ns);
     }
     idle_until(stack, time_ns);
@@ -353,7 +359,7 @@ void ct_stack_outlast(struct ct_call_stack *stack, uint64_t end_ns)
     }
     uint64_t before_ns = age_ns(stack);
     ct_stack_wait(stack, end_ns, UINT64_MAX);
-    stack->ledger->summary.unsampled_ns += age_ns(stack) - before_ns;
+    stack->ledger->summary.trailing_ns += age_ns(stack) - before_ns;
 }
 
 /* If later events are missing, the stack may have been resumed in them. */
@@ -389,7 +395,7 @@ void ct_stack_match(struct ct_call_stack *stack, uint32_t depth, const uint32_t 
 
 void ct_stack_announce(struct ct_call_stack *stack, const struct ct_happening *happening)
 {
-    if (!watch(stack) || (!stack->focus_depth && ct_selection_has_focus(stack->ledger->selection)))
+    if (!ct_stack_watch(stack) || (!stack->focus_depth && ct_selection_has_focus(stack->ledger->selection)))
         return;
     struct ct_event_place place = place_of(stack);
     for (struct ct_sink *const *sink = stack->ledger->sinks; *sink; sink++)
@@ -416,12 +422,13 @@ void ct_stack_suspend(struct ct_call_stack *stack)
     if (stack->ledger->cuts_stacks && !stack->was_watched)
         return;
     struct ct_clocks busy = ct_clocks_minus(callees_so_far(stack, 0), stack->reported_busy);
-    struct ct_stored_visit visit = {stack->fiber, stack->visit_start_ns, stack->visit_calls, (int64_t)busy.wall_ns,
-                                    (int64_t)(busy.wall_ns - busy.off_cpu_ns)};
+    uint64_t busy_ns = busy.wall_ns + stack->visit_sampled_ns;
+    struct ct_stored_visit visit = {stack->fiber, stack->visit_start_ns, stack->visit_calls, (int64_t)busy_ns,
+                                    (int64_t)(busy_ns - busy.off_cpu_ns)};
     for (struct ct_sink *const *sink = stack->ledger->sinks; *sink; sink++)
         if ((*sink)->visit)
             (*sink)->visit(*sink, stack->stream, &visit);
-    stack->visit_calls = 0;
+    stack->visit_calls = stack->visit_sampled_ns = 0;
     stack->reported_busy = ct_clocks_plus(stack->reported_busy, busy);
 }
 

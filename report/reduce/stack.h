@@ -1,6 +1,7 @@
 /* One thread's or fiber's open frames, and the arithmetic of calls. Private to reduce/. */
 #pragma once
 
+#include "report/reduce/cursor.h"
 #include "report/reduce/pairing.h"
 
 /* A reading of a stack's clocks, or the difference between two readings. They count modulo 2^64. */
@@ -43,6 +44,7 @@ struct ct_call_stack {
     uint32_t room;
     GHashTable *open_frames;    /* by row, the counts of open frames that are not in an account; or NULL */
     struct ct_pairing *pairing; /* NULL unless the ledger follows values */
+    GArray *pending_samples;    /* private to payer.c; NULL if there are none */
 
     uint64_t now_ns;
     uint64_t idle_ns; /* now_ns less this, modulo 2^64, is the stack's own clock */
@@ -62,6 +64,7 @@ struct ct_call_stack {
 
     uint64_t visit_start_ns;
     uint64_t visit_calls;
+    uint64_t visit_sampled_ns; /* in counted functions, with no frame open */
     struct ct_clocks reported_busy;
 };
 
@@ -78,6 +81,12 @@ void ct_stack_close(struct ct_call_stack *stack);
 /* These begin and end a visit, during which the stack is the current one on the stream. */
 void ct_stack_resume(struct ct_call_stack *stack, const struct ct_stream *stream, uint64_t time_ns);
 void ct_stack_suspend(struct ct_call_stack *stack);
+
+/* Returns whether the stack is watched now. If it is, begins the frames that were entered while it was unwatched. */
+bool ct_stack_watch(struct ct_call_stack *stack);
+
+/* Adds one hook's cost to the estimate of overhead, for a jump, a throw or a switch of stacks. */
+void ct_stack_charge_hook(struct ct_call_stack *stack);
 
 /* Both move the stack to a time. Advancing ages its frames and never goes back. Skipping does not age them. */
 void ct_stack_advance(struct ct_call_stack *stack, uint64_t time_ns);
@@ -109,6 +118,12 @@ static inline struct ct_account *ct_stack_account(struct ct_call_stack *stack, u
 void ct_stack_push(struct ct_call_stack *stack, uint32_t function, enum ct_origin origin);
 void ct_stack_pop(struct ct_call_stack *stack, enum ct_code ending);
 void ct_stack_announce(struct ct_call_stack *stack, const struct ct_happening *happening);
+
+/* Takes a CT_OP_SAMPLE at the stack's present time. Returns false if it is malformed. */
+bool ct_stack_take_sample(struct ct_call_stack *stack, struct ct_operands operands);
+
+/* The top frame of a stack with pending samples is ending as this call. */
+void ct_stack_end_samples(struct ct_call_stack *stack, const struct ct_call *call);
 
 /* Books all the calls of a stretch at once. It requires ct_ledger_takes_sums(). */
 void ct_stack_take_stretch(struct ct_call_stack *stack, const struct ct_digest *digest,

@@ -44,7 +44,7 @@ static void add_paths(const struct ct_call_stack *stack, const struct ct_digest 
         tokens[0] = stack->tokens[stack->depth * ledger->sink_count + k];
         for (uint32_t i = 1; sink->add_path && i < stretch->trail_count; i++) {
             const struct ct_trail *trail = &g_array_index(digest->trails, struct ct_trail, stretch->first_trail + i);
-            struct ct_summed_path path = {stack->stream, trail->row, trail->calls, trail->self_ns, trail->self_ns};
+            struct ct_summed_path path = {stack->stream, trail->row, trail->calls, trail->self_ns, trail->self_ns, 0};
             tokens[i] = sink->add_path(sink, &path, tokens[trail->parent - stretch->first_trail]);
         }
     }
@@ -60,7 +60,7 @@ void ct_stack_take_stretch(struct ct_call_stack *stack, const struct ct_digest *
     }
     book_sums(stack, digest, stretch);
     book_durations(ledger->accounts, digest, stretch);
-    if (stretch->trail_count)
+    if (stretch->trail_count && stack->tokens)
         add_paths(stack, digest, stretch);
 
     uint64_t hook_ps = ledger->image->hook_ps;

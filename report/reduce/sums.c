@@ -27,13 +27,16 @@ static void free_part(void *part)
     g_free(part);
 }
 
+struct ct_part *ct_sums_part(struct ct_sums *sums, const struct ct_stream *stream, uint32_t row, uint32_t function)
+{
+    struct ct_part empty = {sums->by == CT_BY_THREAD ? stream : stream->image->streams->pdata[0], row,
+                            .function = function};
+    return sum_for(sums, empty.stream, row, &empty, sizeof empty);
+}
+
 static void add_part(struct ct_sink *sink, const struct ct_part *part)
 {
-    struct ct_sums *sums = (struct ct_sums *)sink;
-    const struct ct_stream *stream = sums->by == CT_BY_THREAD ? part->stream : part->stream->image->streams->pdata[0];
-    struct ct_part empty = {stream, part->row, .function = part->function};
-    struct ct_part *sum = sum_for(sums, stream, part->row, &empty, sizeof empty);
-    ct_tally_add(&sum->tally, &part->tally);
+    ct_tally_add(&ct_sums_part((struct ct_sums *)sink, part->stream, part->row, part->function)->tally, &part->tally);
 }
 
 struct ct_sums ct_sums_of_parts(enum ct_grouping by)

@@ -22,6 +22,9 @@ struct ct_sums {
  * The tallies still need ct_tally_finish(). */
 struct ct_sums ct_sums_of_parts(enum ct_grouping by);
 
+/* Returns one of those parts, after adding it if need be. */
+struct ct_part *ct_sums_part(struct ct_sums *sums, const struct ct_stream *stream, uint32_t row, uint32_t function);
+
 /* Lists a struct ct_summed_visit for each thread and each stack that it ran on. */
 struct ct_sums ct_sums_of_visits(void);
 

@@ -20,6 +20,10 @@ void ct_tally_add(struct ct_tally *into, const struct ct_tally *from)
     into->open_at_exit += from->open_at_exit;
     into->off_cpu_self_ns += from->off_cpu_self_ns;
     into->off_cpu_total_ns += from->off_cpu_total_ns;
+    into->sampled_ns += from->sampled_ns;
+    into->sampled_total_ns += from->sampled_total_ns;
+    into->lent_ns += from->lent_ns;
+    into->profiler_ns += from->profiler_ns;
     ct_histogram_merge(&into->durations, &from->durations);
 }
 
@@ -32,6 +36,7 @@ void ct_tally_clear(struct ct_tally *tally)
 void ct_tally_finish(struct ct_tally *tally)
 {
     tally->off_cpu_self_ns = MIN(tally->off_cpu_self_ns, tally->self_ns);
+    tally->sampled_ns = MIN(tally->sampled_ns, ct_tally_cpu_self_ns(tally));
     if (tally->total_ns < tally->self_ns) {
         tally->total_ns = tally->self_ns;
         tally->off_cpu_total_ns = tally->off_cpu_self_ns;

@@ -18,6 +18,10 @@ struct ct_tally {
     uint64_t open_at_exit;        /* the unfinished calls of processes that exited in the ordinary way */
     uint64_t off_cpu_self_ns;     /* the parts of self_ns and total_ns for which the thread was not running */
     uint64_t off_cpu_total_ns;
+    uint64_t sampled_ns; /* the parts of self_ns and total_ns that come from samples */
+    uint64_t sampled_total_ns;
+    uint64_t lent_ns;              /* what samples took out of the timed calls' self time */
+    uint64_t profiler_ns;          /* the part of that which was the profiler's */
     struct ct_histogram durations; /* the totals of the timed calls, unless the selection skips them */
 };
 

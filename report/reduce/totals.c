@@ -4,6 +4,8 @@ enum {
     /* Generous bounds on the CPU time that loading a program, or starting and ending a thread, takes outside calls. */
     IMAGE_START_UP_NS = 5000000,
     THREAD_START_UP_NS = 500000,
+    /* What a counted call costs once its sites are patched. */
+    COUNTED_CALL_PS = 1500,
 };
 
 void ct_totals_clear(struct ct_totals *totals)
@@ -36,11 +38,12 @@ static void end_process(struct ct_spread *spread)
 void ct_totals_add_tally(struct ct_totals *totals, const struct ct_traced_image *image, uint32_t row,
                          const struct ct_tally *tally)
 {
+    ct_tally_add(&totals->tallies[row], tally);
     if (!ct_tally_calls(tally) && !tally->self_ns && !tally->total_ns)
         return;
-    ct_tally_add(&totals->tallies[row], tally);
     totals->hooks_ps += 2 * image->hook_ps * ct_tally_timed_calls(tally);
     totals->image_cpu_ns += ct_tally_cpu_self_ns(tally);
+    totals->image_counted_calls += tally->counted_calls;
     totals->processes += totals->process != image->process;
     totals->process = image->process;
 
@@ -53,6 +56,22 @@ void ct_totals_add_tally(struct ct_totals *totals, const struct ct_traced_image 
     spread->process = image->process;
     spread->self.latest_ns += tally->self_ns;
     spread->total.latest_ns += tally->total_ns;
+}
+
+void ct_totals_add_unplaced(struct ct_totals *totals, uint64_t calls)
+{
+    totals->unplaced_calls += calls;
+    totals->image_counted_calls += calls;
+}
+
+static void add_unsampled_calls(struct ct_totals *totals, const struct ct_traced_image *image,
+                                const struct ct_summary *summary)
+{
+    bool is_sampled = summary->samples || image->info.flags & CT_IMAGE_SAMPLED;
+    if (!is_sampled || image->info.flags & CT_IMAGE_SAMPLING_REFUSED)
+        totals->unsampled_calls += totals->image_counted_calls;
+    if (!is_sampled)
+        totals->counting_ps += totals->image_counted_calls * COUNTED_CALL_PS;
 }
 
 /* The process's CPU time can be set against its calls only if they are all there, with their own CPU times. */
@@ -70,7 +89,8 @@ static void add_unseen_cpu(struct ct_totals *totals, const struct ct_traced_imag
         totals->unseen.unknown_images++;
         return;
     }
-    uint64_t unseen_ns = image->extra.cpu_ns - MIN(totals->image_cpu_ns + summary->stalled_ns, image->extra.cpu_ns);
+    uint64_t seen_ns = totals->image_cpu_ns + summary->stalled_ns + summary->profiler_ns;
+    uint64_t unseen_ns = image->extra.cpu_ns - MIN(seen_ns, image->extra.cpu_ns);
     uint64_t start_up_ns = IMAGE_START_UP_NS + (uint64_t)THREAD_START_UP_NS * image->streams->len;
     totals->unseen.ns += unseen_ns;
     totals->unseen.beyond_start_up_ns += unseen_ns - MIN(start_up_ns, unseen_ns);
@@ -81,7 +101,8 @@ void ct_totals_end_image(struct ct_totals *totals, const struct ct_traced_image 
 {
     if (image->process)
         add_unseen_cpu(totals, image, summary);
-    totals->image_cpu_ns = 0;
+    add_unsampled_calls(totals, image, summary);
+    totals->image_cpu_ns = totals->image_counted_calls = 0;
 
     struct ct_summary *sum = &totals->summary;
     sum->end_ns = MAX(sum->end_ns, summary->end_ns);
@@ -95,7 +116,12 @@ void ct_totals_end_image(struct ct_totals *totals, const struct ct_traced_image 
     sum->gaps += summary->gaps;
     sum->imbalances += summary->imbalances;
     sum->found_calls += summary->found_calls;
-    sum->unsampled_ns += summary->unsampled_ns;
+    sum->trailing_ns += summary->trailing_ns;
+    sum->samples += summary->samples;
+    sum->sampled_ns += summary->sampled_ns;
+    sum->unreached_ns += summary->unreached_ns;
+    sum->unexpanded_ns += summary->unexpanded_ns;
+    sum->profiler_ns += summary->profiler_ns;
 }
 
 void ct_totals_finish(struct ct_totals *totals)

@@ -89,6 +89,8 @@ static void append_head(GString *text, const struct ct_table *table)
         g_string_append_printf(text, " \"unseen_cpu_ns\": %" PRIu64 ",", analysis->totals.unseen.ns);
     else
         g_string_append(text, " \"unseen_cpu_ns\": null,");
+    g_string_append_printf(text, " \"profiler_ns\": %" PRIu64 ", \"samples\": %" PRIu64 ",",
+                           ct_totals_profiler_ns(&analysis->totals), analysis->totals.summary.samples);
     g_string_append_printf(text, " \"weight\": \"%s\",\n", ct_analysis_by_cpu(analysis) ? "cpu" : "self");
     g_string_append_printf(text, " \"duration_ns\": %" PRIu64 ", \"rows_left_out\": %" PRIu64 ", \"window_start_ns\": ",
                            ct_trace_elapsed_ns(analysis->query->trace, analysis->totals.summary.end_ns),

@@ -3,6 +3,10 @@
 #include "report/escape.h"
 #include "report/words.h"
 
+enum {
+    LEAST_SHOWN_NS = 10000000,
+};
+
 static bool lacks_library_calls(const struct ct_trace *trace)
 {
     for (guint i = 0; i < trace->skipped_imports->len; i++)
@@ -50,6 +54,15 @@ static bool sums_threads(const struct ct_table *table)
     return threads > 1 && table->view->sums_threads && query->selection.by != CT_BY_THREAD;
 }
 
+static void append_own_cost(GString *text, const struct ct_totals *totals)
+{
+    uint64_t own_ns = ct_totals_profiler_ns(totals);
+    uint64_t cpu_ns = ct_tally_cpu_self_ns(&totals->sum);
+    if (own_ns && (totals->summary.samples || (own_ns >= LEAST_SHOWN_NS && own_ns >= cpu_ns / 100)))
+        g_string_append_printf(text, "the profiler's own %s%s%s is in no row\n", totals->summary.profiler_ns ? "~" : "",
+                               ct_words_duration(own_ns).chars, totals->summary.samples ? "" : " of pauses");
+}
+
 void ct_summary_append(GString *text, const struct ct_table *table)
 {
     const struct ct_analysis *analysis = table->analysis;
@@ -67,6 +80,8 @@ void ct_summary_append(GString *text, const struct ct_table *table)
     g_string_append_c(text, '\n');
     if (sums_threads(table))
         g_string_append(text, "times are summed over threads, so they can exceed the run's\n");
+    if (table->view->sums_threads && !analysis->base_count && !ct_selection_cuts_stacks(&analysis->query->selection))
+        append_own_cost(text, &analysis->totals);
     if (ct_analysis_by_cpu(analysis) && table->view->order)
         g_string_append(text, "weighed by CPU time\n");
 }

@@ -70,8 +70,12 @@ static void spell_number(GString *out, const struct ct_table *table, enum ct_typ
     uint64_t number = cell.number;
     if ((type == CT_TYPE_CHANGE || type == CT_TYPE_PERCENT) && number)
         g_string_append_c(out, cell.is_negative ? '-' : '+');
-    if (type == CT_TYPE_COUNT) {
-        g_string_append(out, ct_words_count(number).chars);
+    if (cell.mark == '~')
+        g_string_append_c(out, '~');
+    if (type == CT_TYPE_COUNT && cell.mark == '+' && !number) {
+        g_string_append(out, "- ");
+    } else if (type == CT_TYPE_COUNT) {
+        g_string_append(g_string_append(out, ct_words_count(number).chars), (char[]){cell.mark, '\0'});
     } else if (type == CT_TYPE_PERCENT) {
         g_string_append_printf(out, "%.1f%%", (double)number / 1000);
     } else if (type == CT_TYPE_DURATION || type == CT_TYPE_CHANGE) {

@@ -213,6 +213,11 @@ void ct_catalog_assign_rows(struct ct_catalog *catalog)
     }
 }
 
+const GPtrArray *ct_catalog_functions(const struct ct_catalog *catalog)
+{
+    return catalog->functions;
+}
+
 uint32_t ct_catalog_row_count(const struct ct_catalog *catalog)
 {
     return catalog->rows->len;

@@ -64,6 +64,7 @@ struct ct_catalog_function *ct_catalog_add_function(struct ct_catalog *catalog, 
 /* Gives every function its row, once all have been added. Reads debug info only for functions that share a name. */
 void ct_catalog_assign_rows(struct ct_catalog *catalog);
 
+const GPtrArray *ct_catalog_functions(const struct ct_catalog *catalog);
 uint32_t ct_catalog_row_count(const struct ct_catalog *catalog);
 struct ct_function_row *ct_catalog_row(const struct ct_catalog *catalog, uint32_t id); /* NULL for CT_NO_ROW */
 

@@ -87,21 +87,32 @@ static struct ct_elf map_if_unchanged(const struct ct_catalog_module *module, st
     return (struct ct_elf){0};
 }
 
-void ct_sources_find(struct ct_catalog_module *module, enum ct_sought sought, GStringChunk *strings)
+struct ct_module_files ct_module_files_map(const struct ct_catalog_module *module, enum ct_sought sought)
 {
     char id[CT_MAX_BUILD_ID_BYTES];
     struct ct_span build_id = {id, strlen(module->build_id) / 2};
     if ((!build_id.length && !module->fingerprint) || build_id.length > sizeof id)
-        return;
+        return (struct ct_module_files){0};
     for (size_t i = 0; i < build_id.length; i++)
         id[i] = ct_hex_digit(module->build_id[2 * i]) << 4 | ct_hex_digit(module->build_id[2 * i + 1]);
     struct ct_elf own = map_if_unchanged(module, build_id);
     struct ct_elf separate = ct_debug_file_find(
         &(struct ct_debug_search){&own, module->path, build_id, .wants_symbols = sought == CT_SEEK_SYMBOLS});
+    return (struct ct_module_files){own, separate};
+}
+
+void ct_module_files_unmap(const struct ct_module_files *files)
+{
+    ct_elf_unmap(&files->separate);
+    ct_elf_unmap(&files->own);
+}
+
+void ct_sources_find(struct ct_catalog_module *module, enum ct_sought sought, GStringChunk *strings)
+{
+    struct ct_module_files files = ct_module_files_map(module, sought);
     if (sought == CT_SEEK_SYMBOLS)
-        find_symbols(module, &own, &separate, strings);
+        find_symbols(module, &files.own, &files.separate, strings);
     else
-        find_sources(module, separate.file.chars ? &separate : &own, strings);
-    ct_elf_unmap(&separate);
-    ct_elf_unmap(&own);
+        find_sources(module, ct_module_files_debug(&files), strings);
+    ct_module_files_unmap(&files);
 }

@@ -35,6 +35,14 @@ bool ct_analysis_run_paths(struct ct_analysis *analysis, struct ct_paths *paths,
     return true;
 }
 
+bool ct_analysis_run_calls(struct ct_analysis *analysis, struct ct_sink *sink, GError **error)
+{
+    if (!ct_analysis_run(analysis, sink, error))
+        return false;
+    ct_advice_add_unlisted(&analysis->findings, analysis->query, &analysis->totals);
+    return true;
+}
+
 /* Sums cannot be cut at a time, separate runs need not overlap, and hosts share no clock. */
 static bool has_common_window(const struct ct_trace *trace)
 {

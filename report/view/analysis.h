@@ -36,6 +36,8 @@ bool ct_analysis_run(struct ct_analysis *analysis, struct ct_sink *sink, GError 
 bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *sinks, GError **error);
 /* The same, to fill a call tree and sum it. */
 bool ct_analysis_run_paths(struct ct_analysis *analysis, struct ct_paths *paths, GError **error);
+/* The same, for a sink that lists single calls. */
+bool ct_analysis_run_calls(struct ct_analysis *analysis, struct ct_sink *sink, GError **error);
 /* If the threads of a flight recording reach back to different times, limits later replays to the window that they all
  * cover. Otherwise a quiet thread's hours would be weighed against a busy one's last milliseconds. */
 bool ct_analysis_even_out(struct ct_analysis *analysis, GError **error);

@@ -148,7 +148,7 @@ static bool fill(struct ct_table *table, GError **error)
         .table = table,
         .long_calls = table->state,
     };
-    bool replayed = ct_analysis_run(table->analysis, &calls.sink, error);
+    bool replayed = ct_analysis_run_calls(table->analysis, &calls.sink, error);
     table->left_out -= MIN(table->left_out, table->top);
     return replayed;
 }

@@ -19,6 +19,14 @@ struct ct_cell ct_read_number(const void *field)
     return (struct ct_cell){.known = number != CT_UNKNOWN, .number = number};
 }
 
+struct ct_cell ct_read_figure(const void *field)
+{
+    const struct ct_figure *figure = field;
+    struct ct_cell cell = ct_read_number(&figure->number);
+    cell.mark = figure->mark;
+    return cell;
+}
+
 struct ct_cell ct_read_signed(const void *field)
 {
     int64_t number = *(const int64_t *)field;

@@ -22,6 +22,7 @@ struct ct_cell {
     uint64_t number;
     const char *text; /* any bytes: whoever shows it escapes it */
     bool is_negative;
+    char mark;               /* as in struct ct_figure */
     size_t whole_tail_bytes; /* this many bytes at the end are printable, and are never shortened */
 
     /* The values behind the text, for a format that can nest them. */
@@ -56,6 +57,19 @@ struct ct_cell ct_read_signed(const void *field);
 struct ct_cell ct_read_text(const void *field);
 struct ct_cell ct_read_flag(const void *field);
 
+/* A number that people are warned about. Programs get only the number. */
+struct ct_figure {
+    uint64_t number;
+    char mark; /* 0, '~' for a time from samples, '+' for a count that lacks counted calls, or ' ' to line up with it */
+};
+
+struct ct_cell ct_read_figure(const void *field);
+
+static inline struct ct_figure ct_time_figure(uint64_t ns, bool is_estimate)
+{
+    return (struct ct_figure){ns, is_estimate ? '~' : 0};
+}
+
 /* Readers of a struct ct_function_row *. No name is demangled, and no debug info opened, until a cell is read. */
 struct ct_cell ct_read_name(const void *field);
 struct ct_cell ct_read_signature(const void *field);
@@ -87,6 +101,7 @@ static inline struct ct_cell ct_column_read(const struct ct_column *column, cons
         name_, heading_, CT_TYPE_##type_, traits_, read_, offsetof(column_item, member)                                \
     }
 #define CT_NUMBER(name, heading, type, member) CT_COLUMN(name, heading, type, ct_read_number, member, 0)
+#define CT_FIGURE(name, heading, type, member) CT_COLUMN(name, heading, type, ct_read_figure, member, 0)
 #define CT_TEXT(name, heading, member, traits) CT_COLUMN(name, heading, TEXT, ct_read_text, member, traits)
 #define CT_SHARE(name, heading, member) CT_COLUMN(name, heading, SHARE, ct_read_number, member, CT_ON_REQUEST)
 #define CT_PROCESS_NUMBER_COLUMN CT_COLUMN("process_number", "#", ID, ct_read_number, who.process_number, CT_ON_REQUEST)

@@ -22,8 +22,10 @@ typedef struct function_item {
     struct ct_tally tally; /* without its durations */
     uint64_t calls;
     uint64_t timed_calls;
-    uint64_t cpu_total_ns;
-    uint64_t cpu_self_ns;
+    struct ct_figure total;
+    struct ct_figure self;
+    struct ct_figure cpu_total;
+    struct ct_figure cpu_self;
     uint64_t total_weight_ns; /* the total and self time that --weight chooses */
     uint64_t self_weight_ns;
     uint64_t overhead_ns;
@@ -47,12 +49,12 @@ static const struct ct_column columns[] = {
     CT_FUNCTION_COLUMNS(row, 0, 0),
     CT_NUMBER("calls", NULL, COUNT, calls),
     CT_NUMBER("timed_calls", "timed", COUNT, timed_calls),
-    CT_NUMBER("total_ns", "total", DURATION, tally.total_ns),
-    CT_NUMBER("self_ns", "self", DURATION, tally.self_ns),
+    CT_FIGURE("total_ns", "total", DURATION, total),
+    CT_FIGURE("self_ns", "self", DURATION, self),
     CT_SHARE("total_percent", "total%", total_weight_ns),
     CT_SHARE("self_percent", "self%", self_weight_ns),
-    CT_NUMBER("cpu_total_ns", "total cpu", DURATION, cpu_total_ns),
-    CT_NUMBER("cpu_self_ns", "self cpu", DURATION, cpu_self_ns),
+    CT_FIGURE("cpu_total_ns", "total cpu", DURATION, cpu_total),
+    CT_FIGURE("cpu_self_ns", "self cpu", DURATION, cpu_self),
     CT_NUMBER("overhead_ns", "overhead", DURATION, overhead_ns),
     OF_CALLS("min_ns", "min", call.min_ns),
     OF_CALLS("mean_ns", "mean", call.mean_ns),
@@ -70,6 +72,8 @@ static const struct ct_column columns[] = {
     CT_COLUMN("throttled", NULL, FLAG, ct_read_flag, throttled, 0),
     CT_NUMBER("overhead_total_ns", "total overhead", DURATION, overhead_total_ns),
     CT_COLUMN("distorted", NULL, FLAG, ct_read_flag, distorted, 0),
+    ON_REQUEST("sampled_ns", "sampled", DURATION, tally.sampled_ns),
+    ON_REQUEST("sampled_total_ns", "total sampled", DURATION, tally.sampled_total_ns),
     ON_REQUEST("processes", NULL, COUNT, processes),
     ON_REQUEST("process_self.min_ns", "min self", DURATION, process_self.min_ns),
     ON_REQUEST("process_self.mean_ns", "mean self", DURATION, process_self.mean_ns),
@@ -115,19 +119,26 @@ static void add_distinction(GString *remarks, struct ct_function_row *row, struc
         g_string_append_printf(remarks, "at 0x%" G_GINT64_MODIFIER "x", row->function->address);
 }
 
+static const char *distorted_figure(const struct function_item *item)
+{
+    if (is_mostly_overhead(item->overhead_ns, item->self.number))
+        return "";
+    return is_mostly_overhead(item->overhead_total_ns, item->total.number) ? "total " : "cpu ";
+}
+
 static const char *remark_on(struct ct_table *table, const struct function_item *item, struct ct_function_row *namesake)
 {
     g_autoptr(GString) remarks = g_string_new(NULL);
     if (namesake)
         add_distinction(remarks, item->row, namesake);
     if (item->distorted)
-        g_string_append_printf(remarks, "%s%smostly overhead", remarks->len ? ", " : "",
-                               is_mostly_overhead(item->overhead_ns, item->tally.self_ns) ? "" : "total ");
+        g_string_append_printf(remarks, "%s%smostly overhead", remarks->len ? ", " : "", distorted_figure(item));
     for (int ending = CT_END_RETURN + 1; ending < CT_END_KINDS; ending++)
         add_remark(remarks, item->tally.ended[ending] - (ending == CT_END_UNFINISHED ? item->tally.open_at_exit : 0),
                    ct_ending_names[ending]);
     add_remark(remarks, item->tally.earlier_calls, "began earlier");
-    add_remark(remarks, item->tally.counted_calls, item->throttled ? "throttled" : "not timed");
+    if (!item->self.mark || !table->brief)
+        add_remark(remarks, item->tally.counted_calls, item->throttled ? "throttled" : "not timed");
     return remarks->len ? g_string_chunk_insert(table->strings, remarks->str) : NULL;
 }
 
@@ -157,6 +168,17 @@ static void describe_durations(struct function_item *item, const struct ct_histo
     item->p99_ns = ct_histogram_percentile_ns(durations, 99);
 }
 
+/* A function's first calls say little about the rest. Under CALLTIME_MIN_DURATION the long ones are what was asked for.
+ */
+static bool has_only_first_calls(const struct ct_analysis *analysis, const struct ct_function_row *row,
+                                 const struct ct_tally *tally)
+{
+    bool has_counted = tally->counted_calls || tally->sampled_total_ns;
+    if (row->throttled)
+        return has_counted || analysis->totals.unplaced_calls;
+    return has_counted && !analysis->findings.min_duration_ns;
+}
+
 /* Returns NULL if the function has no row. */
 static struct function_item *add_item(struct ct_table *table, uint32_t id, const struct ct_tally *tally)
 {
@@ -166,14 +188,18 @@ static struct function_item *add_item(struct ct_table *table, uint32_t id, const
     bool is_picked = !query->selection.view_picks_functions || ct_query_picks(query, id);
     if ((!ct_tally_calls(tally) && !tally->total_ns) || !is_picked)
         return NULL;
+    /* A counted function that caught no sample has an estimate too, which is 0. */
+    bool is_estimate = tally->sampled_total_ns || (tally->counted_calls && table->analysis->findings.has_samples);
     struct function_item item = {
         .row = row,
         .who = {.pid = CT_UNKNOWN, .process_number = CT_UNKNOWN, .tid = CT_UNKNOWN},
         .tally = *tally,
         .calls = ct_tally_calls(tally),
         .timed_calls = ct_tally_timed_calls(tally),
-        .cpu_total_ns = ct_tally_cpu_total_ns(tally),
-        .cpu_self_ns = ct_tally_cpu_self_ns(tally),
+        .total = ct_time_figure(tally->total_ns, is_estimate),
+        .self = ct_time_figure(tally->self_ns, is_estimate),
+        .cpu_total = ct_time_figure(ct_tally_cpu_total_ns(tally), is_estimate),
+        .cpu_self = ct_time_figure(ct_tally_cpu_self_ns(tally), is_estimate),
         .total_weight_ns = ct_tally_total_ns(tally, ct_analysis_by_cpu(table->analysis)),
         .self_weight_ns = ct_tally_self_ns(tally, ct_analysis_by_cpu(table->analysis)),
         .overhead_ns = ct_tally_overhead_self_ns(tally),
@@ -188,9 +214,10 @@ static struct function_item *add_item(struct ct_table *table, uint32_t id, const
         .throttled = row->throttled,
     };
     item.tally.durations = (struct ct_histogram){0};
-    item.distorted = is_mostly_overhead(item.overhead_ns, tally->self_ns) ||
-                     is_mostly_overhead(item.overhead_total_ns, tally->total_ns);
-    describe_durations(&item, &tally->durations);
+    item.distorted = is_mostly_overhead(item.overhead_ns, item.cpu_self.number) ||
+                     is_mostly_overhead(item.overhead_total_ns, item.cpu_total.number);
+    if (!has_only_first_calls(table->analysis, row, tally))
+        describe_durations(&item, &tally->durations);
     g_array_append_val(table->items, item);
     return &g_array_index(table->items, struct function_item, table->items->len - 1);
 }
@@ -255,14 +282,16 @@ static void add_parts(struct ct_table *table, const GPtrArray *parts, bool by_th
 static void note_overhead(struct ct_table *table)
 {
     const struct ct_totals *totals = &table->analysis->totals;
-    uint64_t overhead_ns = 0;
+    uint64_t overhead_ns = totals->counting_ps / 1000;
     for (uint32_t id = CT_UNKNOWN_ROW; id < totals->row_count; id++)
         overhead_ns += ct_tally_overhead_self_ns(&totals->tallies[id]);
-    uint64_t all_ns = ct_tally_self_ns(&totals->sum, ct_analysis_by_cpu(table->analysis)) - table->left_out_ns;
-    if (overhead_ns >= LEAST_OVERHEAD_NS && overhead_ns > all_ns / 10)
-        CT_SAY(table->analysis->findings.notes,
-               "about %s of these times is overhead; --suggest-filter tells how to avoid it",
-               ct_words_duration(overhead_ns).chars);
+    uint64_t cpu_ns = ct_tally_cpu_self_ns(&totals->sum);
+    overhead_ns = MIN(overhead_ns, cpu_ns);
+    if (overhead_ns >= LEAST_OVERHEAD_NS && overhead_ns > cpu_ns / 10)
+        CT_SAY(table->analysis->findings.notes, "about %s of these times is overhead (%.0f%% of their CPU time)%s",
+               ct_words_duration(overhead_ns).chars, 100 * (double)overhead_ns / (double)cpu_ns,
+               totals->hooks_ps > totals->counting_ps ? "; --suggest-filter tells how to avoid it"
+                                                      : ", chiefly from counting calls");
 }
 
 static bool fill_by(struct ct_table *table, enum ct_grouping by, GError **error)
@@ -317,6 +346,8 @@ static bool fill(struct ct_table *table, GError **error)
         add_remarks(table);
     if (table->brief)
         note_overhead(table);
+    else
+        ct_table_default_also(table, "sampled_ns");
     return true;
 }
 

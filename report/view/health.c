@@ -100,6 +100,21 @@ static void add_clock(struct ct_table *table, const struct ct_trace *trace)
         ct_table_printf(table, "%.1f ns: the cost of one read; a timed call takes two", read_ns));
 }
 
+static void add_samples(struct ct_table *table, const struct ct_analysis *analysis)
+{
+    const struct ct_summary *summary = &analysis->totals.summary;
+    uint32_t flags = analysis->findings.image_flags;
+    add(table, "samples", summary->samples,
+        flags & CT_IMAGE_NO_KERNEL_SAMPLES ? "none in the kernel, whose time stays with the nearest timed call" : NULL);
+    add(table, "sampling_refused", !!(flags & CT_IMAGE_SAMPLING_REFUSED), "1 if the system would not sample a thread");
+    if (!summary->samples)
+        return;
+    add_duration(table, "sampled.all_ns", summary->sampled_ns, "the CPU time that the samples stand for");
+    add_duration(table, "sampled.profiler_ns", summary->profiler_ns, "in hooks and stubs, and in no function's time");
+    add_duration(table, "sampled.unreached_ns", summary->unreached_ns, "in counted functions with unknown callers");
+    add_duration(table, "sampled.unexpanded_ns", summary->unexpanded_ns, "where inlined functions are not known");
+}
+
 static void add_settings(struct ct_table *table, const struct ct_analysis *analysis)
 {
     const struct ct_trace *trace = analysis->query->trace;
@@ -146,6 +161,7 @@ static bool fill(struct ct_table *table, GError **error)
     add_calls(table, &analysis->totals.sum);
     add_unwinder(table, &analysis->findings);
     add_losses(table, analysis);
+    add_samples(table, analysis);
     add_clock(table, analysis->query->trace);
     add(table, "pauses", analysis->totals.summary.stalls, "times that the profiler held up a thread");
     add_duration(table, "paused_ns", analysis->totals.summary.stalled_ns, "their sum, which is in no function's time");

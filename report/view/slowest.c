@@ -257,7 +257,7 @@ static bool fill(struct ct_table *table, GError **error)
         ct_table_default_also(table, CT_VALUE_COLUMN_NAMES);
     g_array_set_clear_func(table->items, clear_item);
     struct slowest slowest = {{.enter = number_call, .leave = consider, .wants_values = true}, .table = table};
-    if (!ct_analysis_run(table->analysis, &slowest.sink, error))
+    if (!ct_analysis_run_calls(table->analysis, &slowest.sink, error))
         return false;
     keep_slowest(&slowest);
     table->left_out = slowest.candidates - table->items->len;

@@ -81,6 +81,10 @@ void ct_table_rank(struct ct_table *table);
 /* For views. Returns text that lives as long as the table. */
 const char *ct_table_printf(struct ct_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* For views of paths, which know only the timed calls. Both mark a figure of the function in this row. */
+struct ct_figure ct_table_path_calls(const struct ct_table *table, uint32_t row, uint64_t calls);
+struct ct_figure ct_table_path_total(const struct ct_table *table, uint32_t row, uint64_t ns);
+
 /* For views. Replaces the default columns, unless the user has chosen some. */
 void ct_table_default_to(struct ct_table *table, const char *columns);
 

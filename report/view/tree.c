@@ -16,11 +16,12 @@ typedef struct path_item {
     uint64_t id;
     uint64_t parent;
     uint64_t depth;
-    uint64_t calls;
-    uint64_t total_ns;
-    uint64_t self_ns;
-    uint64_t cpu_total_ns;
-    uint64_t cpu_self_ns;
+    struct ct_figure calls;
+    struct ct_figure total;
+    struct ct_figure self;
+    struct ct_figure cpu_total;
+    struct ct_figure cpu_self;
+    uint64_t sampled_ns;
     uint64_t total_weight_ns; /* the two of those that --weight chooses */
     uint64_t self_weight_ns;
     const char *remark;
@@ -34,11 +35,12 @@ static const struct ct_column columns[] = {
     CT_NUMBER("parent", NULL, ID, parent),
     CT_NUMBER("depth", NULL, ID, depth),
     CT_FUNCTION_COLUMNS(row, CT_INDENTED, 0),
-    CT_NUMBER("calls", NULL, COUNT, calls),
-    CT_NUMBER("total_ns", "total", DURATION, total_ns),
-    CT_NUMBER("self_ns", "self", DURATION, self_ns),
-    CT_NUMBER("cpu_total_ns", "total cpu", DURATION, cpu_total_ns),
-    CT_NUMBER("cpu_self_ns", "self cpu", DURATION, cpu_self_ns),
+    CT_FIGURE("calls", NULL, COUNT, calls),
+    CT_FIGURE("total_ns", "total", DURATION, total),
+    CT_FIGURE("self_ns", "self", DURATION, self),
+    CT_FIGURE("cpu_total_ns", "total cpu", DURATION, cpu_total),
+    CT_FIGURE("cpu_self_ns", "self cpu", DURATION, cpu_self),
+    CT_NUMBER("sampled_ns", "sampled", DURATION, sampled_ns),
     CT_SHARE("total_percent", "total%", total_weight_ns),
     CT_SHARE("self_percent", "self%", self_weight_ns),
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
@@ -128,11 +130,12 @@ static struct cycle sum_up_recursion(struct tree_walk *walk, struct path_item *i
     }
     item->first_member = first;
     item->end_member = walk->members->len;
-    item->calls = item->self_ns = item->cpu_self_ns = 0;
+    item->calls.number = item->self.number = item->cpu_self.number = item->sampled_ns = 0;
     for (uint32_t i = first; i < item->end_member; i++) {
-        item->calls += member(walk, i)->calls;
-        item->self_ns += member(walk, i)->self_ns;
-        item->cpu_self_ns += member(walk, i)->cpu_self_ns;
+        item->calls.number += member(walk, i)->calls;
+        item->self.number += member(walk, i)->self_ns;
+        item->cpu_self.number += member(walk, i)->cpu_self_ns;
+        item->sampled_ns += member(walk, i)->sampled_ns;
     }
     item->remark = describe_recursion(walk, cycle, levels);
     return cycle;
@@ -141,8 +144,17 @@ static struct cycle sum_up_recursion(struct tree_walk *walk, struct path_item *i
 static void weigh(const struct ct_table *table, struct path_item *item)
 {
     bool by_cpu = ct_analysis_by_cpu(table->analysis);
-    item->total_weight_ns = by_cpu ? item->cpu_total_ns : item->total_ns;
-    item->self_weight_ns = by_cpu ? item->cpu_self_ns : item->self_ns;
+    item->total_weight_ns = by_cpu ? item->cpu_total.number : item->total.number;
+    item->self_weight_ns = by_cpu ? item->cpu_self.number : item->self.number;
+}
+
+static void mark(const struct ct_table *table, struct path_item *item)
+{
+    item->calls = ct_table_path_calls(table, item->row->id, item->calls.number);
+    item->total = ct_table_path_total(table, item->row->id, item->total.number);
+    item->cpu_total = ct_table_path_total(table, item->row->id, item->cpu_total.number);
+    item->self = ct_time_figure(item->self.number, item->sampled_ns);
+    item->cpu_self = ct_time_figure(item->cpu_self.number, item->sampled_ns);
 }
 
 static int compare_nodes(const void *left, const void *right, void *nodes)
@@ -172,11 +184,12 @@ static void push_children(struct tree_walk *walk, const struct path_item *parent
         struct path_item item = {.parent = parent->id, .depth = walk->ancestry->len, .first_member = i};
         item.row = ct_query_row(walk->table->analysis->query, member(walk, i)->row);
         for (; i < end && member(walk, i)->row == item.row->id; i++) {
-            item.calls += member(walk, i)->calls;
-            item.total_ns += member(walk, i)->total_ns;
-            item.self_ns += member(walk, i)->self_ns;
-            item.cpu_total_ns += member(walk, i)->cpu_total_ns;
-            item.cpu_self_ns += member(walk, i)->cpu_self_ns;
+            item.calls.number += member(walk, i)->calls;
+            item.total.number += member(walk, i)->total_ns;
+            item.self.number += member(walk, i)->self_ns;
+            item.cpu_total.number += member(walk, i)->cpu_total_ns;
+            item.cpu_self.number += member(walk, i)->cpu_self_ns;
+            item.sampled_ns += member(walk, i)->sampled_ns;
         }
         item.end_member = i;
         weigh(walk->table, &item);
@@ -200,6 +213,7 @@ static void list_paths(struct ct_table *table, const struct ct_paths *paths)
         item.id = table->items->len;
         struct cycle cycle = table->brief ? sum_up_recursion(&walk, &item) : (struct cycle){0};
         weigh(table, &item);
+        mark(table, &item);
         g_array_append_val(table->items, item);
         push_children(&walk, &item, cycle);
     }

@@ -97,7 +97,7 @@ Test(analysis, suggested_rule_spells_any_name)
     write_tiny_calls("op*[?];\\\n");
 
     expect_part(story_report("--suggest-filter"), "FILE.\ncount=op\\*\\[\\?]?\\\\?\n");
-    expect_part(story.out, "about 320 us of 400 us");
+    expect_part(story.out, "about 380 us of 400 us");
 }
 
 Test(analysis, slowest_calls_tell_where_they_were_and_what_they_did)

@@ -17,6 +17,7 @@ unit_tests = {
   'replay': story,
   'round_trip': report_dep,
   'rules': settings_dep,
+  'samples': story,
   'seccomp': declare_dependency(sources: '../../preload/host/seccomp.c', dependencies: base_dep),
   'selection': story,
   'system': base_dep,

@@ -100,7 +100,7 @@ Test(omissions, much_unseen_cpu_time_comes_before_the_rows)
 {
     write_process(250000000);
 
-    expect_part(story_report(""), "nothing lost\n180 ms of CPU time (75%) was used outside every call");
+    expect_part(story_report(""), "of pauses is in no row\n180 ms of CPU time (75%) was used outside every call");
     expect_part(story_report("--format json --hide main"), "\"unseen_cpu_ns\": null");
     story_reduce();
     expect_part(story_report("--format json"), "\"unseen_cpu_ns\": 180000000,");

@@ -78,7 +78,7 @@ Test(replay, calls_not_kept_are_counted_and_their_time_is_their_callers)
     story_finish(CT_IMAGE_EXITED, 60);
 
     expect_text(story_rows("functions", "name,calls,timed_calls,self"), "main,1,1,30\ntiny,43,1,30\n");
-    expect_text(story.err, "");
+    expect_no_part(story.err, "warning");
     expect_text(story_report("--format folded --weight calls"), "main 1\nmain;tiny 1\n");
 }
 

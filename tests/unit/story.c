@@ -146,6 +146,22 @@ static void put_stack(struct chunk *chunk, const char *word)
     put(chunk, CT_OP_STACK);
 }
 
+/* A sample cannot name the function with id 0, so that one should be timed. */
+static void put_sample(struct chunk *chunk, const char *word, uint32_t flags)
+{
+    g_auto(GStrv) parts = g_strsplit(word, ":", 3);
+    g_auto(GStrv) frames = g_strsplit(parts[2] ?: "", ",", -1);
+    put_operand(chunk, strtoul(parts[1], NULL, 10));
+    put_operand(chunk, flags);
+    for (guint left = g_strv_length(frames); left--;) {
+        put_operand(chunk, story_function(frames[left]));
+        put_operand(chunk, CT_NO_MODULE);
+        put_operand(chunk, 0);
+    }
+    put(chunk, CT_OP_SAMPLE);
+    story.info.flags |= CT_IMAGE_SAMPLED;
+}
+
 static void put_bytes(struct chunk *chunk, const char *text, size_t length, enum ct_code code)
 {
     put_operand(chunk, length);
@@ -201,6 +217,10 @@ static void put_word(struct chunk *chunk, const char *word)
         put_operand(chunk, 0);
         put_operand(chunk, strtoul(word + strlen("waited:"), NULL, 10));
         put(chunk, CT_OP_OFF_CPU);
+    } else if (g_str_has_prefix(word, "sample:") || g_str_has_prefix(word, "cut:")) {
+        put_sample(chunk, word, *word == 's' ? CT_SAMPLE_REACHED : 0);
+    } else if (g_str_has_prefix(word, "profiler:")) {
+        put_sample(chunk, word, CT_SAMPLE_PROFILER);
     } else if (g_str_has_prefix(word, "mark:")) {
         put_text(chunk, word + strlen("mark:"), CT_OP_MARK);
     } else if (g_str_has_prefix(word, "event:")) {
@@ -282,15 +302,29 @@ void story_stray_exits(uint32_t stream, uint64_t count)
     streams[stream].stray_exits = count;
 }
 
-void story_counter(uint32_t stream, uint64_t time, const char *symbol, uint64_t calls)
+void story_counters(uint32_t stream, uint64_t time, const char *counters)
 {
     streams[stream].at_ns = START_NS + time;
-    struct {
-        struct ct_stream_info info;
-        uint64_t counter;
-    } body = {streams[stream], calls << CT_COUNTER_ID_BITS | story_function(symbol)};
-    body.info.outcomes[CT_OUTCOME_TABLE] += calls;
-    append_body(CT_RECORD_STREAM, stream, &body, sizeof body);
+    g_autoptr(GString) body = g_string_new_len((const char *)&streams[stream], sizeof streams[stream]);
+    g_auto(GStrv) words = g_strsplit_set(counters, " =", -1);
+    for (char **word = words; *word; word += 2) {
+        uint64_t calls = strtoull(word[1], NULL, 10);
+        uint64_t counter = calls << CT_COUNTER_ID_BITS | story_function(word[0]);
+        g_string_append_len(body, (const char *)&counter, sizeof counter);
+        ((struct ct_stream_info *)body->str)->outcomes[CT_OUTCOME_TABLE] += calls;
+    }
+    append_body(CT_RECORD_STREAM, stream, body->str, body->len);
+}
+
+void story_counter(uint32_t stream, uint64_t time, const char *symbol, uint64_t calls)
+{
+    g_autofree char *counter = g_strdup_printf("%s=%" G_GUINT64_FORMAT, symbol, calls);
+    story_counters(stream, time, counter);
+}
+
+void story_throttled(const char *symbol)
+{
+    story_note((struct ct_note){.kind = CT_NOTE_THROTTLED, .id = story_function(symbol)}, "");
 }
 
 void story_finish(enum ct_image_state state, uint64_t time)

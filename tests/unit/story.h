@@ -35,6 +35,8 @@ void story_end(void);
  *     return, dropped, throw, landed, stall and so on
  *     counted:parse  waited:30  mark:text  event:bytes
  *     arguments:0107  result:00    in hexadecimal, where dots are ignored
+ *     sample:250:main,parse        of 250 ns, with its frames from the top timed one's on; cut:250:parse lacks some
+ *     profiler:250                 a sample in a hook
  *     raised:St9bad_alloc  jumping:-1 */
 void story_chunk(uint32_t stream, const char *words);
 
@@ -55,6 +57,8 @@ void story_unrecorded(enum ct_unrecorded what, const char *name);
 void story_restart(uint64_t time, const char *symbol);
 void story_stray_exits(uint32_t stream, uint64_t count);
 void story_counter(uint32_t stream, uint64_t time, const char *symbol, uint64_t calls); /* a STREAM record */
+void story_counters(uint32_t stream, uint64_t time, const char *counters); /* likewise, from "parse=7 scan=2" */
+void story_throttled(const char *symbol);
 
 /* Ends the current image, with totals that agree with its chunks. */
 void story_finish(enum ct_image_state state, uint64_t time);

@@ -15,12 +15,19 @@ struct ct_summary {
     uint64_t damaged_chunks;
     uint64_t gaps;
     uint64_t imbalances;
-    uint64_t found_calls;  /* counted as lost, but seen open after the loss */
-    uint64_t unsampled_ns; /* the time of open frames after their thread's last event */
-    uint64_t cut_files;    /* these two: harm to the files that were reduced */
+    uint64_t found_calls; /* counted as lost, but seen open after the loss */
+    uint64_t trailing_ns; /* the time of open frames after their thread's last event */
+    uint64_t cut_files;   /* these two: harm to the files that were reduced */
     uint64_t unreadable_spools;
+
+    /* The first release's records end here. */
+    uint64_t samples;
+    uint64_t sampled_ns;    /* the time that they stand for */
+    uint64_t unreached_ns;  /* the part in counted functions whose callers are not known */
+    uint64_t unexpanded_ns; /* the part in code whose inlined functions are not known */
+    uint64_t profiler_ns;   /* time that samples found in hooks and stubs, and that is in no function's */
 };
-_Static_assert(sizeof(struct ct_summary) == 112, "on disk");
+_Static_assert(sizeof(struct ct_summary) == 152, "on disk");
 
 /* One thread's time on one of its stacks. */
 struct ct_stored_visit {
@@ -65,3 +72,19 @@ struct ct_stored_path {
     uint64_t cpu_self_ns;
 };
 _Static_assert(sizeof(struct ct_stored_path) == 32, "on disk");
+
+/* What samples did to the tally of one function on one thread. The tally's own times already include it. */
+struct ct_stored_sampled_tally {
+    uint64_t function;
+    uint64_t sampled_ns;
+    uint64_t sampled_total_ns;
+    uint64_t lent_ns;
+    uint64_t profiler_ns;
+};
+_Static_assert(sizeof(struct ct_stored_sampled_tally) == 40, "on disk");
+
+/* The part of a path's self time that comes from samples. It precedes the path. */
+struct ct_stored_sampled_path {
+    uint64_t path;
+    uint64_t sampled_ns;
+};

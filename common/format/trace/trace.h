@@ -54,6 +54,8 @@ enum ct_record_kind {
     CT_RECORD_THREAD = 6,  /* struct ct_stream_info, then its visits */
     CT_RECORD_TALLIES = 7,
     CT_RECORD_PATHS = 8,
+    CT_RECORD_SAMPLED_TALLIES = 9,
+    CT_RECORD_SAMPLED_PATHS = 10,
 };
 
 /* Precedes body_bytes of checksummed zstd frames. */

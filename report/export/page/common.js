@@ -1,6 +1,6 @@
 // Numbers as people read them, and elements. Text from the trace only ever enters the page as text nodes.
-/* exported byId, clickableRow, element, fileName, formatCount, formatDuration, formatPercent, formatQuantity,
-   shareCell */
+/* exported byId, clickableRow, element, fileName, formatCount, formatDuration, formatPathCalls, formatPercent,
+   formatQuantity, formatTimeOf, shareCell */
 
 const formatCount = new Intl.NumberFormat("en-US").format;
 
@@ -14,6 +14,18 @@ function formatDuration(ns) {
     const [unit, unitNs] = [["\u00b5s", 1e3], ["ms", 1e6]].find(([, size]) => ns < 999.5 * size) || ["s", 1e9];
     const amount = ns / unitNs;
     return `${amount < 100 ? amount.toPrecision(3) : formatCount(Math.round(amount))} ${unit}`;
+}
+
+// A self time or total of a function, which is an estimate if samples gave it any.
+function formatTimeOf(fn, ns) {
+    return `${fn.sampled_total_ns ? "~" : ""}${formatDuration(ns)}`;
+}
+
+// Only the timed calls of a function are known to be on a path, or from a caller.
+function formatPathCalls(fn, calls) {
+    if (!fn.sampled_total_ns && fn.calls === fn.timed_calls)
+        return formatQuantity(calls, "call");
+    return calls ? `${formatCount(calls)}+ calls` : "not timed";
 }
 
 function formatPercent(part, whole) {

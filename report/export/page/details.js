@@ -1,5 +1,6 @@
 // One function: its numbers, how long its calls took, and its callers and callees.
-/* global byId, clickableRow, element, fileName, formatCount, formatDuration, formatQuantity, shareCell */
+/* global byId, clickableRow, element, fileName, formatCount, formatDuration, formatPathCalls, formatQuantity,
+   formatTimeOf, shareCell */
 /* exported showDetails */
 
 const NEIGHBOURS_SHOWN = 200;
@@ -12,14 +13,15 @@ const DURATION_FACTS = [
 
 function makeFacts(fn) {
     const known = DURATION_FACTS.filter(([, key]) => typeof fn[key] === "number");
-    const facts = known.map(([term, key]) => [term, formatDuration(fn[key])]);
+    const facts = known.map(([term, key]) =>
+        [term, /self|total/.test(key) ? formatTimeOf(fn, fn[key]) : formatDuration(fn[key])]);
     facts.push(["calls", formatCount(fn.calls || 0)]);
     return element("dl", {}, ...facts.map(([term, text]) =>
         element("div", {}, element("dt", {}, term), element("dd", {}, text))));
 }
 
 // A histogram is the number of its first bin, and then the calls in each bin. edgesNs[n] is where bin n starts.
-function makeHistogram([first, ...counts], edgesNs) {
+function makeHistogram([first, ...counts], edgesNs, title) {
     const edge = i => formatDuration(edgesNs[first + i]);
     const most = Math.max(...counts);
     const bars = counts.map((count, i) => {
@@ -30,7 +32,7 @@ function makeHistogram([first, ...counts], edgesNs) {
     });
     const axis = [edge(0), "log scale", edge(counts.length)].map(text => element("span", {}, text));
     return [
-        element("h3", {}, "Duration of calls"),
+        element("h3", {}, title),
         element("div", {className: "histogram"}, ...bars),
         element("div", {className: "axis"}, ...axis),
     ];
@@ -45,10 +47,11 @@ function makeNeighbours(profile, fn, end, onSelect) {
         const neighbour = edge[end];
         const time = edge.is_recursive && !edge.total_ns ?
             element("td", {className: "faint", title: "This time is in the outer call"}, "recursive") :
-            shareCell(formatDuration(edge.total_ns), edge.total_ns, profile.by_cpu ? fn.cpu_total_ns : fn.total_ns);
+            shareCell(formatTimeOf(edge.callee, edge.total_ns), edge.total_ns,
+                      profile.by_cpu ? fn.cpu_total_ns : fn.total_ns);
         const cells = [
             element("td", {className: "name", title: neighbour.name}, neighbour.short_name),
-            element("td", {}, formatQuantity(edge.calls, "call")),
+            element("td", {}, formatPathCalls(edge.callee, edge.calls)),
             time,
         ];
         return neighbour === profile.root.fn ? element("tr", {}, ...cells) :
@@ -64,13 +67,14 @@ function makeNeighbours(profile, fn, end, onSelect) {
 
 function showDetails(profile, fn, onSelect) {
     const place = [fn.module, fn.file && `${fileName(fn.file)}:${fn.line}`];
+    const timed = fn.calls === fn.timed_calls ? "calls" : `only the ${formatQuantity(fn.timed_calls, "timed call")}`;
     byId("details").replaceChildren(
         element("h2", {}, fn.short_name),
         element("p", {id: "full-name", className: "faint"}, fn.name === fn.short_name ? "" : fn.name),
         element("p", {className: "faint", title: fn.file || ""}, place.filter(Boolean).join(" \u00b7 ")),
         element("p", {}, fn.remark || ""),
         makeFacts(fn),
-        ...fn.histogram ? makeHistogram(fn.histogram, profile.bin_edges_ns) : [],
+        ...fn.histogram ? makeHistogram(fn.histogram, profile.bin_edges_ns, `Duration of ${timed}`) : [],
         ...makeNeighbours(profile, fn, "caller", onSelect),
         ...makeNeighbours(profile, fn, "callee", onSelect));
     byId("details").scrollTop = 0;

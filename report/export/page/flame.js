@@ -1,5 +1,5 @@
 // The flame graph, roots at the top. Drawing visits only the paths that are wide enough to see.
-/* global byId, element, formatDuration, formatPercent, formatQuantity */
+/* global byId, element, formatDuration, formatPathCalls, formatPercent, formatTimeOf */
 /* exported FlameGraph */
 
 const LEVEL_PX = 19;
@@ -160,7 +160,7 @@ class FlameGraph {
         tooltip.hidden = !path;
         if (!path)
             return;
-        const own = `, self ${formatDuration(path.self_ns)}, ${formatQuantity(path.calls, "call")}`;
+        const own = `, self ${formatTimeOf(path.fn, path.self_ns)}, ${formatPathCalls(path.fn, path.calls)}`;
         tooltip.replaceChildren(element("b", {}, path.fn.name),
                                 element("p", {}, `total ${this.describe(path.total_ns)}${path.parent ? own : ""}`));
         tooltip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 8))}px`;

@@ -1,12 +1,12 @@
 // The table of functions. Rows are made as they are scrolled to, so its speed does not depend on their number.
-/* global byId, clickableRow, element, formatCount, formatDuration, shareCell */
+/* global byId, clickableRow, element, formatCount, formatDuration, formatTimeOf, shareCell */
 /* exported FunctionTable */
 
 const ROWS_AT_A_TIME = 100;
 
 const TABLE_COLUMNS = [
     {key: "short_name", heading: "function", help: "The function's name"},
-    {key: "self_ns", heading: "self", help: "Total, less the time of timed callees", hasBar: true},
+    {key: "self_ns", heading: "self", help: "Total, less the time of callees; ~ is from samples", hasBar: true},
     {key: "total_ns", heading: "total", help: "From entry to exit, with recursion counted once", hasBar: true},
     {key: "cpu_self_ns", heading: "self CPU", help: "The part of self for which the thread was running"},
     {key: "calls", heading: "calls", help: "Timed calls, and those that were only counted"},
@@ -101,7 +101,8 @@ class FunctionTable {
         }
         if (value === null)
             return element("td", {});
-        const text = key === "calls" ? formatCount(value) : formatDuration(value);
+        const text = key === "calls" ? formatCount(value) :
+            /self|total/.test(key) ? formatTimeOf(fn, value) : formatDuration(value);
         return hasBar ? shareCell(text, value, this.profile.root.total_ns) : element("td", {}, text);
     }
 }

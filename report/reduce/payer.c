@@ -1,0 +1,130 @@
+/* Finds the frame of a stack that is to pay for a sample, and what the selection keeps of its chain. */
+#include "report/reduce/samples.h"
+#include "report/reduce/stack.h"
+
+enum {
+    SAMPLE_OPERANDS = 2, /* before the frames */
+};
+
+/* A sample whose frame may yet prove too short to keep. Its caller would then have the time, and so must pay. */
+struct pending_sample {
+    uint32_t depth;
+    uint64_t ns;
+    GArray *chain;
+};
+
+static bool starts_with(const GArray *chain, uint32_t row)
+{
+    return chain->len && g_array_index(chain, uint32_t, 0) == row;
+}
+
+static void claim(struct ct_call_stack *stack, uint32_t depth, const GArray *chain, uint64_t ns)
+{
+    struct ct_ledger *ledger = stack->ledger;
+    struct ct_claims *claims = &ledger->samples->claims;
+    if (depth) {
+        ct_claims_add(claims, stack->tokens[depth * ledger->sink_count + CT_TREE_SINK], chain, ns);
+    } else if (starts_with(chain, CT_PROFILER_ROW)) {
+        ledger->summary.profiler_ns += ns;
+    } else if (chain->len) {
+        struct ct_summed_path root = {.row = ct_row_of_stream(stack->stream)};
+        ct_claims_add(claims, ct_paths_add(&claims->tree, 0, &root), chain, ns);
+        stack->visit_sampled_ns += ns;
+    }
+}
+
+/* The frame at or beneath this depth that has the present moment in its self time, or 0. */
+static uint32_t payer_from(const struct ct_call_stack *stack, uint32_t depth)
+{
+    const struct ct_ledger *ledger = stack->ledger;
+    if (ledger->cuts_stacks && !stack->focus_depth)
+        return 0;
+    while (depth && (stack->frames[depth].is_hidden ||
+                     ct_image_restart_ns(ledger->image, stack->frames[depth].function) > stack->now_ns))
+        depth--;
+    return depth;
+}
+
+/* Files the pending samples from this one on, whose frames will be kept. */
+static void file_pending(struct ct_call_stack *stack, guint first)
+{
+    for (guint i = first; i < stack->pending_samples->len; i++) {
+        struct pending_sample *sample = &g_array_index(stack->pending_samples, struct pending_sample, i);
+        claim(stack, sample->depth, sample->chain, sample->ns);
+        g_array_unref(sample->chain);
+    }
+    if (!g_array_set_size(stack->pending_samples, first)->len)
+        g_clear_pointer(&stack->pending_samples, g_array_unref);
+}
+
+/* A frame's callers are older still, so they will be kept too. */
+static bool is_old_enough(const struct ct_call_stack *stack, uint32_t depth)
+{
+    const struct ct_ledger *ledger = stack->ledger;
+    return !depth || ct_stack_clocks(stack).wall_ns - stack->frames[depth].start.wall_ns >=
+                         MAX(ledger->image->info.min_duration_ns, ledger->selection->min_duration_ns);
+}
+
+void ct_stack_end_samples(struct ct_call_stack *stack, const struct ct_call *call)
+{
+    struct pending_sample *samples = (struct pending_sample *)stack->pending_samples->data;
+    guint first = stack->pending_samples->len;
+    while (first && samples[first - 1].depth == stack->depth)
+        first--;
+    if (call->kept) {
+        file_pending(stack, first);
+        return;
+    }
+    uint32_t payer = payer_from(stack, stack->depth - 1);
+    bool is_counted = call->ending == CT_END_DROPPED && !stack->ledger->selection->min_duration_ns;
+    for (guint i = first; i < stack->pending_samples->len; i++) {
+        samples[i].depth = payer;
+        if (is_counted && !starts_with(samples[i].chain, CT_PROFILER_ROW))
+            g_array_prepend_val(samples[i].chain, stack->frames[stack->depth].row);
+    }
+    if (is_old_enough(stack, payer))
+        file_pending(stack, 0);
+}
+
+/* Leaves what the selection and restarts keep of a chain. No counted call is known to reach --min-duration. */
+static void select_rows(struct ct_call_stack *stack, GArray *chain)
+{
+    struct ct_ledger *ledger = stack->ledger;
+    bool is_in_focus = stack->focus_depth || !ct_selection_has_focus(ledger->selection);
+    guint kept = 0;
+    for (guint i = 0; i < chain->len && !ledger->selection->min_duration_ns; i++) {
+        uint32_t row = g_array_index(chain, uint32_t, i);
+        is_in_focus = is_in_focus || ct_query_picks(ledger->query, row);
+        if (is_in_focus && !ct_query_hides(ledger->query, row) &&
+            ct_image_restart_ns(ledger->image, ledger->accounts[row].function) <= stack->now_ns)
+            g_array_index(chain, uint32_t, kept++) = row;
+    }
+    g_array_set_size(chain, kept == 1 && starts_with(chain, CT_UNKNOWN_ROW) ? 0 : kept);
+}
+
+bool ct_stack_take_sample(struct ct_call_stack *stack, struct ct_operands operands)
+{
+    struct ct_ledger *ledger = stack->ledger;
+    struct ct_operands frames = {operands.codes + SAMPLE_OPERANDS, operands.count - SAMPLE_OPERANDS};
+    if (operands.count < SAMPLE_OPERANDS || frames.count % CT_SAMPLE_FRAME_OPERANDS ||
+        frames.count > CT_MAX_SAMPLE_FRAMES * CT_SAMPLE_FRAME_OPERANDS)
+        return false;
+    if (!ledger->samples || !ct_stack_watch(stack))
+        return true;
+    uint64_t ns = ct_operand(operands, 0);
+    struct ct_chain *chain = &ledger->samples->chain;
+    ct_chain_read(chain, ledger, stack->frames[stack->depth].row, ct_operand(operands, 1), frames);
+    ledger->summary.samples++;
+    ledger->summary.sampled_ns += ns;
+    ledger->summary.unreached_ns += starts_with(chain->rows, CT_UNKNOWN_ROW) ? ns : 0;
+    ledger->summary.unexpanded_ns += chain->lacks_inlined ? ns : 0;
+    if (!starts_with(chain->rows, CT_PROFILER_ROW))
+        select_rows(stack, chain->rows);
+
+    struct pending_sample sample = {payer_from(stack, stack->depth), ns, g_array_copy(chain->rows)};
+    stack->pending_samples = stack->pending_samples ?: g_array_new(false, false, sizeof sample);
+    g_array_append_val(stack->pending_samples, sample);
+    if (is_old_enough(stack, sample.depth))
+        file_pending(stack, 0);
+    return true;
+}
