@@ -37,14 +37,18 @@ preload_link_args = ['-Wl,--exclude-libs,ALL,--gc-sections,-z,now,-z,nodelete,-B
                      '-Wl,--wrap=syscall',  # see host/sandbox.h
                      '-Wl,--no-as-needed', '-lc', '-lgcc_s'] + libunwind_link_args
 
+# Without vectors, gcc clears and copies even small structures with string instructions, which are slow to start.
+short_strings = cc.get_supported_arguments('-mmemset-strategy=unrolled_loop:256:noalign,rep_8byte:-1:noalign',
+                                           '-mmemcpy-strategy=unrolled_loop:256:noalign,rep_8byte:-1:noalign')
+
 libcalltime = shared_library('calltime',
   preload_sources, format_writer_sources, settings_sources, base_sources, unwind_sources,
   include_directories: root,
   dependencies: [zstd, iberty, libunwind.partial_dependency(compile_args: true)],
   link_whole: [private_bytes, private_pack],
   # On Skylake, a branch across a 32-byte boundary keeps its code out of the decoded cache.
-  c_args: no_vectors + guest_args + cc.first_supported_argument('-mbranches-within-32B-boundaries',
-                                                                '-Wa,-mbranches-within-32B-boundaries'),
+  c_args: no_vectors + guest_args + short_strings +
+          cc.first_supported_argument('-mbranches-within-32B-boundaries', '-Wa,-mbranches-within-32B-boundaries'),
   gnu_symbol_visibility: 'hidden',
   override_options: guest,
   link_args: preload_link_args,

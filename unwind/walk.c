@@ -2,6 +2,8 @@
 
 #include "common/base/system.h"
 
+#include <limits.h>
+
 enum {
     /* Within the known range of a stack, a walk stops after this many frames. Otherwise a deep recursion that is not
      * timed would make every timed call beneath it cost as much as its depth. */
@@ -51,24 +53,33 @@ static bool read_word(struct walking *state, uintptr_t address, uintptr_t *word)
     return true;
 }
 
-/* Starts, or starts again beyond a signal frame, at the top of the shadow stack. */
-static void start_at(struct walking *state, struct ct_position position, uintptr_t link)
+/* The frames that a walk from sp can meet: not a handler's on its alternate stack, unless sp is there too. */
+static uint32_t depth_from(const struct ct_stack *stack, const struct ct_frames *frames, uint32_t depth, uintptr_t sp)
 {
-    struct ct_range thread_stack = state->walker->thread_stack;
-    state->position = position;
-    state->link = link;
-    state->readable = ct_range_holds(thread_stack, position.sp)
-                          ? (struct ct_range){position.sp, thread_stack.high - sizeof position.sp}
-                          : (struct ct_range){1, 0};
-    state->result->low = position.sp;
-    state->result->depth = state->full_depth;
-    const struct ct_handler_frames *handler = &state->stack->handler;
-    if (handler->depth && handler->depth <= state->full_depth &&
-        state->frames->at[handler->depth].cfa == handler->cfa && !ct_range_holds(handler->range, position.sp))
-        state->result->depth = handler->depth - 1;
+    const struct ct_handler_frames *handler = &stack->handler;
+    bool is_beneath_handler = handler->depth && handler->depth <= depth &&
+                              frames->at[handler->depth].cfa == handler->cfa && !ct_range_holds(handler->range, sp);
+    return is_beneath_handler ? handler->depth - 1 : depth;
 }
 
-static bool is_in_machine_frame(const struct ct_frame *frame, uintptr_t sp, uintptr_t cfa, uintptr_t return_address)
+static struct ct_range readable_from(const struct ct_walker *walker, uintptr_t sp)
+{
+    return ct_range_holds(walker->thread_stack, sp) ? (struct ct_range){sp, walker->thread_stack.high - sizeof sp}
+                                                    : (struct ct_range){1, 0};
+}
+
+/* Starts again beyond a signal frame, at the top of the shadow stack. */
+static void start_at(struct walking *state, struct ct_position position, uintptr_t link)
+{
+    state->position = position;
+    state->link = link;
+    state->readable = readable_from(state->walker, position.sp);
+    state->result->low = position.sp;
+    state->result->depth = depth_from(state->stack, state->frames, state->full_depth, position.sp);
+}
+
+static inline bool is_in_machine_frame(const struct ct_frame *frame, uintptr_t sp, uintptr_t cfa,
+                                       uintptr_t return_address)
 {
     if (ct_frame_return_address(frame) != return_address)
         return false;
@@ -79,19 +90,26 @@ static bool is_in_machine_frame(const struct ct_frame *frame, uintptr_t sp, uint
 
 /* Passes the shadow frames that lie no higher than this machine frame, and stops at one that is in it.
  * sp is 0 if the machine frame is gone. */
-static bool meet(struct walking *state, uintptr_t sp, uintptr_t cfa, uintptr_t return_address)
+static inline bool pass_frames(const struct ct_frames *frames, uint32_t *depth, uintptr_t sp, uintptr_t cfa,
+                               uintptr_t return_address)
 {
-    for (uint32_t *depth = &state->result->depth; *depth; --*depth) {
-        const struct ct_frame *frame = &state->frames->at[*depth];
-        if (frame->site && is_in_machine_frame(frame, sp, cfa, return_address)) {
-            state->result->end = CT_WALK_MET;
-            state->result->met_pc = sp ? state->position.pc : 0;
+    for (; *depth; --*depth) {
+        const struct ct_frame *frame = &frames->at[*depth];
+        if (frame->site && is_in_machine_frame(frame, sp, cfa, return_address))
             return true;
-        }
         if (frame->cfa > cfa)
             break;
     }
     return false;
+}
+
+static bool meet(struct walking *state, uintptr_t sp, uintptr_t cfa, uintptr_t return_address)
+{
+    if (!pass_frames(state->frames, &state->result->depth, sp, cfa, return_address))
+        return false;
+    state->result->end = CT_WALK_MET;
+    state->result->met_pc = sp ? state->position.pc : 0;
+    return true;
 }
 
 /* The first copy of its return address above a frame's stack pointer is at or below the real one. */
@@ -194,9 +212,9 @@ static bool step(struct walking *state, const struct ct_site *site, uintptr_t kn
     return false;
 }
 
-static void walk_up(struct walking *state, uintptr_t site_key, uintptr_t known_return, bool is_subject)
+static void walk_up(struct walking *state, uintptr_t site_key, uintptr_t known_return, bool is_subject, unsigned steps)
 {
-    for (unsigned steps = 1;; steps++, known_return = 0, is_subject = false) {
+    for (steps++;; steps++, known_return = 0, is_subject = false) {
         const struct ct_trampoline *trampoline = ct_trampoline_at(state->position.pc);
         /* A library function that jumps to another enters that one from its trampoline, which is then an entry site. */
         if (trampoline && site_key <= CT_SITE_NEXT_INSTRUCTION) {
@@ -227,28 +245,75 @@ static void walk_up(struct walking *state, uintptr_t site_key, uintptr_t known_r
     }
 }
 
-/* Flattened, so that the state stays in registers. */
-__attribute__((flatten)) void ct_walk(const struct ct_walker *walker, const struct ct_subject *subject,
-                                      const struct ct_stack *stack, const struct ct_frames *frames, uint32_t depth,
-                                      struct ct_walk *walk)
+/* Goes on from a position that is so many steps above the subject. */
+static __attribute__((noinline)) void walk_on(struct walking *state, const struct ct_subject *subject, unsigned steps)
 {
-    *walk = (struct ct_walk){0};
-    struct walking state = {.walker = walker, .stack = stack, .frames = frames, .full_depth = depth, .result = walk};
+    uintptr_t sp = state->position.sp;
+    if (steps) {
+        walk_up(state, CT_SITE_RETURN_ADDRESS, 0, false, steps);
+        return;
+    }
+    state->link = subject->link ? subject->link : subject->return_address;
+    if (!subject->is_gone) {
+        walk_up(state, subject->site_key, subject->return_address, true, 0);
+        return;
+    }
+    state->result->cfa = sp;
+    state->result->met_subject = meet(state, 0, sp, subject->return_address);
+    if (!state->result->met_subject)
+        walk_up(state, CT_SITE_RETURN_ADDRESS, 0, false, 0);
+}
+
+static struct ct_range readable_at_start(const struct ct_walker *walker, const struct ct_subject *subject)
+{
     uintptr_t sp = subject->position.sp;
-    start_at(&state, subject->position, subject->link ? subject->link : subject->return_address);
+    struct ct_range readable = readable_from(walker, sp);
     /* A hook's caller is running, so its own page is there. That is all that most walks on a fiber read. Any other
      * subject is about to run, but its stack may be empty and end with a page. */
     bool has_page = (subject->return_address && !subject->is_gone) || (!walker->learn && sp % CT_PAGE_BYTES);
-    if (has_page && !ct_range_holds(state.readable, sp))
-        state.readable = page_of(sp);
-    if (subject->is_gone) {
-        walk->cfa = sp;
-        walk->met_subject = meet(&state, 0, sp, subject->return_address);
-        if (walk->met_subject)
+    return !ct_range_holds(readable, sp) && has_page ? page_of(sp) : readable;
+}
+
+/* Most walks pass only known sites with exact tables, in memory that is known to be there. For those this loop does
+ * what step() does, in a third of the time, and it leaves any other frame to walk_on(). */
+void ct_walk(const struct ct_walker *walker, const struct ct_subject *subject, const struct ct_stack *stack,
+             const struct ct_frames *frames, uint32_t depth, struct ct_walk *walk)
+{
+    struct ct_position at = subject->position;
+    struct ct_range readable = readable_at_start(walker, subject);
+    uint32_t alive = depth_from(stack, frames, depth, at.sp);
+    *walk = (struct ct_walk){.low = at.sp};
+    uintptr_t key = subject->site_key;
+    uintptr_t known_return = subject->return_address;
+    unsigned steps = 0;
+    for (unsigned most = subject->is_gone     ? 0
+                         : walker->seeks_root ? UINT_MAX
+                                              : PATIENT_STEPS - 1;
+         steps < most; steps++, key = CT_SITE_RETURN_ADDRESS, known_return = 0) {
+        const struct ct_site *site = ct_site_search(at.pc, key);
+        if (!site || site->cfi.kind != CT_CFI_FRAME || !ct_cfi_has_return_slot(site->cfi) || ct_trampoline_at(at.pc))
+            break;
+        uintptr_t cfa = ct_cfi_cfa(site->cfi, at);
+        uintptr_t fp_slot = cfa + site->cfi.saves.fp_offset;
+        uintptr_t slot = ct_cfi_return_slot(site->cfi, cfa);
+        if (cfa > readable.high || slot >= cfa || slot < at.sp || fp_slot > cfa || fp_slot < at.sp)
+            break;
+        uintptr_t return_address = ct_cpu_plain_address(*(const uintptr_t *)slot);
+        if (known_return && return_address != known_return)
+            break;
+        if (!steps)
+            walk->cfa = cfa;
+        if (pass_frames(frames, &alive, at.sp, cfa, return_address)) {
+            walk->end = CT_WALK_MET;
+            walk->depth = alive;
+            walk->met_subject = !steps;
+            walk->met_pc = at.pc;
             return;
+        }
+        at = (struct ct_position){return_address, cfa, fp_slot == cfa ? at.fp : *(const uintptr_t *)fp_slot};
     }
-    walk_up(&state, subject->is_gone ? CT_SITE_RETURN_ADDRESS : subject->site_key,
-            subject->is_gone ? 0 : subject->return_address, !subject->is_gone);
+    walk->depth = alive;
+    walk_on(&(struct walking){walker, stack, frames, depth, at, 0, readable, 0, walk}, subject, steps);
 }
 
 static bool is_overwritten(const struct ct_frame *frame)

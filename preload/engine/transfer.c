@@ -2,7 +2,6 @@
 
 #include "preload/code/callees.h"
 #include "preload/engine/slow.h"
-#include "preload/engine/walking.h"
 #include "preload/record/fibers.h"
 
 struct slow_transfer {
@@ -62,7 +61,8 @@ void ct_transfer_settle(struct ct_transfer *transfer, struct ct_position positio
     }
     struct ct_located located;
     ct_walking_locate(bundle, &(struct ct_subject){.position = position, .site_key = CT_SITE_RETURN_ADDRESS}, &located);
-    bundle->has_failed |= !ct_walking_finds_all_open(bundle->frames, bundle->depth, &located.walk);
+    if (!ct_walking_finds_all_open(bundle->frames, bundle->depth, &located.walk))
+        bundle->has_failed = true;
     /* A bundle holds one switch, and the transfer may be another. If the rest fails, the slow path finds this done. */
     if (located.has_switched && !bundle->has_failed) {
         struct ct_append *append = bundle->append;
@@ -72,17 +72,6 @@ void ct_transfer_settle(struct ct_transfer *transfer, struct ct_position positio
             bundle->has_failed = true;
     }
     ct_bundle_catch_up(bundle);
-}
-
-void ct_transfer_locate(struct ct_transfer *transfer, const struct ct_subject *subject, struct ct_located *located)
-{
-    if (transfer->bundle) {
-        ct_walking_locate(transfer->bundle, subject, located);
-        ct_bundle_catch_up(transfer->bundle);
-    } else {
-        *located = ct_balance_locate(transfer->thread, subject, true);
-        ct_log_catch_up(transfer->thread);
-    }
 }
 
 void ct_transfer_values(struct ct_transfer *transfer, enum ct_code operation, const uint8_t *bytes, uint32_t size_bytes)
@@ -99,16 +88,6 @@ void ct_transfer_jump_value(struct ct_transfer *transfer, uint32_t value)
         ct_bundle_jump_value(transfer->bundle, value);
     else
         ct_log_jump_value(transfer->thread, value);
-}
-
-void ct_transfer_end_frames(struct ct_transfer *transfer, uint32_t depth, enum ct_code how)
-{
-    if (transfer->bundle)
-        ct_bundle_end_frames(transfer->bundle, depth, how);
-    else if (how == CT_END_EXCEPTION)
-        ct_balance_end_unwound(transfer->thread, depth);
-    else
-        ct_balance_end_calls(transfer->thread, depth, how);
 }
 
 void ct_transfer_start_fiber(struct ct_transfer *transfer, const struct ct_located *located)
@@ -143,9 +122,11 @@ void ct_transfer_begin_unwinding(struct ct_transfer *transfer, uintptr_t excepti
 /* The marks outlast a bundle's commit, since they are what tells a handler that inlined frames may have been left. */
 void ct_transfer_end_unwinding(struct ct_transfer *transfer, uintptr_t exception)
 {
+    if (!ct_frame_is_unwinding(&ct_transfer_frames(transfer)->at[ct_transfer_depth(transfer)]))
+        return;
     transfer->caught_depth = ct_transfer_depth(transfer);
     transfer->caught_exception = exception;
-    if (!transfer->bundle && transfer->caught_depth)
+    if (!transfer->bundle)
         ct_frames_end_unwinding(transfer->thread->frames, transfer->caught_depth, exception);
 }
 

@@ -6,8 +6,7 @@
  * changes nothing except by these steps, until ct_transfer_insist_on_slow_path() has returned true. */
 #pragma once
 
-#include "preload/engine/balance.h"
-#include "preload/record/bundle.h"
+#include "preload/engine/walking.h"
 
 struct ct_transfer {
     struct ct_thread *thread;
@@ -50,7 +49,18 @@ static inline uint32_t ct_transfer_depth(const struct ct_transfer *transfer)
 
 /* As in balance.h. The subject of the second is resuming, and the time up to now is the program's after either. */
 void ct_transfer_settle(struct ct_transfer *transfer, struct ct_position position);
-void ct_transfer_locate(struct ct_transfer *transfer, const struct ct_subject *subject, struct ct_located *located);
+
+static inline void ct_transfer_locate(struct ct_transfer *transfer, const struct ct_subject *subject,
+                                      struct ct_located *located)
+{
+    if (transfer->bundle) {
+        ct_walking_locate(transfer->bundle, subject, located);
+        ct_bundle_catch_up(transfer->bundle);
+    } else {
+        *located = ct_balance_locate(transfer->thread, subject, true);
+        ct_log_catch_up(transfer->thread);
+    }
+}
 
 /* As in log.h. */
 static inline void ct_transfer_operation(struct ct_transfer *transfer, enum ct_code operation)
@@ -66,7 +76,15 @@ void ct_transfer_values(struct ct_transfer *transfer, enum ct_code operation, co
 void ct_transfer_jump_value(struct ct_transfer *transfer, uint32_t value);
 
 /* Ends the frames above depth, as CT_END_LONGJMP or CT_END_EXCEPTION. */
-void ct_transfer_end_frames(struct ct_transfer *transfer, uint32_t depth, enum ct_code how);
+static inline void ct_transfer_end_frames(struct ct_transfer *transfer, uint32_t depth, enum ct_code how)
+{
+    if (transfer->bundle)
+        ct_bundle_end_frames(transfer->bundle, depth, how);
+    else if (how == CT_END_EXCEPTION)
+        ct_balance_end_unwound(transfer->thread, depth);
+    else
+        ct_balance_end_calls(transfer->thread, depth, how);
+}
 
 /* A fiber starts on the current stack, which has been located. Any earlier one there was abandoned. */
 void ct_transfer_start_fiber(struct ct_transfer *transfer, const struct ct_located *located);

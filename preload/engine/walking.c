@@ -1,7 +1,6 @@
 #include "preload/engine/walking.h"
 
 #include "preload/record/fibers.h"
-#include "unwind/landing.h"
 
 #define OUT_OF_LINE static __attribute__((noinline))
 
@@ -39,11 +38,11 @@ static bool walk_outermost(const struct ct_append *append, const struct ct_subje
     return true;
 }
 
-static bool switch_if_elsewhere(struct ct_bundle *bundle, const struct ct_subject *subject, struct ct_walk *walk)
+OUT_OF_LINE bool switch_if_on(struct ct_bundle *bundle, struct ct_fiber *fiber, const struct ct_subject *subject,
+                              struct ct_walk *walk)
 {
     struct ct_thread *thread = bundle->append->thread;
-    struct ct_fiber *fiber = ct_fibers_guess(thread, bundle->fiber, subject->position.sp);
-    if (fiber == bundle->fiber || !ct_fibers_claim(thread, fiber, subject, walk))
+    if (!ct_fibers_claim(thread, fiber, subject, walk))
         return false;
     if (ct_balance_switch_is_late(bundle->depth))
         ct_bundle_catch_up(bundle);
@@ -56,8 +55,9 @@ static bool switch_if_elsewhere(struct ct_bundle *bundle, const struct ct_subjec
 void ct_walking_locate(struct ct_bundle *bundle, const struct ct_subject *subject, struct ct_located *located)
 {
     CT_ASSERT(bundle->has_failed || !bundle->has_switched);
+    struct ct_fiber *guess = ct_fibers_guess(bundle->append->thread, bundle->fiber, subject->position.sp);
     located->has_switched =
-        !bundle->has_failed && ct_fibers_exist && switch_if_elsewhere(bundle, subject, &located->walk);
+        guess != bundle->fiber && !bundle->has_failed && switch_if_on(bundle, guess, subject, &located->walk);
     if (!bundle->has_failed && !located->has_switched) {
         bool is_outermost = !bundle->depth && !subject->return_address && !subject->link;
         bundle->has_failed = !(is_outermost ? walk_outermost(bundle->append, subject, &located->walk)
@@ -65,19 +65,6 @@ void ct_walking_locate(struct ct_bundle *bundle, const struct ct_subject *subjec
     }
     if (bundle->has_failed)
         located->walk = (struct ct_walk){.end = CT_WALK_UNLEARNED, .depth = bundle->depth};
-}
-
-/* All that is left of depth_within_group() in balance.c, when no flag is raised and no machine frame has gone. */
-CT_INLINE uint32_t depth_within_group(const struct ct_frames *frames, const struct ct_walk *walk)
-{
-    return walk->end == CT_WALK_MET && CT_UNLIKELY(ct_frame_is_unwinding(&frames->at[walk->depth]))
-               ? ct_landing_known_depth(frames, walk->depth, walk->met_pc, CT_ARRIVAL_UNWINDING)
-               : walk->depth;
-}
-
-bool ct_walking_finds_all_open(const struct ct_frames *frames, uint32_t depth, const struct ct_walk *walk)
-{
-    return walk->depth == depth && depth_within_group(frames, walk) == depth;
 }
 
 /* The slow path notes where a handler's frames begin, and knows how a thread's last frames end. */
@@ -118,7 +105,7 @@ OUT_OF_LINE bool follow_to_entry(struct ct_append *append, const struct ct_site 
         ct_bundle_renew(&bundle);
         return commit(&bundle, walk);
     }
-    if (depth != bundle.depth || (depth = depth_within_group(bundle.frames, walk)) == CT_LANDING_UNKNOWN)
+    if (depth != bundle.depth || (depth = ct_walking_open_depth(bundle.frames, walk)) == CT_LANDING_UNKNOWN)
         return false;
     if (depth < bundle.depth) {
         ct_bundle_catch_up(&bundle);
@@ -134,7 +121,7 @@ bool ct_walking_to_entry(struct ct_append *append, const struct ct_site *site, c
     if (may_be_on_current(append, call->position.sp) && walk_current(append, &subject, walk)) {
         if (!is_plain(append, walk) || ct_balance_entering_depth(append->frames, walk, site) != append->depth)
             return false;
-        if (depth_within_group(append->frames, walk) == append->depth)
+        if (ct_walking_open_depth(append->frames, walk) == append->depth)
             return true;
     } else if (!ct_fibers_exist) {
         return false;

@@ -4,12 +4,24 @@
 
 #include "preload/engine/balance.h"
 #include "preload/record/bundle.h"
+#include "unwind/landing.h"
 
 /* ct_balance_locate() for a bundle, which fails if the stack is not known. */
 void ct_walking_locate(struct ct_bundle *bundle, const struct ct_subject *subject, struct ct_located *located);
 
-/* Whether a walk shows that none of these frames has been left. */
-bool ct_walking_finds_all_open(const struct ct_frames *frames, uint32_t depth, const struct ct_walk *walk);
+/* How many frames stay open, or CT_LANDING_UNKNOWN. This is all that is left of depth_within_group() in balance.c, when
+ * no flag is raised and no machine frame has gone. */
+CT_INLINE uint32_t ct_walking_open_depth(const struct ct_frames *frames, const struct ct_walk *walk)
+{
+    return walk->end == CT_WALK_MET && CT_UNLIKELY(ct_frame_is_unwinding(&frames->at[walk->depth]))
+               ? ct_landing_known_depth(frames, walk->depth, walk->met_pc, CT_ARRIVAL_UNWINDING)
+               : walk->depth;
+}
+
+CT_INLINE bool ct_walking_finds_all_open(const struct ct_frames *frames, uint32_t depth, const struct ct_walk *walk)
+{
+    return walk->depth == depth && ct_walking_open_depth(frames, walk) == depth;
+}
 
 /* These make the append ready for a hook's own event, which may mean following a switch that no wrapper saw. After the
  * second, the walk has found all of the append's frames alive. */

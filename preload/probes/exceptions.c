@@ -1,4 +1,5 @@
 /* Exceptions, and the unwinding that ends a thread: why and when they leave frames. */
+#include "common/base/map.h"
 #include "preload/code/sites.h"
 #include "preload/engine/slow.h"
 #include "preload/engine/transfer.h"
@@ -33,12 +34,28 @@ static void lower_flags(struct ct_transfer *transfer, uint32_t bits)
 }
 
 /* A C++ runtime that is linked into the program, or into the catching library, calls its own __cxa_begin_catch. */
-static __attribute__((noinline)) bool hides_its_catches(uintptr_t personality, uintptr_t landing)
+static __attribute__((noinline)) bool has_own_runtime(uintptr_t personality, uintptr_t landing)
 {
     struct dl_find_object runtime;
     struct dl_find_object catcher;
     return !ct_lookup_object(personality, &runtime) || !ct_lookup_object(landing, &catcher) ||
            runtime.dlfo_link_map == catcher.dlfo_link_map || runtime.dlfo_link_map == _r_debug.r_map;
+}
+
+/* Remembers the hashes of some catches that are not hidden. */
+static bool hides_its_catches(uintptr_t personality, uintptr_t landing)
+{
+    enum {
+        SLOTS = 256
+    };
+    static uint64_t seen[SLOTS];
+    uint64_t hash = ct_hash_word(ct_hash_word(ct_hash_word(personality) + landing) + ct_loader_unload_count);
+    if (__atomic_load_n(&seen[hash % SLOTS], __ATOMIC_RELAXED) == hash)
+        return false;
+    if (has_own_runtime(personality, landing))
+        return true;
+    __atomic_store_n(&seen[hash % SLOTS], hash, __ATOMIC_RELAXED);
+    return false;
 }
 
 /* A personality routine has chosen the landing pad that the unwinder is about to enter. */
@@ -122,23 +139,28 @@ static void force_unwind(struct ct_thread *thread, void *call)
 }
 
 static struct ct_definition forced_unwind;
+static struct ct_range shared_unwinder;
+static bool knows_shared_unwinder; /* its store publishes the other two */
 
-static bool is_in_shared_unwinder(uintptr_t address)
+static __attribute__((noinline, cold)) void find_shared_unwinder(void)
 {
-    static struct dl_find_object unwinder;
-    static bool is_known;
-    if (!__atomic_load_n(&is_known, __ATOMIC_ACQUIRE)) {
-        forced_unwind = ct_lookup_next("_Unwind_ForcedUnwind");
-        ct_lookup_object(forced_unwind.address, &unwinder);
-        __atomic_store_n(&is_known, true, __ATOMIC_RELEASE);
-    }
-    return ct_range_holds((struct ct_range){(uintptr_t)unwinder.dlfo_map_start, (uintptr_t)unwinder.dlfo_map_end},
-                          address);
+    struct dl_find_object found = {0};
+    forced_unwind = ct_lookup_next("_Unwind_ForcedUnwind");
+    ct_lookup_object(forced_unwind.address, &found);
+    shared_unwinder = (struct ct_range){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end};
+    __atomic_store_n(&knows_shared_unwinder, true, __ATOMIC_RELEASE);
+}
+
+CT_INLINE bool is_in_shared_unwinder(uintptr_t address)
+{
+    if (!__atomic_load_n(&knows_shared_unwinder, __ATOMIC_ACQUIRE))
+        find_shared_unwinder();
+    return ct_range_holds(shared_unwinder, address);
 }
 
 /* Every unwinder asks the loader about each frame, its own first. That gives away the two which no other wrapper sees:
  * the one that glibc calls directly to end a thread, and one that is linked into the program. */
-static void observe_unwinder(const struct ct_observed_call *call, uintptr_t asked_about)
+CT_INLINE void observe_unwinder(const struct ct_observed_call *call, uintptr_t asked_about)
 {
     bool is_shared = is_in_shared_unwinder(call->return_address);
     if (asked_about - forced_unwind.address < forced_unwind.size_bytes)

@@ -11,15 +11,16 @@
 #define CT_INLINE static inline __attribute__((always_inline))
 #define CT_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-/* One attempt to append: the thread as the hook found it. */
+/* One attempt to append: the thread as the hook found it. Each field is a whole word, because the struct is copied by
+ * words, and a load that is wider than the store before it stalls the processor. */
 struct ct_append {
     struct ct_thread *thread;
     struct ct_lane *lane;
-    uint32_t variant;
+    uint64_t variant;
     uint64_t cursor;
     struct ct_frames *frames;
-    uint32_t depth;
-    bool is_nested; /* in a signal handler that interrupted one of these hooks */
+    uint64_t depth;
+    uint64_t is_nested; /* in a signal handler that interrupted one of these hooks */
 };
 
 CT_INLINE struct ct_append ct_append_open(struct ct_thread *thread, struct ct_lane *lane, uint32_t variant)

@@ -52,7 +52,7 @@ static void add_stack(struct ct_bundle *bundle)
 void ct_bundle_switch(struct ct_bundle *bundle, struct ct_fiber *fiber)
 {
     CT_ASSERT(bundle->has_failed || (!bundle->has_switched && bundle->depth == bundle->append->depth));
-    if (bundle->has_failed || !ct_fibers_park(*bundle->append, bundle->fiber, bundle->stamp_ticks)) {
+    if (bundle->has_failed || !ct_fibers_park(bundle->append, bundle->fiber, bundle->stamp_ticks)) {
         bundle->has_failed = true;
         return;
     }

@@ -20,6 +20,8 @@ enum {
 
 bool ct_fibers_exist;
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the depth is the high half of visit_and_depth");
+
 struct listed_fiber {
     struct ct_fiber fiber;
     struct listed_fiber *older;
@@ -188,7 +190,7 @@ bool ct_fibers_is_stolen(struct ct_thread *thread)
     return is_stolen;
 }
 
-static struct ct_fiber *fiber_at(struct ct_thread *thread, uintptr_t sp)
+struct ct_fiber *ct_fibers_hint_for(struct ct_thread *thread, uintptr_t sp)
 {
     struct ct_fiber *fiber = ct_map_find(&by_place, sp / PLACE_BYTES);
     bool is_inside = fiber && ct_range_holds(fiber->stack.range, sp);
@@ -198,19 +200,11 @@ static struct ct_fiber *fiber_at(struct ct_thread *thread, uintptr_t sp)
 void ct_fibers_note_place(struct ct_thread *thread, uintptr_t sp)
 {
     struct ct_fiber *hint = thread->fiber == &thread->own ? NULL : thread->fiber;
-    if (!ct_fibers_exist || (fiber_at(thread, sp) ?: &thread->own) == thread->fiber)
+    if (!ct_fibers_exist || (ct_fibers_hint_for(thread, sp) ?: &thread->own) == thread->fiber)
         return;
     ct_lock();
     ct_map_put(&by_place, sp / PLACE_BYTES, hint);
     ct_unlock();
-}
-
-struct ct_fiber *ct_fibers_guess(struct ct_thread *thread, struct ct_fiber *current, uintptr_t sp)
-{
-    /* A thread's own range may hold fibers too. */
-    if (current != &thread->own && ct_range_holds(current->stack.range, sp))
-        return current;
-    return fiber_at(thread, sp) ?: current;
 }
 
 /* Whether ct_fibers_identify() would come to this fiber. */
@@ -230,35 +224,31 @@ bool ct_fibers_claim(struct ct_thread *thread, struct ct_fiber *fiber, const str
     if (!CT_JOURNAL_CAN_COMMIT || !thread->rseq_cs || !runner || (runner != thread && is_held(runner, fiber)))
         return false;
     /* Until it is claimed the fiber can change, and even be reused. Its frames are never freed. */
-    struct ct_fiber seen;
-    seen.visit_and_depth = __atomic_load_n(&fiber->visit_and_depth, __ATOMIC_ACQUIRE);
+    uint64_t seen = __atomic_load_n(&fiber->visit_and_depth, __ATOMIC_ACQUIRE);
     const struct ct_frames *frames = __atomic_load_n(&fiber->stack.frames, __ATOMIC_ACQUIRE);
     if (!frames || fiber->image != ct_image.id)
         return false;
     struct ct_walker walker = ct_thread_walker(thread);
     walker.seeks_root = true;
-    ct_walk(&walker, subject, &fiber->stack, frames, seen.depth, walk);
+    ct_walk(&walker, subject, &fiber->stack, frames, seen >> 32, walk);
     if (walk->end != CT_WALK_MET && !(walk->end == CT_WALK_ROOT && has_root(thread, fiber, walk)))
         return false;
     __atomic_store_n(&thread->claimed, fiber, __ATOMIC_RELEASE);
     return fiber == &thread->own ||
            (__atomic_compare_exchange_n(&fiber->runner, &runner, thread, false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED) &&
-            fiber->visit_and_depth == seen.visit_and_depth);
+            fiber->visit_and_depth == seen);
 }
 
-bool ct_fibers_park(struct ct_append append, struct ct_fiber *fiber, uint64_t ticks)
+bool ct_fibers_park(const struct ct_append *append, struct ct_fiber *fiber, uint64_t ticks)
 {
     uint64_t left_ticks = fiber->left_ticks;
-    struct ct_fiber parked;
-    uint64_t found = parked.visit_and_depth = __atomic_load_n(&fiber->visit_and_depth, __ATOMIC_ACQUIRE);
-    if (fiber->runner != append.thread || parked.visit != append.thread->log.fiber_visit ||
-        !ct_append_is_undisturbed(append))
+    uint64_t found = __atomic_load_n(&fiber->visit_and_depth, __ATOMIC_ACQUIRE);
+    uint64_t parked = (uint64_t)append->depth << 32 | append->thread->log.fiber_visit;
+    if (fiber->runner != append->thread || (uint32_t)found != (uint32_t)parked || !ct_append_is_undisturbed(*append))
         return false;
     /* A thief or a handler that takes the fiber up meanwhile counts a visit, and then the depth is no longer ours. */
-    parked.depth = append.depth;
-    if (parked.visit_and_depth != found &&
-        !__atomic_compare_exchange_n(&fiber->visit_and_depth, &found, parked.visit_and_depth, false, __ATOMIC_RELEASE,
-                                     __ATOMIC_RELAXED))
+    if (parked != found && !__atomic_compare_exchange_n(&fiber->visit_and_depth, &found, parked, false,
+                                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED))
         return false;
     return ct_cpu_swap_if(&fiber->left_ticks, left_ticks, ticks);
 }

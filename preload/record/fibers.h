@@ -36,8 +36,16 @@ void ct_fibers_start_stream(struct ct_thread *thread);
 
 /* The rest is Context: hook. */
 
-/* The known stack that is likeliest to hold sp, which is the current one if there is no better. */
-struct ct_fiber *ct_fibers_guess(struct ct_thread *thread, struct ct_fiber *current, uintptr_t sp);
+/* The known stack that is likeliest to hold sp, or NULL. */
+struct ct_fiber *ct_fibers_hint_for(struct ct_thread *thread, uintptr_t sp);
+
+/* The same, which is the current stack if there is no better. A thread's own range may hold fibers too. */
+static inline struct ct_fiber *ct_fibers_guess(struct ct_thread *thread, struct ct_fiber *current, uintptr_t sp)
+{
+    if (!ct_fibers_exist || (current != &thread->own && ct_range_holds(current->stack.range, sp)))
+        return current;
+    return ct_fibers_hint_for(thread, sp) ?: current;
+}
 
 /* Walks from the subject, to see whether it is on a fiber that is not the current one. If so, and no other thread holds
  * that fiber, this one does from now on. */
@@ -46,7 +54,7 @@ bool ct_fibers_claim(struct ct_thread *thread, struct ct_fiber *fiber, const str
 
 /* Saves what the next runner of the current fiber needs, which does no harm if the thread stays after all. Returns
  * false if the fiber is no longer the append's. */
-bool ct_fibers_park(struct ct_append append, struct ct_fiber *fiber, uint64_t ticks);
+bool ct_fibers_park(const struct ct_append *append, struct ct_fiber *fiber, uint64_t ticks);
 
 uint32_t ct_fibers_new_id(void);
 
