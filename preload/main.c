@@ -64,6 +64,14 @@ static void load_features(void)
         ct_slow_run_bare(turn_on, wanted);
 }
 
+/* A hook that the forking handler interrupted will go on. Starting the image takes the parent's lane out of its way. */
+static void in_forked_child(void)
+{
+    ct_start_in_forked_child();
+    if (ct_self->is_in_hook)
+        ct_slow_start_image();
+}
+
 __attribute__((constructor)) static void on_load(int count, char **arguments, char **variables)
 {
     (void)count, (void)arguments;
@@ -73,7 +81,7 @@ __attribute__((constructor)) static void on_load(int count, char **arguments, ch
     ct_slow_run_bare(set_up, NULL);
     load_features();
     pthread_atfork(ct_privileges_before_fork, NULL, NULL);
-    pthread_atfork(ct_fork_guard_before_fork, ct_fork_guard_after_fork, ct_start_in_forked_child);
+    pthread_atfork(ct_fork_guard_before_fork, ct_fork_guard_after_fork, in_forked_child);
     errno = kept_errno;
 }
 

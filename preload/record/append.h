@@ -44,7 +44,8 @@ CT_INLINE bool ct_append_open_own(struct ct_append *append)
     if (flags & ~CT_LANE_VARIANTS)
         return false;
     *append = ct_append_open(thread, lane, flags);
-    return ct_frames_have_room(append->frames, append->depth);
+    /* If a handler has forked meanwhile, the cursor may have been read from blank memory. */
+    return thread->lane == lane && ct_frames_have_room(append->frames, append->depth);
 }
 
 /* Whether no handler has recorded anything, so that all that has been read of the thread belongs together. */
@@ -93,7 +94,8 @@ CT_INLINE bool ct_append_is_routine(struct ct_append append, uint64_t now)
 CT_INLINE bool ct_append_commit(struct ct_append append, uint64_t cursor, uint64_t now)
 {
     CT_ASSERT(ct_cursor_depth(cursor) <= append.depth + 1 && ct_frames_have_room(append.frames, append.depth));
-    if (CT_UNLIKELY(!ct_cpu_swap_if(&append.lane->cursor, append.cursor, cursor)))
+    /* A handler may have forked in a way that runs no fork handlers, and then the lane is the parent's. */
+    if (CT_UNLIKELY(!ct_live.recording || !ct_cpu_swap_if(&append.lane->cursor, append.cursor, cursor)))
         return false;
     append.thread->last_ticks = now;
     append.thread->top = (uint32_t)cursor;
