@@ -42,6 +42,7 @@ struct ct_handler_frames {
 struct ct_stack {
     struct ct_frames *frames;
     struct ct_range range; /* of a fiber: from the lowest point seen, to its root */
+    uintptr_t lowest;      /* the same point over all the fibers that have had this root, or 0 */
     struct ct_handler_frames handler;
 };
 

@@ -36,7 +36,7 @@ static struct ct_range page_of(uintptr_t address)
  * first word beyond the mapping, which is never where a call puts a return address. */
 static bool is_known_mapped(const struct walking *state, uintptr_t address)
 {
-    struct ct_range range = state->stack->range;
+    struct ct_range range = {state->stack->lowest ?: state->stack->range.low, state->stack->range.high};
     return !state->walker->learn && address % CT_PAGE_BYTES && ct_range_holds(range, address) &&
            ct_range_holds(range, state->position.sp);
 }
@@ -275,7 +275,7 @@ static struct ct_range readable_at_start(const struct ct_walker *walker, const s
 }
 
 /* Most walks pass only known sites with exact tables, in memory that is known to be there. For those this loop does
- * what step() does, in a third of the time, and it leaves any other frame to walk_on(). */
+ * what step() does, with fewer tests, and it leaves any other frame to walk_on(). */
 void ct_walk(const struct ct_walker *walker, const struct ct_subject *subject, const struct ct_stack *stack,
              const struct ct_frames *frames, uint32_t depth, struct ct_walk *walk)
 {

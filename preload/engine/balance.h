@@ -61,8 +61,12 @@ static inline void ct_balance_accept(const struct ct_thread *thread, struct ct_f
 {
     if (walk->end == CT_WALK_ROOT && walk->depth)
         walk->depth = ct_walk_intact_depth(frames, walk->depth, fiber->stack.range);
-    if (walk->low < fiber->stack.range.low && fiber != &thread->own)
-        fiber->stack.range.low = walk->low;
+    struct ct_stack *stack = &fiber->stack;
+    if (walk->low >= stack->range.low || fiber == &thread->own)
+        return;
+    stack->range.low = walk->low;
+    if (!stack->lowest || walk->low < stack->lowest)
+        stack->lowest = walk->low;
 }
 
 static inline enum ct_outcome ct_balance_outcome(const struct ct_site *site, const struct ct_walk *walk)
