@@ -124,13 +124,13 @@ static int conclude(const struct ct_options *options, const struct ct_analysis *
         return CT_ERROR_INPUT;
     if (!options->has_gate)
         return 0;
-    struct ct_change change = ct_analysis_change(analysis);
+    struct ct_change change = analysis->change;
     if (!change.base_ns || !change.now_ns) {
         say(err, "--fail-above has nothing to compare: ",
             change.base_ns ? "no time is selected in the new trace" : "no time is selected in the bases");
         return CT_ERROR_INPUT;
     }
-    if (100 * ((double)change.now_ns - (double)change.base_ns) <= options->fail_above_percent * (double)change.base_ns)
+    if (!ct_analysis_is_slower(analysis, options->fail_above_percent))
         return 0;
     g_autofree char *sentence = ct_analysis_describe_change(analysis);
     say(err, "slower than --fail-above allows: ", sentence);

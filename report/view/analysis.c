@@ -76,30 +76,25 @@ void ct_analysis_clear(struct ct_analysis *analysis)
     g_clear_pointer(&analysis->query, ct_query_close);
 }
 
-static uint64_t matched_self_ns(const struct ct_analysis *analysis)
+bool ct_analysis_is_slower(const struct ct_analysis *analysis, double allowed_percent)
 {
-    uint64_t self_ns = 0;
-    for (uint32_t row = CT_UNKNOWN_ROW; row < analysis->totals.row_count; row++)
-        if (ct_query_picks(analysis->query, row))
-            self_ns += ct_tally_self_ns(&analysis->totals.tallies[row], ct_analysis_by_cpu(analysis));
-    return self_ns;
-}
-
-struct ct_change ct_analysis_change(const struct ct_analysis *analysis)
-{
-    uint64_t sum_ns = 0;
-    for (size_t i = 0; i < analysis->base_count; i++)
-        sum_ns += matched_self_ns(&analysis->bases[i]);
-    return (struct ct_change){sum_ns / MAX(analysis->base_count, 1), matched_self_ns(analysis)};
+    struct ct_change change = analysis->change;
+    double slower_ns = (double)change.now_ns - (double)change.base_ns - (double)change.hooks_ns;
+    return 100 * slower_ns > allowed_percent * (double)change.base_ns && slower_ns > (double)change.chance_ns;
 }
 
 char *ct_analysis_describe_change(const struct ct_analysis *analysis)
 {
-    struct ct_change change = ct_analysis_change(analysis);
+    struct ct_change change = analysis->change;
     GString *text = g_string_new(analysis->query->selection.functions ? "the matches'" : "all");
+    if (change.is_of_callers)
+        g_string_assign(text, "with the timed functions that hold the counted matches,");
     g_string_append_printf(text, " self %s went from %s to %s", ct_analysis_by_cpu(analysis) ? "CPU time" : "time",
                            ct_words_duration(change.base_ns).chars, ct_words_duration(change.now_ns).chars);
     if (change.base_ns)
         g_string_append_printf(text, " (%+.1f%%)", 100 * ((double)change.now_ns / (double)change.base_ns - 1));
+    uint64_t allowance_ns = change.hooks_ns + change.chance_ns;
+    if (allowance_ns > change.base_ns / 100)
+        g_string_append_printf(text, ", give or take %s", ct_words_duration(allowance_ns).chars);
     return g_string_free(text, false);
 }

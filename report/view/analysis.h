@@ -12,16 +12,27 @@ enum ct_weight {
     CT_WEIGHT_CPU,
 };
 
+/* A weighed self time: the bases' mean, and this run's. */
+struct ct_change {
+    uint64_t base_ns;
+    uint64_t now_ns;
+    uint64_t hooks_ns;  /* how much of the difference may come from timing more calls in one than in the other */
+    uint64_t chance_ns; /* how large a difference sampling alone can make */
+    bool is_of_callers; /* it includes functions that hold the time of those that were asked for */
+};
+
 struct ct_analysis {
     struct ct_query *query; /* owned */
     enum ct_weight weight;
-    FILE *progress_terminal;         /* or NULL */
-    const struct ct_analysis *bases; /* borrowed: one for each --diff, already run */
+    FILE *progress_terminal;   /* or NULL */
+    struct ct_analysis *bases; /* borrowed: one for each --diff, already run */
     size_t base_count;
 
     /* Set by ct_analysis_run(). */
     struct ct_totals totals;
     struct ct_findings findings;
+
+    struct ct_change change; /* of the --function matches, or of all functions; set by the diff view */
 };
 
 /* Whether to rank, take percentages and compare by CPU time. Only folded can weigh by calls. */
@@ -43,12 +54,12 @@ bool ct_analysis_run_calls(struct ct_analysis *analysis, struct ct_sink *sink, G
 bool ct_analysis_even_out(struct ct_analysis *analysis, GError **error);
 void ct_analysis_clear(struct ct_analysis *analysis); /* accepts zeroes */
 
-/* The weighed self time of the --function matches, or of all functions: the bases' mean, and this run's. */
-struct ct_change {
-    uint64_t base_ns;
-    uint64_t now_ns;
-};
+/* Run 0 is the present one, and the bases follow. */
+static inline struct ct_analysis *ct_analysis_of_run(struct ct_analysis *analysis, size_t run)
+{
+    return run ? &analysis->bases[run - 1] : analysis;
+}
 
-/* Both are for an analysis that has bases, and has been run. The caller frees the sentence. */
-struct ct_change ct_analysis_change(const struct ct_analysis *analysis);
+/* Both are for an analysis whose change has been set. The caller frees the sentence. */
+bool ct_analysis_is_slower(const struct ct_analysis *analysis, double allowed_percent);
 char *ct_analysis_describe_change(const struct ct_analysis *analysis);

@@ -77,6 +77,19 @@ enum {
     MAX_VALUE_OPERANDS = 4,
 };
 
+/* Puts a sample of up to two frames, and returns how many events that took. */
+static uint32_t take_sample(struct input *input, uint64_t *events, uint64_t ticks)
+{
+    uint32_t choice = take(input, 1);
+    uint32_t count = 0;
+    events[count++] = ct_event_make(CT_CODE_OPERAND | (uint32_t)take_number(input), ticks);
+    events[count++] = ct_event_make(CT_CODE_OPERAND | choice % 4, ticks);
+    for (uint32_t left = choice / 4 % 3 * CT_SAMPLE_FRAME_OPERANDS; left; left--)
+        events[count++] = ct_event_make(CT_CODE_OPERAND | take_id(input), ticks);
+    events[count++] = ct_event_make(CT_OP_SAMPLE, ticks);
+    return count;
+}
+
 /* Puts one of the four operations that carry values, and returns how many events that took. */
 static uint32_t take_value_operation(struct input *input, uint64_t *events, uint64_t ticks)
 {
@@ -101,7 +114,7 @@ static uint32_t take_events(struct input *input, uint64_t *events)
         uint32_t choice = take(input, 1);
         uint32_t code = choice % 32;
         if (code == 23 || code == 31) {
-            count += take_value_operation(input, events + count, ticks);
+            count += (code == 23 ? take_sample : take_value_operation)(input, events + count, ticks);
             continue;
         }
         if (code == 19)
@@ -123,6 +136,8 @@ static void take_info(struct input *input, struct ct_image_info *info)
     uint64_t bits = take(input, 1);
     info->state = bits & 3;
     info->flags = bits >> 2 & 1 ? take(input, 1) : 0;
+    info->flags |= bits >> 5 << 8;
+    info->min_duration_ns = bits >> 6 & 1 ? 20 : 0;
     info->clock = bits >> 3 & 1;
     info->ring_bytes = bits >> 4 & 1;
     info->parent_image = take_number(input);
@@ -254,11 +269,11 @@ static char *take_path(struct input *input, char *next)
     return mempcpy(next, &path, sizeof path);
 }
 
-/* A THREAD, TALLIES or PATHS record with whole entries, unless it is cut short. */
+/* One of the records that follow a SUMMARY, with whole entries, unless it is cut short. */
 static struct ct_packed take_reduced_record(struct input *input, struct ct_packer *packer)
 {
     uint64_t choice = take(input, 1);
-    struct ct_record record = {.kind = CT_RECORD_THREAD + choice % 3, .image = FIRST_IMAGE, .stream = choice >> 4 & 3};
+    struct ct_record record = {.kind = CT_RECORD_THREAD + choice % 5, .image = FIRST_IMAGE, .stream = choice >> 4 & 3};
     char *body = ct_packer_scratch(packer);
     char *end = body;
     if (record.kind == CT_RECORD_THREAD)
@@ -268,6 +283,10 @@ static struct ct_packed take_reduced_record(struct input *input, struct ct_packe
     for (size_t left = 1 + take_number(input) % 8; left; left--) {
         if (record.kind == CT_RECORD_THREAD)
             end = take_words(input, end, sizeof(struct ct_stored_visit));
+        else if (record.kind == CT_RECORD_SAMPLED_TALLIES)
+            end = take_words(input, end, sizeof(struct ct_stored_sampled_tally));
+        else if (record.kind == CT_RECORD_SAMPLED_PATHS)
+            end = take_words(input, end, sizeof(struct ct_stored_sampled_path));
         else
             end = (record.kind == CT_RECORD_TALLIES ? take_tally : take_path)(input, end);
     }

@@ -100,6 +100,29 @@ Test(analysis, suggested_rule_spells_any_name)
     expect_part(story.out, "about 380 us of 400 us");
 }
 
+Test(analysis, no_rule_is_suggested_for_a_slow_wrapper)
+{
+    story.info.counter_per_64_reads = 64 * 2000;
+    g_autoptr(GString) words = g_string_new("0 +main");
+    for (int i = 0; i < 100; i++)
+        g_string_append_printf(words, " +request +serve %d return return", (i + 1) * 100000);
+    story_chunk(1, words->str);
+    story_finish(CT_IMAGE_EXITED, 10000000);
+
+    expect_text(story_report("--suggest-filter"), "");
+    expect_part(story.err, "no function is worth a rule");
+}
+
+Test(analysis, waiting_does_not_hide_overhead)
+{
+    story.info.counter_per_64_reads = 64 * 50000;
+    story_chunk(1, "0 +main +nap 9000000 waited:8850000 return return");
+    story_finish(CT_IMAGE_EXITED, 9000000);
+
+    expect_part(story_report(""), "nap  [cpu mostly overhead]");
+    expect_part(story.out, "about 100 us of these times is overhead (67% of their CPU time)");
+}
+
 Test(analysis, slowest_calls_tell_where_they_were_and_what_they_did)
 {
     story_chunk(1, "0 +main +serve 10 return +retry 20 +serve +read 50 return +read 60 return +log 65 return 90 return "

@@ -5,6 +5,7 @@ story = declare_dependency(
 # Each test is NAME.c, with what it needs.
 unit_tests = {
   'analysis': story,
+  'comparison': story,
   'damage': story,
   'elf': base_dep,
   'drain': declare_dependency(dependencies: format_dep, link_args: '-Wl,--wrap=ct_output_append'),
