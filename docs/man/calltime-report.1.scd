@@ -15,7 +15,9 @@ once. If the program is still running, or was killed, its spool is read too, so 
 and calls that are still open last until now.
 No input is ever changed.
 
-A function's _total_ time runs from entry to exit, and its _self_ time is that less the totals of its timed callees.
+A function's _total_ time runs from entry to exit, and its _self_ time is that less the totals of its callees.
+A function whose calls were only counted gets both from samples, and a table puts *~* before them. Without samples, its
+time is in the self time of its nearest timed caller.
 
 # OPTIONS
 
@@ -49,14 +51,16 @@ A function's _total_ time runs from entry to exit, and its _self_ time is that l
 	Report the calls of each thread or process separately.
 
 *--suggest-filter*
-	Print rules for *CALLTIME_FILTER* that remove most of the overhead, and the saving to expect.
+	Print rules for *CALLTIME_FILTER* that remove most of the overhead, and the saving to expect. Print nothing
+	if there is nothing to gain.
 
 *--diff* _BASE_
 	Show what changed since _BASE_; positive is slower. Repeat it with more runs to tell changes from noise.
 
 *--fail-above* _PERCENT_
 	Exit with status 3 if the summed self time, of the *--function* matches if there are any, is more than this above
-	the mean of the bases.
+	the mean of the bases, by more than sampling error explains. If a run has no samples, a counted function is judged
+	as part of its timed callers.
 
 *--strict*
 	Exit with status 1 if the trace is incomplete.
@@ -111,7 +115,7 @@ These combine, and the first four can be repeated. Globs and durations are as in
 	Where exceptions and jumps went, and what they cost.
 
 *health*
-	What was lost, inferred, throttled or skipped.
+	What was lost, inferred, throttled, sampled or skipped.
 
 # FORMATS
 
