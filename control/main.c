@@ -33,7 +33,7 @@ static void print_help(void)
     ct_command_run_print_options();
     puts("\nExamples:\n"
          "  cc -O2 $(calltime flags) app.c -o app\n"
-         "  calltime run --throttle on -- ./app\n"
+         "  calltime run -- ./app\n"
          "  calltime pause out.zst 'json::*'");
 }
 

@@ -1,5 +1,6 @@
 /* Loading and unloading the library, and the table of its optional features. */
 #include "preload/code/functions.h"
+#include "preload/code/levels.h"
 #include "preload/engine/finish.h"
 #include "preload/engine/slow.h"
 #include "preload/engine/start.h"
@@ -8,14 +9,17 @@
 #include "preload/host/fork_guard.h"
 #include "preload/host/lock.h"
 #include "preload/host/warn.h"
+#include "preload/probes/counters/counters.h"
 #include "preload/probes/libcalls/imports.h"
 #include "preload/probes/privileges.h"
+#include "preload/probes/samples/sampler.h"
 #include "preload/probes/values/plans.h"
 
 #include <errno.h>
 #include <pthread.h>
 
-static const struct ct_feature *const FEATURES[] = {&ct_values_feature, &ct_libcalls_feature};
+static const struct ct_feature *const FEATURES[] = {&ct_values_feature, &ct_libcalls_feature, &ct_counters_feature,
+                                                    &ct_samples_feature};
 #define FEATURE_COUNT (sizeof FEATURES / sizeof(struct ct_feature *))
 
 const struct ct_feature *ct_features[FEATURE_COUNT + 1];
@@ -45,6 +49,8 @@ static void turn_on(struct ct_thread *thread, void *features)
     memcpy(ct_features, features, sizeof ct_features);
     CT_FOR_FEATURES_WITH(site_added, feature)
     tell_of_sites(feature);
+    for (struct ct_function *function = ct_functions_first(); function; function = function->next)
+        ct_levels_assign(function);
     if (ct_features_watch_modules())
         ct_modules_announce();
     ct_unlock();
@@ -68,6 +74,7 @@ static void load_features(void)
 static void in_forked_child(void)
 {
     ct_start_in_forked_child();
+    CT_TELL_FEATURES(forked);
     if (ct_self->is_in_hook)
         ct_slow_start_image();
 }

@@ -6,13 +6,15 @@ preload_sources = files(
   'code/callees.c', 'code/files.c', 'code/functions.c', 'code/identify.c', 'code/levels.c', 'code/modules.c',
   'code/patch.c', 'code/selectors.c', 'code/sites.c', 'code/spares.c', 'code/symbols.c',
   'record/append.c', 'record/capture.c', 'record/fibers.c', 'record/log.c', 'record/results.c', 'record/stream.c',
-  'record/thread.c',
-  'record/bundle.c', 'record/journal.c', 'engine/transfer.c', 'engine/walking.c',
-  'engine/balance.c', 'engine/finish.c', 'engine/hooks.c', 'engine/slow.c', 'engine/start.c',
+  'record/bundle.c', 'record/journal.c', 'record/thread.c', 'record/throttle.c',
+  'engine/attention.c', 'engine/balance.c', 'engine/finish.c', 'engine/hooks.c', 'engine/slow.c', 'engine/start.c',
+  'engine/transfer.c', 'engine/walking.c',
   'probes/api.c', 'probes/exceptions.c', 'probes/jumps.c', 'probes/libunwind.c', 'probes/loader.c',
   'probes/children.c', 'probes/namespaces.c', 'probes/privileges.c', 'probes/processes.c',
   'main.c')
+subdir('probes/counters')
 subdir('probes/libcalls')
+subdir('probes/samples')
 subdir('probes/values')
 subdir('probes' / architecture)
 

@@ -4,8 +4,12 @@
 #include "common/settings/units.h"
 
 enum {
+    THROTTLE_BASIS_POINTS = 1000,
     THROTTLE_CALLS = 1000,
     THROTTLE_MEAN_NS = 300,
+    SAMPLE_PERIOD_NS = 250000,
+    MIN_SAMPLE_PERIOD_NS = 50000,
+    MAX_SAMPLE_PERIOD_NS = 1000000000,
     MAX_RING_BYTES = 1 << 30
 };
 
@@ -67,8 +71,21 @@ static bool parse_min_duration(struct ct_span value, struct ct_settings *setting
     return ct_parse_duration_ns(value, &settings->min_duration_ns);
 }
 
+static bool parse_budget(struct ct_span value, struct ct_settings *settings)
+{
+    uint64_t basis_points = THROTTLE_BASIS_POINTS;
+    if (!ct_span_is(ct_span_trim(value), "auto") &&
+        !(ct_parse_percentage(value, &basis_points) && basis_points && basis_points <= 10000))
+        return false;
+    settings->throttle_basis_points = basis_points;
+    settings->throttle_calls = 0;
+    return true;
+}
+
 static bool parse_throttle(struct ct_span value, struct ct_settings *settings)
 {
+    if (parse_budget(value, settings))
+        return true;
     bool on = true;
     uint64_t calls = THROTTLE_CALLS;
     uint64_t mean_ns = THROTTLE_MEAN_NS;
@@ -77,6 +94,22 @@ static bool parse_throttle(struct ct_span value, struct ct_settings *settings)
         return false;
     settings->throttle_calls = on ? calls : 0;
     settings->throttle_mean_ns = mean_ns;
+    settings->throttle_basis_points = 0;
+    return true;
+}
+
+static bool parse_sample(struct ct_span value, struct ct_settings *settings)
+{
+    bool is_off;
+    uint64_t period_ns = SAMPLE_PERIOD_NS;
+    if (parse_choice(value, "auto", "off", &is_off))
+        settings->sample = is_off ? CT_SAMPLE_OFF : CT_SAMPLE_AUTO;
+    else if (ct_parse_duration_ns(value, &period_ns) && period_ns >= MIN_SAMPLE_PERIOD_NS &&
+             period_ns <= MAX_SAMPLE_PERIOD_NS)
+        settings->sample = CT_SAMPLE_ALWAYS;
+    else
+        return false;
+    settings->sample_period_ns = period_ns;
     return true;
 }
 
@@ -103,8 +136,10 @@ const struct ct_setting ct_setting_table[] = {
     {"START", "start", "STATE", "running or paused", "running or paused", parse_start},
     {"MIN_DURATION", "min-duration", "TIME", "count shorter calls without keeping them", "a duration such as 10us",
      parse_min_duration},
-    {"THROTTLE", "throttle", "WHEN", "on, or CALLS:MEAN: only count hot, tiny functions",
-     "off, on, or CALLS:MEAN such as 10000:200ns", parse_throttle},
+    {"THROTTLE", "throttle", "WHEN", "what timing may cost: auto (10%) or N%; off times every call",
+     "auto, off, on, a percentage such as 5%, or CALLS:MEAN such as 10000:200ns", parse_throttle},
+    {"SAMPLE", "sample", "WHEN", "auto, off, or a period: samples give counted functions their time",
+     "auto, off, or a period from 50us to 1s", parse_sample},
     {"RING", "ring", "SIZE", "keep only the last SIZE of events per thread", "a size such as 4M, at most 1G",
      parse_ring},
     {"MAX_SIZE", "max-size", "SIZE", "stop keeping calls at this file size", "a size such as 100M", parse_max_size},
@@ -116,7 +151,9 @@ const struct ct_setting ct_setting_table[] = {
 
 struct ct_settings ct_settings_default(void)
 {
-    return (struct ct_settings){.output = ct_span_of("out.zst")};
+    return (struct ct_settings){.output = ct_span_of("out.zst"),
+                                .throttle_basis_points = THROTTLE_BASIS_POINTS,
+                                .sample_period_ns = SAMPLE_PERIOD_NS};
 }
 
 const struct ct_setting *ct_setting_find(struct ct_span name)

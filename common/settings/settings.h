@@ -17,8 +17,16 @@ struct ct_settings {
     bool monotonic_clock;
     bool start_paused;
     uint64_t min_duration_ns;
-    uint64_t throttle_calls; /* 0 when off */
+    /* The throttle has a budget, or a number of calls and a mean, or is off and has neither. */
+    uint64_t throttle_basis_points;
+    uint64_t throttle_calls;
     uint64_t throttle_mean_ns;
+    enum {
+        CT_SAMPLE_AUTO,
+        CT_SAMPLE_OFF,
+        CT_SAMPLE_ALWAYS
+    } sample;
+    uint64_t sample_period_ns;
     uint64_t ring_bytes;
     uint64_t max_size_bytes;
 };

@@ -49,6 +49,12 @@ bool ct_parse_count(struct ct_span text, uint64_t *out)
     return take_decimal(&text, &number) && !text.length && number.divisor == 1 && scale(number, 1, out);
 }
 
+bool ct_parse_percentage(struct ct_span text, uint64_t *basis_points)
+{
+    struct decimal number;
+    return take_decimal(&text, &number) && ct_span_is(text, "%") && scale(number, 100, basis_points);
+}
+
 bool ct_parse_duration_ns(struct ct_span text, uint64_t *out)
 {
     static const struct unit units[] = {{"ns", 1}, {"us", 1000}, {"µs", 1000}, {"ms", 1000000}, {"s", 1000000000}};

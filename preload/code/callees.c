@@ -8,6 +8,9 @@
 
 const char *ct_callee_name(const struct ct_instruction *call)
 {
+    const char *stood_for = ct_features_symbol_of_code(call->target);
+    if (stood_for)
+        return stood_for;
     struct ct_module *module = ct_module_at(call->target ? call->target : call->target_slot);
     const char *name = module && call->target ? ct_module_symbol(module, call->target).name : "";
     bool may_be_stub = !*name || ct_globs_match(ct_span_of("*$plt*"), name); /* as mold names them */

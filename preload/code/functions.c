@@ -10,7 +10,8 @@ static struct ct_function *newest;
 /* Ids start at 1, so that a counter of 0 is a free one. */
 uint32_t ct_functions_count(void)
 {
-    return newest ? newest->id + 1 : 1;
+    const struct ct_function *last = __atomic_load_n(&newest, __ATOMIC_ACQUIRE);
+    return last ? last->id + 1 : 1;
 }
 
 struct ct_function *ct_functions_first(void)

@@ -4,18 +4,26 @@
 #include "preload/code/modules.h"
 #include "unwind/site.h"
 
+struct ct_calls {
+    uint64_t count;
+    uint64_t ticks;
+    uint64_t span_ns; /* the CPU time that their threads used from the first of them to the last */
+};
+
 /* Never freed. */
 struct ct_function {
-    /* The calls since the throttle last judged it. Threads add to these with no lock: a lost update only delays that.
-     */
-    uint64_t recent_calls;
-    uint64_t recent_ticks;
+    /* For the throttle. Threads add to these with no lock: a lost update only delays its verdict. */
+    struct ct_calls recent; /* since it last judged the function */
+    struct ct_calls all;
 
     uint32_t id;
     uint8_t rule_level; /* enum ct_level */
+    uint8_t level;      /* what its sites have been told */
+    bool is_chosen;     /* the user asked for its times, so no budget takes them away */
     bool is_paused;
     bool is_throttled;
     bool was_ever_untimed;
+    uint16_t stub_counter_number; /* from 1, or 0 if it has none */
     struct ct_site *sites;
     struct ct_function *next;
     const struct ct_module_file *file; /* or NULL */
@@ -37,7 +45,7 @@ struct ct_function *ct_function_named(struct ct_module *module, uintptr_t addres
 /* The newest; the others follow it. */
 struct ct_function *ct_functions_first(void);
 
-/* One more than the highest id. */
+/* One more than the highest id. Needs no lock. */
 uint32_t ct_functions_count(void);
 
 /* Names the functions from first_id on again, for a new image. */

@@ -6,6 +6,7 @@
 #include "preload/code/selectors.h"
 #include "preload/host/clock.h"
 #include "preload/host/environment.h"
+#include "preload/host/features.h"
 #include "preload/output/notes.h"
 #include "preload/output/spool.h"
 
@@ -55,16 +56,38 @@ static enum ct_level level_of(const struct ct_function *function)
 
 void ct_levels_update_site(struct ct_site *site, const struct ct_function *function)
 {
-    uint8_t level = level_of(function);
+    uint8_t level = function->level;
     /* The release lets no hook see an untimed site before it can see any_untimed. */
     __atomic_store_n(&site->route.level, level == CT_LEVEL_TIME && site->plan ? CT_LEVEL_TIME_WITH_VALUES : level,
                      __ATOMIC_RELEASE);
 }
 
+static void mark_throttled(struct ct_function *function)
+{
+    if (!function->is_throttled)
+        note(CT_NOTE_THROTTLED, function->id, "");
+    function->is_throttled = true;
+}
+
+static bool prepare_features(struct ct_function *function, enum ct_level level)
+{
+    CT_FOR_FEATURES_WITH(level_changing, feature)
+    if (level != function->level && !feature->level_changing(function, level))
+        return false;
+    return true;
+}
+
 static void update_sites(struct ct_function *function)
 {
-    if (level_of(function) != CT_LEVEL_TIME)
+    enum ct_level level = level_of(function);
+    if (!prepare_features(function, level)) {
+        mark_throttled(function);
+        prepare_features(function, level = CT_LEVEL_COUNT);
+    }
+    if (level != CT_LEVEL_TIME)
         ct_levels.any_untimed = function->was_ever_untimed = true;
+    ct_levels.any_counted |= level == CT_LEVEL_COUNT;
+    function->level = level;
     for (struct ct_site *site = function->sites; site; site = site->sibling)
         ct_levels_update_site(site, function);
 }
@@ -88,6 +111,10 @@ static bool apply_rules(struct ct_function *function)
             last_match = rule;
     }
     function->rule_level = last_match ? last_match->parsed.level : CT_LEVEL_TIME;
+    function->is_chosen = last_match && function->rule_level == CT_LEVEL_TIME;
+    CT_FOR_FEATURES_WITH(chooses, feature)
+    function->is_chosen |= feature->chooses(function);
+    function->is_throttled &= !function->is_chosen || ct_levels.throttle_calls;
     return last_match;
 }
 
@@ -201,16 +228,10 @@ int ct_levels_set_paused(struct ct_span selector, bool paused)
 
 void ct_levels_throttle(struct ct_function *function)
 {
-    uint64_t calls = function->recent_calls;
-    if (calls < ct_levels.throttle_calls)
+    if (function->is_chosen && !ct_levels.throttle_calls)
         return;
-    if (!function->is_throttled && function->recent_ticks / calls < ct_levels.throttle_mean_ticks) {
-        function->is_throttled = true;
-        note(CT_NOTE_THROTTLED, function->id, "");
-        update_sites(function);
-    }
-    /* A function is judged afresh each time: it gets cheaper once its callees have been throttled. */
-    function->recent_calls = function->recent_ticks = 0;
+    mark_throttled(function);
+    update_sites(function);
 }
 
 void ct_levels_read_mail(void)
@@ -231,7 +252,7 @@ static void publish_again(void)
         if (rule->has_matched)
             note(CT_NOTE_RULE_MATCHED, rule->id, "");
     }
-    if (!ct_levels.throttle_calls)
+    if (!ct_levels.any_untimed)
         return;
     for (const struct ct_function *function = ct_functions_first(); function; function = function->next)
         if (function->is_throttled)

@@ -8,8 +8,9 @@
 
 struct ct_levels {
     bool any_untimed; /* then an exit hook without a frame is no surprise; hooks read this without the lock */
+    bool any_counted;
     uint64_t min_duration_ticks;
-    uint64_t throttle_calls; /* 0 when off */
+    uint64_t throttle_calls; /* 0 unless the throttle was given CALLS:MEAN */
     uint64_t throttle_mean_ticks;
 };
 CT_SHARED struct ct_levels ct_levels;
@@ -40,7 +41,7 @@ void ct_levels_update_site(struct ct_site *site, const struct ct_function *funct
 int ct_levels_set_rules(struct ct_span rules);
 int ct_levels_set_paused(struct ct_span selector, bool paused);
 
-/* Judges the function's recent calls. */
+/* The function is only counted from now on, unless a rule comes to choose it. */
 void ct_levels_throttle(struct ct_function *function);
 
 /* Carries out the commands that `calltime` has sent. */

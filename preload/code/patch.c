@@ -1,8 +1,17 @@
 #include "preload/code/patch.h"
 
+#include "common/base/cpu/cpu.h"
 #include "common/base/system.h"
+#include "preload/host/fork_guard.h"
 
 #include <sys/auxv.h>
+#include <sys/single_threaded.h>
+
+enum {
+    CACHE_LINE_BYTES = 64
+};
+
+bool ct_patch_is_refused;
 
 static int protection_at(const struct ct_module *module, uintptr_t address, uintptr_t page_mask)
 {
@@ -16,23 +25,56 @@ static int protection_at(const struct ct_module *module, uintptr_t address, uint
     return PROT_NONE;
 }
 
+/* A store within one cache line is seen whole, by loads and by the fetching of instructions. */
+static void store(uintptr_t address, const void *bytes, size_t size_bytes)
+{
+    typedef uint64_t __attribute__((aligned(1), may_alias)) any_word;
+    uintptr_t last_word = (address | (CACHE_LINE_BYTES - 1)) + 1 - sizeof(uint64_t);
+    uintptr_t word = address < last_word ? address : last_word;
+    if (size_bytes == sizeof(uint32_t) && address % sizeof(uint32_t) == 0) {
+        uint32_t value;
+        memcpy(&value, bytes, sizeof value);
+        *(volatile uint32_t *)address = value;
+    } else if (address + size_bytes <= word + sizeof(uint64_t)) {
+        uint64_t value = *(const any_word *)word;
+        memcpy((char *)&value + (address - word), bytes, size_bytes);
+        *(volatile any_word *)word = value;
+    } else {
+        memcpy((void *)address, bytes, size_bytes);
+    }
+}
+
+static bool protect(uintptr_t page, size_t size_bytes, int protection)
+{
+    if (syscall(SYS_mprotect, page, size_bytes, protection) == 0)
+        return true;
+    ct_patch_is_refused |= protection & PROT_EXEC && (errno == EACCES || errno == EPERM);
+    return false;
+}
+
+static bool write_protected(uintptr_t address, const void *bytes, size_t size_bytes, int protection)
+{
+    static struct ct_fork_guard writable = {.fork_waits = 500};
+    uintptr_t page = address & -getauxval(AT_PAGESZ);
+    size_t span_bytes = address + size_bytes - page;
+    bool is_protected = !(protection & PROT_WRITE);
+    ct_fork_guard_enter(&writable);
+    bool is_open = protection && (!is_protected || protect(page, span_bytes, protection | PROT_WRITE));
+    if (is_open) {
+        store(address, bytes, size_bytes);
+        if (protection & PROT_EXEC)
+            __builtin___clear_cache((char *)address, (char *)address + size_bytes);
+        /* This also interrupts every core that runs a thread of ours, so none goes on with the old instructions. */
+        if (is_protected)
+            protect(page, span_bytes, protection);
+    }
+    ct_fork_guard_leave(&writable);
+    return is_open;
+}
+
 static bool write_word(const struct ct_module *module, uintptr_t address, const void *bytes, size_t size_bytes)
 {
-    uintptr_t page_mask = -getauxval(AT_PAGESZ);
-    uintptr_t page = address & page_mask;
-    size_t span_bytes = address + size_bytes - page;
-    int protection = protection_at(module, address, page_mask);
-    bool is_protected = !(protection & PROT_WRITE);
-    if (!protection || (is_protected && syscall(SYS_mprotect, page, span_bytes, protection | PROT_WRITE) != 0))
-        return false;
-    /* One store each, for a thread that an earlier constructor has started. */
-    if (size_bytes == sizeof(uint64_t))
-        __builtin_memcpy((void *)address, bytes, sizeof(uint64_t));
-    else
-        __builtin_memcpy((void *)address, bytes, sizeof(uint32_t));
-    if (is_protected)
-        syscall(SYS_mprotect, page, span_bytes, protection);
-    return true;
+    return write_protected(address, bytes, size_bytes, protection_at(module, address, -getauxval(AT_PAGESZ)));
 }
 
 /* The entry that ends the dynamic section has a value that nobody reads. */
@@ -52,19 +94,66 @@ bool ct_patch(struct ct_module *module, uintptr_t address, const void *bytes, si
     return write_word(module, address, bytes, size_bytes);
 }
 
+bool ct_patch_is_one_store(uintptr_t address, size_t size_bytes)
+{
+    return address % CACHE_LINE_BYTES + size_bytes <= CACHE_LINE_BYTES || __libc_single_threaded;
+}
+
+/* A program that changes its own code may keep it writable. This advice fails unless it does. */
+static bool is_kept_writable(uintptr_t address, uintptr_t page_mask)
+{
+    enum {
+        POPULATE_WRITE = 23
+    };
+    /* An emulator takes any advice, even for this library's code. */
+    return syscall(SYS_madvise, address & page_mask, 1, POPULATE_WRITE) == 0 &&
+           syscall(SYS_madvise, (uintptr_t)is_kept_writable & page_mask, 1, POPULATE_WRITE) != 0;
+}
+
+bool ct_patch_code(const struct ct_module *module, uintptr_t address, const void *old, const void *new,
+                   size_t size_bytes)
+{
+    if (memcmp((const void *)address, old, size_bytes) != 0)
+        return memcmp((const void *)address, new, size_bytes) == 0;
+    uintptr_t page_mask = -getauxval(AT_PAGESZ);
+    uintptr_t last = address + size_bytes - 1;
+    bool is_writable = is_kept_writable(address, page_mask);
+    if ((last ^ address) & page_mask && is_kept_writable(last, page_mask) != is_writable)
+        return false;
+    return ct_patch_is_one_store(address, size_bytes) &&
+           write_protected(address, new, size_bytes,
+                           protection_at(module, address, page_mask) | (is_writable ? PROT_WRITE : 0));
+}
+
+bool ct_patch_is_near(const struct ct_module *module, const void *memory, size_t size_bytes)
+{
+    uintptr_t start = (uintptr_t)memory;
+    return (start < module->range.low ? module->range.high - start : start + size_bytes - module->range.low) <
+           CT_BRANCH_REACH_BYTES;
+}
+
 void *ct_patch_allocate_near(const struct ct_module *module, size_t size_bytes)
 {
-    const uintptr_t reach = INT32_MAX;
     uintptr_t page_bytes = getauxval(AT_PAGESZ);
     /* Below the module, since a program's heap grows above it. A hint that is taken gives some other place. */
-    for (uintptr_t below = size_bytes; below < reach && below < module->range.low; below = 2 * below + page_bytes) {
+    for (uintptr_t below = size_bytes; below < CT_BRANCH_REACH_BYTES && below < module->range.low;
+         below += below / 4 + size_bytes) {
         char *pages = ct_sys_map((void *)((module->range.low - below) & -page_bytes), size_bytes,
                                  PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        uintptr_t low = (uintptr_t)pages < module->range.low ? (uintptr_t)pages : module->range.low;
-        uintptr_t high = (uintptr_t)pages < module->range.low ? module->range.high : (uintptr_t)pages + size_bytes;
-        if (!pages || high - low < reach)
+        if (!pages || ct_patch_is_near(module, pages, size_bytes))
             return pages;
         ct_sys_unmap(pages, size_bytes);
     }
     return NULL;
+}
+
+bool ct_patch_seal_code(void *pages, size_t size_bytes)
+{
+    __builtin___clear_cache(pages, (char *)pages + size_bytes);
+    return protect((uintptr_t)pages, size_bytes, PROT_READ | PROT_EXEC);
+}
+
+bool ct_patch_add_code(void *place, const void *bytes, size_t size_bytes)
+{
+    return write_protected((uintptr_t)place, bytes, size_bytes, PROT_READ | PROT_EXEC);
 }

@@ -28,12 +28,14 @@ static void check_rows_once(void)
     is_checked = true;
 }
 
-static struct ct_site describe(uintptr_t address, uintptr_t key, struct ct_module *module)
+struct ct_site ct_sites_describe(uintptr_t address, uintptr_t key, struct ct_module *module)
 {
     static struct ct_fork_guard libunwind = {.fork_waits = 500};
     static struct dl_phdr_info no_module = {.dlpi_name = ""};
     struct ct_site site = {.address = address, .function = key, .cfi = ct_cfi_without_frame(CT_CFI_UNKNOWN)};
-    if (libunwind.is_inside)
+    if (ct_features_symbol_of_code(address))
+        site.cfi = ct_cfi_before_frame();
+    if (libunwind.is_inside || ct_cfi_has_frame(site.cfi))
         return site;
     ct_fork_guard_enter(&libunwind);
     check_rows_once();
@@ -56,7 +58,7 @@ const struct ct_site *ct_sites_learn(uintptr_t address, uintptr_t key)
     struct ct_site *known = ct_site_find(address, key);
     if (!known) {
         struct ct_module *module = ct_module_at(address);
-        struct ct_site site = describe(address, key, module);
+        struct ct_site site = ct_sites_describe(address, key, module);
         if ((known = ct_site_copy_over(spare_for(&site, module), &site)))
             ct_site_publish(known);
     }
@@ -66,7 +68,7 @@ const struct ct_site *ct_sites_learn(uintptr_t address, uintptr_t key)
 
 struct ct_container ct_sites_container(uintptr_t address)
 {
-    return describe(address, CT_SITE_NEXT_INSTRUCTION, ct_module_at(address)).container;
+    return ct_sites_describe(address, CT_SITE_NEXT_INSTRUCTION, ct_module_at(address)).container;
 }
 
 static bool finds_return_address(struct ct_cfi cfi, struct ct_position position, uintptr_t return_address)
@@ -133,7 +135,7 @@ static const struct ct_site *describe_entry(struct ct_position position, uintptr
     struct ct_module *module = ct_module_at(position.pc);
     if (module && !ct_module_read(module))
         return NULL;
-    struct ct_site site = describe(position.pc, address, module);
+    struct ct_site site = ct_sites_describe(position.pc, address, module);
     struct ct_function *function = ct_identify_callee(&site, module);
     if (!function)
         return NULL;

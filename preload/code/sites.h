@@ -1,6 +1,7 @@
 /* Filling the site table. Functions that return a site return NULL when out of memory. */
 #pragma once
 
+#include "preload/code/modules.h"
 #include "preload/host/runtime.h"
 #include "unwind/site.h"
 
@@ -13,6 +14,9 @@ const struct ct_site *ct_sites_learn_entry(struct ct_position position, uintptr_
 
 /* With the lock held. Adds an entry into site->callee, with that function's id and level. */
 const struct ct_site *ct_sites_add_entry(struct ct_site *site);
+
+/* With the lock held. What a site at this address would hold of its frame and its container. module may be NULL. */
+struct ct_site ct_sites_describe(uintptr_t address, uintptr_t key, struct ct_module *module);
 
 /* With the lock held. The machine function that holds an instruction. */
 struct ct_container ct_sites_container(uintptr_t address);

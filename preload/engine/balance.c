@@ -68,32 +68,14 @@ struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_su
     return located;
 }
 
-static void tell_throttle(struct ct_thread *thread, const struct ct_frame *frame)
-{
-    ct_measure_for_throttle(frame, ct_measure_age(thread, frame, thread->log.stamp_ticks));
-    if (ct_measure_throttle_is_due(frame)) {
-        ct_lock();
-        ct_levels_throttle(frame->site->callee);
-        ct_unlock();
-    }
-}
-
-void ct_balance_end_calls(struct ct_thread *thread, uint32_t depth, enum ct_code how)
-{
-    while (thread->log.depth > depth) {
-        tell_throttle(thread, &thread->frames->at[thread->log.depth]);
-        ct_log_end_frames(thread, thread->log.depth - 1, how);
-    }
-}
-
 void ct_balance_end_unwound(struct ct_thread *thread, uint32_t depth)
 {
     if (thread->balance.doomed_depth > depth) {
-        ct_balance_end_calls(thread, thread->balance.doomed_depth, CT_END_EXCEPTION);
+        ct_log_end_frames(thread, thread->balance.doomed_depth, CT_END_EXCEPTION);
         ct_log_end_frames(thread, depth, CT_END_THREAD_EXIT);
         thread->balance.doomed_depth = depth;
     }
-    ct_balance_end_calls(thread, depth, CT_END_EXCEPTION);
+    ct_log_end_frames(thread, depth, CT_END_EXCEPTION);
 }
 
 static void end_unseen(struct ct_thread *thread, uint32_t depth)
@@ -262,7 +244,7 @@ static void log_return(struct ct_thread *thread, const struct ct_hook_call *call
 {
     bool has_result = frame->function & CT_FRAME_WATCHED && ct_results_learn_way_out(frame, call) == CT_WAY_OUT_CLEAR &&
                       !ct_measure_is_short(ct_measure_age(thread, frame, thread->log.stamp_ticks));
-    ct_balance_end_calls(thread, thread->log.depth - 1, CT_END_RETURN);
+    ct_log_end_frames(thread, thread->log.depth - 1, CT_END_RETURN);
     if (has_result) {
         ct_log_resume(thread, CT_RESULT_EVENTS);
         ct_results_await(thread, frame, thread->lane->cursor);

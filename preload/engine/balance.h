@@ -87,9 +87,6 @@ struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_su
 /* For a wrapper that is called from position: accounts for whatever no wrapper saw, and then for the time up to now. */
 void ct_balance_settle(struct ct_thread *thread, struct ct_position position);
 
-/* Ends the frames above depth, and tells the throttle how long they took. */
-void ct_balance_end_calls(struct ct_thread *thread, uint32_t depth, enum ct_code how);
-
 /* Ends the frames above depth, which an exception, or the end of the thread, has unwound. */
 void ct_balance_end_unwound(struct ct_thread *thread, uint32_t depth);
 

@@ -1,6 +1,7 @@
 /* The fast path takes no lock, allocates nothing and makes no system call. */
 #include "preload/engine/hooks.h"
 
+#include "preload/engine/attention.h"
 #include "preload/engine/balance.h"
 #include "preload/engine/slow.h"
 #include "preload/engine/walking.h"
@@ -10,6 +11,7 @@
 #include "preload/record/fibers.h"
 #include "preload/record/measure.h"
 #include "preload/record/results.h"
+#include "preload/record/throttle.h"
 
 #define OUT_OF_LINE static __attribute__((noinline))
 
@@ -107,10 +109,9 @@ CT_INLINE bool pop_as(struct ct_append append, enum ct_code how)
         return append_event(append, how, now, -1);
     struct ct_frame top = append.frames->at[append.depth];
     uint64_t age_ticks = ct_measure_age(append.thread, &top, now);
-    if (ct_measure_throttle_is_due(&top) ||
-        !(ct_measure_is_short(age_ticks) ? retract(append, &top, now) : append_event(append, how, now, -1)))
+    if (!(ct_measure_is_short(age_ticks) ? retract(append, &top, now) : append_event(append, how, now, -1)))
         return false;
-    ct_measure_for_throttle(&top, age_ticks);
+    ct_throttle_tally(append.thread, top.site, age_ticks);
     return true;
 }
 
@@ -148,8 +149,11 @@ static bool append_counted(struct ct_append append, uint32_t id)
            ct_cpu_swap_if(&append.lane->cursor, append.cursor, append.cursor + 2 * CT_CURSOR_EVENT);
 }
 
-static bool count(struct ct_append append, uint32_t id)
+static bool count(struct ct_append append, const struct ct_site *site)
 {
+    if (ct_measure_count_for_stub(append.thread, site->callee))
+        return true;
+    uint32_t id = site->id;
     uint64_t *counter = ct_measure_counter(append.lane, id);
     if (counter)
         ct_cpu_add(counter, CT_COUNTER_CALL);
@@ -166,11 +170,23 @@ CT_INLINE bool enter_quickly(struct ct_append append, const struct ct_site *site
            push(append, site, cfa, call, CT_OUTCOME_TABLE);
 }
 
+/* A function can drop to counting in the middle of a recursion, whose outer calls still have frames. */
+OUT_OF_LINE bool is_beneath_own_frame(const struct ct_frame *top, const struct ct_hook_call *call)
+{
+    if (!top->site->callee->was_ever_untimed || top->function != call->function)
+        return false;
+    if (call->position.pc == call->return_address)
+        return true;
+    const struct ct_site *site = ct_site_find(call->position.pc, CT_SITE_RETURN_ADDRESS);
+    return site && site->cfi.kind == CT_CFI_FRAME && ct_cfi_cfa(site->cfi, call->position) <= top->sp;
+}
+
 /* An untimed call has no frame. Its exit is known by lying within the top frame's calls, and being none of its own. */
 CT_INLINE bool is_untimed_exit(struct ct_append append, const struct ct_hook_call *call)
 {
     const struct ct_frame *top = &append.frames->at[append.depth];
-    return ct_levels.any_untimed && ct_frame_function(top) != call->function && call->position.sp <= top->sp &&
+    return ct_levels.any_untimed && call->position.sp <= top->sp &&
+           (ct_frame_function(top) != call->function || is_beneath_own_frame(top, call)) &&
            (!ct_fibers_exist || ct_range_holds(append.thread->fiber->stack.range, call->position.sp));
 }
 
@@ -185,6 +201,7 @@ static bool enter_by_walking(struct ct_append append, const struct ct_site *site
     if (!append.depth && cfa == *ct_outermost_place(&append.thread->outermost, cfa))
         return push(append, site, cfa, call, CT_OUTCOME_TABLE);
     struct ct_walk walk;
+    append.thread->throttle.epoch.walks++;
     if (!ct_walking_to_entry(&append, site, call, &walk))
         return false;
     if (!append.depth)
@@ -214,20 +231,38 @@ static bool exit_by_walking(struct ct_append append, const struct ct_hook_call *
     return top->function & CT_FRAME_WATCHED ? pop_watched(append, call) : pop(append);
 }
 
-CT_INLINE bool enter_in(struct ct_append append, const struct ct_hook_call *call)
+enum outcome {
+    NOT_DONE,
+    DONE,
+    DONE_UNTIMED
+};
+
+CT_INLINE enum outcome enter_in(struct ct_append append, const struct ct_hook_call *call)
 {
     const struct ct_site *site = ct_site_find(call->position.pc, call->function);
     if (!site)
-        return false;
+        return NOT_DONE;
     uint8_t level = __atomic_load_n(&site->route.level, __ATOMIC_ACQUIRE);
     if (ct_level_is_timed(level))
         return enter_quickly(append, site, call) || enter_by_walking(append, site, call);
-    return level == CT_LEVEL_OFF || count(append, site->id);
+    return level == CT_LEVEL_OFF ? DONE : count(append, site) ? DONE_UNTIMED : NOT_DONE;
 }
 
-CT_INLINE bool exit_in(struct ct_append append, const struct ct_hook_call *call)
+CT_INLINE enum outcome exit_in(struct ct_append append, const struct ct_hook_call *call)
 {
-    return is_leaving_top(append, call) ? pop(append) : is_untimed_exit(append, call) || exit_by_walking(append, call);
+    if (is_leaving_top(append, call))
+        return pop(append);
+    return is_untimed_exit(append, call) ? DONE_UNTIMED : exit_by_walking(append, call);
+}
+
+/* Returns false if only the slow path will do. */
+CT_INLINE bool close_append(struct ct_append append, enum outcome outcome, const struct ct_hook_call *call,
+                            bool is_exit)
+{
+    ct_append_close(append, outcome != NOT_DONE);
+    if (outcome == DONE_UNTIMED && ct_attention_is_due(append.thread))
+        ct_attention_check(append.thread, call, is_exit);
+    return outcome != NOT_DONE;
 }
 
 /* A task that shares a thread's storage and runs beside it can have no lane. */
@@ -239,12 +274,39 @@ static bool is_foreign_task(void)
     return thread->lane->flags & CT_LANE_SHARED_TLS && CT_SYSCALL(SYS_gettid, 0) != thread->tid;
 }
 
+/* Returns what to set it back to. */
+CT_INLINE uintptr_t begin_entering(struct ct_thread *thread, uintptr_t function, bool is_nested)
+{
+    uintptr_t interrupted = is_nested ? thread->entering : 0;
+    thread->entering = interrupted ? CT_ENTERING_SEVERAL : function;
+    CT_FENCE();
+    return interrupted;
+}
+
+CT_INLINE void end_entering(struct ct_thread *thread, uintptr_t interrupted)
+{
+    /* Pairs with the acquire in the search for open frames. */
+    __atomic_store_n(&thread->entering, interrupted, __ATOMIC_RELEASE);
+}
+
+static void enter_slowly(struct ct_thread *thread, void *call)
+{
+    uintptr_t interrupted = begin_entering(thread, ((const struct ct_hook_call *)call)->function, true);
+    ct_balance_enter(thread, call);
+    end_entering(thread, interrupted);
+}
+
 CT_INLINE void enter(struct ct_hook_call call)
 {
     struct ct_append append;
-    if (ct_append_open_own(&append) && ct_append_close(append, enter_in(append, &call)))
-        return;
-    if (is_foreign_task() || (!ct_slow_run(ct_balance_enter, &call) && ct_image.is_locked_out))
+    if (ct_append_open_own(&append)) {
+        uintptr_t interrupted = begin_entering(append.thread, call.function, append.is_nested);
+        enum outcome outcome = enter_in(append, &call);
+        end_entering(append.thread, interrupted);
+        if (close_append(append, outcome, &call, false))
+            return;
+    }
+    if (is_foreign_task() || (!ct_slow_run(enter_slowly, &call) && ct_image.is_locked_out))
         ct_image_count_lost_call();
 }
 
@@ -264,7 +326,7 @@ void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, ui
 {
     struct ct_hook_call call = {{pc, sp, fp}, function, return_address, NULL};
     struct ct_append append;
-    if (ct_append_open_own(&append) && ct_append_close(append, exit_in(append, &call)))
+    if (ct_append_open_own(&append) && close_append(append, exit_in(append, &call), &call, true))
         return;
     if (!is_foreign_task())
         ct_slow_run(ct_balance_exit, &call);

@@ -6,12 +6,14 @@
 #include "preload/engine/balance.h"
 #include "preload/engine/start.h"
 #include "preload/host/clock.h"
+#include "preload/host/features.h"
 #include "preload/host/lock.h"
 #include "preload/host/sandbox.h"
 #include "preload/host/warn.h"
 #include "preload/output/spool.h"
 #include "preload/record/log.h"
 #include "preload/record/stream.h"
+#include "preload/record/throttle.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -34,6 +36,7 @@ static void end_thread(struct ct_thread *thread, void *unused)
     (void)unused;
     ct_balance_end_thread(thread);
     ct_thread_read_name(thread);
+    CT_TELL_FEATURES(thread_ending, thread);
     ct_thread_retire(thread);
 }
 
@@ -82,7 +85,9 @@ static bool prepare(struct slow_run *run)
         ct_levels_read_mail();
         ct_unlock();
     }
+    ct_throttle_carry_out(thread);
     ct_balance_after_child(thread);
+    CT_TELL_FEATURES(thread_arrived, thread);
     return true;
 }
 
@@ -96,6 +101,7 @@ static void run_on_private_stack(void *argument)
     if (prepare(run)) {
         run->work(run->thread, run->argument);
         ct_log_resume(run->thread, 1);
+        CT_TELL_FEATURES(thread_leaving, run->thread);
         run->has_run = true;
     }
     __atomic_store_n(&run->thread->is_in_runtime, false, __ATOMIC_RELEASE);

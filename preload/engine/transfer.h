@@ -83,7 +83,7 @@ static inline void ct_transfer_end_frames(struct ct_transfer *transfer, uint32_t
     else if (how == CT_END_EXCEPTION)
         ct_balance_end_unwound(transfer->thread, depth);
     else
-        ct_balance_end_calls(transfer->thread, depth, how);
+        ct_log_end_frames(transfer->thread, depth, how);
 }
 
 /* A fiber starts on the current stack, which has been located. Any earlier one there was abandoned. */

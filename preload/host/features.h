@@ -3,11 +3,22 @@
 
 #include "preload/host/runtime.h"
 
+#include <stddef.h>
+
 struct ct_module;
 struct ct_function;
 struct ct_site;
+struct ct_thread;
 
-/* All but load may be NULL, and run with the lock held. */
+/* A hook of a function that is not timed, which a thread calls often. */
+struct ct_hot_hook {
+    uintptr_t pc; /* where it returns to */
+    uintptr_t function;
+    bool is_exit;
+    bool is_jump; /* the function has jumped to it, so pc is in its caller */
+};
+
+/* All but load may be NULL. They run with the lock held, unless it says otherwise. */
 struct ct_feature {
     /* From the library's constructor, with hooks ignored on this thread. Returns whether the settings turn the feature
      * on. It then hears of the modules and sites that are already there. Context: normal. */
@@ -23,6 +34,26 @@ struct ct_feature {
 
     /* An entry hook's site, which may not be in the table yet. module holds the hook call, and may be NULL. */
     void (*site_added)(struct ct_site *site, const struct ct_module *module);
+
+    /* Whether the feature's setting names the function. */
+    bool (*chooses)(struct ct_function *function);
+
+    /* Before the function's sites hear of it. Returns false if the function cannot be timed again. */
+    bool (*level_changing)(struct ct_function *function, unsigned level);
+
+    /* Returns whether it has made the hook cheaper. If not, the hook is offered again later. */
+    bool (*speed_up)(const struct ct_hot_hook *hook);
+
+    /* Without the lock: at the start and at the end of each ct_slow_run(), and in the one in which the thread ends. */
+    void (*thread_arrived)(struct ct_thread *thread);
+    void (*thread_leaving)(struct ct_thread *thread);
+    void (*thread_ending)(struct ct_thread *thread);
+
+    void (*forked)(void); /* in the child of a fork(). Context: signal, anywhere. */
+
+    /* The symbol that the feature's own code at this address stands for, or NULL. Such code uses no stack.
+     * Context: signal, anywhere. */
+    const char *(*symbol_of_code)(uintptr_t address);
 
     /* The symbol that a GOT slot stood for before the feature changed it, or NULL. */
     const char *(*symbol_of_slot)(uintptr_t slot);
@@ -42,4 +73,12 @@ static inline bool ct_features_watch_modules(void)
     CT_FOR_FEATURES_WITH(module_loaded, feature)
     return true;
     return false;
+}
+
+static inline const char *ct_features_symbol_of_code(uintptr_t address)
+{
+    const char *symbol = NULL;
+    CT_FOR_FEATURES_WITH(symbol_of_code, feature)
+    symbol = symbol ?: feature->symbol_of_code(address);
+    return symbol;
 }

@@ -18,3 +18,6 @@ const struct link_map *ct_objects_next_initial(const struct link_map *object);
  * out dlfo_eh_frame, so it reads nothing of an object that another thread may be unloading. */
 bool ct_objects_find(uintptr_t address, struct dl_find_object *found);
 int ct_objects_find_for_unwinder(void *address, struct dl_find_object *found);
+
+/* The answer of _dl_find_object() for code of ours that lies outside every object and uses no stack. */
+int ct_objects_find_frameless(void *address, struct dl_find_object *found);

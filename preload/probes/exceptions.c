@@ -4,6 +4,7 @@
 #include "preload/engine/slow.h"
 #include "preload/engine/transfer.h"
 #include "preload/host/environment.h"
+#include "preload/host/features.h"
 #include "preload/host/objects.h"
 #include "preload/probes/loader.h"
 #include "preload/probes/observe.h"
@@ -174,6 +175,8 @@ CT_OBSERVER(_dl_find_object)
 {
     if (ct_self->fiber)
         observe_unwinder(call, call->arguments[0]);
+    if (ct_features_symbol_of_code(call->arguments[0]))
+        return (uintptr_t)ct_objects_find_frameless;
     return ct_lookup_object_finder() ?: (uintptr_t)ct_objects_find_for_unwinder;
 }
 

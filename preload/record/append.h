@@ -84,11 +84,13 @@ CT_INLINE bool ct_append_follows_closely(struct ct_append append, uint64_t now)
                 CT_LONG_GAP_TICKS);
 }
 
-/* Whether an event can be appended with no new buffer, no check for off-CPU time and no whole time before it. */
+/* Whether an event can be appended with no new buffer, no check for off-CPU time, and no whole time or sample
+ * before it. */
 CT_INLINE bool ct_append_is_routine(struct ct_append append, uint64_t now)
 {
     return ct_append_next_index(append) && ct_append_follows_closely(append, now) &&
-           !(append.variant & CT_LANE_MEASURING && now - append.thread->anchor_ticks > CT_MAX_STEP_TICKS);
+           !(append.variant & CT_LANE_MEASURING &&
+             (now - append.thread->anchor_ticks > CT_MAX_STEP_TICKS || ct_thread_has_samples(append.thread)));
 }
 
 CT_INLINE bool ct_append_commit(struct ct_append append, uint64_t cursor, uint64_t now)
@@ -113,6 +115,17 @@ CT_INLINE bool ct_append_close(struct ct_append append, bool succeeded)
 CT_INLINE bool ct_append_has_room(struct ct_append append, uint32_t events)
 {
     return ct_append_next_index(append) && ct_append_next_index(append) + events <= append.thread->index_mask + 1;
+}
+
+/* At the end of a stall that began with no sample waiting. Those taken since are in time that is already ours. */
+CT_INLINE void ct_append_skip_samples(struct ct_append append)
+{
+    struct ct_thread *thread = append.thread;
+    if (append.variant & CT_LANE_MEASURING && ct_thread_has_samples(thread)) {
+        uint64_t tail = thread->sample_tail;
+        CT_FENCE();
+        ct_cpu_swap_if(&thread->sample_tail, tail, *thread->sample_head);
+    }
 }
 
 /* Commits the time since began_ticks as the profiler's, and moves the append's cursor past that. */

@@ -2,6 +2,7 @@
 
 #include "preload/record/fibers.h"
 #include "preload/record/measure.h"
+#include "preload/record/throttle.h"
 
 CT_INLINE void add_operand(struct ct_bundle *bundle, uint32_t value)
 {
@@ -28,12 +29,10 @@ void ct_bundle_end_frames(struct ct_bundle *bundle, uint32_t depth, enum ct_code
     for (; bundle->depth > depth && !bundle->has_failed; bundle->depth--) {
         const struct ct_frame *frame = &bundle->frames->at[bundle->depth];
         uint64_t age_ticks = bundle->stamp_ticks - bundle->lag_ticks - frame->entered_ticks;
-        bool is_judged = how != CT_END_UNFINISHED;
-        bundle->has_failed = is_judged && ct_measure_throttle_is_due(frame);
         ct_bundle_add(bundle, ct_log_ending(how, ct_measure_is_short(age_ticks)));
         /* After the commit a handler could have overwritten the frame. The throttle can bear a rare call twice. */
-        if (is_judged && !bundle->has_failed)
-            ct_measure_for_throttle(frame, age_ticks);
+        if (bundle->append->variant & CT_LANE_MEASURING && how != CT_END_UNFINISHED && !bundle->has_failed)
+            ct_throttle_tally(bundle->append->thread, frame->site, age_ticks);
     }
 }
 
@@ -129,6 +128,8 @@ bool ct_bundle_commit(struct ct_bundle *bundle)
     uint64_t events = bundle->index + 1 - ct_append_next_index(*append);
     uint64_t cursor =
         (append->cursor & -CT_CURSOR_RETRACTION) + events * CT_CURSOR_EVENT + bundle->depth * CT_CURSOR_FRAME;
+
+    ct_append_skip_samples(*append);
 
     /* From here on the time is the program's, so little is left to do. */
     uint64_t now = ct_append_clock(*append);

@@ -258,6 +258,12 @@ uint32_t ct_fibers_new_id(void)
     return __atomic_add_fetch(&id_count, 1, __ATOMIC_RELAXED);
 }
 
+const struct ct_fiber *ct_fibers_next(const struct ct_fiber *after)
+{
+    const struct listed_fiber *next = after ? ((const struct listed_fiber *)after)->older : newest;
+    return next ? &next->fiber : NULL;
+}
+
 void ct_fibers_leave(struct ct_thread *thread)
 {
     struct ct_fiber *fiber = thread->fiber;
@@ -269,11 +275,9 @@ void ct_fibers_leave(struct ct_thread *thread)
 
 static void join_image(struct ct_fiber *fiber, const struct ct_thread *thread)
 {
-    /* Inherited frames are calls of the parent, and must never be counted here as too short to keep. */
-    const uint64_t AGES = 1ULL << 50;
     if (fiber->image == ct_image.id)
         return;
-    fiber->lag_ticks -= AGES;
+    fiber->lag_ticks -= CT_INHERITED_AGE_TICKS;
     fiber->image = ct_image.id;
     fiber->id = fiber == &thread->own ? 0 : ct_fibers_new_id();
     fiber->visit = 0;

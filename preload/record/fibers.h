@@ -31,6 +31,7 @@ bool ct_fibers_is_stolen(struct ct_thread *thread);
 void ct_fibers_note_place(struct ct_thread *thread, uintptr_t sp);
 
 /* With the lock held. */
+const struct ct_fiber *ct_fibers_next(const struct ct_fiber *after); /* or after NULL the first; NULL after the last */
 void ct_fibers_leave(struct ct_thread *thread);
 void ct_fibers_start_stream(struct ct_thread *thread);
 

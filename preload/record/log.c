@@ -5,6 +5,7 @@
 #include "preload/output/drains.h"
 #include "preload/output/spool.h"
 #include "preload/record/measure.h"
+#include "preload/record/throttle.h"
 
 enum {
     WIDE_EVENTS = 2,
@@ -265,7 +266,10 @@ void ct_log_enter(struct ct_thread *thread, uint32_t function)
 void ct_log_end_frames(struct ct_thread *thread, uint32_t depth, enum ct_code how)
 {
     while (thread->log.depth > depth) {
-        uint64_t age_ticks = ct_measure_age(thread, &thread->frames->at[thread->log.depth], thread->log.stamp_ticks);
+        const struct ct_frame *top = &thread->frames->at[thread->log.depth];
+        uint64_t age_ticks = ct_measure_age(thread, top, thread->log.stamp_ticks);
+        if (thread->lane->flags & CT_LANE_MEASURING && how != CT_END_UNFINISHED)
+            ct_throttle_tally(thread, top->site, age_ticks);
         struct draft draft = reserve(thread, 1);
         publish(&draft, ct_log_ending(how, ct_measure_is_short(age_ticks)), thread->log.depth - 1);
     }
@@ -303,6 +307,14 @@ void ct_log_values(struct ct_thread *thread, enum ct_code operation, const uint8
 {
     struct draft draft = reserve(thread, CT_LOG_EVENTS_FOR(size_bytes));
     add_bytes(&draft, bytes, size_bytes);
+    publish(&draft, operation, thread->log.depth);
+}
+
+void ct_log_operands(struct ct_thread *thread, enum ct_code operation, const uint32_t *operands, uint32_t count)
+{
+    struct draft draft = reserve(thread, count + 1);
+    for (uint32_t i = 0; i < count; i++)
+        add_operand(&draft, operands[i]);
     publish(&draft, operation, thread->log.depth);
 }
 

@@ -57,6 +57,7 @@ void ct_log_resume(struct ct_thread *thread, uint32_t events);
 void ct_log_drain_early(struct ct_thread *thread);
 
 void ct_log_operation(struct ct_thread *thread, enum ct_code operation);
+void ct_log_operands(struct ct_thread *thread, enum ct_code operation, const uint32_t *operands, uint32_t count);
 void ct_log_counted(struct ct_thread *thread, uint32_t function);
 
 /* The frame above the top has been filled in. */

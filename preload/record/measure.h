@@ -1,4 +1,4 @@
-/* Counting calls, and judging them by their length: CALLTIME_MIN_DURATION and CALLTIME_THROTTLE. Context: hook. */
+/* Counting calls, and judging them by their length. Context: hook. */
 #pragma once
 
 #include "preload/code/levels.h"
@@ -22,19 +22,6 @@ static inline bool ct_measure_is_short(uint64_t age_ticks)
     return age_ticks < ct_levels.min_duration_ticks;
 }
 
-static inline bool ct_measure_throttle_is_due(const struct ct_frame *frame)
-{
-    return ct_levels.throttle_calls && frame->site->callee->recent_calls + 1 >= ct_levels.throttle_calls;
-}
-
-static inline void ct_measure_for_throttle(const struct ct_frame *frame, uint64_t age_ticks)
-{
-    if (ct_levels.throttle_calls) {
-        frame->site->callee->recent_calls++;
-        frame->site->callee->recent_ticks += age_ticks;
-    }
-}
-
 #define CT_COUNTER_CALL (1ULL << CT_COUNTER_ID_BITS)
 
 /* The function's counter in this lane, or NULL if others have taken every place where it could be. */
@@ -54,4 +41,24 @@ static inline uint64_t *ct_measure_counter(struct ct_lane *lane, uint32_t functi
             return counter;
     }
     return NULL;
+}
+
+/* A stub leaves a call to the hook in C whenever these bits of its counter are clear, as they are at first. */
+#define CT_STUB_POLL_MASK (255 * CT_COUNTER_CALL)
+
+/* Counts a call in the counter that the function's stubs use. Returns false if it has none, or that is half full. */
+static inline bool ct_measure_count_for_stub(struct ct_thread *thread, const struct ct_function *function)
+{
+    uint16_t number = __atomic_load_n(&function->stub_counter_number, __ATOMIC_RELAXED);
+    if (!number)
+        return false;
+    uint64_t *counter = &thread->stub_counters[number - 1];
+    if (!*counter) {
+        thread->lane->has_stub_counters = true;
+        ct_cpu_swap_if(counter, 0, function->id);
+    }
+    if ((int64_t)*counter < 0)
+        return false;
+    ct_cpu_add(counter, CT_COUNTER_CALL);
+    return true;
 }

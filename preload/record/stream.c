@@ -10,6 +10,7 @@
 #include "preload/output/spool.h"
 #include "preload/record/fibers.h"
 #include "preload/record/log.h"
+#include "preload/record/throttle.h"
 
 #include <pthread.h>
 
@@ -63,15 +64,16 @@ static bool prepare(struct ct_thread *thread, bool is_new)
     uint64_t *window_start_ns = &ct_image.spool.header->extra.window_start_ns;
     if (ct_environment.settings.ring_bytes && thread->lane->has_ended && thread->ended_ns > *window_start_ns)
         *window_start_ns = thread->ended_ns;
-    ct_lane_reset(thread->stream.block->memory);
+    ct_lane_reset(thread->stream.block);
     ct_fibers_start_stream(thread);
     return true;
 }
 
 static uint32_t variants_for(const struct ct_thread *thread)
 {
+    bool is_throttling = ct_levels.throttle_calls || ct_environment.settings.throttle_basis_points;
     return (ct_clock_kind() == CT_CLOCK_MONOTONIC ? CT_LANE_MONOTONIC : 0) |
-           (ct_levels.min_duration_ticks || ct_levels.throttle_calls ? CT_LANE_MEASURING : 0) |
+           (ct_levels.min_duration_ticks || is_throttling ? CT_LANE_MEASURING : 0) |
            (ct_levels.min_duration_ticks ? CT_LANE_DROPPING : 0) | (thread->rseq_cs ? 0 : CT_LANE_NO_RSEQ);
 }
 
@@ -88,6 +90,11 @@ bool ct_stream_start(struct ct_thread *thread, bool is_new)
         return false;
     struct ct_lane *lane = thread->stream.block->memory;
     thread->rseq_cs = ct_glibc_rseq_cs();
+    thread->stub_counters = ct_lane_stub_counters(thread->stream.block);
+    thread->sample_head = &thread->sample_tail;
+    thread->attention.fuel = 0;
+    thread->attention.wanted_ticks = UINT64_MAX;
+    ct_throttle_start_stream(thread);
     __atomic_store_n(&lane->flags, variants_for(thread), __ATOMIC_SEQ_CST);
     thread->lane = lane;
     thread->stream.image = ct_image.id;

@@ -80,6 +80,11 @@ void ct_thread_read_name(struct ct_thread *thread)
     syscall(SYS_prctl, PR_GET_NAME, thread->lane->info.name);
 }
 
+const struct ct_thread *ct_threads_first(void)
+{
+    return __atomic_load_n(&threads, __ATOMIC_ACQUIRE);
+}
+
 void ct_threads_forget_lanes(void)
 {
     for (struct ct_thread *thread = threads; thread; thread = thread->next) {

@@ -18,7 +18,7 @@ enum ct_lane_flag {
 
     /* These only choose a variant of the fast path. */
     CT_LANE_MONOTONIC = 1 << 8,
-    CT_LANE_MEASURING = 1 << 9, /* something depends on how long each call takes */
+    CT_LANE_MEASURING = 1 << 9, /* something depends on how long each call takes, or on samples */
     CT_LANE_NO_RSEQ = 1 << 10,  /* the kernel has no rseq area for it */
     CT_LANE_DROPPING = 1 << 11, /* short calls are not kept */
     CT_LANE_VARIANTS = CT_LANE_MONOTONIC | CT_LANE_MEASURING | CT_LANE_NO_RSEQ | CT_LANE_DROPPING,
@@ -55,9 +55,13 @@ struct ct_fiber {
     bool is_sought;      /* the slow path has identified it, and has yet to take it up; under the lock */
 };
 
+/* What a fork adds to the age of every frame. Those are calls of the parent, and must never pass for short ones. */
+#define CT_INHERITED_AGE_TICKS (1ULL << 50)
+
 enum {
-    CT_PRIVATE_STACK_BYTES = 128 << 10, /* only what is touched costs memory */
-    CT_OUTERMOST_PLACES = 32
+    CT_PRIVATE_STACK_BYTES = 160 << 10, /* only what is touched costs memory */
+    CT_OUTERMOST_PLACES = 32,
+    CT_TALLIES = 1024,
 };
 
 /* The cfas of recent calls that a walk found to be on the current stack, with no open caller. */
@@ -70,6 +74,37 @@ static inline uintptr_t *ct_outermost_place(struct ct_outermost *outermost, uint
     return &outermost->cfas[cfa / 16 % CT_OUTERMOST_PLACES];
 }
 
+/* A thread's latest timed calls of one function, until the throttle adds them up. */
+struct ct_tally {
+    uint32_t id;
+    int16_t left; /* calls until it is full */
+    int16_t size;
+    uint64_t ticks;
+    struct ct_function *function;
+    uint64_t began_ns;
+};
+
+/* A stretch of a thread's run, whose cost the throttle weighs against its budget. */
+struct ct_epoch {
+    uint64_t began_ns;
+    uint32_t began_events;
+    uint32_t calls; /* in tallies that have been added up */
+    uint32_t walks;
+    bool has_verdict;
+};
+
+struct ct_throttle {
+    uint64_t cpu_ns; /* as last read; it goes on from where the record's earlier threads left it */
+    uint64_t earlier_threads_ns;
+    uint64_t reported_calls;
+    struct ct_epoch epoch;
+    struct ct_function *verdict;
+    uint8_t strictness; /* each step doubles what passes for tiny and hot */
+    bool is_over_budget;
+};
+
+#define CT_ENTERING_SEVERAL UINTPTR_MAX /* a signal handler's hook has interrupted another */
+
 /* Never freed; a new thread takes over the record of a dead one, with its lane and its private stack. */
 struct ct_thread {
     /* The hooks', in assembly too. */
@@ -81,9 +116,22 @@ struct ct_thread {
     uint32_t top; /* the cursor's low half, for a forked child: the parent goes on changing the cursor itself */
     void *rseq_cs;
     struct ct_fiber *fiber;
-    uint32_t last_top;     /* a copy of frames->last_top */
-    uint64_t anchor_ticks; /* a recent event's whole time, which gives the high bits of later events' times */
-    bool is_in_hook;       /* one in C; if a jump abandons that hook, this stays set until a hook next fails */
+    uint32_t last_top;       /* a copy of frames->last_top */
+    uint64_t anchor_ticks;   /* a recent event's whole time, which gives the high bits of later events' times */
+    bool is_in_hook;         /* one in C; if a jump abandons that hook, this stays set until a hook next fails */
+    uint64_t *stub_counters; /* those of its lane */
+
+    /* Samples wait to be logged while these differ. No event may be committed ahead of them. */
+    const volatile uint64_t *sample_head;
+    uint64_t sample_tail;
+
+    struct {
+        int32_t fuel; /* so many more hooks of untimed calls pass unchecked */
+        uint64_t fueled_ticks;
+        uint64_t wanted_ticks; /* a feature has work for the slow path from then on */
+    } attention;
+
+    uintptr_t entering; /* a hook in C may have seen that this function is timed, and not yet have pushed its frame */
     struct ct_outermost outermost;
 
     struct {
@@ -129,6 +177,9 @@ struct ct_thread {
     struct ct_fiber own;
     struct ct_thread *next;
     struct ct_thread *next_retired;
+
+    struct ct_throttle throttle;
+    struct ct_tally tallies[CT_TALLIES];
 };
 
 /* One call of a hook. */
@@ -162,11 +213,20 @@ void ct_thread_read_name(struct ct_thread *thread);
 /* The program has named the thread with this pthread_t. Context: signal, anywhere. */
 void ct_threads_rename(uintptr_t descriptor, const char *name);
 
+/* The newest record; the others follow it. */
+const struct ct_thread *ct_threads_first(void);
+
 /* With the lock held, in a forked child: every lane is the parent's. */
 void ct_threads_forget_lanes(void);
 
 /* Waits for the others to leave the runtime. */
 void ct_threads_quiesce(const struct ct_thread *self);
+
+/* Context: hook. */
+static inline bool ct_thread_has_samples(const struct ct_thread *thread)
+{
+    return *thread->sample_head != thread->sample_tail;
+}
 
 /* Context: hook. */
 static inline void ct_thread_raise_flag(struct ct_thread *thread, uint32_t bits)

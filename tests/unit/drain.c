@@ -88,7 +88,7 @@ Test(drain, exceeded_quota_in_a_snapshot_leaves_the_spool_alone)
 
 static bool give_lane_to_another_thread(void)
 {
-    ct_lane_reset(lane);
+    ct_lane_reset(&spool.blocks[0]);
     record(2);
     return true;
 }

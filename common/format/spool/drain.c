@@ -254,6 +254,9 @@ static bool append_totals(const struct ct_drain *drain, const struct ct_mapped_b
     for (size_t i = 0; lane->has_counters && i < CT_LANE_COUNTERS; i++)
         if ((*end = lane->counters[i]))
             end++;
+    for (size_t i = 0; lane->has_stub_counters && i < CT_STUB_COUNTERS; i++)
+        if ((*end = ct_lane_stub_counters(block)[i]))
+            info->outcomes[CT_OUTCOME_TABLE] += ct_counter_calls(*end++);
     struct ct_record record = {.kind = CT_RECORD_STREAM, .stream = extent.stream, .clock = clock_of(lane)};
     return ACQUIRE(lane->stream) != extent.stream || append_body(drain, record, info, (char *)end - (char *)info);
 }
@@ -291,6 +294,8 @@ void ct_drain_abandon(const struct ct_drain *drain, const struct ct_mapped_block
         calls += calls_in(lane, extent, buffer);
     for (size_t i = 0; i < CT_LANE_COUNTERS; i++)
         calls += ct_counter_calls(((const struct ct_lane *)lane->memory)->counters[i]);
+    for (size_t i = 0; ((const struct ct_lane *)lane->memory)->has_stub_counters && i < CT_STUB_COUNTERS; i++)
+        calls += ct_counter_calls(ct_lane_stub_counters(lane)[i]);
     count_loss(drain, calls, CT_FILE_WRITE_FAILED);
 }
 
@@ -326,7 +331,7 @@ bool ct_drain_image(const struct ct_drain *drain, enum ct_image_state state)
         struct ct_image_extra extra;
     } body = {drain->spool->header->info, drain->spool->header->extra};
     body.info.state = state;
-    if (state == CT_IMAGE_RUNNING) {
+    if (state == CT_IMAGE_RUNNING && drain->present) {
         body.info.end = drain->present->now;
         body.extra.cpu_ns = drain->present->cpu_ns;
     }

@@ -200,12 +200,13 @@ struct ct_lane *ct_spool_add_lane(struct ct_spool *spool, const char *path, uint
 {
     struct ct_mapped_block block = {
         .kind = CT_BLOCK_LANE, .buffer_events = buffer_events, .buffer_count = buffer_count};
-    block.size_bytes = lane_bytes(&block);
+    block.size_bytes = lane_bytes(&block) + CT_STUB_COUNTERS * sizeof(uint64_t);
     return add_block(spool, path, block);
 }
 
-void ct_lane_reset(struct ct_lane *lane)
+void ct_lane_reset(const struct ct_mapped_block *block)
 {
+    struct ct_lane *lane = block->memory;
     /* Drainers check the stream again before they commit, and so drop whatever they read while it changes. */
     __atomic_store_n(&lane->stream, 0, __ATOMIC_SEQ_CST);
     __atomic_thread_fence(__ATOMIC_RELEASE);
@@ -214,7 +215,9 @@ void ct_lane_reset(struct ct_lane *lane)
     lane->info = (struct ct_stream_info){0};
     if (lane->has_counters)
         memset(lane->counters, 0, sizeof lane->counters);
-    lane->has_counters = lane->has_ended = false;
+    if (lane->has_stub_counters)
+        memset(ct_lane_stub_counters(block), 0, CT_STUB_COUNTERS * sizeof(uint64_t));
+    lane->has_counters = lane->has_stub_counters = lane->has_ended = false;
 }
 
 static bool read_geometry(struct ct_mapped_block *block)

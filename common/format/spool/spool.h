@@ -10,6 +10,7 @@ enum {
     CT_SPOOL_ALIGN_BYTES = 1 << 16, /* a multiple of every page size */
     CT_SPOOL_MAX_BLOCKS = 1 << 16,
     CT_LANE_COUNTERS = 4096,
+    CT_STUB_COUNTERS = 4072, /* these fill the room that rounding leaves in the usual lane */
     CT_MAILBOX_BYTES = 60 << 10,
 };
 
@@ -72,7 +73,8 @@ struct ct_lane {
     struct ct_clock_pair clocks[2]; /* the one at clock_index is whole */
     uint32_t clock_index;
     uint8_t has_counters;
-    uint8_t has_ended;  /* its thread has */
+    uint8_t has_ended; /* its thread has */
+    uint8_t has_stub_counters;
     uint64_t waited_ns; /* the wall clock less its thread's CPU clock, when events last accounted for that */
     _Alignas(64) uint64_t counters[CT_LANE_COUNTERS]; /* in any order; 0 is free */
     uint64_t events[];
@@ -89,10 +91,7 @@ static inline uint64_t ct_lane_drained(const struct ct_lane *lane)
     return __atomic_load_n(&lane->drained, __ATOMIC_ACQUIRE) % CT_DRAINED_RESET;
 }
 
-/* Empties the lane for another stream. Only its owner may call this. */
-void ct_lane_reset(struct ct_lane *lane);
-
-/* The one flag that a process other than the owner may set. */
+/* Something waits for the slow path. It is the one flag that a process other than the owner may set. */
 enum {
     CT_LANE_MAIL = 1
 };
@@ -122,6 +121,16 @@ struct ct_mapped_block {
     uint32_t buffer_count;
     bool is_private; /* the file could not hold it */
 };
+
+/* More counters lie at the end of a lane's block, each at a place that code can know. Their calls are not among the
+ * lane's outcomes. */
+static inline uint64_t *ct_lane_stub_counters(const struct ct_mapped_block *lane)
+{
+    return (uint64_t *)((char *)lane->memory + lane->size_bytes) - CT_STUB_COUNTERS;
+}
+
+/* Empties the lane for another stream. Only its owner may call this. */
+void ct_lane_reset(const struct ct_mapped_block *block);
 
 /* One process's view of an image's spool. */
 struct ct_spool {

@@ -14,6 +14,10 @@
     mov x4, x29
     .endm
 
+    .globl ct_hook_enter_carefully
+    .hidden ct_hook_enter_carefully
+    .set ct_hook_enter_carefully, __cyg_profile_func_enter
+
 hook __cyg_profile_func_enter
     adrp x5, ct_hook_saves_registers
     ldrb w5, [x5, :lo12:ct_hook_saves_registers]

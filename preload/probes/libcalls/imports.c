@@ -131,6 +131,17 @@ static bool throws_through_libunwind(void)
            ct_lookup_in(unwinder.dlfo_link_map, "_U_dyn_register").address;
 }
 
+/* The glob that takes everything singles out nothing. */
+static bool chooses(struct ct_function *function)
+{
+    for (struct ct_span globs = ct_environment.settings.libcalls; globs.length;) {
+        struct ct_span glob = ct_span_trim(ct_span_split(&globs, ';'));
+        if (glob.length && !ct_span_is(glob, "*") && ct_function_matches(function, glob))
+            return true;
+    }
+    return false;
+}
+
 static bool load(void)
 {
     if (!ct_environment.settings.libcalls.length)
@@ -163,5 +174,6 @@ const struct ct_feature ct_libcalls_feature = {
     .image_started = ct_skipped_publish,
     .module_loaded = take_module,
     .module_unloaded = forget_module,
+    .chooses = chooses,
     .symbol_of_slot = ct_import_at,
 };

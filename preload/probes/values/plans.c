@@ -171,6 +171,11 @@ static void plan_site(struct ct_site *site, const struct ct_module *module)
     ct_levels_update_site(site, function);
 }
 
+static bool chooses(struct ct_function *function)
+{
+    return ct_function_matches_any(function, ct_environment.settings.values);
+}
+
 static bool load(void)
 {
     if (!ct_environment.settings.values.length)
@@ -185,4 +190,5 @@ const struct ct_feature ct_values_feature = {
     .module_unloaded = ct_planner_forget,
     .function_published = publish,
     .site_added = plan_site,
+    .chooses = chooses,
 };

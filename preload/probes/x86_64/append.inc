@@ -82,6 +82,14 @@
     mov %rdx, TOP_BITS + FRAME_BYTES(%rcx)
     .endm
 
+/* Changes rax. */
+    .macro check_samples waiting
+    mov THREAD_SAMPLE_HEAD(%r10), %rax
+    mov (%rax), %rax
+    cmp THREAD_SAMPLE_TAIL(%r10), %rax
+    jne \waiting
+    .endm
+
 /* Into rdx. */
     .macro read_clock
     rdtsc

@@ -13,6 +13,11 @@
 
     .macro enter_timed name, may_use_fp, throttles
     begin_rseq \name, .Lenter_carefully
+    cmpb $0, SITE_LEVEL(%r8)              /* again: no thread may be held up between this and its commit */
+    jne .Lenter_carefully
+    .if \throttles
+    check_samples .Lenter_carefully
+    .endif
     find_top .Lenter_carefully
     lea 8(%rsp), %rax
     mov %rax, TOP_SP + FRAME_BYTES(%rcx)
@@ -71,6 +76,9 @@ function __cyg_profile_func_enter, 6, .globl
     and LANE_COUNTERS(%r9, %rcx, 8), %rax
     cmp %rdx, %rax
     jne .Lenter_carefully
+    subl $1, THREAD_FUEL(%r10)
+    js .Lenter_carefully
+    check_samples .Lenter_carefully
     addq $1, LANE_TABLE_HITS(%r9)
     addq $COUNTER_ID_MASK + 1, LANE_COUNTERS(%r9, %rcx, 8)
     ret
@@ -90,7 +98,11 @@ function __cyg_profile_func_enter, 6, .globl
     enter_timed enter_throttling, 1, 1
 
     restart_signature
+    .globl ct_hook_enter_carefully
+    .hidden ct_hook_enter_carefully
+ct_hook_enter_carefully:
 .Lenter_carefully:
+    _CET_ENDBR
     mov (%rsp), %rdx
     lea 8(%rsp), %rcx
     cmpb $0, ct_hook_saves_registers(%rip)
@@ -156,26 +168,36 @@ function __cyg_profile_func_exit, 6, .globl
     movzbl ct_fibers_exist(%rip), %eax
     cmp ct_levels(%rip), %al
     jae .Lexit_carefully
+    subl $1, THREAD_FUEL(%r10)
+    js .Lexit_carefully
     ret
 
 .Lexit_variant:
     cmp $LANE_MEASURING, %r8d
     jne .Lexit_carefully
     begin_exit exit_throttling
+    check_samples .Lexit_carefully
     mov TOP_SITE(%rcx), %r8
-    mov SITE_CALLEE(%r8), %r8
-    mov FUNCTION_RECENT_CALLS(%r8), %rax
-    inc %rax
-    cmp ct_levels + LEVELS_THROTTLE_CALLS(%rip), %rax
-    jae .Lexit_carefully
     stack_clock
     sub TOP_ENTERED_TICKS(%rcx), %rax
     mov %rax, -8(%rsp)                    /* the call's age */
     commit_exit exit_throttling, .Lexit_carefully
-    mov -8(%rsp), %rax
-    addq $1, FUNCTION_RECENT_CALLS(%r8)
-    add %rax, FUNCTION_RECENT_TICKS(%r8)
+    mov -8(%rsp), %rdx
+    mov SITE_ID(%r8), %ecx
+    mov %ecx, %eax
+    and $TALLY_MASK, %eax
+    shl $TALLY_SHIFT, %eax
+    lea THREAD_TALLIES(%r10, %rax), %rax
+    cmp TALLY_ID(%rax), %ecx
+    jne 1f
+    cmpw $1, TALLY_LEFT(%rax)
+    jle 1f
+    decw TALLY_LEFT(%rax)
+    add %rdx, TALLY_TICKS(%rax)
     ret
+1:  mov %r10, %rdi
+    mov %r8, %rsi
+    jmp ct_throttle_settle_tally
 
     restart_signature
 .Lexit_carefully:

@@ -12,6 +12,7 @@
 _Static_assert(!(CT_LANE_VARIANTS & ~0xFF00), "the low byte closes the fast path, and the high two are a site's route");
 _Static_assert(offsetof(struct ct_site, route.level) == offsetof(struct ct_site, route) + 3, "it is read by a shift");
 _Static_assert(!offsetof(struct ct_live, recording) && !offsetof(struct ct_levels, any_untimed), "both are read bare");
+_Static_assert(sizeof(struct ct_tally) == 32, "it is found by a shift");
 
 void ct_layout(void)
 {
@@ -25,6 +26,10 @@ void ct_layout(void)
     FIELD(THREAD_FIBER, ct_thread, fiber);
     FIELD(THREAD_LAST_TOP, ct_thread, last_top);
     FIELD(THREAD_OUTERMOST, ct_thread, outermost);
+    FIELD(THREAD_SAMPLE_HEAD, ct_thread, sample_head);
+    FIELD(THREAD_SAMPLE_TAIL, ct_thread, sample_tail);
+    FIELD(THREAD_FUEL, ct_thread, attention.fuel);
+    FIELD(THREAD_TALLIES, ct_thread, tallies);
     VALUE(OUTERMOST_MASK, CT_OUTERMOST_PLACES - 1);
     FIELD(FIBER_LAG_TICKS, ct_fiber, lag_ticks);
 
@@ -45,7 +50,7 @@ void ct_layout(void)
     FIELD(SITE_ID, ct_site, id);
     FIELD(SITE_CODE, ct_site, code);
     FIELD(SITE_ROUTE, ct_site, route);
-    FIELD(SITE_CALLEE, ct_site, callee);
+    FIELD(SITE_LEVEL, ct_site, route.level);
     FIELD(SITE_RELAY, ct_site, relay);
     VALUE(SITE_BUCKET_MASK, (CT_SITE_BUCKETS - 1) * sizeof(void *));
 
@@ -59,9 +64,12 @@ void ct_layout(void)
     FIELD(TOP_BITS, ct_frames, at[0].group_bits);
     FIELD(TOP_ENTERED_TICKS, ct_frames, at[0].entered_ticks);
 
-    FIELD(FUNCTION_RECENT_CALLS, ct_function, recent_calls);
-    FIELD(FUNCTION_RECENT_TICKS, ct_function, recent_ticks);
-    FIELD(LEVELS_THROTTLE_CALLS, ct_levels, throttle_calls);
+    FIELD(TALLY_ID, ct_tally, id);
+    FIELD(TALLY_LEFT, ct_tally, left);
+    FIELD(TALLY_TICKS, ct_tally, ticks);
+    VALUE(TALLY_MASK, CT_TALLIES - 1);
+    VALUE(TALLY_SHIFT, __builtin_ctz(sizeof(struct ct_tally)));
+
     FIELD(IMPORT_TARGET, ct_import, target);
     FIELD(IMPORT_SLOT, ct_import, slot);
     FIELD(IMPORT_UNBOUND, ct_import, unbound);

@@ -19,6 +19,7 @@ enum {
     CT_FRAME_RECORD_BYTES = 16, /* a frame's address is at least this far above its frame pointer */
     CT_FRAME_RECORD_IS_ON_TOP = false,
     CT_CALL_PUSHES_BYTES = 0,
+    CT_BRANCH_REACH_BYTES = 1 << 27,
     CT_FINDS_EVERY_REFERENCE = false,
 };
 

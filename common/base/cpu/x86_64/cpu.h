@@ -19,6 +19,7 @@ enum {
     CT_FRAME_RECORD_BYTES = 16, /* from a frame pointer up to the frame's address */
     CT_FRAME_RECORD_IS_ON_TOP = true,
     CT_CALL_PUSHES_BYTES = 8,
+    CT_BRANCH_REACH_BYTES = INT32_MAX,
     CT_FINDS_EVERY_REFERENCE = true,
     /* A thread cannot have been off the processor for long between two events this close: about 50 us. */
     CT_LONG_GAP_TICKS = 1 << 12,

@@ -1,0 +1,47 @@
+/* The machine code of stubs and patched hook calls, for each processor. Context: signal. */
+#pragma once
+
+#include "common/base/cpu/decode.h"
+
+#include <stddef.h>
+
+enum {
+#if defined(__x86_64__)
+    CT_STUB_SLOT_BYTES = 64,
+    CT_SILENCING_BYTES = 1,
+#else
+    CT_STUB_SLOT_BYTES = 128,
+    CT_SILENCING_BYTES = 4,
+#endif
+    CT_FAR_JUMP_BYTES = 16,
+    CT_TRACKED_REGISTERS = 32,
+};
+
+/* A stub acts for a hook if the hook's first argument equals a word in memory, and otherwise jumps on. */
+struct ct_stub_code {
+    uintptr_t address;
+    const uintptr_t *word;
+    uintptr_t otherwise;
+    uintptr_t careful; /* where an entry goes when its lane is closed, or its counter is due for a poll */
+    size_t counter_offset;
+};
+
+/* These fill at most a slot, and return false if something is out of reach. An exit stub only returns. */
+bool ct_cpu_make_entry_stub(uint8_t *bytes, const struct ct_stub_code *stub);
+bool ct_cpu_make_exit_stub(uint8_t *bytes, const struct ct_stub_code *stub);
+void ct_cpu_make_far_jump(uint8_t *bytes, uintptr_t target);
+
+/* Where the call that returns to pc starts, if it is of a kind that can be patched. Otherwise 0. */
+uintptr_t ct_cpu_patchable_call_before(uintptr_t pc);
+
+/* These change a copy of the bytes of a call or a jump. The first gives it another target. The second makes it do what
+ * it would if its target only returned. Each returns false for a kind that it does not know. */
+bool ct_cpu_redirect(uint8_t *bytes, uintptr_t address, uintptr_t target);
+bool ct_cpu_silence(uint8_t *bytes);
+
+/* Set in a register's value if that is the word at the address in the other bits. */
+#define CT_TRACKED_LOAD ((uintptr_t)1 << 63)
+
+/* Steps over one instruction. A register holds its constant value, or 0 if that is not known. Returns the value of the
+ * first argument as it was before. */
+uintptr_t ct_cpu_track_constants(uintptr_t address, uintptr_t registers[CT_TRACKED_REGISTERS]);

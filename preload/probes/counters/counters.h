@@ -1,0 +1,7 @@
+/* Makes the hot hooks of counted functions cheap, by changing the instructions that call them. An entry goes to a stub
+ * that adds to a counter. An exit is silenced, or goes to a stub that returns. */
+#pragma once
+
+#include "preload/host/features.h"
+
+CT_SHARED const struct ct_feature ct_counters_feature;

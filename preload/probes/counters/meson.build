@@ -1,0 +1,1 @@
+preload_sources += files('counters.c', 'exits.c', 'hook_calls.c', 'open_frames.c', 'stubs.c', architecture / 'code.c')

@@ -1,0 +1,1 @@
+preload_sources += files('places.c', 'ring.c', 'sampler.c', 'unwinding.c')

@@ -1,0 +1,119 @@
+#include "preload/probes/samples/unwinding.h"
+
+#include "preload/probes/samples/places.h"
+
+enum {
+    MOST_STEPS = 512,
+    FIRST_OPERANDS = 2,
+};
+
+struct cursor {
+    const struct ct_ring *ring;
+    const struct ct_sample *sample;
+    struct ct_position position;
+    uintptr_t link;
+    bool is_next_instruction;
+    struct ct_unwound *unwound;
+};
+
+static bool add_frame(struct ct_unwound *unwound, uint32_t function, uint32_t module, uint64_t address)
+{
+    uint32_t at = unwound->operand_count - FIRST_OPERANDS;
+    if (at == sizeof unwound->frames / sizeof *unwound->frames)
+        return false;
+    unwound->frames[at] = function;
+    unwound->frames[at + 1] = module;
+    unwound->frames[at + 2] = address < CT_CODE_OPERAND ? address : 0;
+    unwound->operand_count += CT_SAMPLE_FRAME_OPERANDS;
+    return true;
+}
+
+static bool read_word(const struct cursor *cursor, uintptr_t address, uintptr_t *word)
+{
+    return ct_ring_stack_word(cursor->ring, cursor->sample, address, word);
+}
+
+static bool cross_signal_frame(struct cursor *cursor)
+{
+    ucontext_t context;
+    uintptr_t start = (uintptr_t)ct_cpu_signal_context(cursor->position.sp);
+    for (size_t at = 0; at < CT_CONTEXT_POSITION_END; at += sizeof(uintptr_t))
+        if (!read_word(cursor, start + at, (uintptr_t *)((char *)&context + at)))
+            return false;
+    cursor->position = ct_cpu_context_position(&context);
+    cursor->link = ct_cpu_context_link(&context);
+    return cursor->is_next_instruction = true;
+}
+
+static bool step(struct cursor *cursor, struct ct_cfi cfi, uintptr_t cfa)
+{
+    struct ct_position *position = &cursor->position;
+    uintptr_t return_address = cursor->link;
+    if (cfi.kind != CT_CFI_FRAME || cfa + cursor->is_next_instruction <= position->sp ||
+        (ct_cfi_has_return_slot(cfi) && !read_word(cursor, ct_cfi_return_slot(cfi, cfa), &return_address)))
+        return false;
+    /* In an epilogue the table may still name the slot of a frame pointer that has been popped. */
+    uintptr_t fp_slot = cfa + cfi.saves.fp_offset;
+    if (cfi.saves.fp_offset && fp_slot >= position->sp && !read_word(cursor, fp_slot, &position->fp))
+        return false;
+    *position = (struct ct_position){ct_cpu_plain_address(return_address), cfa, position->fp};
+    cursor->link = 0;
+    cursor->is_next_instruction = false;
+    return position->pc;
+}
+
+/* A library call returns through a trampoline, which says whose frame lay beneath it. */
+static bool pass_trampoline(struct cursor *cursor, const struct ct_trampoline *trampoline)
+{
+    const struct ct_site *site =
+        trampoline->function ? ct_site_find(trampoline->destination, trampoline->function) : NULL;
+    cursor->position.pc = trampoline->destination;
+    if (!site)
+        return true;
+    struct ct_unwound *unwound = cursor->unwound;
+    bool is_listed = unwound->operand_count > FIRST_OPERANDS &&
+                     unwound->frames[unwound->operand_count - FIRST_OPERANDS - CT_SAMPLE_FRAME_OPERANDS] == site->id;
+    return is_listed || add_frame(unwound, site->id, site->callee->file ? site->callee->file->id : 0, 0);
+}
+
+/* Returns the sample's flags. */
+static uint32_t unwind(struct cursor *cursor, const struct ct_frame *top)
+{
+    for (unsigned steps = 0; steps < MOST_STEPS; steps++) {
+        const struct ct_trampoline *trampoline = ct_trampoline_at(cursor->position.pc);
+        if (trampoline && !steps)
+            return CT_SAMPLE_PROFILER;
+        if (trampoline && !pass_trampoline(cursor, trampoline))
+            return 0;
+        if (trampoline && trampoline->function && cursor->position.sp == top->cfa)
+            return CT_SAMPLE_REACHED;
+        if (trampoline)
+            continue;
+        struct ct_place place = ct_place_at(cursor->position.pc, cursor->is_next_instruction);
+        if (place.kind == CT_PLACE_PROFILER_CLOCK || (place.kind == CT_PLACE_PROFILER && !steps))
+            return CT_SAMPLE_PROFILER;
+        if (place.cfi.kind == CT_CFI_SIGNAL) {
+            if (!cross_signal_frame(cursor))
+                return 0;
+            continue;
+        }
+        uintptr_t cfa = ct_cfi_cfa(place.cfi, cursor->position);
+        if (place.kind == CT_PLACE_PROGRAM &&
+            !add_frame(cursor->unwound, place.function, place.module, place.link_time_address))
+            return 0;
+        if (cfa == top->cfa && place.kind == CT_PLACE_PROGRAM && !top->site->relay)
+            return CT_SAMPLE_REACHED;
+        if (!step(cursor, place.cfi, cfa))
+            return 0;
+    }
+    return 0;
+}
+
+void ct_unwind_sample(const struct ct_ring *ring, const struct ct_sample *sample, const struct ct_frame *top,
+                      struct ct_unwound *unwound)
+{
+    unwound->operand_count = FIRST_OPERANDS;
+    unwound->flags = unwind(&(struct cursor){ring, sample, sample->position, sample->link, true, unwound}, top);
+    if (unwound->flags & CT_SAMPLE_PROFILER)
+        unwound->operand_count = FIRST_OPERANDS;
+}

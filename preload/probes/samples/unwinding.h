@@ -1,0 +1,17 @@
+/* From a sample to the operands of its CT_OP_SAMPLE. Only addresses of code leave the copy of the stack. */
+#pragma once
+
+#include "common/format/trace/events.h"
+#include "preload/probes/samples/ring.h"
+#include "unwind/stack.h"
+
+struct ct_unwound {
+    uint32_t ns;
+    uint32_t flags; /* enum ct_sample_flag */
+    uint32_t frames[CT_MAX_SAMPLE_FRAMES * CT_SAMPLE_FRAME_OPERANDS];
+    uint32_t operand_count;
+};
+
+/* Goes up as far as the machine frame of top, the innermost timed call when the sample was taken. Leaves ns alone. */
+void ct_unwind_sample(const struct ct_ring *ring, const struct ct_sample *sample, const struct ct_frame *top,
+                      struct ct_unwound *unwound);
