@@ -61,11 +61,11 @@ static void load_features(void)
     const struct ct_feature *wanted[FEATURE_COUNT + 1] = {NULL};
     /* A feature may use the loader, which calls the program's malloc. Those calls are not the program's. */
     struct ct_thread *self = ct_self;
-    ct_self = &ct_thread_busy;
+    ct_thread_become(&ct_thread_busy);
     for (size_t i = 0, count = 0; i < FEATURE_COUNT; i++)
         if (FEATURES[i]->load())
             wanted[count++] = FEATURES[i];
-    ct_self = self;
+    ct_thread_become(self);
     if (wanted[0] && !(ct_functions_first() && ct_slow_run(turn_on, wanted)))
         ct_slow_run_bare(turn_on, wanted);
 }

@@ -151,7 +151,7 @@ static bool append_counted(struct ct_append append, uint32_t id)
 
 static bool count(struct ct_append append, const struct ct_site *site)
 {
-    if (ct_measure_count_for_stub(append.thread, site->callee))
+    if (ct_measure_count_for_stub(append.lane, site->callee))
         return true;
     uint32_t id = site->id;
     uint64_t *counter = ct_measure_counter(append.lane, id);

@@ -139,7 +139,8 @@ static void run_blocked(struct slow_run *run)
         return;
     }
     struct ct_thread *before = ct_self;
-    ct_self = &ct_thread_busy; /* the program's own functions may yet be called from libc; their hooks do nothing */
+    ct_thread_become(
+        &ct_thread_busy); /* the program's own functions may yet be called from libc; their hooks do nothing */
     run->is_new_thread = !before->fiber;
     run->thread = before != &ct_thread_unknown ? before : run->is_bare ? NULL : ct_thread_take();
     if (run->thread)
@@ -149,7 +150,7 @@ static void run_blocked(struct slow_run *run)
     else if (ct_live.recording)
         ct_image_count_lost_call();
     /* A record that was taken over is not this thread's until it has a stream of its own. */
-    ct_self = run->thread && !(run->is_new_thread && run->thread->fiber) ? run->thread : before;
+    ct_thread_become(run->thread && !(run->is_new_thread && run->thread->fiber) ? run->thread : before);
     ct_warn_if_out_of_memory();
     ct_image_raise_flags(ct_host_flags | (ct_sys_has_run_out ? CT_IMAGE_OUT_OF_MEMORY : 0));
     errno = kept_errno;

@@ -162,7 +162,7 @@ static bool has_recorded_little(void)
         if (block->kind == CT_BLOCK_NOTES)
             bytes += ((const struct ct_notes_block *)block->memory)->written_bytes;
         else
-            bytes += lane->begun > 1 ? block->size_bytes : ct_cursor_count(lane->cursor) * sizeof *lane->events;
+            bytes += lane->begun > 1 ? block->size_bytes : ct_cursor_count(lane->cursor) * sizeof(uint64_t);
     }
     return bytes <= LITTLE_BYTES && ct_image.spool.block_count <= FEW_BLOCKS;
 }

@@ -109,7 +109,7 @@ static void begin_buffer(struct ct_thread *thread)
     /* Pairs with the release in the drain. */
     if (!ct_image.spool.header->info.ring_bytes && lane->begun - ct_lane_drained(lane) >= block->buffer_count)
         ct_drains_free_buffer(block);
-    thread->buffer = lane->events + lane->begun % block->buffer_count * block->buffer_events;
+    thread->buffer = ct_lane_buffer(block, lane->begun);
     __atomic_store_n(&lane->begun, lane->begun + 1, __ATOMIC_SEQ_CST);
     CT_ASSERT(ct_image.spool.header->info.ring_bytes || lane->begun - ct_lane_drained(lane) <= block->buffer_count);
     /* Pairs with the fences in the drain: whoever reads an overwritten event sees that its buffer was begun again. */

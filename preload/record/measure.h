@@ -44,17 +44,17 @@ static inline uint64_t *ct_measure_counter(struct ct_lane *lane, uint32_t functi
 }
 
 /* A stub leaves a call to the hook in C whenever these bits of its counter are clear, as they are at first. */
-#define CT_STUB_POLL_MASK (255 * CT_COUNTER_CALL)
+#define CT_STUB_POLL_MASK (1023 * CT_COUNTER_CALL)
 
 /* Counts a call in the counter that the function's stubs use. Returns false if it has none, or that is half full. */
-static inline bool ct_measure_count_for_stub(struct ct_thread *thread, const struct ct_function *function)
+static inline bool ct_measure_count_for_stub(struct ct_lane *lane, const struct ct_function *function)
 {
     uint16_t number = __atomic_load_n(&function->stub_counter_number, __ATOMIC_RELAXED);
     if (!number)
         return false;
-    uint64_t *counter = &thread->stub_counters[number - 1];
+    uint64_t *counter = &lane->stub_counters[number - 1];
     if (!*counter) {
-        thread->lane->has_stub_counters = true;
+        lane->has_counters = true;
         ct_cpu_swap_if(counter, 0, function->id);
     }
     if ((int64_t)*counter < 0)

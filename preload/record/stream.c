@@ -90,7 +90,6 @@ bool ct_stream_start(struct ct_thread *thread, bool is_new)
         return false;
     struct ct_lane *lane = thread->stream.block->memory;
     thread->rseq_cs = ct_glibc_rseq_cs();
-    thread->stub_counters = ct_lane_stub_counters(thread->stream.block);
     thread->sample_head = &thread->sample_tail;
     thread->attention.fuel = 0;
     thread->attention.wanted_ticks = UINT64_MAX;

@@ -18,6 +18,7 @@ static struct ct_lane closed_lane = {.flags = CT_LANE_CLOSED};
 struct ct_thread ct_thread_unknown = {.lane = &closed_lane};
 struct ct_thread ct_thread_busy = {.lane = &closed_lane};
 CT_THREAD_LOCAL struct ct_thread *ct_self = &ct_thread_unknown;
+CT_THREAD_LOCAL struct ct_lane *ct_own_lane = &closed_lane;
 
 static struct ct_thread *threads;
 static struct ct_thread *oldest_retired;

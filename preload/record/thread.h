@@ -116,10 +116,9 @@ struct ct_thread {
     uint32_t top; /* the cursor's low half, for a forked child: the parent goes on changing the cursor itself */
     void *rseq_cs;
     struct ct_fiber *fiber;
-    uint32_t last_top;       /* a copy of frames->last_top */
-    uint64_t anchor_ticks;   /* a recent event's whole time, which gives the high bits of later events' times */
-    bool is_in_hook;         /* one in C; if a jump abandons that hook, this stays set until a hook next fails */
-    uint64_t *stub_counters; /* those of its lane */
+    uint32_t last_top;     /* a copy of frames->last_top */
+    uint64_t anchor_ticks; /* a recent event's whole time, which gives the high bits of later events' times */
+    bool is_in_hook;       /* one in C; if a jump abandons that hook, this stays set until a hook next fails */
 
     /* Samples wait to be logged while these differ. No event may be committed ahead of them. */
     const volatile uint64_t *sample_head;
@@ -194,6 +193,15 @@ struct ct_hook_call {
 CT_SHARED CT_THREAD_LOCAL struct ct_thread *ct_self;
 CT_SHARED struct ct_thread ct_thread_unknown;
 CT_SHARED struct ct_thread ct_thread_busy;
+
+/* The lane of ct_self, which saves a stub one load. */
+CT_SHARED CT_THREAD_LOCAL struct ct_lane *ct_own_lane;
+
+static inline void ct_thread_become(struct ct_thread *thread)
+{
+    ct_self = thread;
+    ct_own_lane = thread->lane;
+}
 
 /* A record for the calling thread, or NULL. It runs on the program's stack, with signals blocked, and uses little. */
 struct ct_thread *ct_thread_take(void);

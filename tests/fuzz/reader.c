@@ -349,7 +349,9 @@ static void take_lane(struct input *input, struct ct_lane *lane)
     lane->has_counters = take(input, 1) & 1;
     lane->counters[0] = take_number(input) << CT_COUNTER_ID_BITS;
     lane->counters[0] |= take_id(input);
-    uint64_t count = take_events(input, lane->events);
+    lane->stub_counter_count = take(input, 1) & 1;
+    lane->stub_counters[0] = lane->counters[0];
+    uint64_t count = take_events(input, lane->stub_counters + lane->stub_counter_count);
     lane->begun = (count + lane->buffer_events - 1) / lane->buffer_events;
     lane->cursor = count << CT_CURSOR_COUNT_SHIFT;
 }

@@ -32,7 +32,7 @@ bool __wrap_ct_output_append(struct ct_output *to, struct ct_packed packed)
 static void record(uint32_t stream)
 {
     for (size_t i = 0; i <= BUFFER_EVENTS; i++)
-        lane->events[i] = ct_event_make(CT_CODE_FIRST_FUNCTION + 1, i);
+        ct_lane_buffer(&spool.blocks[0], 0)[i] = ct_event_make(CT_CODE_FIRST_FUNCTION + 1, i);
     lane->begun = 2;
     lane->cursor = (BUFFER_EVENTS + 1ULL) << CT_CURSOR_COUNT_SHIFT;
     lane->stream = stream;

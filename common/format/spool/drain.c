@@ -103,11 +103,6 @@ static struct extent extent_of(const struct ct_mapped_block *block)
     return extent;
 }
 
-static const uint64_t *events_of(const struct ct_mapped_block *block, uint64_t buffer)
-{
-    return ((const struct ct_lane *)block->memory)->events + buffer % block->buffer_count * block->buffer_events;
-}
-
 static uint32_t events_in(const struct ct_mapped_block *block, struct extent extent, uint64_t buffer)
 {
     uint64_t first = buffer * block->buffer_events;
@@ -125,7 +120,7 @@ static struct ct_clock_pair clock_of(const struct ct_lane *lane)
  * the count between them, is a state that the buffer was really in. */
 static uint32_t copy_settled(uint64_t *copy, const struct ct_mapped_block *block, uint64_t buffer, uint32_t count)
 {
-    const volatile uint64_t *events = events_of(block, buffer);
+    const volatile uint64_t *events = ct_lane_buffer(block, buffer);
     for (uint32_t i = 0; i < count; i++)
         copy[i] = events[i];
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
@@ -138,7 +133,7 @@ static uint32_t copy_settled(uint64_t *copy, const struct ct_mapped_block *block
 
 static uint64_t calls_in(const struct ct_mapped_block *block, struct extent extent, uint64_t buffer)
 {
-    const uint64_t *events = events_of(block, buffer);
+    const uint64_t *events = ct_lane_buffer(block, buffer);
     uint64_t calls = 0;
     for (uint32_t i = 0, count = events_in(block, extent, buffer); i < count; i++) {
         uint32_t code = ct_event_code(events[i]);
@@ -209,7 +204,7 @@ static bool drain_buffer(const struct ct_drain *drain, const struct ct_mapped_bl
         .first_event = buffer * block->buffer_events,
         .clock = clock_of(block->memory),
     };
-    const uint64_t *events = events_of(block, buffer);
+    const uint64_t *events = ct_lane_buffer(block, buffer);
     if (!settled) {
         events = ct_packer_scratch(drain->packer);
         record.event_count = copy_settled(ct_packer_scratch(drain->packer), block, buffer, record.event_count);
@@ -254,8 +249,8 @@ static bool append_totals(const struct ct_drain *drain, const struct ct_mapped_b
     for (size_t i = 0; lane->has_counters && i < CT_LANE_COUNTERS; i++)
         if ((*end = lane->counters[i]))
             end++;
-    for (size_t i = 0; lane->has_stub_counters && i < CT_STUB_COUNTERS; i++)
-        if ((*end = ct_lane_stub_counters(block)[i]))
+    for (size_t i = 0; lane->has_counters && i < block->stub_counter_count; i++)
+        if ((*end = lane->stub_counters[i]))
             info->outcomes[CT_OUTCOME_TABLE] += ct_counter_calls(*end++);
     struct ct_record record = {.kind = CT_RECORD_STREAM, .stream = extent.stream, .clock = clock_of(lane)};
     return ACQUIRE(lane->stream) != extent.stream || append_body(drain, record, info, (char *)end - (char *)info);
@@ -294,8 +289,8 @@ void ct_drain_abandon(const struct ct_drain *drain, const struct ct_mapped_block
         calls += calls_in(lane, extent, buffer);
     for (size_t i = 0; i < CT_LANE_COUNTERS; i++)
         calls += ct_counter_calls(((const struct ct_lane *)lane->memory)->counters[i]);
-    for (size_t i = 0; ((const struct ct_lane *)lane->memory)->has_stub_counters && i < CT_STUB_COUNTERS; i++)
-        calls += ct_counter_calls(ct_lane_stub_counters(lane)[i]);
+    for (size_t i = 0; i < lane->stub_counter_count; i++)
+        calls += ct_counter_calls(((const struct ct_lane *)lane->memory)->stub_counters[i]);
     count_loss(drain, calls, CT_FILE_WRITE_FAILED);
 }
 

@@ -176,6 +176,7 @@ static void *add_block(struct ct_spool *spool, const char *path, struct ct_mappe
         struct ct_lane *lane = block.memory;
         lane->buffer_events = block.buffer_events;
         lane->buffer_count = block.buffer_count;
+        lane->stub_counter_count = block.stub_counter_count;
     }
     spool->blocks[spool->block_count] = block;
     /* These pair with the acquires in ct_spool_map_new_blocks() and in the drain. */
@@ -192,15 +193,18 @@ struct ct_notes_block *ct_spool_add_notes(struct ct_spool *spool, const char *pa
 
 static uint64_t lane_bytes(const struct ct_mapped_block *block)
 {
-    return sizeof(struct ct_lane) + (uint64_t)block->buffer_events * block->buffer_count * sizeof(uint64_t);
+    return sizeof(struct ct_lane) +
+           (block->stub_counter_count + (uint64_t)block->buffer_events * block->buffer_count) * sizeof(uint64_t);
 }
 
 struct ct_lane *ct_spool_add_lane(struct ct_spool *spool, const char *path, uint32_t buffer_events,
                                   uint32_t buffer_count)
 {
-    struct ct_mapped_block block = {
-        .kind = CT_BLOCK_LANE, .buffer_events = buffer_events, .buffer_count = buffer_count};
-    block.size_bytes = lane_bytes(&block) + CT_STUB_COUNTERS * sizeof(uint64_t);
+    struct ct_mapped_block block = {.kind = CT_BLOCK_LANE,
+                                    .buffer_events = buffer_events,
+                                    .buffer_count = buffer_count,
+                                    .stub_counter_count = CT_STUB_COUNTERS};
+    block.size_bytes = lane_bytes(&block);
     return add_block(spool, path, block);
 }
 
@@ -213,11 +217,11 @@ void ct_lane_reset(const struct ct_mapped_block *block)
     lane->begun = lane->cursor = 0;
     __atomic_store_n(&lane->drained, (lane->drained & -CT_DRAINED_RESET) + CT_DRAINED_RESET, __ATOMIC_RELEASE);
     lane->info = (struct ct_stream_info){0};
-    if (lane->has_counters)
+    if (lane->has_counters) {
         memset(lane->counters, 0, sizeof lane->counters);
-    if (lane->has_stub_counters)
-        memset(ct_lane_stub_counters(block), 0, CT_STUB_COUNTERS * sizeof(uint64_t));
-    lane->has_counters = lane->has_stub_counters = lane->has_ended = false;
+        memset(lane->stub_counters, 0, block->stub_counter_count * sizeof(uint64_t));
+    }
+    lane->has_counters = lane->has_ended = false;
 }
 
 static bool read_geometry(struct ct_mapped_block *block)
@@ -227,8 +231,10 @@ static bool read_geometry(struct ct_mapped_block *block)
     const struct ct_lane *lane = block->memory;
     block->buffer_events = lane->buffer_events;
     block->buffer_count = lane->buffer_count;
+    block->stub_counter_count = lane->stub_counter_count;
     return block->kind == CT_BLOCK_LANE && block->buffer_events > 0 && block->buffer_events <= CT_MAX_CHUNK_EVENTS &&
-           block->buffer_count > 0 && lane_bytes(block) <= block->size_bytes;
+           block->buffer_count > 0 && block->stub_counter_count <= CT_STUB_COUNTERS &&
+           lane_bytes(block) <= block->size_bytes;
 }
 
 static bool damaged(void)

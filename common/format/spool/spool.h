@@ -74,10 +74,11 @@ struct ct_lane {
     uint32_t clock_index;
     uint8_t has_counters;
     uint8_t has_ended; /* its thread has */
-    uint8_t has_stub_counters;
+    uint16_t stub_counter_count;
     uint64_t waited_ns; /* the wall clock less its thread's CPU clock, when events last accounted for that */
     _Alignas(64) uint64_t counters[CT_LANE_COUNTERS]; /* in any order; 0 is free */
-    uint64_t events[];
+    /* Each has a place that a stub knows, and their calls are not among the outcomes. The buffers follow them. */
+    uint64_t stub_counters[];
 };
 
 _Static_assert(offsetof(struct ct_lane, counters) == 192, "on disk");
@@ -119,14 +120,14 @@ struct ct_mapped_block {
     uint32_t kind;
     uint32_t buffer_events;
     uint32_t buffer_count;
+    uint32_t stub_counter_count;
     bool is_private; /* the file could not hold it */
 };
 
-/* More counters lie at the end of a lane's block, each at a place that code can know. Their calls are not among the
- * lane's outcomes. */
-static inline uint64_t *ct_lane_stub_counters(const struct ct_mapped_block *lane)
+static inline uint64_t *ct_lane_buffer(const struct ct_mapped_block *lane, uint64_t buffer)
 {
-    return (uint64_t *)((char *)lane->memory + lane->size_bytes) - CT_STUB_COUNTERS;
+    return ((struct ct_lane *)lane->memory)->stub_counters + lane->stub_counter_count +
+           buffer % lane->buffer_count * lane->buffer_events;
 }
 
 /* Empties the lane for another stream. Only its owner may call this. */

@@ -22,8 +22,8 @@ struct ct_stub_code {
     uintptr_t address;
     const uintptr_t *word;
     uintptr_t otherwise;
-    uintptr_t careful; /* where an entry goes when its lane is closed, or its counter is due for a poll */
-    size_t counter_offset;
+    uintptr_t careful;     /* where an entry goes when its lane is closed, or its counter is due for a poll */
+    size_t counter_offset; /* in the lane */
 };
 
 /* These fill at most a slot, and return false if something is out of reach. An exit stub only returns. */

@@ -1,6 +1,7 @@
 #include "preload/probes/counters/stubs.h"
 
 #include "common/base/system.h"
+#include "common/format/spool/spool.h"
 #include "preload/code/patch.h"
 #include "preload/probes/counters/code.h"
 #include "preload/probes/counters/hook_calls.h"
@@ -117,7 +118,8 @@ static struct ct_stub *add_stub(struct pool *pool, struct ct_stub wanted)
         .word = &pool->words[slot],
         .otherwise = wanted.behind ? code_of(wanted.behind) : jumps + (wanted.is_exit ? TO_EXIT_HOOK : TO_ENTRY_HOOK),
         .careful = jumps + TO_CAREFUL_ENTRY,
-        .counter_offset = (wanted.counted->function->stub_counter_number - 1) * sizeof(uint64_t),
+        .counter_offset = offsetof(struct ct_lane, stub_counters) +
+                          (wanted.counted->function->stub_counter_number - 1) * sizeof(uint64_t),
     };
     uint8_t bytes[CT_STUB_SLOT_BYTES] = {0};
     if (!(wanted.is_exit ? ct_cpu_make_exit_stub : ct_cpu_make_entry_stub)(bytes, &code) ||

@@ -38,11 +38,6 @@ static void put_near(struct assembler *code, uint32_t word, uintptr_t target)
     put_relative(code, word, 5, 19, target);
 }
 
-static uint32_t load(unsigned destination, unsigned base, size_t offset)
-{
-    return 0xF9400000 | offset / 8 << 10 | base << 5 | destination;
-}
-
 /* Conditional branches do not reach far, so they lead to a jump at the end of the slot. */
 static uintptr_t put_last_jump(struct assembler *code, unsigned from_end, uintptr_t target)
 {
@@ -63,31 +58,30 @@ static void put_guard(struct assembler *code, const struct ct_stub_code *stub)
 
 bool ct_cpu_make_entry_stub(uint8_t *bytes, const struct ct_stub_code *stub)
 {
-    _Static_assert(CT_STUB_POLL_MASK == 0xFF000000 && CT_COUNTER_CALL == 1 << 24, "they are in the instructions");
+    _Static_assert(CT_STUB_POLL_MASK == 0x3FF000000 && CT_COUNTER_CALL == 1 << 24, "they are in the instructions");
     struct assembler code = {.bytes = bytes, .address = stub->address};
     uintptr_t careful = put_last_jump(&code, 2, stub->careful);
-    uintptr_t self_offset = (char *)&ct_self - (char *)__builtin_thread_pointer();
+    uintptr_t lane_offset = (char *)&ct_own_lane - (char *)__builtin_thread_pointer();
     put_guard(&code, stub);
-    put(&code, 0xD53BD042);                                     /* mrs x2, tpidr_el0 */
-    put(&code, 0xD2800003 | (self_offset & 0xFFFF) << 5);       /* movz x3 */
-    put(&code, 0xF2A00003 | (self_offset >> 16 & 0xFFFF) << 5); /* movk x3, lsl 16 */
-    put(&code, 0xF8636842);                                     /* ldr x2, [x2, x3] */
-    put(&code, load(3, 2, offsetof(struct ct_thread, lane)));
-    put(&code, load(2, 2, offsetof(struct ct_thread, stub_counters)));
-    put(&code, 0x39400063 | offsetof(struct ct_lane, flags) << 10); /* ldrb w3, [x3, flags] */
+    put(&code, 0xD53BD042);                                         /* mrs x2, tpidr_el0 */
+    put(&code, 0xD2800003 | (lane_offset & 0xFFFF) << 5);           /* movz x3 */
+    put(&code, 0xF2A00003 | (lane_offset >> 16 & 0xFFFF) << 5);     /* movk x3, lsl 16 */
+    put(&code, 0xF8636842);                                         /* ldr x2, [x2, x3] */
+    put(&code, 0x39400043 | offsetof(struct ct_lane, flags) << 10); /* ldrb w3, [x2, flags] */
     put_near(&code, 0x35000003, careful);                           /* cbnz w3 */
-    put(&code, 0xD2800003 | stub->counter_offset << 5);             /* movz x3 */
+    put(&code, 0xD2800003 | (stub->counter_offset & 0xFFFF) << 5);  /* movz x3 */
+    put(&code, 0xF2A00003 | stub->counter_offset >> 16 << 5);       /* movk x3, lsl 16 */
     put(&code, 0x8B030042);                                         /* add x2, x2, x3 */
     put(&code, 0xD2A02004);                                         /* movz x4, 0x100, lsl 16 */
     uintptr_t again = code.address + code.length;
     put(&code, 0xC85F7C43);               /* ldxr x3, [x2] */
-    put(&code, 0xF2681C7F);               /* tst x3, poll mask */
+    put(&code, 0xF268247F);               /* tst x3, poll mask */
     put_near(&code, 0x54000000, careful); /* b.eq */
     put(&code, 0x8B040063);               /* add x3, x3, x4 */
     put(&code, 0xC8057C43);               /* stxr w5, x3, [x2] */
     put_near(&code, 0x35000005, again);   /* cbnz w5 */
     put(&code, RETURN);
-    return !code.is_out_of_reach && self_offset <= UINT32_MAX;
+    return !code.is_out_of_reach && lane_offset <= UINT32_MAX;
 }
 
 bool ct_cpu_make_exit_stub(uint8_t *bytes, const struct ct_stub_code *stub)
@@ -164,7 +158,7 @@ uintptr_t ct_cpu_track_constants(uintptr_t address, uintptr_t registers[CT_TRACK
         value = registers[ct_a64_bits(word, 16, 5)];
     else if (source && !(source & CT_TRACKED_LOAD) && word >> 31 && ct_a64_adds_constant(word, &amount))
         value = source + amount;
-    else if (source && !(source & CT_TRACKED_LOAD) && (word & 0xFFC00000) == load(0, 0, 0))
+    else if (source && !(source & CT_TRACKED_LOAD) && (word & 0xFFC00000) == 0xF9400000) /* ldr */
         value = (source + access.offset) | CT_TRACKED_LOAD;
     for (uint32_t written = may_write(word, instruction); written; written &= written - 1)
         registers[__builtin_ctz(written)] = 0;

@@ -70,19 +70,16 @@ static void put_jump(struct assembler *code, uintptr_t target)
 
 bool ct_cpu_make_entry_stub(uint8_t *bytes, const struct ct_stub_code *stub)
 {
-    _Static_assert(offsetof(struct ct_thread, stub_counters) < 128 && !offsetof(struct ct_thread, lane), "short forms");
     _Static_assert(CT_COUNTER_ID_BITS == 24, "the count starts at a byte");
     struct assembler code = {.bytes = bytes, .address = stub->address};
     size_t is_another = put_guard(&code, stub);
-    PUT(&code, 0x64, 0x48, 0x8B, 0x04, 0x25); /* mov %fs:ct_self, %rax */
-    put_32(&code, (char *)&ct_self - (char *)__builtin_thread_pointer());
-    PUT(&code, 0x48, 0x8B, 0x10);                                            /* mov lane(%rax), %rdx */
-    PUT(&code, 0x48, 0x8B, 0x40, offsetof(struct ct_thread, stub_counters)); /* mov stub_counters(%rax), %rax */
-    PUT(&code, 0x80, 0x7A, offsetof(struct ct_lane, flags), 0);              /* cmpb $0, flags(%rdx) */
-    size_t is_closed = put_branch(&code, 0x75);                              /* jne */
-    PUT(&code, 0xF6, 0x80);                                                  /* testb $mask, counter+3(%rax) */
+    PUT(&code, 0x64, 0x48, 0x8B, 0x04, 0x25); /* mov %fs:ct_own_lane, %rax */
+    put_32(&code, (char *)&ct_own_lane - (char *)__builtin_thread_pointer());
+    PUT(&code, 0x80, 0x78, offsetof(struct ct_lane, flags), 0); /* cmpb $0, flags(%rax) */
+    size_t is_closed = put_branch(&code, 0x75);                 /* jne */
+    PUT(&code, 0xF7, 0x80);                                     /* testl $mask, counter+3(%rax) */
     put_32(&code, (int64_t)stub->counter_offset + CT_COUNTER_ID_BITS / 8);
-    PUT(&code, CT_STUB_POLL_MASK >> CT_COUNTER_ID_BITS);
+    put_32(&code, CT_STUB_POLL_MASK >> CT_COUNTER_ID_BITS);
     size_t is_due = put_branch(&code, 0x74); /* jz */
     PUT(&code, 0x48, 0x81, 0x80);            /* addq $call, counter(%rax) */
     put_32(&code, (int64_t)stub->counter_offset);
