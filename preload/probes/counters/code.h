@@ -9,12 +9,15 @@ enum {
 #if defined(__x86_64__)
     CT_STUB_SLOT_BYTES = 64,
     CT_SILENCING_BYTES = 1,
+    CT_TRACKED_REGISTERS = 16,
+    CT_FIRST_ARGUMENT = 7,
 #else
     CT_STUB_SLOT_BYTES = 128,
     CT_SILENCING_BYTES = 4,
+    CT_TRACKED_REGISTERS = 32,
+    CT_FIRST_ARGUMENT = 0,
 #endif
     CT_FAR_JUMP_BYTES = 16,
-    CT_TRACKED_REGISTERS = 32,
 };
 
 /* A stub acts for a hook if the hook's first argument equals a word in memory, and otherwise jumps on. */
@@ -39,9 +42,14 @@ uintptr_t ct_cpu_patchable_call_before(uintptr_t pc);
 bool ct_cpu_redirect(uint8_t *bytes, uintptr_t address, uintptr_t target);
 bool ct_cpu_silence(uint8_t *bytes);
 
-/* Set in a register's value if that is the word at the address in the other bits. */
-#define CT_TRACKED_LOAD ((uintptr_t)1 << 63)
+/* What an instruction does to the general registers, as far as constants go. */
+struct ct_effect {
+    uintptr_t addend; /* destination gets this plus any source; with CT_LOADED set, the word at that address */
+    uint32_t written; /* too many rather than too few */
+    uint8_t destination;
+    uint8_t source;
+    bool has_source;
+    bool is_padding;
+};
 
-/* Steps over one instruction. A register holds its constant value, or 0 if that is not known. Returns the value of the
- * first argument as it was before. */
-uintptr_t ct_cpu_track_constants(uintptr_t address, uintptr_t registers[CT_TRACKED_REGISTERS]);
+struct ct_effect ct_cpu_effect_of(uintptr_t address, const struct ct_instruction *instruction);

@@ -1,6 +1,7 @@
 #include "preload/probes/counters/code.h"
 
 #include "common/base/cpu/aarch64/encoding.h"
+#include "preload/probes/counters/constants.h"
 #include "preload/record/measure.h"
 
 #include <string.h>
@@ -130,11 +131,11 @@ bool ct_cpu_silence(uint8_t *bytes)
 }
 
 /* Too many rather than too few. */
-static uint32_t may_write(uint32_t word, struct ct_instruction instruction)
+static uint32_t may_write(uint32_t word, const struct ct_instruction *instruction)
 {
-    if (instruction.is_call)
+    if (instruction->is_call)
         return ~(uint32_t)CT_PRESERVED_REGISTERS;
-    if (instruction.target || ct_a64_is_hint(word))
+    if (instruction->target || ct_a64_is_hint(word))
         return 0;
     struct ct_a64_access access = ct_a64_access_of(word);
     if (access.count)
@@ -143,26 +144,32 @@ static uint32_t may_write(uint32_t word, struct ct_instruction instruction)
     return ct_a64_is_memory_access(word) ? UINT32_MAX : 1U << ct_a64_destination(word);
 }
 
-uintptr_t ct_cpu_track_constants(uintptr_t address, uintptr_t registers[CT_TRACKED_REGISTERS])
+struct ct_effect ct_cpu_effect_of(uintptr_t address, const struct ct_instruction *instruction)
 {
     uint32_t word = word_of((const void *)address);
-    struct ct_instruction instruction = ct_cpu_decode(address);
-    struct ct_a64_access access = ct_a64_access_of(word);
-    uintptr_t argument = registers[0];
-    uintptr_t source = registers[ct_a64_source(word)];
-    uintptr_t value = instruction.constant;
+    struct ct_effect effect = {
+        .written = may_write(word, instruction),
+        .destination = ct_a64_destination(word),
+        .source = ct_a64_source(word),
+        .is_padding = word == NO_OPERATION,
+    };
     int64_t amount;
-    if ((word & 0x9F000000) == 0x90000000) /* adrp */
-        value = (address & -(uintptr_t)4096) + (ct_a64_signed_bits(word, 5, 19) * 4 + ct_a64_bits(word, 29, 2)) * 4096;
-    else if ((word & 0xFFE0FFE0) == 0xAA0003E0) /* mov */
-        value = registers[ct_a64_bits(word, 16, 5)];
-    else if (source && !(source & CT_TRACKED_LOAD) && word >> 31 && ct_a64_adds_constant(word, &amount))
-        value = source + amount;
-    else if (source && !(source & CT_TRACKED_LOAD) && (word & 0xFFC00000) == 0xF9400000) /* ldr */
-        value = (source + access.offset) | CT_TRACKED_LOAD;
-    for (uint32_t written = may_write(word, instruction); written; written &= written - 1)
-        registers[__builtin_ctz(written)] = 0;
-    if (value && ct_a64_destination(word) != CT_A64_SP)
-        registers[ct_a64_destination(word)] = value;
-    return argument;
+    if (effect.destination == CT_A64_SP)
+        return effect;
+    if ((word & 0x9F000000) == 0x90000000) { /* adrp */
+        effect.addend =
+            (address & -(uintptr_t)4096) + (ct_a64_signed_bits(word, 5, 19) * 4 + ct_a64_bits(word, 29, 2)) * 4096;
+    } else if ((word & 0xFFE0FFE0) == 0xAA0003E0) { /* mov */
+        effect.has_source = true;
+        effect.source = ct_a64_bits(word, 16, 5);
+    } else if (word >> 31 && ct_a64_adds_constant(word, &amount) && amount >= 0) {
+        effect.has_source = true;
+        effect.addend = amount;
+    } else if ((word & 0xFFC00000) == 0xF9400000) { /* ldr */
+        effect.has_source = true;
+        effect.addend = ct_a64_access_of(word).offset | CT_LOADED;
+    } else {
+        effect.addend = instruction->constant;
+    }
+    return effect;
 }

@@ -1,6 +1,7 @@
 #include "preload/probes/counters/code.h"
 
 #include "common/base/cpu/x86_64/encoding.h"
+#include "preload/probes/counters/constants.h"
 #include "preload/record/measure.h"
 
 #include <string.h>
@@ -13,7 +14,6 @@ enum {
     JUMP_THROUGH_SLOT = 0x25,
     ADDRESS_SIZE = 0x67, /* a prefix that a direct call ignores; linkers pad with it too */
     RETURN = 0xC3,
-    RDI = 7,
 };
 
 struct assembler {
@@ -158,48 +158,56 @@ static bool is_among(uint8_t opcode, const char *opcodes)
 
 /* Too many rather than too few. Instructions write rax, rcx, rdx and rbx without naming them, but of those only rbx
  * keeps its value for long enough to matter. */
-static uint32_t may_write(const struct ct_x86_fields *fields, struct ct_instruction instruction)
+static uint32_t may_write(const struct ct_x86_fields *fields, const struct ct_instruction *instruction)
 {
     enum {
         UNNAMED = 0x0017, /* with rsp */
     };
     bool is_plain = fields->map == CT_X86_MAP_PLAIN;
-    if (instruction.is_call)
+    if (instruction->is_call)
         return ~(uint32_t)CT_PRESERVED_REGISTERS;
     if ((is_plain && is_among(fields->opcode, "\x6C\x6D\xA4\xA5\xA6\xA7\xAA\xAB\xAC\xAD\xAE\xAF\xC8\xC9\xCD")) ||
         (fields->map == CT_X86_MAP_0F && is_among(fields->opcode, "\x01\x05\xA2")) ||
         (fields->map == CT_X86_MAP_0F38 && fields->opcode >= 0xF0))
         return UINT32_MAX; /* strings, frames, system calls, cpuid, and BMI with its third operand */
+    if (instruction->target || (is_plain && is_among(fields->opcode, "\x38\x39\x3A\x3B\x84\x85\x88") &&
+                                (fields->opcode != 0x88 || fields->has_memory)))
+        return UNNAMED; /* branches, comparisons and the store of a byte */
     if (is_plain && fields->opcode == 0x89)
-        return UNNAMED | instruction.overwrites;
-    uint32_t named = 1U << fields->reg | (fields->has_modrm && !fields->has_memory) << fields->rm;
+        return UNNAMED | instruction->overwrites;
+    /* In a group of opcodes the reg field names no register, and nor do the low bits of most opcodes. */
+    bool names_reg =
+        !is_plain ||
+        (fields->has_modrm ? !is_among(fields->opcode, "\x80\x81\x83\xC0\xC1\xC6\xC7\xD0\xD1\xD2\xD3\xF6\xF7\xFE\xFF")
+                           : is_among(fields->opcode & 0xF8, "\x58\x90\xB0\xB8"));
+    uint32_t named = (uint32_t)names_reg << fields->reg | (fields->has_modrm && !fields->has_memory) << fields->rm;
     if (is_plain && (fields->opcode == 0x8B || fields->opcode == 0x8D))
         return UNNAMED | 1U << fields->reg;
-    /* Without REX, the byte registers 4 to 7 are parts of the registers 0 to 3. */
-    return UNNAMED | named | (fields->has_rex ? 0 : named >> 4);
+    /* Without REX, the byte register 7 is a part of rbx. */
+    bool may_name_bytes = !fields->has_rex && (!is_plain || !(fields->opcode & 1) || (fields->opcode & 0xF8) == 0xB0);
+    return UNNAMED | named | (may_name_bytes ? named >> 4 : 0);
 }
 
-uintptr_t ct_cpu_track_constants(uintptr_t address, uintptr_t registers[CT_TRACKED_REGISTERS])
+struct ct_effect ct_cpu_effect_of(uintptr_t address, const struct ct_instruction *instruction)
 {
     struct ct_x86_fields fields;
     ct_x86_parse((const uint8_t *)address, &fields);
-    struct ct_instruction instruction = ct_cpu_decode(address);
-    uintptr_t argument = registers[RDI];
-    bool is_plain = fields.map == CT_X86_MAP_PLAIN && !fields.prefix && !fields.has_rare_prefix;
-    bool copies = is_plain && fields.is_wide && !fields.has_memory;
-    unsigned destination = copies && fields.opcode == 0x89 ? fields.rm : fields.reg;
-    uintptr_t value = 0;
-    if (copies && (fields.opcode == 0x89 || fields.opcode == 0x8B))
-        value = registers[fields.opcode == 0x89 ? fields.reg : fields.rm];
-    else if (is_plain && fields.is_wide && fields.opcode == 0x8D)
-        value = instruction.constant;
-    else if (is_plain && (fields.opcode & 0xF8) == 0xB8)
-        value = fields.is_wide ? (uintptr_t)fields.immediate : (uint32_t)fields.immediate;
-    else if (is_plain && instruction.loaded_slot && !fields.is_thread_local)
-        value = instruction.loaded_slot | CT_TRACKED_LOAD;
-    for (uint32_t written = may_write(&fields, instruction); written; written &= written - 1)
-        registers[__builtin_ctz(written)] = 0;
-    if (value)
-        registers[destination] = value;
-    return argument;
+    uint8_t plain = fields.map == CT_X86_MAP_PLAIN ? fields.opcode : 0;
+    if ((plain == 0x90 && !fields.has_rex) || plain == 0xCC || (fields.map == CT_X86_MAP_0F && fields.opcode == 0x1F))
+        return (struct ct_effect){.is_padding = true};
+    struct ct_effect effect = {.written = may_write(&fields, instruction), .destination = fields.reg};
+    if (fields.prefix || fields.has_rare_prefix || fields.is_thread_local)
+        return effect;
+    if (fields.is_wide && !fields.has_memory && (plain == 0x89 || plain == 0x8B)) {
+        effect.has_source = true;
+        effect.source = plain == 0x89 ? fields.reg : fields.rm;
+        effect.destination = plain == 0x89 ? fields.rm : fields.reg;
+    } else if (fields.is_wide && plain == 0x8D) {
+        effect.addend = instruction->constant;
+    } else if ((plain & 0xF8) == 0xB8) {
+        effect.addend = fields.is_wide ? (uintptr_t)fields.immediate & ~CT_LOADED : (uint32_t)fields.immediate;
+    } else if (instruction->loaded_slot) {
+        effect.addend = instruction->loaded_slot | CT_LOADED;
+    }
+    return effect;
 }
