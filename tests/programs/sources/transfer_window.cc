@@ -202,6 +202,15 @@ UNTRACED static void put_byte(pid_t child, unsigned char byte)
     ptrace(PTRACE_POKETEXT, child, address, (ptrace(PTRACE_PEEKTEXT, child, address, 0) & ~0xFFL) | byte);
 }
 
+/* The kernel unblocks the signal of a trap. */
+UNTRACED static void restore_mask(pid_t child)
+{
+    uint64_t mask = 0;
+    ptrace(PTRACE_GETSIGMASK, child, sizeof mask, &mask);
+    mask = mask ? UINT64_MAX : 0;
+    ptrace(PTRACE_SETSIGMASK, child, sizeof mask, &mask);
+}
+
 /* Returns the signal to go on with. */
 UNTRACED static long take_breakpoint(pid_t child)
 {
@@ -210,11 +219,13 @@ UNTRACED static long take_breakpoint(pid_t child)
     registers.rip--;
     ptrace(PTRACE_SETREGS, child, 0, &registers);
     put_byte(child, trap->replaced);
+    restore_mask(child);
     if (!trap->passes_left)
         return SIGUSR1;
     trap->passes_left = trap->passes_left - 1;
     ptrace(PTRACE_SINGLESTEP, child, 0, 0);
     waitpid(child, nullptr, 0);
+    restore_mask(child);
     put_byte(child, BREAKPOINT);
     return 0;
 }
