@@ -48,7 +48,7 @@ def test_large_pages(work, page_bytes):
     run = work.record(work.c("""
         static int step(int count) { return count + 1; }
         int main(void) { if (fork()) wait(NULL); else REPEAT(100000) step(repeat); printf("page=%d ", getpagesize()); }
-    """, "-Wl,-z,now"), env={"QEMU_PAGESIZE": str(page_bytes)}, LIBCALLS="getpagesize")
+    """, "-Wl,-z,now"), env={"QEMU_PAGESIZE": str(page_bytes)}, LIBCALLS="getpagesize", THROTTLE="off")
 
     # In this mode qemu refuses to map an empty file, so the runtime warns, and keeps its spool in memory.
     assert (run.status, run.printed) == (0, {"page": page_bytes})

@@ -3,7 +3,7 @@
 import signal
 
 from harness import process
-from harness.builds import every_build
+from harness.builds import every_build, timed_and_counted
 from test_levels import API, counts
 
 HOT = """
@@ -32,7 +32,8 @@ def test_short_calls_are_counted_and_long_ones_keep_their_times(work):
     assert run.trace.path.stat().st_size < 20000
 
 
-def test_short_calls_are_counted_exactly_in_a_storm_of_signals(work):
+@timed_and_counted
+def test_short_calls_are_counted_exactly_in_a_storm_of_signals(work, throttle):
     run = work.record(work.c(HOT + """
         static volatile long alarms;
         static void on_alarm(int number) { alarms++; small(); }
@@ -44,7 +45,7 @@ def test_short_calls_are_counted_exactly_in_a_storm_of_signals(work):
             ualarm(0, 0);
             printf("alarms=%ld\\n", alarms);
         }
-    """), MIN_DURATION="10us")
+    """), MIN_DURATION="10us", THROTTLE=throttle)
 
     run.trace.assert_sound()
     alarms = run.printed["alarms"]
@@ -84,20 +85,21 @@ def assert_is_last_window(trace, root):
 
 
 def test_flight_recorder_keeps_the_end_with_the_frames_that_were_open(work):
-    trace = work.profile(work.c(FLIGHT + "int main(void) { serve(); }"), RING="64K")
+    trace = work.profile(work.c(FLIGHT + "int main(void) { serve(); }"), RING="64K", THROTTLE="off")
 
     assert_is_last_window(trace, "main")
 
 
 def test_crash_leaves_the_flight_recording_in_the_spool(work):
-    run = work.record(work.c(FLIGHT + "int main(void) { serve(); abort(); }"), RING="64K")
+    run = work.record(work.c(FLIGHT + "int main(void) { serve(); abort(); }"), RING="64K", THROTTLE="off")
 
     assert run.status == -signal.SIGABRT
     assert_is_last_window(run.trace, "main")
 
 
 def test_snapshot_stands_alone(work):
-    work.profile(work.c(FLIGHT + 'int main(void) { serve(); calltime_snapshot("now.zst"); early(); }'), RING="64K")
+    work.profile(work.c(FLIGHT + 'int main(void) { serve(); calltime_snapshot("now.zst"); early(); }'), RING="64K",
+                 THROTTLE="off")
     (work / "out.zst").unlink()
 
     assert_is_last_window(work.trace("now.zst"), "main")
@@ -125,7 +127,7 @@ def test_snapshots_are_whole_while_threads_run_on(work):
             stop = 1;
             REPEAT(3) pthread_join(threads[repeat], NULL);
         }
-    """), RING="256K")
+    """), RING="256K", THROTTLE="off")
 
     for number in range(10):
         snapshot = work.trace(f"snap{number}.zst")
@@ -150,7 +152,7 @@ def test_rings_of_dead_threads_are_bounded(work):
 
 
 def test_size_limit_stops_the_file_and_counts_the_rest(work):
-    run = work.record(work.c(HOT + "int main(void) { REPEAT(2000000) small(); }"), MAX_SIZE="100 KiB")
+    run = work.record(work.c(HOT + "int main(void) { REPEAT(2000000) small(); }"), MAX_SIZE="100 KiB", THROTTLE="off")
 
     assert (run.status, run.stderr) == (0, "")
     assert 50000 < run.trace.path.stat().st_size < 105 << 10
@@ -172,7 +174,7 @@ def test_handler_that_makes_256_short_calls_does_not_take_the_place_of_what_it_i
             ualarm(0, 0);
             printf("alarms=%ld\\n", alarms);
         }
-    """), MIN_DURATION="1s")
+    """), MIN_DURATION="1s", THROTTLE="off")
 
     alarms = run.printed["alarms"]
     assert run.trace.calls == {"main": 1, "tiny": 2000000, "on_alarm": alarms, "other": 255 * alarms}

@@ -78,7 +78,7 @@ def without_library_calls(paths, expected):
 def check_case(work, case, **settings):
     facts = [line.split() for line in (case / "expect").read_text().splitlines() if line.strip()]
 
-    run = work.record("./app", **settings)
+    run = work.record("./app", THROTTLE="off", **settings)
 
     assert "calltime" not in run.stdout + run.stderr
     if paths := {fact[1]: int(fact[2]) for fact in facts if fact[0] == "path"}:

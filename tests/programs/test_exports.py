@@ -239,7 +239,7 @@ def test_timeline_shows_marks_and_events_inside_their_calls(work):
 
 
 def test_timeline_stops_at_the_depth_that_perfetto_draws(work):
-    trace = work.profile(work.c(DEEP))
+    trace = work.profile(work.c(DEEP), THROTTLE="off")
     timeline = viewers.Timeline(export(trace, "perfetto"))
 
     assert max(len(call.path) for call in timeline.calls) == 250
@@ -292,7 +292,7 @@ def test_page_of_a_million_paths_keeps_the_longest_and_counts_the_rest(work):
         static void left(int n) { if (n) left(n - 1), right(n - 1); }
         static void right(int n) { if (n) left(n - 1), right(n - 1); }
         int main(void) { left(19); }
-    """))
+    """), THROTTLE="off")
 
     profile = profile_in_page(trace)
     _, *paths = profile["paths"]["rows"]

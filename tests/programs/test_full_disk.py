@@ -22,6 +22,11 @@ NOISY = f"""
 """
 
 
+def record(work, *command, **settings):
+    """Calls that are only counted would fill nothing."""
+    return work.record(*command, THROTTLE="off", **settings)
+
+
 def assert_unharmed(run):
     assert (run.status, run.stdout) == (7, "done\n")
     assert run.warning
@@ -36,7 +41,14 @@ def assert_loss_is_counted(trace):
 
 @pytest.mark.parametrize("limit", [1 << 16, 1 << 20])
 def test_file_size_limit(work, limit):
-    run = work.record("prlimit", f"--fsize={limit}", work.c(NOISY))
+    run = record(work, "prlimit", f"--fsize={limit}", work.c(NOISY))
+
+    assert_unharmed(run)
+    assert_loss_is_counted(run.trace)
+
+
+def test_counted_calls_that_do_not_fit_are_counted_as_lost(work):
+    run = work.record("prlimit", "--fsize=65536", work.c(NOISY))
 
     assert_unharmed(run)
     assert_loss_is_counted(run.trace)
@@ -44,12 +56,12 @@ def test_file_size_limit(work, limit):
 
 @pytest.mark.parametrize("limit", [0, 10, 200])
 def test_file_size_limit_too_small_for_any_trace(work, limit):
-    assert_unharmed(work.record("prlimit", f"--fsize={limit}", work.c(NOISY)))
+    assert_unharmed(record(work, "prlimit", f"--fsize={limit}", work.c(NOISY)))
 
 
 def test_file_size_limit_lowered_while_running(work):
     lowering = NOISY.replace("REPEAT", "setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, 100000}); REPEAT")
-    run = work.record(work.c(lowering))
+    run = record(work, work.c(lowering))
 
     assert_unharmed(run)
     assert_loss_is_counted(run.trace)
@@ -58,7 +70,7 @@ def test_file_size_limit_lowered_while_running(work):
 def test_device_that_is_always_full(work, device):
     full = device("full")
 
-    assert_unharmed(work.record(work.c(NOISY), OUTPUT=full))
+    assert_unharmed(record(work, work.c(NOISY), OUTPUT=full))
     assert full.is_char_device()
 
 
@@ -71,7 +83,7 @@ def test_full_file_system(work, size):
     work.c(NOISY)
 
     script = f"{mount}; ./app; status=$?; cp -r disk/. .; exit $status"
-    run = work.record("unshare", "--mount", "sh", "-c", script, OUTPUT="disk/out.zst")
+    run = record(work, "unshare", "--mount", "sh", "-c", script, OUTPUT="disk/out.zst")
 
     assert_unharmed(run)
     assert_loss_is_counted(work.trace())
@@ -91,7 +103,7 @@ def test_ext4_that_fills_before_the_spool_is_first_stored_to(work, free_kib):
 
     script = (f"{mount}; cat /dev/zero > disk/filler 2> /dev/null; sync disk/filler; "
               f"truncate -s -{free_kib}K disk/filler; ./app; status=$?; cp -r disk/out.* .; exit $status")
-    run = work.record("unshare", "--mount", "sh", "-c", script, OUTPUT="disk/out.zst")
+    run = record(work, "unshare", "--mount", "sh", "-c", script, OUTPUT="disk/out.zst")
 
     assert_unharmed(run)
     assert_loss_is_counted(work.trace())
@@ -110,7 +122,7 @@ def test_btrfs_that_fills_after_the_spool_has_been_written_back(work):
 
     script = (f"{mount}; mount -t tmpfs none /dev/shm; ./app; status=$?; rm disk/filler; sync disk; "
               f"{work.product.control} seal disk/out.zst >/dev/null; cp disk/out.zst .; exit $status")
-    run = work.record("unshare", "--mount", "sh", "-c", script, OUTPUT="disk/out.zst")
+    run = record(work, "unshare", "--mount", "sh", "-c", script, OUTPUT="disk/out.zst")
 
     assert_unharmed(run)
     assert_loss_is_counted(work.trace())

@@ -10,7 +10,7 @@ from collections import namedtuple
 import pytest
 
 from harness import process
-from harness.builds import USUAL_BUILD
+from harness.builds import USUAL_BUILD, timed_and_counted
 from harness.workspace import Workspace
 
 WORKERS = 6
@@ -35,11 +35,12 @@ def wait_for_a_call(work):
     return busy
 
 
-def test_killed_processes_sharing_a_file_keep_every_call_once(work, workers, kill_number):
+@timed_and_counted
+def test_killed_processes_sharing_a_file_keep_every_call_once(work, workers, kill_number, throttle):
     chance = random.Random(kill_number)
     (work / "counters").write_bytes(bytes(WORKERS * LAYOUT.size))
 
-    with work.start(workers, "counters") as running:
+    with work.start(workers, "counters", THROTTLE=throttle) as running:
         # One process dies first, perhaps while appending, and the others write on. Short waits hit their start-up.
         wait_for_a_call(work)
         time.sleep(10 ** chance.uniform(-4, -1))
@@ -53,4 +54,6 @@ def test_killed_processes_sharing_a_file_keep_every_call_once(work, workers, kil
     for worker, counters in enumerate(read_counters(work)):
         rows = [row for row in trace.rows if row["name"] == f"step{worker}"]
         returned, calls = sum(row["ended"]["return"] for row in rows), sum(row["calls"] for row in rows)
-        assert counters.completed <= returned <= calls <= counters.started, f"step{worker}"
+        untimed = calls - sum(row["timed_calls"] for row in rows)
+        assert counters.completed <= returned + untimed <= calls <= counters.started, f"step{worker}"
+        assert untimed == 0 or throttle == "auto"

@@ -287,7 +287,7 @@ def test_signals_that_land_in_the_stubs_disturb_nothing(work):
         }
     """, *WITH_LIBRARY)
 
-    run = work.record("./app", LIBCALLS="step")
+    run = work.record("./app", LIBCALLS="step", THROTTLE="off")
 
     assert run.status == 0
     # On aarch64 the program's own linkage stubs have no unwind tables.

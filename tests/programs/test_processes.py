@@ -3,7 +3,7 @@
 import pytest
 
 from harness import process
-from harness.builds import every_build
+from harness.builds import every_build, timed_and_counted
 
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])
@@ -33,7 +33,8 @@ def test_clean_exit_seals_a_killed_sibling(work, ticks):
 
 
 @every_build
-def test_fork_from_one_thread_while_others_are_busy(work):
+@timed_and_counted
+def test_fork_from_one_thread_while_others_are_busy(work, throttle):
     run = work.record(work.c("""
         static _Atomic long spins, stop;
         static void spin(void) { spins++; }
@@ -52,11 +53,11 @@ def test_fork_from_one_thread_while_others_are_busy(work):
             pthread_join(busy, NULL);
             printf("spins=%ld", spins);
         }
-    """))
+    """), THROTTLE=throttle)
 
     assert (run.status, run.stderr) == (0, "")
-    assert run.trace.paths == {"main": 1, "spinner": 1, "spinner;spin": run.printed["spins"],
-                               "forker": 1, "forker;split": 20, "forker;split;in_child": 20}
+    run.trace.assert_paths({"main": 1, "spinner": 1, "spinner;spin": run.printed["spins"],
+                            "forker": 1, "forker;split": 20, "forker;split;in_child": 20})
     assert run.trace.ended("split") == {"return": 20}
     run.trace.assert_sound()
 
@@ -140,16 +141,17 @@ def test_exit_while_other_threads_are_still_calling(work):
 
 
 @pytest.mark.parametrize("count", [3, 1000000])
-def test_report_on_a_running_program_has_everything_so_far(work, ticks, count):
-    with work.start(ticks, count, "wait") as running:
+@timed_and_counted
+def test_report_on_a_running_program_has_everything_so_far(work, ticks, count, throttle):
+    with work.start(ticks, count, "wait", THROTTLE=throttle) as running:
         process.wait_until_waiting(running)
         so_far = work.trace()
-        assert so_far.paths == {"main": 1, "main;tick": count}
+        so_far.assert_paths({"main": 1, "main;tick": count})
         assert so_far.ended("main") == {"unfinished": 1}
         so_far.assert_sound()
         process.finish(running)
 
-    assert work.trace().paths == {"main": 1, "main;tick": 2 * count}
+    work.trace().assert_paths({"main": 1, "main;tick": 2 * count})
 
 
 def test_reports_on_a_busy_program_never_go_back_or_see_damage(work):

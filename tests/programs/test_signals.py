@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.builds import every_build
+from harness.builds import every_build, timed_and_counted
 
 either_stack = pytest.mark.parametrize("flags", ["0", "SA_ONSTACK"])
 
@@ -48,7 +48,8 @@ def test_jump_from_an_inner_handler_to_an_outer_one(work, flags):
 
 @every_build
 @either_stack
-def test_two_storms_that_interrupt_each_other_lose_no_call(work, flags):
+@timed_and_counted
+def test_two_storms_that_interrupt_each_other_lose_no_call(work, flags, throttle):
     run = work.record(work.c(HANDLE + f"""
         static _Atomic long steps, firsts, seconds;
         static void step(void) {{ steps++; }}
@@ -63,12 +64,15 @@ def test_two_storms_that_interrupt_each_other_lose_no_call(work, flags):
             timer_delete(a), timer_delete(b);
             printf("step=%ld first=%ld second=%ld", steps, firsts, seconds);
         }}
-    """))
+    """), THROTTLE=throttle)
 
     assert (run.status, run.stderr) == (0, "")
     assert run.trace.calls == run.printed | {"main": 1}
-    assert all(row["ended"]["return"] == row["calls"] for row in run.trace.rows)
-    assert [path for path in run.trace.paths if "step;step" in path or not path.startswith("main")] == []
+    assert all(row["ended"]["return"] == row["timed_calls"] for row in run.trace.rows)
+    assert all(path.startswith("main") for path in run.trace.paths)
+    if throttle == "off":
+        assert all(row["timed_calls"] == row["calls"] for row in run.trace.rows)
+        assert [path for path in run.trace.paths if "step;step" in path] == []
     run.trace.assert_sound()
 
 
@@ -90,7 +94,7 @@ def test_thousands_of_jumps_out_of_interrupted_hooks(work, flags):
                 spin();
             timer_delete(timer);
         }}
-    """))
+    """), THROTTLE="off")
 
     assert (run.status, run.stderr) == (0, "")
     assert run.trace.ended("spin") == {"longjmp": 2000}
@@ -145,7 +149,8 @@ def test_handler_without_unwind_tables_on_an_alternate_stack_hangs_beneath_what_
                            "main;interrupted;on_signal;note": 3, "main;interrupted;note": 3}
 
 
-def test_counts_stay_exact_in_a_storm_without_restartable_sequences(work):
+@timed_and_counted
+def test_counts_stay_exact_in_a_storm_without_restartable_sequences(work, throttle):
     run = work.record(work.c("""
         static volatile long alarms;
         NOINLINE void step(void) { __asm__ volatile(""); }
@@ -158,7 +163,7 @@ def test_counts_stay_exact_in_a_storm_without_restartable_sequences(work):
             ualarm(0, 0);
             printf("alarms=%ld\\n", alarms);
         }
-    """), env={"GLIBC_TUNABLES": "glibc.pthread.rseq=0"})
+    """), env={"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}, THROTTLE=throttle)
 
     run.trace.assert_sound()
     assert run.trace.calls == {"main": 1, "on_alarm": run.printed["alarms"], "step": 2000000 + run.printed["alarms"]}

@@ -24,3 +24,6 @@ USUAL_BUILD = Build("gcc", "g++", "-O2")
 
 every_build = pytest.mark.parametrize("build", BUILDS, ids=str)
 both_compilers = pytest.mark.parametrize("build", [build for build in BUILDS if build.level == "-O2"], ids=str)
+
+# For tests of exact counts: with every call timed, and with the default, under which hot functions drop to counting.
+timed_and_counted = pytest.mark.parametrize("throttle", ["off", "auto"])

@@ -7,6 +7,13 @@ from functools import cached_property
 from . import process
 
 
+def calls_on(paths):
+    calls = Counter()
+    for path, count in paths.items():
+        calls[path.rpartition(";")[2]] += count
+    return dict(calls)
+
+
 class Trace:
     """The properties are read once. Make another Trace to look at a running program again."""
 
@@ -68,6 +75,12 @@ class Trace:
         """One row of the health view."""
         (row,) = [row for row in self.view("health") if row["name"] == name]
         return row
+
+    def assert_paths(self, expected):
+        """Calls that were only counted have no path, so where there are any, only each function's count is exact."""
+        if all(row["calls"] == row["timed_calls"] for row in self.rows):
+            assert self.paths == expected
+        assert self.calls == calls_on(expected)
 
     def assert_sound(self):
         """What holds of every trace from which nothing was lost."""
