@@ -27,7 +27,7 @@ static const char *read_header(struct ct_recording *recording)
     const char *fault = NULL;
     if (!ct_output_peek(fd, &recording->header))
         fault = "not a calltime trace";
-    else if (recording->header.version != CT_FORMAT_VERSION)
+    else if (!ct_format_is_known(recording->header.version))
         fault = "written by another version of calltime";
     else
         ct_seal_find_spool(&recording->spool_folder, recording->trace_path, fd, &recording->header);

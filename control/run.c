@@ -6,6 +6,7 @@
 #include "control/commands.h"
 #include "control/explain.h"
 #include "control/run_options.h"
+#include "control/sampling.h"
 #include "control/say.h"
 #include "control/signals.h"
 #include "control/tender.h"
@@ -186,6 +187,7 @@ int ct_command_run(char **arguments)
 
     if (has_broker)
         ct_broker_server_start(&broker);
+    ct_sampling_warm_up(&options.settings);
     struct ct_tender tender;
     ct_tender_open(&tender, recording_id, options.settings.output);
     int status = tend(&tender, pid, &signals, witness_fd);

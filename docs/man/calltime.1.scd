@@ -77,8 +77,11 @@ These are for *run*. All but the first set the variable of the same name, so *--
 *--min-duration* _TIME_
 	Count shorter calls without keeping them.
 
-*--throttle* *off*|*on*|_CALLS_*:*_MEAN_
-	Only count hot, tiny functions.
+*--throttle* *auto*|_N_*%*|*off*|*on*|_CALLS_*:*_MEAN_
+	What timing may cost before hot, tiny functions are only counted.
+
+*--sample* *auto*|*off*|_PERIOD_
+	When to take the samples that give counted functions their time.
 
 *--ring* _SIZE_
 	Keep only the latest events of each thread.

@@ -34,7 +34,7 @@ on.
 	*auto*, the default, uses the cycle counter if the kernel trusts it. *monotonic* uses *clock_gettime*(2).
 
 *CALLTIME_FILTER*
-	Rules (see below), or *@*_FILE_ to read up to 1 MiB of them. By default every function is timed.
+	Rules (see below), or *@*_FILE_ to read up to 1 MiB of them. By default every function starts as timed.
 
 *CALLTIME_START*
 	*running*, the default, or *paused*.
@@ -43,8 +43,18 @@ on.
 	Shorter calls are counted but not kept, and their time goes to their caller. The default is 0.
 
 *CALLTIME_THROTTLE*
-	*off*, the default, _CALLS_*:*_MEAN_, or *on* for *1000:300ns*. Each function is looked at every _CALLS_ calls. If
-	they took less than _MEAN_ each, overhead included, it drops to *count* for the rest of the run.
+	The share of a thread's CPU time that timing may cost, such as *5%*. The default, *auto*, is 10%. Past it, the
+	hottest and tiniest functions drop to *count* for the rest of the run. That never happens in a process's first
+	100,000 calls, to a function whose calls average 10 us or more, or to one that is chosen by a *time* rule, by
+	*CALLTIME_VALUES*, or by a glob of *CALLTIME_LIBCALLS* other than *\**.
+
+	*off* times every call. _CALLS_*:*_MEAN_ looks at each function every _CALLS_ calls, chosen or not, and drops it if
+	they took less than _MEAN_ each, overhead included. *on* is *1000:300ns*.
+
+*CALLTIME_SAMPLE*
+	Samples give counted functions their time. *auto*, the default, takes one every 250 us of a thread's CPU time, once
+	a function is being counted and where the system allows it. *off* never samples. A period from *50us* to *1s* samples
+	from the start, also under a seccomp filter, and warns if it cannot.
 
 *CALLTIME_RING*
 	Makes a flight recording, which keeps only the last so many bytes of each thread's events, up to *1G*. A call takes
@@ -82,8 +92,8 @@ last match wins. The levels are:
 *off*
 	Calls are left alone.
 
-The time of an untimed call goes to its nearest timed caller, and its timed callees hang beneath that caller. A call
-keeps the level that it had at its entry.
+Without samples, the time of an untimed call goes to its nearest timed caller. Its timed callees hang beneath that
+caller. A call keeps the level that it had at its entry.
 
 A glob has *\**, *?*, *[a-z]*, *[!a-z]* and *\\*. It matches the demangled, qualified name without return type or
 parameters, such as *json::parse<int>* or *physics::advance*. It also matches that name without what the compiler added:

@@ -63,7 +63,7 @@ static bool add_spools(struct ct_trace *trace, const char *path, int fd, GError 
 {
     struct ct_file_header header;
     g_autofree char *real_path = strcmp(path, "-") == 0 ? NULL : realpath(path, NULL);
-    if (!real_path || !ct_output_peek(fd, &header) || header.version != CT_FORMAT_VERSION)
+    if (!real_path || !ct_output_peek(fd, &header) || !ct_format_is_known(header.version))
         return true;
     struct ct_text folder = {0};
     ct_seal_find_spool(&folder, real_path, fd, &header);

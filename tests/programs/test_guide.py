@@ -24,7 +24,7 @@ def follow(user, title, status=0):
 
 
 def test_no_section_is_untested():
-    assert list(SECTIONS) == ["Choose the flags", *BUILD_SYSTEMS, "Cut the overhead", "Tell work from waiting",
+    assert list(SECTIONS) == ["Choose the flags", *BUILD_SYSTEMS, "Choose what is timed", "Tell work from waiting",
                               "Catch a latency spike", "Gate CI"]
 
 
@@ -51,14 +51,14 @@ def test_build_system(user, title):
     assert user.trace().row("serve")["file"].endswith("server.c")
 
 
-def test_cutting_overhead(user):
-    follow(user, "Cut the overhead")
+def test_choosing_what_is_timed(user):
+    follow(user, "Choose what is timed")
 
-    full, filtered, throttled = (user.trace(f"{name}.zst").row("mix") for name in ("full", "filtered", "throttled"))
-    assert full["calls"] == filtered["calls"] == throttled["calls"] == full["timed_calls"] == 4000 * 64
+    default, full, filtered = (user.trace(f"{name}.zst").row("mix") for name in ("default", "full", "filtered"))
+    assert default["calls"] == full["calls"] == filtered["calls"] == full["timed_calls"] == 4000 * 64
+    assert default["throttled"] and default["timed_calls"] < full["timed_calls"] / 2
     assert filtered["timed_calls"] == 0
-    assert throttled["throttled"] and throttled["timed_calls"] < full["timed_calls"] / 2
-    assert user.trace("excluded.zst").calls == {"main": 1, "serve": 4000, "look_up": 4000, "digest": 4000}
+    assert user.trace("chosen.zst").row("digest")["timed_calls"] == 4000
 
 
 def test_weighing_by_cpu_time(user):

@@ -96,7 +96,7 @@ bool ct_output_open(struct ct_output *output, const char *path, int flags)
         ct_output_close(output);
         return false;
     }
-    if (!ct_output_peek(output->fd, &output->header) || output->header.version != CT_FORMAT_VERSION)
+    if (!ct_output_peek(output->fd, &output->header) || !ct_format_is_known(output->header.version))
         output->header = (struct ct_file_header){0};
     return true;
 }

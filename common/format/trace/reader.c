@@ -53,7 +53,7 @@ static bool is_signed(const struct ct_file_header *header)
 static bool is_header(const struct ct_file_header *header)
 {
     uint64_t size_bytes = (uint64_t)header->frame_bytes + CT_SKIPPABLE_PREFIX_BYTES;
-    return ct_file_header_is_intact(header) && header->version == CT_FORMAT_VERSION && size_bytes >= sizeof *header &&
+    return ct_file_header_is_intact(header) && ct_format_is_known(header->version) && size_bytes >= sizeof *header &&
            size_bytes <= header->committed_bytes && header->committed_bytes < (uint64_t)1 << 62;
 }
 

@@ -8,7 +8,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "layouts are written as they lie in memory");
 
 enum {
-    CT_FORMAT_VERSION = 1,
+    CT_FORMAT_VERSION = 2,
     CT_FILE_MAGIC = 0x184D2A5B, /* both magics open zstd skippable frames */
     CT_RECORD_MAGIC = 0x184D2A5C,
     CT_SKIPPABLE_PREFIX_BYTES = 8,
@@ -169,6 +169,12 @@ static inline uint32_t ct_counter_function(uint64_t counter)
 static inline uint64_t ct_counter_calls(uint64_t counter)
 {
     return counter >> CT_COUNTER_ID_BITS;
+}
+
+/* Each version only adds to the one before, so one reader and one drain serve them all. */
+static inline bool ct_format_is_known(uint32_t version)
+{
+    return version >= 1 && version <= CT_FORMAT_VERSION;
 }
 
 /* The value of a header's check field, which covers the bytes before it. Context: signal. */

@@ -15,7 +15,7 @@ static struct cached {
     uintptr_t key; /* 0 while the entry changes */
     uint32_t version;
     uint32_t known_functions; /* a place without a function may have one once there are more */
-    struct ct_place place;
+    struct ct_sampled_place place;
 } cache[CACHED_PLACES];
 
 /* An entry from before a module was unloaded is stale. */
@@ -63,12 +63,12 @@ static uintptr_t plt_slot_at(const struct ct_module *module, uintptr_t address, 
     return is_mapped && !container.start ? ct_cpu_stub_slot(address) : 0;
 }
 
-static struct ct_place describe(uintptr_t address, bool is_next_instruction)
+static struct ct_sampled_place describe(uintptr_t address, bool is_next_instruction)
 {
     struct ct_module *module = ct_module_at(address);
     struct ct_site site =
         ct_sites_describe(address, is_next_instruction ? CT_SITE_NEXT_INSTRUCTION : CT_SITE_RETURN_ADDRESS, module);
-    struct ct_place place = {.cfi = site.cfi};
+    struct ct_sampled_place place = {.cfi = site.cfi};
     uintptr_t slot = is_next_instruction ? plt_slot_at(module, address, site.container) : 0;
     if (slot) {
         if (strncmp(ct_callee_name(&(struct ct_instruction){.target_slot = slot}), "__cyg_profile_func_", 19) == 0)
@@ -86,7 +86,7 @@ static struct ct_place describe(uintptr_t address, bool is_next_instruction)
     return place;
 }
 
-static bool read_cached(const struct cached *entry, uintptr_t key, struct ct_place *place)
+static bool read_cached(const struct cached *entry, uintptr_t key, struct ct_sampled_place *place)
 {
     /* These pair with the stores in ct_place_at(). */
     if (__atomic_load_n(&entry->key, __ATOMIC_ACQUIRE) != key)
@@ -99,11 +99,11 @@ static bool read_cached(const struct cached *entry, uintptr_t key, struct ct_pla
            (place->function || place->kind > CT_PLACE_PROGRAM || copy.known_functions == ct_functions_count());
 }
 
-struct ct_place ct_place_at(uintptr_t address, bool is_next_instruction)
+struct ct_sampled_place ct_place_at(uintptr_t address, bool is_next_instruction)
 {
     uintptr_t key = address << 1 | is_next_instruction;
     struct cached *entry = &cache[ct_hash_word(key) % CACHED_PLACES];
-    struct ct_place place;
+    struct ct_sampled_place place;
     if (read_cached(entry, key, &place))
         return place;
     ct_lock();

@@ -4,7 +4,7 @@
 
 #include "preload/code/functions.h"
 
-struct ct_place {
+struct ct_sampled_place {
     struct ct_cfi cfi;
     enum {
         CT_PLACE_FOREIGN, /* in a PLT, or in a module without hooks */
@@ -19,7 +19,7 @@ struct ct_place {
 
 /* address is a return address, or with is_next_instruction that of the instruction about to run. Takes the lock only
  * for an address that it has not seen lately. */
-struct ct_place ct_place_at(uintptr_t address, bool is_next_instruction);
+struct ct_sampled_place ct_place_at(uintptr_t address, bool is_next_instruction);
 
 /* These need the lock. */
 void ct_places_note_site(struct ct_site *site, const struct ct_module *module);

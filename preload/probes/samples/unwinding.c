@@ -89,7 +89,7 @@ static uint32_t unwind(struct cursor *cursor, const struct ct_frame *top)
             return CT_SAMPLE_REACHED;
         if (trampoline)
             continue;
-        struct ct_place place = ct_place_at(cursor->position.pc, cursor->is_next_instruction);
+        struct ct_sampled_place place = ct_place_at(cursor->position.pc, cursor->is_next_instruction);
         if (place.kind == CT_PLACE_PROFILER_CLOCK || (place.kind == CT_PLACE_PROFILER && !steps))
             return CT_SAMPLE_PROFILER;
         if (place.cfi.kind == CT_CFI_SIGNAL) {
