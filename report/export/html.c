@@ -24,7 +24,7 @@ extern const struct ct_view ct_functions_view, ct_health_view;
 /* The name must be first. */
 static const char function_columns[] = "name,module,file,line,calls,total_ns,self_ns,cpu_total_ns,cpu_self_ns,"
                                        "overhead_ns,min_ns,mean_ns,p50_ns,p90_ns,p99_ns,max_ns,remark,timed_calls,"
-                                       "sampled_total_ns";
+                                       "sampled_ns,sampled_total_ns";
 static const char health_columns[] = "name,value,detail";
 
 struct page {

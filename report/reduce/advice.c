@@ -147,7 +147,8 @@ static void note_samples(struct ct_findings *findings, const struct ct_totals *t
 {
     const struct ct_summary *summary = &totals->summary;
     if (totals->sum.sampled_ns)
-        CT_SAY(findings->notes, "the times of counted functions (~) are estimated from %s; their calls are exact",
+        CT_SAY(findings->notes,
+               "counted functions have exact calls, and times (~) from %s; their totals leave out timed callees",
                ct_words_quantity(summary->samples, "sample", "samples").chars);
     uint64_t noted_ns = summary->sampled_ns / 100 * NOTED_SAMPLES_PERCENT;
     if (summary->unreached_ns > noted_ns)

@@ -44,6 +44,12 @@ static inline uint64_t ct_tally_calls(const struct ct_tally *tally)
     return ct_tally_timed_calls(tally) + tally->counted_calls;
 }
 
+/* A recursion's inner calls can have samples that add nothing to the total. */
+static inline bool ct_tally_has_samples(const struct ct_tally *tally)
+{
+    return tally->sampled_ns || tally->sampled_total_ns;
+}
+
 static inline uint64_t ct_tally_cpu_self_ns(const struct ct_tally *tally)
 {
     return tally->self_ns - tally->off_cpu_self_ns;

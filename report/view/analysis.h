@@ -16,7 +16,7 @@ enum ct_weight {
 struct ct_change {
     uint64_t base_ns;
     uint64_t now_ns;
-    uint64_t hooks_ns;  /* how much of the difference may come from timing more calls in one than in the other */
+    uint64_t hooks_ns;  /* how much of the difference may come from timing or sampling more in one run */
     uint64_t chance_ns; /* how large a difference sampling alone can make */
     bool is_of_callers; /* it includes functions that hold the time of those that were asked for */
 };

@@ -9,6 +9,8 @@ enum {
     STANDARD_ERRORS = 4,
     /* The calibration leaves out what a hook does to the caches and the pipeline. */
     HOOK_COST_MARGIN = 2,
+    /* The interrupts that take samples made Duktape about 4% slower, in a virtual machine. */
+    SAMPLING_COST_PERCENT = 5,
     /* A function's timed calls show who calls it if they are at least this share of its calls. */
     TELLING_PERCENT = 25,
 };
@@ -28,10 +30,10 @@ static bool is_counted(const struct ct_comparison *comparison, const struct ct_r
 {
     struct ct_analysis *analysis = comparison->analysis;
     const struct ct_tally *tally = tally_of(comparison, entry);
-    bool has_counted = tally->counted_calls || tally->sampled_total_ns;
+    bool has_counted = tally->counted_calls || ct_tally_has_samples(tally);
     if (entry->row->throttled)
         return has_counted || ct_analysis_of_run(analysis, entry->run)->totals.unplaced_calls;
-    bool has_one_minimum = analysis->findings.min_duration_ns && !tally->sampled_total_ns;
+    bool has_one_minimum = analysis->findings.min_duration_ns && !ct_tally_has_samples(tally);
     for (size_t i = 0; i < analysis->base_count; i++)
         has_one_minimum &= analysis->bases[i].findings.min_duration_ns == analysis->findings.min_duration_ns;
     return has_counted && !has_one_minimum;
@@ -130,6 +132,10 @@ static bool fold_run(struct ct_comparison *comparison, const GArray *entries, si
     if (has_paths_to_fold && !ct_analysis_run_paths(analysis, &paths, error))
         return false;
     fold_paths(matches, run, analysis, &paths);
+    for (uint32_t i = 0; analysis->totals.summary.samples && i < comparison->count; i++) {
+        struct ct_amounts *amounts = &comparison->matches[i].by_run[run];
+        amounts->hooks_ns += (double)amounts->self_ns * SAMPLING_COST_PERCENT / 100;
+    }
     return true;
 }
 

@@ -13,7 +13,7 @@ struct ct_amounts {
     uint64_t calls;
     uint64_t self_ns;
     uint64_t total_ns;
-    double hooks_ns;   /* at most this much of the self time depends on which calls were timed */
+    double hooks_ns;   /* at most this much of the self time depends on what was timed and sampled */
     double sampled_ns; /* the time that samples moved into the self time, or out of it */
 };
 

@@ -173,7 +173,7 @@ static void describe_durations(struct function_item *item, const struct ct_histo
 static bool has_only_first_calls(const struct ct_analysis *analysis, const struct ct_function_row *row,
                                  const struct ct_tally *tally)
 {
-    bool has_counted = tally->counted_calls || tally->sampled_total_ns;
+    bool has_counted = tally->counted_calls || ct_tally_has_samples(tally);
     if (row->throttled)
         return has_counted || analysis->totals.unplaced_calls;
     return has_counted && !analysis->findings.min_duration_ns;
@@ -189,7 +189,7 @@ static struct function_item *add_item(struct ct_table *table, uint32_t id, const
     if ((!ct_tally_calls(tally) && !tally->total_ns) || !is_picked)
         return NULL;
     /* A counted function that caught no sample has an estimate too, which is 0. */
-    bool is_estimate = tally->sampled_total_ns || (tally->counted_calls && table->analysis->findings.has_samples);
+    bool is_estimate = ct_tally_has_samples(tally) || (tally->counted_calls && table->analysis->findings.has_samples);
     struct function_item item = {
         .row = row,
         .who = {.pid = CT_UNKNOWN, .process_number = CT_UNKNOWN, .tid = CT_UNKNOWN},
@@ -283,15 +283,22 @@ static void note_overhead(struct ct_table *table)
 {
     const struct ct_totals *totals = &table->analysis->totals;
     uint64_t overhead_ns = totals->counting_ps / 1000;
-    for (uint32_t id = CT_UNKNOWN_ROW; id < totals->row_count; id++)
+    uint64_t avoidable_ns = 0;
+    for (uint32_t id = CT_UNKNOWN_ROW; id < totals->row_count; id++) {
         overhead_ns += ct_tally_overhead_self_ns(&totals->tallies[id]);
+        if (!ct_query_row(table->analysis->query, id)->throttled)
+            avoidable_ns += ct_tally_overhead_self_ns(&totals->tallies[id]);
+    }
+    const char *cause = ", chiefly from timing the first calls of throttled functions";
+    if (totals->counting_ps / 1000 > overhead_ns / 2)
+        cause = ", chiefly from counting calls";
+    else if (avoidable_ns > overhead_ns / 4 * 3)
+        cause = "; --suggest-filter tells how to avoid it";
     uint64_t cpu_ns = ct_tally_cpu_self_ns(&totals->sum);
     overhead_ns = MIN(overhead_ns, cpu_ns);
     if (overhead_ns >= LEAST_OVERHEAD_NS && overhead_ns > cpu_ns / 10)
         CT_SAY(table->analysis->findings.notes, "about %s of these times is overhead (%.0f%% of their CPU time)%s",
-               ct_words_duration(overhead_ns).chars, 100 * (double)overhead_ns / (double)cpu_ns,
-               totals->hooks_ps > totals->counting_ps ? "; --suggest-filter tells how to avoid it"
-                                                      : ", chiefly from counting calls");
+               ct_words_duration(overhead_ns).chars, 100 * (double)overhead_ns / (double)cpu_ns, cause);
 }
 
 static bool fill_by(struct ct_table *table, enum ct_grouping by, GError **error)
@@ -344,9 +351,8 @@ static bool fill(struct ct_table *table, GError **error)
     ct_table_rank(table);
     if (ct_table_shows(table, "remark"))
         add_remarks(table);
-    if (table->brief)
-        note_overhead(table);
-    else
+    note_overhead(table);
+    if (!table->brief)
         ct_table_default_also(table, "sampled_ns");
     return true;
 }

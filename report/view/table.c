@@ -223,14 +223,14 @@ struct ct_figure ct_table_path_calls(const struct ct_table *table, uint32_t row,
 {
     const struct ct_totals *totals = &table->analysis->totals;
     const struct ct_tally *tally = &totals->tallies[row];
-    if (tally->counted_calls || tally->sampled_total_ns)
+    if (tally->counted_calls || ct_tally_has_samples(tally))
         return (struct ct_figure){calls, '+'};
     return (struct ct_figure){calls, totals->sum.counted_calls || totals->sum.sampled_ns ? ' ' : 0};
 }
 
 struct ct_figure ct_table_path_total(const struct ct_table *table, uint32_t row, uint64_t ns)
 {
-    return ct_time_figure(ns, table->analysis->totals.tallies[row].sampled_total_ns);
+    return ct_time_figure(ns, ct_tally_has_samples(&table->analysis->totals.tallies[row]));
 }
 
 void ct_table_default_to(struct ct_table *table, const char *columns)

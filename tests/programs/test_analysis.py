@@ -87,11 +87,11 @@ def test_runtime_accepts_the_suggested_filter(work):
         };
         int main() { Box box; REPEAT(200000) { *box; box[0]; } return +box - 3; }
     """)
-    before = work.profile(app)
+    before = work.profile(app, THROTTLE="off")
     assert before.row("Box::operator*")["overhead_ns"] > 100 * before.row("Box::operator+")["overhead_ns"]
     work.write("rules", before.report("--suggest-filter"))
 
-    after = work.profile(app, FILTER="@rules", OUTPUT="after.zst")
+    after = work.profile(app, FILTER="@rules", THROTTLE="off", OUTPUT="after.zst")
 
     assert after.calls == before.calls
     assert {row["name"] for row in after.rows if row["timed_calls"]} == {"main", "Box::operator+"}

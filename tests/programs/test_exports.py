@@ -166,7 +166,7 @@ def test_flamegraph_finds_our_times(shop):
 
 @pytest.mark.extra_tools
 def test_deep_recursion_keeps_its_totals_in_small_files(work):
-    trace = work.profile(work.c(DEEP))
+    trace = work.profile(work.c(DEEP), THROTTLE="off")
     pprof = export(trace, "pprof")
 
     assert_pprof_agrees(trace, pprof)

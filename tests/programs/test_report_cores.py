@@ -59,7 +59,7 @@ def twice(contents):
 
 @pytest.fixture(params=[whole, damaged, cut, twice])
 def trace(work, request):
-    trace = work.profile(work.c(BUSY))
+    trace = work.profile(work.c(BUSY), THROTTLE="off")
     trace.path.write_bytes(request.param(trace.path.read_bytes()))
     return trace
 

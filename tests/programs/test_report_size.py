@@ -36,7 +36,7 @@ def assert_exports_are_written(trace, name):
 
 
 def test_recursion_100000_deep(work):
-    trace = work.profile(work.c(TANGLED))
+    trace = work.profile(work.c(TANGLED), THROTTLE="off")
 
     assert_tables_are_short(trace)
     tree = trace.report("--view", "tree").splitlines()
@@ -48,7 +48,7 @@ def test_recursion_100000_deep(work):
 
 
 def test_folded_paths_of_a_very_deep_recursion_are_shortened_and_say_so(work):
-    trace = work.profile(work.c(TANGLED))
+    trace = work.profile(work.c(TANGLED), THROTTLE="off")
 
     assert sum(trace.paths.values()) == 100_001
     assert max(path.count(";") for path in trace.paths) == 256

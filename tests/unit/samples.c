@@ -46,7 +46,8 @@ Test(samples, table_marks_estimates_and_sets_the_profiler_apart)
                 " 200 ns   400 ns      1  parse\n"
                 "~200 ns  ~200 ns     70  peek\n"
                 "~100 ns  ~200 ns     50  scan\n\n"
-                "note: the times of counted functions (~) are estimated from 5 samples; their calls are exact\n");
+                "note: counted functions have exact calls, and times (~) from 5 samples; their totals leave out timed "
+                "callees\n");
     expect_part(story_report("--view tree --columns total,calls,name"), " 400 ns     1     parse\n"
                                                                         "~200 ns     -       scan\n");
 }

@@ -18,12 +18,12 @@ function formatDuration(ns) {
 
 // A self time or total of a function, which is an estimate if samples gave it any.
 function formatTimeOf(fn, ns) {
-    return `${fn.sampled_total_ns ? "~" : ""}${formatDuration(ns)}`;
+    return `${fn.sampled_ns || fn.sampled_total_ns ? "~" : ""}${formatDuration(ns)}`;
 }
 
 // Only the timed calls of a function are known to be on a path, or from a caller.
 function formatPathCalls(fn, calls) {
-    if (!fn.sampled_total_ns && fn.calls === fn.timed_calls)
+    if (!fn.sampled_ns && !fn.sampled_total_ns && fn.calls === fn.timed_calls)
         return formatQuantity(calls, "call");
     return calls ? `${formatCount(calls)}+ calls` : "not timed";
 }
