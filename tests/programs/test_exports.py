@@ -296,7 +296,7 @@ def test_page_of_a_million_paths_keeps_the_longest_and_counts_the_rest(work):
 
     profile = profile_in_page(trace)
     _, *paths = profile["paths"]["rows"]
-    [note] = profile["notes"]
+    [note] = [note for note in profile["notes"] if "overhead" not in note]
     left_out, cut_ns = (int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", note))
     assert len(paths) <= 500_000 < len(paths) + left_out <= 2**20
     assert min(total_ns for *_, total_ns in paths) >= cut_ns
