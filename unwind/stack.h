@@ -71,6 +71,13 @@ static inline uintptr_t ct_frame_return_address(const struct ct_frame *frame)
     return frame->return_address & ~CT_FRAME_UNWINDING;
 }
 
+/* Whether it surely has a machine frame, and its return address is still there. */
+static inline bool ct_frame_is_intact(const struct ct_frame *frame)
+{
+    return frame->sp < frame->cfa && ct_cfi_has_return_slot(frame->site->cfi) &&
+           ct_cfi_return_address(frame->site->cfi, frame->cfa) == ct_frame_return_address(frame);
+}
+
 /* The quick check at an entry: the new frame is called by top or inlined into it, and top is still there. */
 static inline bool ct_frame_is_parent(const struct ct_frame *top, const struct ct_site *site, uintptr_t cfa)
 {

@@ -28,13 +28,13 @@ static void finish(const struct ct_transfer *transfer, struct ct_fiber *fiber)
     }
 }
 
-static __attribute__((noinline)) bool follow_quickly(ct_transfer_rule *rule, const void *argument)
+CT_INLINE bool follow_quickly(ct_transfer_rule *rule, const void *argument)
 {
     struct ct_append append;
     if (!ct_append_open_own(&append))
         return false;
     struct ct_bundle bundle;
-    ct_bundle_open(&bundle, &append, ct_append_clock(append));
+    ct_bundle_open(&bundle, &append);
     struct ct_transfer transfer = {.thread = append.thread, .bundle = &bundle};
     if (!bundle.has_failed)
         rule(&transfer, argument);
@@ -52,6 +52,19 @@ void ct_transfer_follow(ct_transfer_rule *rule, const void *argument)
         ct_slow_run_if_known(run_rule, &(struct slow_transfer){rule, argument});
 }
 
+/* A bundle holds one switch, and the transfer may be another. If the rest fails, the slow path finds this done. */
+static __attribute__((noinline)) void commit_unseen_switch(struct ct_bundle *bundle)
+{
+    struct ct_append *append = bundle->append;
+    if (!ct_bundle_commit(bundle) || append->thread->lane != append->lane) {
+        bundle->has_failed = true;
+        return;
+    }
+    ct_bundle_open(bundle, append);
+    ct_bundle_arrive(bundle, append->thread->last_ticks);
+    ct_bundle_begin_stall(bundle);
+}
+
 void ct_transfer_settle(struct ct_transfer *transfer, struct ct_position position)
 {
     struct ct_bundle *bundle = transfer->bundle;
@@ -59,25 +72,41 @@ void ct_transfer_settle(struct ct_transfer *transfer, struct ct_position positio
         ct_balance_settle(transfer->thread, position);
         return;
     }
-    struct ct_located located;
-    ct_walking_locate(bundle, &(struct ct_subject){.position = position, .site_key = CT_SITE_RETURN_ADDRESS}, &located);
-    if (!ct_walking_finds_all_open(bundle->frames, bundle->depth, &located.walk))
-        bundle->has_failed = true;
-    /* A bundle holds one switch, and the transfer may be another. If the rest fails, the slow path finds this done. */
-    if (located.has_switched && !bundle->has_failed) {
-        struct ct_append *append = bundle->append;
-        if (ct_bundle_commit(bundle) && append->thread->lane == append->lane)
-            ct_bundle_open(bundle, append, append->thread->last_ticks);
-        else
+    ct_bundle_begin_stall(bundle);
+    if (ct_frame_is_unwinding(&bundle->frames->at[bundle->depth]) || !ct_walking_is_in_top(bundle, position.sp)) {
+        struct ct_subject subject = {.position = position, .site_key = CT_SITE_RETURN_ADDRESS};
+        struct ct_located located;
+        ct_walking_locate(bundle, &subject, &located);
+        if (!ct_walking_finds_all_open(bundle->frames, bundle->depth, &located.walk))
             bundle->has_failed = true;
+        if (located.has_switched && !bundle->has_failed)
+            commit_unseen_switch(bundle);
     }
     ct_bundle_catch_up(bundle);
+}
+
+bool ct_transfer_resume(struct ct_transfer *transfer, struct ct_position position)
+{
+    struct ct_bundle *bundle = transfer->bundle;
+    if (!bundle || bundle->has_failed)
+        return false;
+    struct ct_fiber *fiber = ct_fibers_guess(transfer->thread, bundle->fiber, position.sp);
+    if (fiber == bundle->fiber || !ct_fibers_claim_parked(transfer->thread, fiber, position))
+        return false;
+    ct_bundle_switch(bundle, fiber);
+    return true;
+}
+
+void ct_transfer_note_parking(struct ct_transfer *transfer, struct ct_position position)
+{
+    if (!transfer->bundle || !transfer->bundle->has_failed)
+        ct_fibers_note_parking(transfer->thread, ct_transfer_fiber(transfer), ct_transfer_depth(transfer), position);
 }
 
 void ct_transfer_values(struct ct_transfer *transfer, enum ct_code operation, const uint8_t *bytes, uint32_t size_bytes)
 {
     if (transfer->bundle)
-        ct_bundle_values(transfer->bundle, operation, bytes, size_bytes);
+        ct_bundle_values(ct_transfer_stall(transfer), operation, bytes, size_bytes);
     else
         ct_log_values(transfer->thread, operation, bytes, size_bytes);
 }
@@ -85,7 +114,7 @@ void ct_transfer_values(struct ct_transfer *transfer, enum ct_code operation, co
 void ct_transfer_jump_value(struct ct_transfer *transfer, uint32_t value)
 {
     if (transfer->bundle)
-        ct_bundle_jump_value(transfer->bundle, value);
+        ct_bundle_jump_value(ct_transfer_stall(transfer), value);
     else
         ct_log_jump_value(transfer->thread, value);
 }
@@ -94,7 +123,7 @@ void ct_transfer_start_fiber(struct ct_transfer *transfer, const struct ct_locat
 {
     struct ct_thread *thread = transfer->thread;
     if (transfer->bundle) { /* which only comes to stacks that have been used */
-        ct_bundle_end_frames(transfer->bundle, 0, CT_END_UNFINISHED);
+        ct_bundle_end_frames(ct_transfer_stall(transfer), 0, CT_END_UNFINISHED);
         ct_bundle_renew(transfer->bundle);
     } else if (thread->fiber->visit > 1 || !located->has_switched || thread->log.depth) {
         ct_log_end_frames(thread, 0, CT_END_UNFINISHED);
@@ -132,11 +161,15 @@ void ct_transfer_end_unwinding(struct ct_transfer *transfer, uintptr_t exception
 
 static void count_throws(struct ct_transfer *transfer, enum ct_code operation, int change)
 {
-    ct_transfer_operation(transfer, operation);
-    if (transfer->bundle)
+    if (transfer->bundle) { /* a catch that has needed no stall so far is no more work than a hook */
+        ct_bundle_read_clock(transfer->bundle);
+        ct_bundle_catch_up(transfer->bundle);
+        ct_bundle_add(transfer->bundle, operation);
         transfer->throws += change;
-    else
+    } else {
+        ct_log_operation(transfer->thread, operation);
         transfer->thread->fiber->throws += change;
+    }
 }
 
 void ct_transfer_begin_throw(struct ct_transfer *transfer)

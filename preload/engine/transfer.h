@@ -47,26 +47,44 @@ static inline uint32_t ct_transfer_depth(const struct ct_transfer *transfer)
     return transfer->bundle ? transfer->bundle->depth : transfer->thread->log.depth;
 }
 
+/* For a step that is about to add events to the bundle. */
+static inline struct ct_bundle *ct_transfer_stall(struct ct_transfer *transfer)
+{
+    ct_bundle_begin_stall(transfer->bundle);
+    ct_bundle_catch_up(transfer->bundle);
+    return transfer->bundle;
+}
+
 /* As in balance.h. The subject of the second is resuming, and the time up to now is the program's after either. */
 void ct_transfer_settle(struct ct_transfer *transfer, struct ct_position position);
 
-static inline void ct_transfer_locate(struct ct_transfer *transfer, const struct ct_subject *subject,
-                                      struct ct_located *located)
+CT_INLINE void ct_transfer_locate(struct ct_transfer *transfer, const struct ct_subject *subject,
+                                  struct ct_located *located)
 {
-    if (transfer->bundle) {
-        ct_walking_locate(transfer->bundle, subject, located);
-        ct_bundle_catch_up(transfer->bundle);
-    } else {
+    struct ct_bundle *bundle = transfer->bundle;
+    struct ct_position at = subject->position;
+    if (!bundle) {
         *located = ct_balance_locate(transfer->thread, subject, true);
         ct_log_catch_up(transfer->thread);
+    } else if (subject->site_key == CT_SITE_RETURN_ADDRESS && ct_walking_is_in_top(bundle, at.sp)) {
+        *located = (struct ct_located){.walk = {CT_WALK_MET, bundle->depth, .met_subject = true, .met_pc = at.pc}};
+    } else {
+        ct_walking_locate(bundle, subject, located);
+        ct_bundle_catch_up(bundle);
     }
 }
+
+/* After settling, as in fibers.h: the current stack is about to be left, with a context that comes back to position. */
+void ct_transfer_note_parking(struct ct_transfer *transfer, struct ct_position position);
+
+/* After settling: switches to the fiber that was parked at position. If it returns false, that must be located. */
+bool ct_transfer_resume(struct ct_transfer *transfer, struct ct_position position);
 
 /* As in log.h. */
 static inline void ct_transfer_operation(struct ct_transfer *transfer, enum ct_code operation)
 {
     if (transfer->bundle)
-        ct_bundle_add(transfer->bundle, operation);
+        ct_bundle_add(ct_transfer_stall(transfer), operation);
     else
         ct_log_operation(transfer->thread, operation);
 }
@@ -78,12 +96,14 @@ void ct_transfer_jump_value(struct ct_transfer *transfer, uint32_t value);
 /* Ends the frames above depth, as CT_END_LONGJMP or CT_END_EXCEPTION. */
 static inline void ct_transfer_end_frames(struct ct_transfer *transfer, uint32_t depth, enum ct_code how)
 {
-    if (transfer->bundle)
-        ct_bundle_end_frames(transfer->bundle, depth, how);
-    else if (how == CT_END_EXCEPTION)
+    if (transfer->bundle) {
+        if (depth < transfer->bundle->depth)
+            ct_bundle_end_frames(ct_transfer_stall(transfer), depth, how);
+    } else if (how == CT_END_EXCEPTION) {
         ct_balance_end_unwound(transfer->thread, depth);
-    else
+    } else {
         ct_log_end_frames(transfer->thread, depth, how);
+    }
 }
 
 /* A fiber starts on the current stack, which has been located. Any earlier one there was abandoned. */

@@ -27,7 +27,7 @@ static bool walk_outermost(const struct ct_append *append, const struct ct_subje
 {
     uintptr_t sp = subject->position.sp;
     uintptr_t *place = ct_outermost_place(&append->thread->outermost, sp);
-    if (*place == sp) {
+    if (*place == sp || append->thread->fiber->parked.sp == sp) {
         *walk = (struct ct_walk){.end = CT_WALK_ROOT, .low = sp, .root = sp, .root_kind = CT_CFI_FRAME};
         return true;
     }
@@ -55,6 +55,7 @@ OUT_OF_LINE bool switch_if_on(struct ct_bundle *bundle, struct ct_fiber *fiber, 
 void ct_walking_locate(struct ct_bundle *bundle, const struct ct_subject *subject, struct ct_located *located)
 {
     CT_ASSERT(bundle->has_failed || !bundle->has_switched);
+    ct_bundle_begin_stall(bundle);
     struct ct_fiber *guess = ct_fibers_guess(bundle->append->thread, bundle->fiber, subject->position.sp);
     located->has_switched =
         guess != bundle->fiber && !bundle->has_failed && switch_if_on(bundle, guess, subject, &located->walk);
@@ -94,7 +95,7 @@ OUT_OF_LINE bool follow_to_entry(struct ct_append *append, const struct ct_site 
 {
     struct ct_bundle bundle;
     struct ct_located located;
-    ct_bundle_open(&bundle, append, ct_append_clock(*append));
+    ct_bundle_open(&bundle, append);
     ct_walking_locate(&bundle, subject, &located);
     if (bundle.has_failed)
         return false;
@@ -133,7 +134,7 @@ OUT_OF_LINE bool follow_to_exit(struct ct_append *append, const struct ct_subjec
 {
     struct ct_bundle bundle;
     struct ct_located located;
-    ct_bundle_open(&bundle, append, ct_append_clock(*append));
+    ct_bundle_open(&bundle, append);
     ct_walking_locate(&bundle, subject, &located);
     *walk = located.walk;
     return walk->depth == bundle.depth && commit(&bundle, walk);

@@ -6,8 +6,15 @@
 #include "preload/record/bundle.h"
 #include "unwind/landing.h"
 
-/* ct_balance_locate() for a bundle, which fails if the stack is not known. */
+/* ct_balance_locate() for a bundle, which fails if the stack is not known. It begins a stall. */
 void ct_walking_locate(struct ct_bundle *bundle, const struct ct_subject *subject, struct ct_located *located);
+
+/* Whether a call from sp is the top frame's own, by the hooks' quick check. A walk from there would show nothing new. */
+CT_INLINE bool ct_walking_is_in_top(const struct ct_bundle *bundle, uintptr_t sp)
+{
+    const struct ct_frame *top = &bundle->frames->at[bundle->depth];
+    return !bundle->has_failed && sp == top->sp && sp >= bundle->fiber->stack.range.low && ct_frame_is_intact(top);
+}
 
 /* How many frames stay open, or CT_LANDING_UNKNOWN. This is all that is left of depth_within_group() in balance.c, when
  * no flag is raised and no machine frame has gone. */

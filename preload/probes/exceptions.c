@@ -132,9 +132,9 @@ CT_OBSERVER(__cxa_begin_catch)
 }
 
 /* pthread_exit or cancellation starts unwinding, or goes on after a cleanup handler. */
-static void force_unwind(struct ct_thread *thread, void *call)
+static void force_unwind(struct ct_thread *thread, void *position)
 {
-    ct_balance_settle(thread, ct_cpu_caller_position(call));
+    ct_balance_settle(thread, *(const struct ct_position *)position);
     thread->balance.doomed_depth = thread->log.depth;
     ct_thread_raise_flag(thread, CT_LANE_CLEANING);
 }
@@ -159,25 +159,44 @@ CT_INLINE bool is_in_shared_unwinder(uintptr_t address)
     return ct_range_holds(shared_unwinder, address);
 }
 
+CT_INLINE bool is_in_forced_unwind(uintptr_t address)
+{
+    return address - forced_unwind.address < forced_unwind.size_bytes;
+}
+
 /* Every unwinder asks the loader about each frame, its own first. That gives away the two which no other wrapper sees:
  * the one that glibc calls directly to end a thread, and one that is linked into the program. */
-CT_INLINE void observe_unwinder(const struct ct_observed_call *call, uintptr_t asked_about)
+static void observe_unwinder(uintptr_t return_address, struct ct_position position, uintptr_t asked_about)
 {
-    bool is_shared = is_in_shared_unwinder(call->return_address);
-    if (asked_about - forced_unwind.address < forced_unwind.size_bytes)
-        ct_slow_run_if_known(force_unwind, (void *)call);
+    bool is_shared = is_in_shared_unwinder(return_address);
+    if (is_in_forced_unwind(asked_about))
+        ct_slow_run_if_known(force_unwind, &position);
     else if (!is_shared && ct_live.recording)
         ct_thread_raise_flag(ct_self, CT_LANE_UNWOUND);
 }
 
-/* An unwinder that looks for this function finds it here even where glibc has none, and must get true answers. */
-CT_OBSERVER(_dl_find_object)
+CT_INLINE bool is_ordinary_throw(uintptr_t return_address, uintptr_t asked_about)
 {
-    if (ct_self->fiber)
-        observe_unwinder(call, call->arguments[0]);
-    if (ct_features_symbol_of_code(call->arguments[0]))
-        return (uintptr_t)ct_objects_find_frameless;
-    return ct_lookup_object_finder() ?: (uintptr_t)ct_objects_find_for_unwinder;
+    return __atomic_load_n(&knows_shared_unwinder, __ATOMIC_ACQUIRE) &&
+           ct_range_holds(shared_unwinder, return_address) && !is_in_forced_unwind(asked_about);
+}
+
+/* An unwinder that looks for this function finds it here even where glibc has none, and must get true answers.
+ * A throw calls it a dozen times, and an observing wrapper would cost more than the real function does. */
+CT_EXPORT int _dl_find_object(void *address, struct dl_find_object *found)
+{
+    static __typeof__(_dl_find_object) *known;
+    uintptr_t return_address = (uintptr_t)__builtin_return_address(0);
+    if (CT_UNLIKELY(!is_ordinary_throw(return_address, (uintptr_t)address)) && ct_self->fiber)
+        observe_unwinder(return_address, CT_CALLER_POSITION(), (uintptr_t)address);
+    if (CT_UNLIKELY(ct_features_symbol_of_code((uintptr_t)address)))
+        return ct_objects_find_frameless(address, found);
+    __typeof__(known) real = __atomic_load_n(&known, __ATOMIC_RELAXED);
+    if (CT_UNLIKELY(!real)) {
+        real = (__typeof__(known))ct_lookup_object_finder() ?: ct_objects_find_for_unwinder;
+        __atomic_store_n(&known, real, __ATOMIC_RELAXED);
+    }
+    return real(address, found);
 }
 
 /* For libunwind, while it works for us. The real function takes a loader lock, which a signal or a fork could find
@@ -207,7 +226,7 @@ static void observe_old_unwinder(const struct ct_observed_call *call)
     uintptr_t asked_about = *(const uintptr_t *)question;
     struct ct_range nearby = {call->return_address - MOST_UNWINDER_BYTES, call->return_address + MOST_UNWINDER_BYTES};
     if (is_shared || ct_range_holds(nearby, asked_about))
-        observe_unwinder(call, asked_about);
+        observe_unwinder(call->return_address, ct_cpu_caller_position(call), asked_about);
 }
 
 CT_OBSERVER(dl_iterate_phdr)

@@ -59,12 +59,17 @@ static bool is_function_start(uintptr_t address)
 struct context_switch {
     const struct ct_observed_call *call;
     const ucontext_t *to;
+    bool saves_context;
 };
 
 static void switch_context(struct ct_transfer *transfer, const void *argument)
 {
     const struct context_switch *request = argument;
     ct_transfer_settle(transfer, ct_cpu_caller_position(request->call));
+    if (request->saves_context)
+        ct_transfer_note_parking(transfer, ct_cpu_caller_position(request->call));
+    if (ct_transfer_resume(transfer, ct_cpu_context_position(request->to)))
+        return;
     struct ct_subject subject = {.position = ct_cpu_context_position(request->to),
                                  .site_key = CT_SITE_NEXT_INSTRUCTION,
                                  .link = ct_cpu_context_link(request->to)};
@@ -78,11 +83,11 @@ static void switch_context(struct ct_transfer *transfer, const void *argument)
     }
 }
 
-static void observe_switch(const struct ct_observed_call *call, const ucontext_t *to)
+static void observe_switch(const struct ct_observed_call *call, const ucontext_t *to, bool saves_context)
 {
     if (to)
-        ct_transfer_follow(switch_context, &(struct context_switch){call, to});
+        ct_transfer_follow(switch_context, &(struct context_switch){call, to, saves_context});
 }
 
-CT_OBSERVE(setcontext, observe_switch(call, (const ucontext_t *)call->arguments[0]))
-CT_OBSERVE(swapcontext, observe_switch(call, (const ucontext_t *)call->arguments[1]))
+CT_OBSERVE(setcontext, observe_switch(call, (const ucontext_t *)call->arguments[0], false))
+CT_OBSERVE(swapcontext, observe_switch(call, (const ucontext_t *)call->arguments[1], true))

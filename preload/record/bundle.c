@@ -115,7 +115,7 @@ static bool commit_switch(const struct ct_bundle *bundle, uint64_t cursor, uint6
                                                                   bundle->append->cursor, thread->rseq_cs});
 }
 
-bool ct_bundle_commit(struct ct_bundle *bundle)
+bool ct_bundle_commit_with_stall(struct ct_bundle *bundle)
 {
     struct ct_append *append = bundle->append;
     ct_bundle_catch_up(bundle);

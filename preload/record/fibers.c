@@ -217,26 +217,74 @@ static bool has_root(const struct ct_thread *thread, const struct ct_fiber *fibe
            is_on_own_stack(thread, walk, fiber->depth);
 }
 
+/* Until it is claimed a fiber can change, and even be reused. Its frames are never freed. */
+struct sighting {
+    struct ct_thread *runner;
+    uint64_t visit_and_depth;
+    const struct ct_frames *frames;
+};
+
+CT_INLINE bool seems_free(const struct ct_thread *thread, const struct ct_fiber *fiber, struct sighting *seen)
+{
+    seen->runner = __atomic_load_n(&fiber->runner, __ATOMIC_ACQUIRE);
+    if (!CT_JOURNAL_CAN_COMMIT || !thread->rseq_cs || !seen->runner ||
+        (seen->runner != thread && is_held(seen->runner, fiber)))
+        return false;
+    seen->visit_and_depth = __atomic_load_n(&fiber->visit_and_depth, __ATOMIC_ACQUIRE);
+    seen->frames = __atomic_load_n(&fiber->stack.frames, __ATOMIC_ACQUIRE);
+    return seen->frames && fiber->image == ct_image.id;
+}
+
+CT_INLINE bool claim_as_seen(struct ct_thread *thread, struct ct_fiber *fiber, struct sighting seen)
+{
+    __atomic_store_n(&thread->claimed, fiber, __ATOMIC_RELEASE);
+    return fiber == &thread->own || (__atomic_compare_exchange_n(&fiber->runner, &seen.runner, thread, false,
+                                                                 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED) &&
+                                     fiber->visit_and_depth == seen.visit_and_depth);
+}
+
 bool ct_fibers_claim(struct ct_thread *thread, struct ct_fiber *fiber, const struct ct_subject *subject,
                      struct ct_walk *walk)
 {
-    struct ct_thread *runner = __atomic_load_n(&fiber->runner, __ATOMIC_ACQUIRE);
-    if (!CT_JOURNAL_CAN_COMMIT || !thread->rseq_cs || !runner || (runner != thread && is_held(runner, fiber)))
-        return false;
-    /* Until it is claimed the fiber can change, and even be reused. Its frames are never freed. */
-    uint64_t seen = __atomic_load_n(&fiber->visit_and_depth, __ATOMIC_ACQUIRE);
-    const struct ct_frames *frames = __atomic_load_n(&fiber->stack.frames, __ATOMIC_ACQUIRE);
-    if (!frames || fiber->image != ct_image.id)
+    struct sighting seen;
+    if (!seems_free(thread, fiber, &seen))
         return false;
     struct ct_walker walker = ct_thread_walker(thread);
     walker.seeks_root = true;
-    ct_walk(&walker, subject, &fiber->stack, frames, seen >> 32, walk);
-    if (walk->end != CT_WALK_MET && !(walk->end == CT_WALK_ROOT && has_root(thread, fiber, walk)))
+    ct_walk(&walker, subject, &fiber->stack, seen.frames, seen.visit_and_depth >> 32, walk);
+    return (walk->end == CT_WALK_MET || (walk->end == CT_WALK_ROOT && has_root(thread, fiber, walk))) &&
+           claim_as_seen(thread, fiber, seen);
+}
+
+static uint64_t parking_hash(const struct ct_fiber *fiber, uint64_t visit_and_depth, struct ct_position position)
+{
+    return ct_hash_word(ct_hash_word(position.pc) + fiber->id) ^
+           ct_hash_word(ct_hash_word(position.sp) + visit_and_depth);
+}
+
+void ct_fibers_note_parking(struct ct_thread *thread, struct ct_fiber *fiber, uint32_t depth,
+                            struct ct_position position)
+{
+    /* The hints may still lead to a fiber that was abandoned at this very place, on a stack that overlapped this one. */
+    struct ct_fiber *hint = ct_fibers_exist ? ct_fibers_hint_for(thread, position.sp) : NULL;
+    if (hint && hint != fiber && __atomic_load_n(&hint->parked.sp, __ATOMIC_RELAXED) == position.sp)
+        __atomic_store_n(&hint->parked.hash, 0, __ATOMIC_RELAXED);
+    uint64_t hash = parking_hash(fiber, (uint64_t)depth << 32 | thread->log.fiber_visit, position);
+    __atomic_store_n(&fiber->parked.sp, position.sp, __ATOMIC_RELAXED);
+    __atomic_store_n(&fiber->parked.hash, hash, __ATOMIC_RELAXED);
+}
+
+bool ct_fibers_claim_parked(struct ct_thread *thread, struct ct_fiber *fiber, struct ct_position position)
+{
+    struct sighting seen;
+    if (!seems_free(thread, fiber, &seen) ||
+        __atomic_load_n(&fiber->parked.hash, __ATOMIC_RELAXED) != parking_hash(fiber, seen.visit_and_depth, position))
         return false;
-    __atomic_store_n(&thread->claimed, fiber, __ATOMIC_RELEASE);
-    return fiber == &thread->own ||
-           (__atomic_compare_exchange_n(&fiber->runner, &runner, thread, false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED) &&
-            fiber->visit_and_depth == seen);
+    /* Some libraries run many fibers on one stack, and copy them in and out. */
+    uint32_t depth = seen.visit_and_depth >> 32;
+    return (!depth || (ct_range_holds(fiber->stack.range, seen.frames->at[depth].cfa) &&
+                       ct_frame_is_intact(&seen.frames->at[depth]))) &&
+           claim_as_seen(thread, fiber, seen);
 }
 
 bool ct_fibers_park(const struct ct_append *append, struct ct_fiber *fiber, uint64_t ticks)

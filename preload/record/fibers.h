@@ -53,6 +53,13 @@ static inline struct ct_fiber *ct_fibers_guess(struct ct_thread *thread, struct 
 bool ct_fibers_claim(struct ct_thread *thread, struct ct_fiber *fiber, const struct ct_subject *subject,
                      struct ct_walk *walk);
 
+/* The thread's current fiber, all of whose frames are alive, is saving a context that resumes at position. */
+void ct_fibers_note_parking(struct ct_thread *thread, struct ct_fiber *fiber, uint32_t depth,
+                            struct ct_position position);
+
+/* ct_fibers_claim() with no walk, for a fiber that has not run since it was parked at position. */
+bool ct_fibers_claim_parked(struct ct_thread *thread, struct ct_fiber *fiber, struct ct_position position);
+
 /* Saves what the next runner of the current fiber needs, which does no harm if the thread stays after all. Returns
  * false if the fiber is no longer the append's. */
 bool ct_fibers_park(const struct ct_append *append, struct ct_fiber *fiber, uint64_t ticks);

@@ -53,6 +53,12 @@ struct ct_fiber {
     uint64_t left_ticks; /* when a thread last left it */
     uint32_t throws;     /* exceptions that are in flight on it */
     bool is_sought;      /* the slow path has identified it, and has yet to take it up; under the lock */
+
+    /* Where a wrapper last saw its context saved. */
+    struct {
+        uintptr_t sp;
+        uint64_t hash; /* of that position, and of the fiber's id, visit and depth at the time */
+    } parked;
 };
 
 /* What a fork adds to the age of every frame. Those are calls of the parent, and must never pass for short ones. */
