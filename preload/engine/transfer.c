@@ -100,7 +100,8 @@ bool ct_transfer_resume(struct ct_transfer *transfer, struct ct_position positio
 void ct_transfer_note_parking(struct ct_transfer *transfer, struct ct_position position)
 {
     if (!transfer->bundle || !transfer->bundle->has_failed)
-        ct_fibers_note_parking(transfer->thread, ct_transfer_fiber(transfer), ct_transfer_depth(transfer), position);
+        ct_fibers_note_parking(transfer->thread, ct_transfer_fiber(transfer), ct_transfer_frames(transfer),
+                               ct_transfer_depth(transfer), position);
 }
 
 void ct_transfer_values(struct ct_transfer *transfer, enum ct_code operation, const uint8_t *bytes, uint32_t size_bytes)

@@ -9,7 +9,8 @@
 /* ct_balance_locate() for a bundle, which fails if the stack is not known. It begins a stall. */
 void ct_walking_locate(struct ct_bundle *bundle, const struct ct_subject *subject, struct ct_located *located);
 
-/* Whether a call from sp is the top frame's own, by the hooks' quick check. A walk from there would show nothing new. */
+/* Whether a call from sp is the top frame's own, by the hooks' quick check. A walk from there would show nothing new.
+ */
 CT_INLINE bool ct_walking_is_in_top(const struct ct_bundle *bundle, uintptr_t sp)
 {
     const struct ct_frame *top = &bundle->frames->at[bundle->depth];

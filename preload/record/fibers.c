@@ -252,8 +252,11 @@ bool ct_fibers_claim(struct ct_thread *thread, struct ct_fiber *fiber, const str
     struct ct_walker walker = ct_thread_walker(thread);
     walker.seeks_root = true;
     ct_walk(&walker, subject, &fiber->stack, seen.frames, seen.visit_and_depth >> 32, walk);
-    return (walk->end == CT_WALK_MET || (walk->end == CT_WALK_ROOT && has_root(thread, fiber, walk))) &&
-           claim_as_seen(thread, fiber, seen);
+    if (!(walk->end == CT_WALK_MET || (walk->end == CT_WALK_ROOT && has_root(thread, fiber, walk))) ||
+        !claim_as_seen(thread, fiber, seen))
+        return false;
+    fiber->parked.sp = 0;
+    return true;
 }
 
 static uint64_t parking_hash(const struct ct_fiber *fiber, uint64_t visit_and_depth, struct ct_position position)
@@ -262,28 +265,38 @@ static uint64_t parking_hash(const struct ct_fiber *fiber, uint64_t visit_and_de
            ct_hash_word(ct_hash_word(position.sp) + visit_and_depth);
 }
 
-void ct_fibers_note_parking(struct ct_thread *thread, struct ct_fiber *fiber, uint32_t depth,
-                            struct ct_position position)
+/* The hints may still lead to a fiber that was abandoned at this very place, on a stack that overlapped the current
+ * one. */
+static void unpark_other(struct ct_thread *thread, const struct ct_fiber *current, uintptr_t sp)
 {
-    /* The hints may still lead to a fiber that was abandoned at this very place, on a stack that overlapped this one. */
-    struct ct_fiber *hint = ct_fibers_exist ? ct_fibers_hint_for(thread, position.sp) : NULL;
-    if (hint && hint != fiber && __atomic_load_n(&hint->parked.sp, __ATOMIC_RELAXED) == position.sp)
+    struct ct_fiber *hint = ct_fibers_hint_for(thread, sp);
+    if (hint && hint != current && hint->parked.sp == sp)
         __atomic_store_n(&hint->parked.hash, 0, __ATOMIC_RELAXED);
-    uint64_t hash = parking_hash(fiber, (uint64_t)depth << 32 | thread->log.fiber_visit, position);
-    __atomic_store_n(&fiber->parked.sp, position.sp, __ATOMIC_RELAXED);
-    __atomic_store_n(&fiber->parked.hash, hash, __ATOMIC_RELAXED);
+}
+
+void ct_fibers_note_parking(struct ct_thread *thread, struct ct_fiber *fiber, const struct ct_frames *frames,
+                            uint32_t depth, struct ct_position position)
+{
+    if (fiber->parked.sp != position.sp)
+        unpark_other(thread, fiber, position.sp);
+    const struct ct_frame *top = &frames->at[depth];
+    bool has_slot = depth && ct_cfi_has_return_slot(top->site->cfi);
+    fiber->parked.sp = position.sp;
+    fiber->parked.return_slot = has_slot ? ct_cfi_return_slot(top->site->cfi, top->cfa) : 0;
+    fiber->parked.return_address = ct_frame_return_address(top);
+    fiber->parked.hash =
+        depth && !has_slot ? 0 : parking_hash(fiber, (uint64_t)depth << 32 | thread->log.fiber_visit, position);
 }
 
 bool ct_fibers_claim_parked(struct ct_thread *thread, struct ct_fiber *fiber, struct ct_position position)
 {
     struct sighting seen;
-    if (!seems_free(thread, fiber, &seen) ||
-        __atomic_load_n(&fiber->parked.hash, __ATOMIC_RELAXED) != parking_hash(fiber, seen.visit_and_depth, position))
+    if (!seems_free(thread, fiber, &seen) || fiber->parked.hash != parking_hash(fiber, seen.visit_and_depth, position))
         return false;
     /* Some libraries run many fibers on one stack, and copy them in and out. */
-    uint32_t depth = seen.visit_and_depth >> 32;
-    return (!depth || (ct_range_holds(fiber->stack.range, seen.frames->at[depth].cfa) &&
-                       ct_frame_is_intact(&seen.frames->at[depth]))) &&
+    uintptr_t slot = __atomic_load_n(&fiber->parked.return_slot, __ATOMIC_RELAXED);
+    return (!slot || (slot >= position.sp && ct_range_holds(fiber->stack.range, slot) &&
+                      ct_cpu_plain_address(*(const uintptr_t *)slot) == fiber->parked.return_address)) &&
            claim_as_seen(thread, fiber, seen);
 }
 
@@ -343,6 +356,7 @@ static void take(struct ct_thread *thread, struct ct_fiber *fiber)
     }
     join_image(fiber, thread);
     fiber->is_sought = false;
+    fiber->parked.sp = 0;
     fiber->visit++;
     thread->claimed = fiber;
     __atomic_store_n(&thread->fiber, fiber, __ATOMIC_RELEASE);

@@ -54,8 +54,8 @@ bool ct_fibers_claim(struct ct_thread *thread, struct ct_fiber *fiber, const str
                      struct ct_walk *walk);
 
 /* The thread's current fiber, all of whose frames are alive, is saving a context that resumes at position. */
-void ct_fibers_note_parking(struct ct_thread *thread, struct ct_fiber *fiber, uint32_t depth,
-                            struct ct_position position);
+void ct_fibers_note_parking(struct ct_thread *thread, struct ct_fiber *fiber, const struct ct_frames *frames,
+                            uint32_t depth, struct ct_position position);
 
 /* ct_fibers_claim() with no walk, for a fiber that has not run since it was parked at position. */
 bool ct_fibers_claim_parked(struct ct_thread *thread, struct ct_fiber *fiber, struct ct_position position);

@@ -56,8 +56,10 @@ struct ct_fiber {
 
     /* Where a wrapper last saw its context saved. */
     struct {
-        uintptr_t sp;
-        uint64_t hash; /* of that position, and of the fiber's id, visit and depth at the time */
+        uintptr_t sp;          /* 0 once it has been taken up in any other way than by resuming there */
+        uint64_t hash;         /* of that position, and of the fiber's id, visit and depth at the time */
+        uintptr_t return_slot; /* the top frame's, or 0 */
+        uintptr_t return_address;
     } parked;
 };
 

@@ -134,6 +134,35 @@ def test_fibers_move_between_threads_while_others_are_swept(work, switch):
     assert trace.health("imbalances")["value"] == 0
 
 
+def test_a_fiber_is_not_taken_for_one_that_was_abandoned_at_the_same_place(work):
+    trace = work.profile(work.c("""
+        static ucontext_t home, fiber;
+        static char stack[1 << 16] __attribute__((aligned(4096)));
+        NOINLINE static void step(void) {}
+        NOINLINE static void resume(void) { swapcontext(&home, &fiber); }
+        NOINLINE UNTRACED static void yield(void) { swapcontext(&fiber, &home); __asm__ volatile(""); }
+        NOINLINE UNTRACED static void yield_from(char *place, int times)
+        {
+            char *volatile padding = __builtin_alloca((char *)__builtin_frame_address(0) - place);
+            REPEAT(times) yield(), step();
+        }
+        UNTRACED static void bare(void) { step(); yield_from(stack + 30000, 100); }
+        static void framed(void) { yield_from(stack + 30000, 100); }
+        int main(void)
+        {
+            for (int n = 0; n < 200; n++) {
+                getcontext(&fiber);
+                fiber.uc_stack = (stack_t){stack, 0, sizeof stack - n % 2 * 8192};
+                makecontext(&fiber, n % 2 ? framed : bare, 0);
+                REPEAT(4) resume();
+            }
+        }
+    """), THROTTLE="off")
+
+    assert trace.paths == {"main": 1, "main;resume": 800, "step": 400, "framed": 100, "framed;step": 300}
+    assert trace.health("imbalances")["value"] == 0
+
+
 def test_calls_that_a_jump_ends_are_throttled(work):
     trace = work.profile(work.c("""
         static jmp_buf back;
