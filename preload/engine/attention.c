@@ -10,11 +10,14 @@
 
 enum {
     LEAST_FUEL = 128,
-    HOT_TICKS = 20 * CT_LONG_GAP_TICKS, /* a thread that uses up its fuel faster than this is busy with such hooks */
     REST_PLACES = 1024,
-    SHORTEST_REST_TICKS = HOT_TICKS,
-    LONGEST_REST_TICKS = 1024 * SHORTEST_REST_TICKS,
 };
+
+/* A thread that uses up its fuel faster than this is busy with such hooks. The length of a tick is not a constant on
+ * every processor. */
+#define HOT_TICKS (20 * (uint64_t)CT_LONG_GAP_TICKS)
+#define SHORTEST_REST_TICKS HOT_TICKS
+#define LONGEST_REST_TICKS (1024 * SHORTEST_REST_TICKS)
 
 /* Hooks that the features could do nothing for are left alone for longer and longer. Several may share a place. */
 static struct rest {
