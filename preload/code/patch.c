@@ -3,7 +3,9 @@
 #include "common/base/cpu/cpu.h"
 #include "common/base/system.h"
 #include "preload/host/fork_guard.h"
+#include "preload/host/sandbox.h"
 
+#include <linux/futex.h>
 #include <sys/auxv.h>
 #include <sys/single_threaded.h>
 
@@ -52,6 +54,13 @@ static bool protect(uintptr_t page, size_t size_bytes, int protection)
     return false;
 }
 
+/* Opens pages only if they can be closed again. */
+static bool open_for_writing(uintptr_t page, size_t size_bytes, int protection)
+{
+    return CT_MAY_CALL(SYS_mprotect, page, size_bytes, protection) &&
+           protect(page, size_bytes, protection | PROT_WRITE);
+}
+
 static bool write_protected(uintptr_t address, const void *bytes, size_t size_bytes, int protection)
 {
     static struct ct_fork_guard writable = {.fork_waits = 500};
@@ -59,13 +68,16 @@ static bool write_protected(uintptr_t address, const void *bytes, size_t size_by
     size_t span_bytes = address + size_bytes - page;
     bool is_protected = !(protection & PROT_WRITE);
     ct_fork_guard_enter(&writable);
-    bool is_open = protection && (!is_protected || protect(page, span_bytes, protection | PROT_WRITE));
+    bool is_open = protection && (!is_protected || open_for_writing(page, span_bytes, protection));
     if (is_open) {
         store(address, bytes, size_bytes);
         if (protection & PROT_EXEC)
             __builtin___clear_cache((char *)address, (char *)address + size_bytes);
-        /* This also interrupts every core that runs a thread of ours, so none goes on with the old instructions. */
-        if (is_protected)
+        /* This also interrupts every core that runs a thread of ours, so none goes on with the old instructions. A
+         * seccomp filter that has been added meanwhile is not installed until this thread has left the slow path. */
+        if (is_protected && protection & PROT_EXEC)
+            ct_cpu_syscall(SYS_mprotect, page, span_bytes, protection, 0);
+        else if (is_protected)
             protect(page, span_bytes, protection);
     }
     ct_fork_guard_leave(&writable);
@@ -99,15 +111,14 @@ bool ct_patch_is_one_store(uintptr_t address, size_t size_bytes)
     return address % CACHE_LINE_BYTES + size_bytes <= CACHE_LINE_BYTES || __libc_single_threaded;
 }
 
-/* A program that changes its own code may keep it writable. This advice fails unless it does. */
-static bool is_kept_writable(uintptr_t address, uintptr_t page_mask)
+/* A program that changes its own code may keep it writable, so the kernel is asked to add 0 to a word there. Returns
+ * PROT_WRITE or 0, or -1 if it will not say. */
+static int writability_of(uintptr_t address)
 {
-    enum {
-        POPULATE_WRITE = 23
-    };
-    /* An emulator takes any advice, even for this library's code. */
-    return syscall(SYS_madvise, address & page_mask, 1, POPULATE_WRITE) == 0 &&
-           syscall(SYS_madvise, (uintptr_t)is_kept_writable & page_mask, 1, POPULATE_WRITE) != 0;
+    static uint32_t unwatched;
+    long result = CT_SYSCALL(SYS_futex, (long)&unwatched, FUTEX_WAKE_OP_PRIVATE, 0, 0, address & -sizeof unwatched,
+                             FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0));
+    return result >= 0 ? PROT_WRITE : result == -EFAULT ? 0 : -1;
 }
 
 bool ct_patch_code(const struct ct_module *module, uintptr_t address, const void *old, const void *new,
@@ -117,12 +128,11 @@ bool ct_patch_code(const struct ct_module *module, uintptr_t address, const void
         return memcmp((const void *)address, new, size_bytes) == 0;
     uintptr_t page_mask = -getauxval(AT_PAGESZ);
     uintptr_t last = address + size_bytes - 1;
-    bool is_writable = is_kept_writable(address, page_mask);
-    if ((last ^ address) & page_mask && is_kept_writable(last, page_mask) != is_writable)
+    int writability = writability_of(address);
+    if (writability < 0 || ((last ^ address) & page_mask && writability_of(last) != writability))
         return false;
     return ct_patch_is_one_store(address, size_bytes) &&
-           write_protected(address, new, size_bytes,
-                           protection_at(module, address, page_mask) | (is_writable ? PROT_WRITE : 0));
+           write_protected(address, new, size_bytes, protection_at(module, address, page_mask) | writability);
 }
 
 bool ct_patch_is_near(const struct ct_module *module, const void *memory, size_t size_bytes)
@@ -132,19 +142,25 @@ bool ct_patch_is_near(const struct ct_module *module, const void *memory, size_t
            CT_BRANCH_REACH_BYTES;
 }
 
+/* A hint that is taken gives some other place. */
+static void *allocate_if_near(const struct ct_module *module, uintptr_t hint, size_t size_bytes)
+{
+    void *pages = ct_sys_map((void *)(hint & -getauxval(AT_PAGESZ)), size_bytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (!pages || ct_patch_is_near(module, pages, size_bytes))
+        return pages;
+    ct_sys_unmap(pages, size_bytes);
+    return NULL;
+}
+
+/* Never by a hint above the module, where a program's heap grows up and its stack grows down. */
 void *ct_patch_allocate_near(const struct ct_module *module, size_t size_bytes)
 {
-    uintptr_t page_bytes = getauxval(AT_PAGESZ);
-    /* Below the module, since a program's heap grows above it. A hint that is taken gives some other place. */
-    for (uintptr_t below = size_bytes; below < CT_BRANCH_REACH_BYTES && below < module->range.low;
-         below += below / 4 + size_bytes) {
-        char *pages = ct_sys_map((void *)((module->range.low - below) & -page_bytes), size_bytes,
-                                 PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (!pages || ct_patch_is_near(module, pages, size_bytes))
-            return pages;
-        ct_sys_unmap(pages, size_bytes);
-    }
-    return NULL;
+    void *pages = NULL;
+    for (uintptr_t below = size_bytes; !pages && below < CT_BRANCH_REACH_BYTES && below < module->range.low;
+         below += below / 4 + size_bytes)
+        pages = allocate_if_near(module, module->range.low - below, size_bytes);
+    return pages ?: allocate_if_near(module, 0, size_bytes);
 }
 
 bool ct_patch_seal_code(void *pages, size_t size_bytes)
