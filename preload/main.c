@@ -1,4 +1,5 @@
 /* Loading and unloading the library, and the table of its optional features. */
+#include "common/base/system.h"
 #include "preload/code/functions.h"
 #include "preload/code/levels.h"
 #include "preload/engine/finish.h"
@@ -70,13 +71,16 @@ static void load_features(void)
         ct_slow_run_bare(turn_on, wanted);
 }
 
-/* A hook that the forking handler interrupted will go on. Starting the image takes the parent's lane out of its way. */
+/* A hook that the forking handler interrupted will go on. Starting the image takes the parent's lane out of its way.
+ * One that only counts does not say that it is running, and needs no more than that lane gone. */
 static void in_forked_child(void)
 {
     ct_start_in_forked_child();
     CT_TELL_FEATURES(forked);
     if (ct_self->is_in_hook)
         ct_slow_start_image();
+    else if (ct_levels.any_counted && ct_self->stream.block)
+        ct_sys_detach(ct_self->stream.block->memory, ct_self->stream.block->size_bytes);
 }
 
 __attribute__((constructor)) static void on_load(int count, char **arguments, char **variables)
