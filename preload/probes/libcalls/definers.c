@@ -2,6 +2,9 @@
 
 #include "common/base/arena.h"
 #include "common/base/cpu/decode.h"
+#include "preload/host/features.h"
+
+static const char ENTRY_HOOK[] = "__cyg_profile_func_enter";
 
 /* A slot can also be bound to one of this library's wrappers, to the vDSO, or to a PLT entry. */
 struct ct_definer ct_definer_of(const struct ct_module *importer, const char *symbol, uintptr_t bound)
@@ -32,11 +35,17 @@ static const uintptr_t *entry_hook_slots(const struct ct_module *module)
     slots->at[0] = slots->at[1] = 0;
     struct ct_relocations relocations = ct_relocations_of(module->object);
     for (struct ct_relocation found; ct_relocations_next(&relocations, &found);)
-        if (found.kind != CT_RELOCATION_POINTER && strcmp(found.symbol, "__cyg_profile_func_enter") == 0)
+        if (found.kind != CT_RELOCATION_POINTER && strcmp(found.symbol, ENTRY_HOOK) == 0)
             slots->at[found.kind == CT_RELOCATION_ADDRESS] = found.slot;
     __atomic_store_n(&slots->load_number, module->load_number, __ATOMIC_RELEASE);
     ct_map_put(&by_module, (uintptr_t)module, slots);
     return slots->at;
+}
+
+static bool stands_for_entry_hook(uintptr_t code)
+{
+    const char *symbol = ct_features_symbol_of_code(code);
+    return symbol && strcmp(symbol, ENTRY_HOOK) == 0;
 }
 
 /* Compilers call the entry hook first, after at most a sanitizer's or a profiler's call. */
@@ -59,7 +68,7 @@ bool ct_definer_is_instrumented(struct ct_definer found)
                              ? ct_cpu_stub_slot(instruction.target)
                          : instruction.target_slot ? instruction.target_slot
                                                    : instruction.loaded_slot;
-        if (slot && (slot == slots[0] || slot == slots[1]))
+        if ((slot && (slot == slots[0] || slot == slots[1])) || stands_for_entry_hook(instruction.target))
             return true;
         calls += instruction.is_call;
         at += instruction.length ? instruction.length : definition.size_bytes;
