@@ -41,9 +41,11 @@ static inline struct ct_position ct_cpu_context_position(const ucontext_t *conte
     return (struct ct_position){machine->pc, machine->sp, machine->regs[CT_DWARF_FP]};
 }
 
+/* glibc's swapcontext() resumes inside itself, at an address that is in the link register too. It returns to x1. */
 static inline uintptr_t ct_cpu_context_link(const ucontext_t *context)
 {
-    return ct_cpu_plain_address(context->uc_mcontext.regs[CT_DWARF_RETURN]);
+    const mcontext_t *machine = &context->uc_mcontext;
+    return ct_cpu_plain_address(machine->regs[machine->regs[CT_DWARF_RETURN] == machine->pc ? 1 : CT_DWARF_RETURN]);
 }
 
 /* What a signal interrupted, given the stack pointer with which its handler returns. */
