@@ -27,7 +27,11 @@ unit_tests = {
   'walk': unwind_dep,
 }
 if architecture == 'x86_64'
-  unit_tests += {'decode': unwind_dep}
+  unit_tests += {
+    'constants': declare_dependency(dependencies: unwind_dep,
+      sources: ['../../preload/probes/counters/constants.c', '../../preload/probes/counters/x86_64/code.c']),
+    'decode': unwind_dep,
+  }
 endif
 
 foreach name, needs : unit_tests

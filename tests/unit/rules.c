@@ -89,6 +89,64 @@ Test(rules, bad_setting_changes_nothing)
     cr_expect(ct_span_is(settings.output, "out.zst"));
 }
 
+static bool set(struct ct_settings *settings, const char *name, const char *value)
+{
+    return ct_setting_apply(ct_setting_find(ct_span_of(name)), ct_span_of(value), settings);
+}
+
+Test(rules, throttle_has_a_budget_or_a_number_of_calls_or_neither)
+{
+    static const struct {
+        const char *value;
+        uint64_t basis_points;
+        uint64_t calls;
+    } cases[] = {
+        {"auto", 1000, 0},  {" 5% ", 500, 0}, {"2.5%", 250, 0}, {"0.01%", 1, 0},
+        {"100%", 10000, 0}, {"off", 0, 0},    {"on", 0, 1000},  {"7:1us", 0, 7},
+    };
+    cr_expect_eq(ct_settings_default().throttle_basis_points, 1000);
+    cr_expect_eq(ct_settings_default().throttle_calls, 0);
+    EACH (cases) {
+        struct ct_settings settings = {.throttle_basis_points = 33, .throttle_calls = 33};
+        cr_expect(set(&settings, "THROTTLE", one->value), "%s", one->value);
+        cr_expect_eq(settings.throttle_basis_points, one->basis_points, "%s", one->value);
+        cr_expect_eq(settings.throttle_calls, one->calls, "%s", one->value);
+    }
+}
+
+Test(rules, budget_is_a_percentage_above_0_and_at_most_100)
+{
+    static const char *const values[] = {"0%", "0.001%", "100.01%", "-5%",   "5",
+                                         "%",  "5%%",    "5%:1us",  "five%", "184467440737095517%"};
+    EACH (values) {
+        struct ct_settings settings = ct_settings_default();
+        cr_expect_not(set(&settings, "THROTTLE", *one), "%s", *one);
+        cr_expect(settings.throttle_basis_points == 1000 && !settings.throttle_calls, "%s", *one);
+    }
+}
+
+Test(rules, sampling_is_auto_or_off_or_has_a_period)
+{
+    static const struct {
+        const char *value;
+        bool is_good;
+        unsigned sample;
+        uint64_t period_ns;
+    } cases[] = {
+        {"", true, CT_SAMPLE_AUTO, 250000},          {"auto", true, CT_SAMPLE_AUTO, 250000},
+        {"off", true, CT_SAMPLE_OFF, 250000},        {"50us", true, CT_SAMPLE_ALWAYS, 50000},
+        {"1 s", true, CT_SAMPLE_ALWAYS, 1000000000}, {"49us", false, CT_SAMPLE_AUTO, 250000},
+        {"1001ms", false, CT_SAMPLE_AUTO, 250000},   {"0", false, CT_SAMPLE_AUTO, 250000},
+        {"on", false, CT_SAMPLE_AUTO, 250000},       {"4kHz", false, CT_SAMPLE_AUTO, 250000},
+    };
+    EACH (cases) {
+        struct ct_settings settings = ct_settings_default();
+        cr_expect_eq(set(&settings, "SAMPLE", one->value), one->is_good, "%s", one->value);
+        cr_expect_eq(settings.sample, one->sample, "%s", one->value);
+        cr_expect_eq(settings.sample_period_ns, one->period_ns, "%s", one->value);
+    }
+}
+
 Test(rules, qualified_names_have_no_return_type_or_parameters)
 {
     static const char *const cases[][2] = {
