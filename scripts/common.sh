@@ -40,7 +40,7 @@ declare -A lint_packages=(
 )
 
 # The parts of calltime that run inside a profiled program.
-runtime_targets=(preload/libcalltime.so plugins/values/calltime-values.so)
+runtime_targets=(preload/libcalltime.so plugins/values/calltime-values.so tests/libcalltime-eager.so)
 
 # Debian's Python packages are for this interpreter, which need not be the first on PATH.
 python=${PYTHON:-/usr/bin/python3}

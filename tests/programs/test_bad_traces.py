@@ -15,7 +15,7 @@ VERSION_OFFSET = 16
 @pytest.fixture
 def whole(work, ticks):
     """The bytes of a trace of many chunks."""
-    return work.profile(ticks, TICKS).path.read_bytes()
+    return work.profile(ticks, TICKS, THROTTLE="off").path.read_bytes()
 
 
 def trace_of(work, contents):
@@ -119,7 +119,7 @@ def test_append_torn_by_a_kill_is_ignored(work, whole):
 
 
 def test_killed_programs_trace_is_incomplete_without_its_spool(work, ticks):
-    work.record(ticks, TICKS, "kill").trace.assert_sound()
+    work.record(ticks, TICKS, "kill", THROTTLE="off").trace.assert_sound()
     (work / "moved").mkdir()
     shutil.copy(work / "out.zst", work / "moved")
 

@@ -9,6 +9,7 @@ import pytest
 
 from harness import process
 from harness.builds import every_build
+from harness.trace import calls_on
 
 CASES = sorted(expect.parent for expect in (Path(__file__).parents[1] / "corpus").glob("*/expect"))
 CLOCK_TOLERANCE = 1.01  # for the conversion from cycles
@@ -75,13 +76,38 @@ def without_library_calls(paths, expected):
     return {path: calls for path, calls in kept.items() if calls}
 
 
+def facts_of(case):
+    return [line.split() for line in (case / "expect").read_text().splitlines() if line.strip()]
+
+
+def paths_in(facts):
+    return {fact[1]: int(fact[2]) for fact in facts if fact[0] == "path"}
+
+
+def remove_trace(work):
+    for leftover in work.folder.glob("out.zst*"):
+        shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+
+
+def check_counts(work, case, run):
+    facts = facts_of(case)
+    assert "calltime" not in run.stdout + run.stderr
+    for fact in facts:
+        if fact[0] in ("status", "calls"):
+            check_fact(run, fact)
+    if paths := paths_in(facts):
+        assert run.trace.calls == calls_on(paths)
+    run.trace.assert_sound()
+    remove_trace(work)
+
+
 def check_case(work, case, **settings):
-    facts = [line.split() for line in (case / "expect").read_text().splitlines() if line.strip()]
+    facts = facts_of(case)
 
     run = work.record("./app", THROTTLE="off", **settings)
 
     assert "calltime" not in run.stdout + run.stderr
-    if paths := {fact[1]: int(fact[2]) for fact in facts if fact[0] == "path"}:
+    if paths := paths_in(facts):
         assert (without_library_calls(run.trace.paths, paths) if "LIBCALLS" in settings else run.trace.paths) == paths
     for fact in facts:
         if fact[0] != "path":
@@ -108,8 +134,13 @@ def test_corpus(work, case):
     for settings in ({}, {"LIBCALLS": "*", "VALUES": "*"}):
         print("recording with", settings)
         check_case(work, case, **settings)
-        for leftover in work.folder.glob("out.zst*"):
-            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+        remove_trace(work)
+
+    print("recording with default settings")
+    check_counts(work, case, work.record("./app"))
+    for settings in ({"FILTER": "count=*"}, {"THROTTLE": "2:1s"}):
+        print("recording, patched, with", settings)
+        check_counts(work, case, work.record_patched("./app", **settings))
 
 
 @every_case

@@ -253,7 +253,7 @@ def test_timeline_of_millions_of_calls_keeps_the_longest_and_counts_the_rest(wor
         static void tick(void) {}
         static void nap(void) { usleep(1000); }
         int main(void) { REPEAT(3000000) tick(); nap(); REPEAT(100005) calltime_mark("here"); }
-    """))
+    """), THROTTLE="off")
 
     notes = trace.try_report("--format", "perfetto", "-o", "timeline").stderr
     decoded = viewers.protoc(work / "timeline")

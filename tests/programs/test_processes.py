@@ -154,7 +154,8 @@ def test_report_on_a_running_program_has_everything_so_far(work, ticks, count, t
     work.trace().assert_paths({"main": 1, "main;tick": 2 * count})
 
 
-def test_reports_on_a_busy_program_never_go_back_or_see_damage(work):
+@timed_and_counted
+def test_reports_on_a_busy_program_never_go_back_or_see_damage(work, throttle):
     app = work.c("""
         static void step(void) {}
         static void *busy(void *unused) { for (;; usleep(500)) REPEAT(10000) step(); }
@@ -162,7 +163,7 @@ def test_reports_on_a_busy_program_never_go_back_or_see_damage(work):
     """)
 
     counts = []
-    with work.start(app) as running:
+    with work.start(app, THROTTLE=throttle) as running:
         process.wait_until_waiting(running)
         while len(set(counts)) < 8:
             trace = work.trace()

@@ -1,5 +1,6 @@
 """Generated programs mix every way of leaving a frame, and the report must match their own record."""
 
+import random
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from generator.program import write_program
-from generator.tree import differences, reported_tree, true_tree
+from generator.tree import calls_in, differences, reported_tree, true_tree, without
 from harness import process
 from harness.builds import every_build
 
@@ -30,14 +31,29 @@ def test_report_matches_the_true_tree(work, model, seed):
     source = work.write(f"seed{seed}.cc", write_program(seed, [] if work.has_builtin_longjmp else ["builtin_longjmp"]))
     work.compile(source, "-std=c++17", "-w", *QUICK, f"-I{GENERATOR}", model)
 
-    run = work.record("./app")
-
     where = f"seed {seed}, {work.build}, {source}"
-    work.write("truth.txt", run.stdout)
-    assert (run.status, run.stderr) == (0, ""), where
-    if wrong := differences(true_tree(run.stdout), reported_tree(run.trace)):
-        pytest.fail("\n".join([f"{where}: {len(wrong)} differences", *wrong[:SHOWN_DIFFERENCES]]), pytrace=False)
-    run.trace.assert_sound()
+
+    def check_counts(run):
+        work.write("truth.txt", run.stdout)
+        assert (run.status, run.stderr) == (0, ""), where
+        truth = true_tree(run.stdout)
+        assert run.trace.calls == calls_in(truth), where
+        run.trace.assert_sound()
+        return truth
+
+    def check_tree(run, counted=()):
+        if wrong := differences(without(check_counts(run), counted), reported_tree(run.trace)):
+            heading = f"{where}, counting {counted}: {len(wrong)} differences"
+            pytest.fail("\n".join([heading, *wrong[:SHOWN_DIFFERENCES]]), pytrace=False)
+
+    check_tree(work.record("./app", THROTTLE="off"))
+
+    counted = random.Random(seed).sample([f"f{index}" for index in range(6)], 3)
+    rules = ";".join(f"count={name}" for name in counted)
+    check_tree(work.record_patched("./app", 3, FILTER=rules, THROTTLE="off", SAMPLE="off"), counted)
+
+    # Functions drop to counting in mid-run, and grow hot enough for the library itself to patch them.
+    check_counts(work.record("./app", 20, THROTTLE="50:1s"))
     shutil.rmtree(work.folder)  # a thousand seeds would fill the disk
 
 

@@ -100,7 +100,7 @@ def test_output_that_cannot_be_written_is_an_error(work, ticks, device):
 
 
 def test_closed_pipe_ends_a_listing_quietly(work, ticks):
-    work.profile(ticks, 1000000)
+    work.profile(ticks, 1000000, THROTTLE="off")
 
     done = work.run("sh", "-c", '"$0" --view calls | head -n 4', work.product.report)
 

@@ -92,7 +92,7 @@ def test_health_counts_each_ending_and_its_unwinder_outcomes_add_up(work):
 
 @pytest.mark.parametrize("ending", ["exit", "kill"])
 def test_healthy_run_gives_no_warning_however_it_ends(work, ticks, ending):
-    trace = work.record(ticks, 300000, ending).trace
+    trace = work.record(ticks, 300000, ending, THROTTLE="off").trace
 
     assert trace.try_report("--view", "health").stderr == ""
     assert sum(value for name, value in health(trace).items() if name.startswith("unwinder.")) == 300001
@@ -110,7 +110,7 @@ def test_health_names_the_clock_that_was_asked_for(work, ticks):
 
 
 def test_health_counts_damage(work, ticks):
-    path = work.profile(ticks, 1000000).path
+    path = work.profile(ticks, 1000000, THROTTLE="off").path
     contents = bytearray(path.read_bytes())
     contents[len(contents) // 2] ^= 0xFF
     path.write_bytes(contents)

@@ -1,4 +1,6 @@
-"""Writes the C++ program for a seed. model.h decides at run time which of its throws, jumps and switches are legal."""
+"""Writes the C++ program for a seed. model.h decides at run time which of its throws, jumps and switches are legal.
+
+An argument makes the program run that many times as long."""
 
 import random
 from dataclasses import dataclass
@@ -22,6 +24,7 @@ JUMPS = {
 
 HEAD = """\
 #include "model.h"
+#include <stdlib.h>
 
 __attribute__((noinline, no_instrument_function, unused)) static void builtin_jump(void **buffer)
 {
@@ -72,9 +75,10 @@ class Writer:
         for function in self.functions:
             lines += ["", f"static void {function.name}()", *block(self.frame(function.name, self.body(function)))]
         rounds = ["refuel();", *self.body(ENTRY_POINT), *self.call(ENTRY_POINT)]
-        lines += ["", "int main()", *block([
+        lines += ["", "int main(int, char **arguments)", *block([
             f"model_start({self.seed}, on_own_stack, on_alternate_stack);",
-            *self.frame("main", [f"for (int round = 0; round < {ROUNDS}; round++)", *block(rounds)]),
+            f"const int rounds = {ROUNDS} * (arguments[1] ? strtol(arguments[1], nullptr, 10) : 1);",
+            *self.frame("main", ["for (int round = 0; round < rounds; round++)", *block(rounds)]),
         ])]
         return "\n".join(lines) + "\n"
 

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from harness.trace import calls_on
+
 
 def true_tree(record):
     facts, still_open = Counter(), Counter()
@@ -16,6 +18,20 @@ def true_tree(record):
             case _:
                 raise ValueError(f"the model does not print {line!r}")
     return facts + Counter({("ended", name, "unfinished"): count for name, count in still_open.items()})
+
+
+def without(tree, names):
+    """The tree that is left when these functions are only counted."""
+    facts = Counter()
+    for (kind, subject, *how), count in tree.items():
+        path = subject.split(";")
+        if path[-1] not in names:
+            facts[(kind, ";".join(name for name in path if name not in names), *how)] += count
+    return facts
+
+
+def calls_in(tree):
+    return calls_on({fact[1]: count for fact, count in tree.items() if fact[0] == "path"})
 
 
 def reported_tree(trace):

@@ -23,6 +23,10 @@ class Installed(Product):
         return self.find("libcalltime.so")
 
     @property
+    def eager_library(self):
+        return None
+
+    @property
     def report(self):
         return self.find("bin/calltime-report")
 

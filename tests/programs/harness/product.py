@@ -20,6 +20,11 @@ class Product:
         return (self.runtime_folder or (self.emulation or self).folder) / "preload/libcalltime.so"
 
     @property
+    def eager_library(self):
+        """It patches a hook at its second call: see tests/eager.c."""
+        return self.library.parents[1] / "tests/libcalltime-eager.so"
+
+    @property
     def report(self):
         return self.folder / "report/calltime-report"
 

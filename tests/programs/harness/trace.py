@@ -61,11 +61,11 @@ class Trace:
 
     @property
     def calls(self):
-        """{"parse": calls}"""
+        """{"parse": calls}, without the rows that only samples have given."""
         calls = Counter()
         for row in self.rows:
             calls[row["name"]] += row["calls"]
-        return dict(calls)
+        return dict(+calls)
 
     def ended(self, name):
         """{"return": calls, "exception": calls}, without the kinds that did not happen."""

@@ -1,6 +1,7 @@
 """A test's own folder, where it compiles and records programs."""
 
 import re
+import shutil
 import textwrap
 import time
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from .emulation import WithAddresses
 from .trace import Trace
 
 SOURCES = Path(__file__).parent.parent / "sources"
+CALLS_THAT_MUST_PATCH = 10
 
 # Spares short programs their #include lines. #line keeps their line numbers.
 PRELUDE = f'#include "{SOURCES}/prelude.h"\n#line 1\n'
@@ -121,6 +123,18 @@ class Workspace:
         done = process.run(command, self.folder, env)
         return Run(done.returncode, done.stdout, done.stderr, self.trace(settings.get("OUTPUT", "out.zst")),
                    time.monotonic_ns() - start_ns)
+
+    def record_patched(self, *command, **settings):
+        """Records with a library that patches counted functions at once, where there is one."""
+        if not self.product.eager_library or self.product.launcher:
+            return self.record(*command, **settings)
+        mark = self / "patched"
+        run = self.record(*command, env={"LD_PRELOAD": str(self.product.eager_library), "PATCHED": str(mark)},
+                          **settings)
+        if any(row["calls"] - row["timed_calls"] >= CALLS_THAT_MUST_PATCH for row in run.trace.rows):
+            assert mark.is_dir(), "nothing was patched"
+        shutil.rmtree(mark, ignore_errors=True)
+        return run
 
     def profile(self, *command, env=None, **settings):
         """The trace of a command that must succeed, with a silent profiler and nothing lost."""
