@@ -22,6 +22,9 @@ HOT = PATCHING + """
     #define PRINT_CALLS() (printf("hot=%ld\\n", calls), fflush(stdout))
 """
 
+# Any machine, however slow or emulated, exceeds this budget. Otherwise it is as the default.
+TIGHT = "0.01%"
+
 TINY = 'NOINLINE void tiny(void) { __asm__ volatile(""); }\n'
 SPIN = "UNTRACED static void spin(long ns) { for (long long end = now_ns() + ns; now_ns() < end;) {} }\n"
 
@@ -32,7 +35,7 @@ def throttled(trace):
 
 def record_exactly(work, app, *arguments, status=0, **settings):
     """The program prints NAME=CALLS for some of its functions, and no frame's end has to be guessed."""
-    run = work.record(app, *arguments, **settings)
+    run = work.record(app, *arguments, **{"THROTTLE": TIGHT} | settings)
     assert (run.status, run.stderr) == (status, "")
     run.trace.assert_sound()
     expected = {name: calls for name, calls in run.printed.items() if name in run.trace.calls}
@@ -44,8 +47,13 @@ def record_exactly(work, app, *arguments, status=0, **settings):
 # What the throttle promises
 
 @both_compilers
-def test_small_process_has_every_call_timed_and_a_larger_one_does_not(work, ticks):
-    assert counts(work.profile(ticks, 99998))["tick"] == (99998, 99998)
+def test_small_process_has_every_call_timed_under_any_budget(work, ticks):
+    assert counts(work.profile(ticks, 99998, THROTTLE=TIGHT))["tick"] == (99998, 99998)
+
+
+@both_compilers
+def test_larger_process_has_its_tiny_calls_counted_by_default(work, ticks):
+    work.needs_native("hooks whose cost is in proportion to the clock's")
 
     calls, timed = counts(work.profile(ticks, 2000000))["tick"]
     assert 100000 <= timed < calls == 2000000
@@ -75,7 +83,7 @@ def test_function_that_the_user_chose_stays_timed(work, settings):
     trace = work.profile(work.c(TINY + """
         NOINLINE int chosen(int value) { __asm__ volatile(""); return value; }
         int main(void) { REPEAT(400000) tiny(), chosen(repeat); }
-    """), **settings)
+    """), THROTTLE=TIGHT, **settings)
 
     assert throttled(trace) == {"tiny"}
     assert (trace.calls["tiny"], counts(trace)["chosen"]) == (400000, (400000, 400000))
@@ -86,7 +94,7 @@ def test_library_call_stays_timed_unless_all_were_asked_for(work, globs, expecte
     library(work, "int step(int n) { return n + 1; }")
     work.c(TINY + "int step(int); int main(void) { REPEAT(400000) tiny(), step(repeat); }", *WITH_LIBRARY)
 
-    trace = work.profile("./app", LIBCALLS=globs)
+    trace = work.profile("./app", LIBCALLS=globs, THROTTLE=TIGHT)
 
     assert throttled(trace) == expected
     assert trace.calls["tiny"] == trace.calls["step"] == 400000
@@ -98,7 +106,7 @@ def test_calls_of_ten_microseconds_and_their_wrappers_stay_timed_under_any_budge
         NOINLINE void slow(void) { spin(11000); }
         NOINLINE void wrapper(void) { slow(); }
         int main(void) { REPEAT(20000) { wrapper(); REPEAT(20) tiny(); } }
-    """), THROTTLE="0.01%")
+    """), THROTTLE=TIGHT)
 
     assert throttled(trace) == {"tiny"}
     assert counts(trace)["wrapper"] == counts(trace)["slow"] == (20000, 20000)
@@ -109,7 +117,7 @@ def test_percentage_is_the_share_of_the_time_that_timing_may_cost(work):
     app = work.c(TINY + SPIN + "int main(void) { REPEAT(300000) tiny(), spin(1000); }")
 
     assert counts(work.profile(app, THROTTLE="100%"))["tiny"] == (300000, 300000)
-    assert throttled(work.profile(app, THROTTLE="0.01%")) == {"tiny"}
+    assert throttled(work.profile(app, THROTTLE=TIGHT)) == {"tiny"}
 
 
 # What is patched
@@ -338,7 +346,7 @@ def test_program_pauses_resumes_and_times_a_patched_function(work):
 def test_restart_zeroes_the_count_of_a_patched_function(work):
     trace = work.profile(work.c(HOT + """
         int main(void) { UNTIL_PATCHES(2) hot(); calltime_restart("hot"); REPEAT(5000) hot(); }
-    """))
+    """), THROTTLE=TIGHT)
 
     assert trace.calls == {"main": 1, "hot": 5000}
 
@@ -356,7 +364,7 @@ def test_commands_reach_a_program_that_runs_nothing_but_patched_hooks(work):
         process.wait_until_waiting(child)
         return tuple(now - then for now, then in zip(counts(work.trace())["hot"], before))
 
-    with work.start(app) as child:
+    with work.start(app, THROTTLE=TIGHT) as child:
         process.wait_until_waiting(child)
         assert round_after("pause") == (0, 0)
         assert round_after("resume") == (5000, 0)
@@ -410,7 +418,7 @@ def test_child_counts_its_calls_of_patched_functions_as_its_own(work, fork):
             printf("parent=%d child=%d ", getpid(), child);
             PRINT_CALLS();
         }}
-    """), OUTPUT="%p.zst")
+    """), OUTPUT="%p.zst", THROTTLE=TIGHT)
 
     assert (run.status, run.stderr) == (0, "")
     assert calls_by_process(work, "hot") == {run.printed["parent"]: run.printed["hot"], run.printed["child"]: 5000}
@@ -455,7 +463,7 @@ def test_child_of_a_handler_that_interrupted_a_stub_leaves_its_parents_count_alo
             printf("parent=%d ", getpid());
             PRINT_CALLS();
         }
-    """), OUTPUT="%p.zst")
+    """), OUTPUT="%p.zst", THROTTLE=TIGHT)
 
     assert (run.status, run.stderr) == (0, "")
     assert work.trace(f"{run.printed['parent']}.zst").calls["hot"] == run.printed["hot"]
@@ -606,7 +614,13 @@ def test_cancellation_in_a_stub_runs_destructors(work):
             pthread_cancel(pthread_self());
         }
         static sigset_t alarms;
-        extern "C" void *doomed(void *) { Guard guard; pthread_sigmask(SIG_UNBLOCK, &alarms, nullptr); spin(); abort(); }
+        extern "C" void *doomed(void *)
+        {
+            Guard guard;
+            pthread_sigmask(SIG_UNBLOCK, &alarms, nullptr);
+            spin();
+            return nullptr;
+        }
         int main()
         {
             warm_up();
@@ -617,7 +631,7 @@ def test_cancellation_in_a_stub_runs_destructors(work):
             REPEAT(30) run_thread(doomed, nullptr);
             printf("destroyed=%d", destroyed);
         }
-    """, "hot.o"))
+    """, "hot.o"), FILTER="count=hot")
 
     assert (run.status, run.stderr, run.printed) == (0, "", {"destroyed": 30})
     assert run.trace.ended("doomed") == run.trace.ended("spin") == {"thread_exit": 30}
