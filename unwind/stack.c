@@ -31,7 +31,7 @@ static bool share_machine_frame(const struct ct_frame *outer, const struct ct_fr
            (outer->cfa == inner->cfa || outer->sp == inner->sp);
 }
 
-uint32_t ct_frames_group_start(const struct ct_frames *frames, uint32_t depth)
+inline uint32_t ct_frames_group_start(const struct ct_frames *frames, uint32_t depth)
 {
     while (depth > 1 && share_machine_frame(&frames->at[depth - 1], &frames->at[depth]) &&
            !frames->at[depth - 1].site->relay)

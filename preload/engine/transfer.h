@@ -94,7 +94,7 @@ void ct_transfer_values(struct ct_transfer *transfer, enum ct_code operation, co
 void ct_transfer_jump_value(struct ct_transfer *transfer, uint32_t value);
 
 /* Ends the frames above depth, as CT_END_LONGJMP or CT_END_EXCEPTION. */
-static inline void ct_transfer_end_frames(struct ct_transfer *transfer, uint32_t depth, enum ct_code how)
+CT_INLINE void ct_transfer_end_frames(struct ct_transfer *transfer, uint32_t depth, enum ct_code how)
 {
     if (transfer->bundle) {
         if (depth < transfer->bundle->depth)

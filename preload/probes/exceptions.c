@@ -28,7 +28,7 @@ static void start_throw(struct ct_transfer *transfer, const void *argument)
 
 CT_OBSERVE(_Unwind_RaiseException, ct_transfer_follow(start_throw, call))
 
-static void lower_flags(struct ct_transfer *transfer, uint32_t bits)
+CT_INLINE void lower_flags(struct ct_transfer *transfer, uint32_t bits)
 {
     if (transfer->thread->lane->flags & bits && ct_transfer_insist_on_slow_path(transfer))
         ct_thread_lower_flag(transfer->thread, bits);
@@ -166,13 +166,19 @@ CT_INLINE bool is_in_forced_unwind(uintptr_t address)
 
 /* Every unwinder asks the loader about each frame, its own first. That gives away the two which no other wrapper sees:
  * the one that glibc calls directly to end a thread, and one that is linked into the program. */
-static void observe_unwinder(uintptr_t return_address, struct ct_position position, uintptr_t asked_about)
+CT_INLINE void observe_unwinder(uintptr_t return_address, struct ct_position position, uintptr_t asked_about)
 {
     bool is_shared = is_in_shared_unwinder(return_address);
     if (is_in_forced_unwind(asked_about))
         ct_slow_run_if_known(force_unwind, &position);
     else if (!is_shared && ct_live.recording)
         ct_thread_raise_flag(ct_self, CT_LANE_UNWOUND);
+}
+
+/* A function of its own, so that an ordinary throw does not pay for the frame pointer. */
+static __attribute__((noinline, cold)) void observe_from_here(uintptr_t return_address, uintptr_t asked_about)
+{
+    observe_unwinder(return_address, CT_CALLER_POSITION(), asked_about);
 }
 
 CT_INLINE bool is_ordinary_throw(uintptr_t return_address, uintptr_t asked_about)
@@ -188,7 +194,7 @@ CT_EXPORT int _dl_find_object(void *address, struct dl_find_object *found)
     static __typeof__(_dl_find_object) *known;
     uintptr_t return_address = (uintptr_t)__builtin_return_address(0);
     if (CT_UNLIKELY(!is_ordinary_throw(return_address, (uintptr_t)address)) && ct_self->fiber)
-        observe_unwinder(return_address, CT_CALLER_POSITION(), (uintptr_t)address);
+        observe_from_here(return_address, (uintptr_t)address);
     if (CT_UNLIKELY(ct_features_symbol_of_code((uintptr_t)address)))
         return ct_objects_find_frameless(address, found);
     __typeof__(known) real = __atomic_load_n(&known, __ATOMIC_RELAXED);
