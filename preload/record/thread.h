@@ -83,7 +83,7 @@ static inline uintptr_t *ct_outermost_place(struct ct_outermost *outermost, uint
 }
 
 /* A thread's latest timed calls of one function, until the throttle adds them up. */
-struct ct_tally {
+struct ct_call_tally {
     uint32_t id;
     int16_t left; /* calls until it is full */
     int16_t size;
@@ -186,7 +186,7 @@ struct ct_thread {
     struct ct_thread *next_retired;
 
     struct ct_throttle throttle;
-    struct ct_tally tallies[CT_TALLIES];
+    struct ct_call_tally tallies[CT_TALLIES];
 };
 
 /* One call of a hook. */

@@ -106,7 +106,7 @@ static void judge(struct ct_thread *thread, struct ct_function *function)
     ct_thread_raise_flag(thread, CT_LANE_MAIL);
 }
 
-static void add_up(struct ct_thread *thread, struct ct_tally tally)
+static void add_up(struct ct_thread *thread, struct ct_call_tally tally)
 {
     if (!tally.function || tally.left >= tally.size || tally.ticks >= CT_INHERITED_AGE_TICKS / 2)
         return;
@@ -127,11 +127,11 @@ static int16_t tally_size(const struct ct_function *function)
     return (int16_t)(missing && missing < size ? missing : size);
 }
 
-static void renew(struct ct_thread *thread, struct ct_tally *tally, const struct ct_site *site)
+static void renew(struct ct_thread *thread, struct ct_call_tally *tally, const struct ct_site *site)
 {
     add_up(thread, *tally);
     int16_t size = tally_size(site->callee);
-    *tally = (struct ct_tally){site->id, size, size, 0, site->callee, thread->throttle.cpu_ns};
+    *tally = (struct ct_call_tally){site->id, size, size, 0, site->callee, thread->throttle.cpu_ns};
 }
 
 static void read_cpu_clock(struct ct_thread *thread)
@@ -143,7 +143,7 @@ static void read_cpu_clock(struct ct_thread *thread)
 
 void ct_throttle_settle_tally(struct ct_thread *thread, const struct ct_site *site, uint64_t age_ticks)
 {
-    struct ct_tally *tally = &thread->tallies[site->id % CT_TALLIES];
+    struct ct_call_tally *tally = &thread->tallies[site->id % CT_TALLIES];
     if (tally->id != site->id)
         renew(thread, tally, site);
     tally->ticks += age_ticks;

@@ -11,7 +11,7 @@ void ct_throttle_settle_tally(struct ct_thread *thread, const struct ct_site *si
 /* A timed call has ended, in any way. */
 static inline void ct_throttle_tally(struct ct_thread *thread, const struct ct_site *site, uint64_t age_ticks)
 {
-    struct ct_tally *tally = &thread->tallies[site->id % CT_TALLIES];
+    struct ct_call_tally *tally = &thread->tallies[site->id % CT_TALLIES];
     if (tally->id == site->id && tally->left > 1) {
         tally->left--;
         tally->ticks += age_ticks;

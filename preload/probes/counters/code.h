@@ -42,6 +42,8 @@ uintptr_t ct_cpu_patchable_call_before(uintptr_t pc);
 bool ct_cpu_redirect(uint8_t *bytes, uintptr_t address, uintptr_t target);
 bool ct_cpu_silence(uint8_t *bytes);
 
+#define CT_LOADED ((uintptr_t)1 << 63)
+
 /* What an instruction does to the general registers, as far as constants go. */
 struct ct_effect {
     uintptr_t addend; /* destination gets this plus any source; with CT_LOADED set, the word at that address */

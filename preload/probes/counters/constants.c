@@ -1,7 +1,6 @@
 #include "preload/probes/counters/constants.h"
 
 #include "common/base/system.h"
-#include "preload/probes/counters/code.h"
 
 #include <string.h>
 

@@ -2,11 +2,10 @@
  * along every branch. Code that no branch leads to, such as a switch's cases and landing pads, starts with none. */
 #pragma once
 
-#include "common/base/cpu/decode.h"
+#include "preload/probes/counters/code.h"
 
 /* argument is 0 if it may vary. With CT_LOADED set in it, it is the word at the address in its other bits. */
 typedef void ct_constants_visitor(uintptr_t address, uintptr_t argument, void *context);
-#define CT_LOADED ((uintptr_t)1 << 63)
 
 /* Visits each call, and each jump out of the code, whose high end is past its last byte. Returns false, having visited
  * none, if the code cannot be read or is too large. */

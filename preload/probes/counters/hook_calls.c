@@ -2,15 +2,6 @@
 
 #include "preload/probes/counters/code.h"
 #include "preload/probes/counters/constants.h"
-#include "preload/probes/counters/stubs.h"
-
-void __cyg_profile_func_enter(void *function, void *return_address);
-void __cyg_profile_func_exit(void *function, void *return_address);
-
-uintptr_t ct_hook_address(enum ct_hook hook)
-{
-    return (uintptr_t)(hook == CT_ENTRY_HOOK ? __cyg_profile_func_enter : __cyg_profile_func_exit);
-}
 
 static bool holds(const struct ct_module *module, uintptr_t address, size_t size_bytes)
 {

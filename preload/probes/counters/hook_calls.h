@@ -3,15 +3,8 @@
 
 #include "common/base/cpu/decode.h"
 #include "preload/code/modules.h"
+#include "preload/probes/counters/stubs.h"
 #include "unwind/row.h"
-
-enum ct_hook {
-    CT_NO_HOOK,
-    CT_ENTRY_HOOK,
-    CT_EXIT_HOOK
-};
-
-uintptr_t ct_hook_address(enum ct_hook hook);
 
 /* Which of this library's hooks an instruction in the module leads to, with nothing but a PLT entry or stubs between.
  */

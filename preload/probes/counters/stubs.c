@@ -4,7 +4,6 @@
 #include "common/format/spool/spool.h"
 #include "preload/code/patch.h"
 #include "preload/probes/counters/code.h"
-#include "preload/probes/counters/hook_calls.h"
 
 enum {
     POOL_CODE_BYTES = 1 << 16,
@@ -16,6 +15,14 @@ enum {
 };
 
 CT_SHARED const char ct_hook_enter_carefully[];
+
+void __cyg_profile_func_enter(void *function, void *return_address);
+void __cyg_profile_func_exit(void *function, void *return_address);
+
+uintptr_t ct_hook_address(enum ct_hook hook)
+{
+    return (uintptr_t)(hook == CT_ENTRY_HOOK ? __cyg_profile_func_enter : __cyg_profile_func_exit);
+}
 
 /* Never unmapped, since unwinders look for addresses in the pools without the lock. Another module takes one over. */
 struct pool {

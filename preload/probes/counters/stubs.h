@@ -4,6 +4,14 @@
 
 #include "preload/code/functions.h"
 
+enum ct_hook {
+    CT_NO_HOOK,
+    CT_ENTRY_HOOK,
+    CT_EXIT_HOOK
+};
+
+uintptr_t ct_hook_address(enum ct_hook hook);
+
 struct ct_exit;
 
 struct ct_stub {

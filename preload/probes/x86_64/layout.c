@@ -12,7 +12,7 @@
 _Static_assert(!(CT_LANE_VARIANTS & ~0xFF00), "the low byte closes the fast path, and the high two are a site's route");
 _Static_assert(offsetof(struct ct_site, route.level) == offsetof(struct ct_site, route) + 3, "it is read by a shift");
 _Static_assert(!offsetof(struct ct_live, recording) && !offsetof(struct ct_levels, any_untimed), "both are read bare");
-_Static_assert(sizeof(struct ct_tally) == 32, "it is found by a shift");
+_Static_assert(sizeof(struct ct_call_tally) == 32, "it is found by a shift");
 
 void ct_layout(void)
 {
@@ -64,11 +64,11 @@ void ct_layout(void)
     FIELD(TOP_BITS, ct_frames, at[0].group_bits);
     FIELD(TOP_ENTERED_TICKS, ct_frames, at[0].entered_ticks);
 
-    FIELD(TALLY_ID, ct_tally, id);
-    FIELD(TALLY_LEFT, ct_tally, left);
-    FIELD(TALLY_TICKS, ct_tally, ticks);
+    FIELD(TALLY_ID, ct_call_tally, id);
+    FIELD(TALLY_LEFT, ct_call_tally, left);
+    FIELD(TALLY_TICKS, ct_call_tally, ticks);
     VALUE(TALLY_MASK, CT_TALLIES - 1);
-    VALUE(TALLY_SHIFT, __builtin_ctz(sizeof(struct ct_tally)));
+    VALUE(TALLY_SHIFT, __builtin_ctz(sizeof(struct ct_call_tally)));
 
     FIELD(IMPORT_TARGET, ct_import, target);
     FIELD(IMPORT_SLOT, ct_import, slot);

@@ -1,7 +1,6 @@
 #include "preload/probes/counters/code.h"
 
 #include "common/base/cpu/x86_64/encoding.h"
-#include "preload/probes/counters/constants.h"
 #include "preload/record/measure.h"
 
 #include <string.h>
