@@ -54,7 +54,9 @@ def assert_every_round_is_whole(trace, kind, rounds):
 @pytest.mark.parametrize("settings", [{}, {"MIN_DURATION": "1ns"}, {"FILTER": "count=*"}, {"VALUES": "play"}],
                          ids=["timed", "measured", "counted", "values"])
 def test_known_transfers_make_no_system_calls(work, kind, settings):
-    few, many = (record_window(work, kind, "count", str(rounds), **settings) for rounds in (1000, 100_000))
+    # Samples are read in the slow path, as often as time passes.
+    few, many = (record_window(work, kind, "count", str(rounds), SAMPLE="off", **settings)
+                 for rounds in (1000, 100_000))
 
     # Full buffers are still written out, and the thread can still be preempted.
     assert many.printed["system_calls"] - few.printed["system_calls"] < 100_000 / 20
