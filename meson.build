@@ -26,6 +26,9 @@ endif
 subdir('common/dwarf')
 subdir('report')
 subdir('plugins/values')
+if architecture == 'x86_64'
+  subdir('plugins/prologues')
+endif
 subdir('control')
 subdir('docs/man')
 subdir('scripts/completion')

@@ -11,6 +11,7 @@
 #include "preload/host/lock.h"
 #include "preload/host/warn.h"
 #include "preload/probes/counters/counters.h"
+#include "preload/probes/entries/entries.h"
 #include "preload/probes/libcalls/imports.h"
 #include "preload/probes/privileges.h"
 #include "preload/probes/samples/sampler.h"
@@ -19,8 +20,8 @@
 #include <errno.h>
 #include <pthread.h>
 
-static const struct ct_feature *const FEATURES[] = {&ct_values_feature, &ct_libcalls_feature, &ct_counters_feature,
-                                                    &ct_samples_feature};
+static const struct ct_feature *const FEATURES[] = {&ct_values_feature, &ct_entries_feature, &ct_libcalls_feature,
+                                                    &ct_counters_feature, &ct_samples_feature};
 #define FEATURE_COUNT (sizeof FEATURES / sizeof(struct ct_feature *))
 
 const struct ct_feature *ct_features[FEATURE_COUNT + 1];
@@ -38,11 +39,11 @@ static void tell_of_sites(const struct ct_feature *feature)
 {
     for (struct ct_function *function = ct_functions_first(); function; function = function->next)
         for (struct ct_site *site = function->sites; site; site = site->sibling)
-            if (!site->relay && ct_site_find(site->address, site->function) == site)
+            if (ct_site_find(site->address, site->function) == site)
                 feature->site_added(site, ct_module_at(site->address));
 }
 
-/* Other libraries' constructors have run before this one, and may have made calls. */
+/* The constructors of libraries without start-up code may have run already, and made calls. */
 static void turn_on(struct ct_thread *thread, void *features)
 {
     (void)thread;
@@ -83,17 +84,26 @@ static void in_forked_child(void)
         ct_sys_detach(ct_self->stream.block->memory, ct_self->stream.block->size_bytes);
 }
 
-__attribute__((constructor)) static void on_load(int count, char **arguments, char **variables)
+void ct_features_load(void)
 {
-    (void)count, (void)arguments;
+    static bool has_loaded;
+    if (has_loaded)
+        return;
+    has_loaded = true;
     int kept_errno = errno;
-    ct_environment.first_variables = variables;
     ct_warn_remember_stderr();
     ct_slow_run_bare(set_up, NULL);
     load_features();
     pthread_atfork(ct_privileges_before_fork, NULL, NULL);
     pthread_atfork(ct_fork_guard_before_fork, ct_fork_guard_after_fork, in_forked_child);
     errno = kept_errno;
+}
+
+__attribute__((constructor)) static void on_load(int count, char **arguments, char **variables)
+{
+    (void)count, (void)arguments;
+    ct_environment.first_variables = variables;
+    ct_features_load();
 }
 
 static void on_exit_handler(void *unused)

@@ -1,6 +1,6 @@
 preload_sources = files(
   'host/clock.c', 'host/dynamic.c', 'host/environment.c', 'host/fork_guard.c', 'host/glibc.c', 'host/lock.c',
-  'host/lookup.c', 'host/objects.c', 'host/sandbox.c', 'host/seccomp.c', 'host/warn.c',
+  'host/lookup.c', 'host/objects.c', 'host/plug_in.c', 'host/sandbox.c', 'host/seccomp.c', 'host/warn.c',
   'host' / architecture / 'jmpbuf.S',
   'output/claim.c', 'output/drains.c', 'output/image.c', 'output/notes.c', 'output/spool.c',
   'code/callees.c', 'code/files.c', 'code/functions.c', 'code/identify.c', 'code/levels.c', 'code/modules.c',
@@ -11,8 +11,10 @@ preload_sources = files(
   'engine/transfer.c', 'engine/walking.c',
   'probes/api.c', 'probes/exceptions.c', 'probes/jumps.c', 'probes/libunwind.c', 'probes/loader.c',
   'probes/children.c', 'probes/namespaces.c', 'probes/privileges.c', 'probes/processes.c',
+  'probes/backtraces.c', 'probes/own_code.c', 'probes/relays.c',
   'main.c')
 subdir('probes/counters')
+subdir('probes/entries')
 subdir('probes/libcalls')
 subdir('probes/samples')
 subdir('probes/values')

@@ -18,14 +18,14 @@ SUFFIXES = {".c", ".h", ".S", ".inc"}
 # The floors of the library, from the lowest up. The public header is implemented by the probes.
 FLOORS = ["preload/host", "preload/output", "preload/code", "preload/record", "preload/engine", "preload/calltime.h",
           "preload/probes", "preload/main.c"]
-PLUGIN_CONTRACT = "plugins/values/plan.h"
+PLUGIN_CONTRACTS = ["plugins/prologues/prologue.h", "plugins/values/plan.h"]
 
 # Each part of the product, and what it may include besides itself.
 MAY_INCLUDE: dict[str, list[str]] = {
     "common/base": [],
     **{f"common/{part}": ["common/base"] for part in ("settings", "format", "dwarf")},
     **{part: ["common"] for part in ("unwind", "plugins", "report", "control")},
-    **{floor: [*FLOORS[:height], "unwind", "common", PLUGIN_CONTRACT] for height, floor in enumerate(FLOORS)},
+    **{floor: [*FLOORS[:height], "unwind", "common", *PLUGIN_CONTRACTS] for height, floor in enumerate(FLOORS)},
 }
 
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.S)

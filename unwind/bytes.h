@@ -28,3 +28,12 @@ static inline uint64_t ct_table_leb(struct ct_table_bytes *bytes, bool is_signed
             return is_signed && byte & 0x40 ? value | (uint64_t)-0x80 << shift % 64 : value;
     }
 }
+
+/* Bytes that follow their length. */
+static inline struct ct_table_bytes ct_table_block(struct ct_table_bytes *bytes)
+{
+    uint64_t size_bytes = ct_table_leb(bytes, false);
+    struct ct_table_bytes block = {bytes->next, bytes->next + size_bytes};
+    bytes->next = block.end;
+    return block;
+}

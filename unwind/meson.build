@@ -1,4 +1,4 @@
-unwind_sources = files('cfi.c', 'detour.c', 'landing.c', 'lsda.c', 'site.c', 'stack.c', 'trampoline.c', 'walk.c')
+unwind_sources = files('cfi.c', 'detour.c', 'fdes.c', 'landing.c', 'lsda.c', 'site.c', 'stack.c', 'trampoline.c', 'walk.c')
 subdir(architecture)
 
 unwind_library = static_library('unwind_rules', unwind_sources, gnu_symbol_visibility: 'hidden',

@@ -4,8 +4,9 @@
 
 struct ct_site *ct_site_buckets[CT_SITE_BUCKETS];
 
-/* A library function can jump to one of the program's, which then has its cfa and is beneath it all the same. */
-#define LIBRARY_CALL_BIT (1ULL << 63)
+/* A diverted call can jump to another function, which then has its cfa and is beneath it all the same. */
+#define DIVERTED_BIT (1ULL << 63)
+#define TAIL_CALL_BIT (1ULL << 62)
 
 struct listed_site {
     struct ct_site site;
@@ -42,12 +43,12 @@ static struct ct_site with_bits(struct ct_site site)
 {
     /* Sites nested in one machine frame are first met one after the other, so they seldom share a bit. */
     static unsigned entry_count;
-    if (site.function > CT_SITE_NEXT_INSTRUCTION && site.relay) {
-        site.bit = LIBRARY_CALL_BIT;
-        site.conflicts = UINT64_MAX;
+    if (site.is_diverted) {
+        site.bit = site.is_tail_call ? TAIL_CALL_BIT : DIVERTED_BIT;
+        site.conflicts = site.is_tail_call ? ~DIVERTED_BIT : UINT64_MAX;
     } else if (site.function > CT_SITE_NEXT_INSTRUCTION) {
-        site.bit = 1ULL << entry_count++ % 63;
-        site.conflicts = site.function == site.container.start ? ~LIBRARY_CALL_BIT : site.bit;
+        site.bit = 1ULL << entry_count++ % 62;
+        site.conflicts = site.function == site.container.start ? ~(DIVERTED_BIT | TAIL_CALL_BIT) : site.bit;
     }
     return site;
 }
@@ -97,7 +98,7 @@ void ct_site_forget(uintptr_t start, uintptr_t end, void (*keep)(struct ct_site 
         if (site->address - start < end - start || site->function - start < end - start) {
             unlink_site(site);
             __atomic_store_n(link, (*link)->older, __ATOMIC_RELEASE);
-            if (site->address - start < end - start)
+            if (keep && site->address - start < end - start)
                 keep(site, context);
         } else {
             link = &(*link)->older;

@@ -35,9 +35,11 @@ struct ct_site {
 
     /* The rest lies beyond the cache line that a hook reads. */
     _Alignas(16) struct ct_function *callee;
-    const struct ct_trampoline *relay; /* through which a library call returns; NULL for other entries */
+    const struct ct_trampoline *relay; /* of a return address: through which calls with no exit hook return there */
     struct ct_site *sibling;           /* the callee's next site */
     struct ct_container container;
+    bool is_diverted;  /* an entry with no exit hook, whose frames return through a relay */
+    bool is_tail_call; /* such an entry, when it inherits the relay */
     bool is_known_inlined;
     bool skips_exit_hooks; /* its compiler runs none while an exception unwinds */
 
@@ -87,6 +89,6 @@ void ct_site_publish(struct ct_site *site);
 /* The same, in the memory of a forgotten site if that is not NULL. Hooks may still be reading that one. */
 struct ct_site *ct_site_copy_over(struct ct_site *forgotten, const struct ct_site *site);
 
-/* Forgets the sites whose address or function lies in code that has been unloaded. keep gets those that can be reused:
- * a site whose address is still in use could be taken for another while it changes. */
+/* Forgets the sites whose address or function lies in code that has been unloaded. keep, if any, gets those that can be
+ * reused: a site whose address is still in use could be taken for another while it changes. */
 void ct_site_forget(uintptr_t start, uintptr_t end, void (*keep)(struct ct_site *site, void *context), void *context);

@@ -34,7 +34,7 @@ static bool share_machine_frame(const struct ct_frame *outer, const struct ct_fr
 inline uint32_t ct_frames_group_start(const struct ct_frames *frames, uint32_t depth)
 {
     while (depth > 1 && share_machine_frame(&frames->at[depth - 1], &frames->at[depth]) &&
-           !frames->at[depth - 1].site->relay)
+           !frames->at[depth - 1].site->is_diverted)
         depth--;
     return depth;
 }
@@ -61,19 +61,22 @@ void ct_frames_end_unwinding(struct ct_frames *frames, uint32_t depth, uintptr_t
     }
 }
 
-/* Library functions that jump to one another nest, until one of them comes round again. */
-static uint32_t after_library_reentry(const struct ct_frames *frames, uint32_t depth, const struct ct_site *site)
+/* A plain call makes a new machine frame. A tail call keeps the first call of its chain, and a function with hooks all
+ * of the chain. */
+static uint32_t after_diverted(const struct ct_frames *frames, uint32_t depth, const struct ct_site *site)
 {
-    for (uint32_t i = depth; i && share_machine_frame(&frames->at[i], &frames->at[depth]); i--)
-        if (frames->at[i].site == site)
-            return i - 1;
-    return depth;
+    if (!site->is_diverted)
+        return depth;
+    uint32_t first = depth;
+    while (first > 1 && share_machine_frame(&frames->at[first - 1], &frames->at[depth]))
+        first--;
+    return site->is_tail_call ? first : first - 1;
 }
 
 uint32_t ct_frames_after_reentry(const struct ct_frames *frames, uint32_t depth, const struct ct_site *site)
 {
-    if (site->relay || frames->at[depth].site->relay)
-        return after_library_reentry(frames, depth, site);
+    if (site->is_diverted || frames->at[depth].site->is_diverted)
+        return after_diverted(frames, depth, site);
     uint32_t start = ct_frames_group_start(frames, depth);
     /* One indirect call can lead to another function than last time, with the same cfa and return address. */
     const struct ct_site *first = frames->at[start].site;

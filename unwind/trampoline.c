@@ -26,9 +26,9 @@ static bool fill_page(char *page)
                    MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, page) == (long)page;
 }
 
-const struct ct_trampoline *ct_trampoline_add(uintptr_t destination, const void *handler, uintptr_t function)
+const struct ct_trampoline *ct_trampoline_add(uintptr_t destination, const void *handler, bool is_relay)
 {
-    while (first_free < filled_count && ct_trampolines[first_free].destination)
+    while (first_free < filled_count && ct_trampolines[first_free].handler)
         first_free++;
     char *code = ct_trampoline_code + first_free * CT_TRAMPOLINE_BYTES;
     if (first_free == filled_count) {
@@ -37,7 +37,7 @@ const struct ct_trampoline *ct_trampoline_add(uintptr_t destination, const void 
         filled_count += sizeof ct_trampoline_template / CT_TRAMPOLINE_BYTES;
     }
     struct ct_trampoline *trampoline = &ct_trampolines[first_free];
-    *trampoline = (struct ct_trampoline){destination, handler, (uintptr_t)code + CT_TRAMPOLINE_CALL_BYTES, function};
+    *trampoline = (struct ct_trampoline){destination, handler, (uintptr_t)code + CT_TRAMPOLINE_CALL_BYTES, is_relay};
     return trampoline;
 }
 
@@ -45,6 +45,6 @@ void ct_trampolines_forget(struct ct_range code)
 {
     for (size_t i = 0; i < filled_count; i++)
         if (ct_range_holds(code, ct_trampolines[i].destination))
-            ct_trampolines[i].destination = 0;
+            ct_trampolines[i].handler = NULL;
     first_free = 0;
 }

@@ -216,9 +216,8 @@ static void walk_up(struct walking *state, uintptr_t site_key, uintptr_t known_r
 {
     for (steps++;; steps++, known_return = 0, is_subject = false) {
         const struct ct_trampoline *trampoline = ct_trampoline_at(state->position.pc);
-        /* A library function that jumps to another enters that one from its trampoline, which is then an entry site. */
-        if (trampoline && site_key <= CT_SITE_NEXT_INSTRUCTION) {
-            if (trampoline->function && meet(state, 0, state->position.sp, trampoline->return_address))
+        if (trampoline) {
+            if (trampoline->is_relay && meet(state, 0, state->position.sp, trampoline->return_address))
                 return;
             state->position.pc = trampoline->destination;
             site_key = CT_SITE_RETURN_ADDRESS;

@@ -47,6 +47,13 @@ static bool parse_values(struct ct_span value, struct ct_settings *settings)
     return true;
 }
 
+static bool parse_patch(struct ct_span value, struct ct_settings *settings)
+{
+    settings->patches_nothing = ct_span_is(ct_span_trim(value), "off");
+    settings->patch = settings->patches_nothing ? (struct ct_span){0} : ct_span_trim(value);
+    return true;
+}
+
 static bool parse_choice(struct ct_span value, const char *no, const char *yes, bool *out)
 {
     value = ct_span_trim(value);
@@ -143,6 +150,8 @@ const struct ct_setting ct_setting_table[] = {
     {"RING", "ring", "SIZE", "keep only the last SIZE of events per thread", "a size such as 4M, at most 1G",
      parse_ring},
     {"MAX_SIZE", "max-size", "SIZE", "stop keeping calls at this file size", "a size such as 100M", parse_max_size},
+    {"PATCH", "patch", "GLOBS", "GLOB;...: functions to instrument in memory, with no rebuild", "globs, or off",
+     parse_patch},
     {"LIBCALLS", "libcalls", "GLOBS", "GLOB;...: imported functions to time although they are not instrumented",
      "globs", parse_libcalls},
     {"VALUES", "values", "GLOBS", "GLOB;...: functions whose arguments and result are recorded", "globs", parse_values},

@@ -17,9 +17,10 @@ struct ct_function {
     struct ct_calls all;
 
     uint32_t id;
-    uint8_t rule_level; /* enum ct_level */
-    uint8_t level;      /* what its sites have been told */
-    bool is_chosen;     /* the user asked for its times, so no budget takes them away */
+    uint8_t rule_level;  /* enum ct_level */
+    uint8_t level;       /* what its sites have been told */
+    bool is_chosen;      /* the user asked for its times, so no budget takes them away */
+    bool is_never_timed; /* that would change what it does */
     bool is_paused;
     bool is_throttled;
     bool was_ever_untimed;

@@ -36,8 +36,9 @@ static struct filter {
 } * filter, *spare_filter;
 static struct pause *newest_pause;
 
-/* The globs of CALLTIME_VALUES are kept as the first rules. They set no level, but the trace says if they matched. */
-static struct kept_rule *newest_values_rule;
+/* The globs of CALLTIME_VALUES and CALLTIME_PATCH are kept as the first rules. They set no level, but the trace says if
+ * they matched. */
+static struct kept_rule *newest_glob;
 
 /* Some functions may not have heard of the latest change yet. A child that is forked meanwhile tells them again. */
 static volatile bool is_changing;
@@ -51,7 +52,9 @@ static enum ct_level level_of(const struct ct_function *function)
 {
     if (function->is_paused)
         return CT_LEVEL_OFF;
-    return function->rule_level == CT_LEVEL_TIME && function->is_throttled ? CT_LEVEL_COUNT : function->rule_level;
+    return function->rule_level == CT_LEVEL_TIME && (function->is_throttled || function->is_never_timed)
+               ? CT_LEVEL_COUNT
+               : function->rule_level;
 }
 
 void ct_levels_update_site(struct ct_site *site, const struct ct_function *function)
@@ -121,7 +124,7 @@ static bool apply_rules(struct ct_function *function)
 void ct_levels_assign(struct ct_function *function)
 {
     apply_rules(function);
-    for (struct kept_rule *rule = newest_values_rule; rule; rule = rule->older)
+    for (struct kept_rule *rule = newest_glob; rule; rule = rule->older)
         if (!rule->has_matched)
             try_rule(rule, function);
     uint64_t latest = 0;
@@ -259,18 +262,18 @@ static void publish_again(void)
             note(CT_NOTE_THROTTLED, function->id, "");
 }
 
-static void keep_values_rules(struct ct_span globs)
+static void keep_globs(const char *setting, struct ct_span globs)
 {
     while (globs.length) {
         struct ct_span glob = ct_span_trim(ct_span_split(&globs, ';'));
         struct ct_text text = {0};
-        ct_text_add(&text, "CALLTIME_VALUES=");
+        ct_text_add(&text, setting);
         struct ct_span selector = {text.chars + text.length, glob.length};
         ct_text_add_bytes(&text, glob.chars, glob.length);
         if (glob.length && !text.overflowed)
             keep_rule((struct ct_filter_rule){.text = {text.chars, text.length}, .selector = selector});
     }
-    newest_values_rule = newest_rule;
+    newest_glob = newest_rule;
 }
 
 void ct_levels_start(void)
@@ -288,7 +291,8 @@ void ct_levels_start(void)
         ct_levels.min_duration_ticks = ct_clock_ticks_in(settings->min_duration_ns);
     if ((ct_levels.throttle_calls = settings->throttle_calls))
         ct_levels.throttle_mean_ticks = ct_clock_ticks_in(settings->throttle_mean_ns);
-    keep_values_rules(settings->values);
+    keep_globs("CALLTIME_VALUES=", settings->values);
+    keep_globs("CALLTIME_PATCH=", settings->patch);
     ct_levels_set_rules(settings->filter);
     if (settings->start_paused)
         ct_levels_set_paused(ct_span_of("*"), true);

@@ -1,6 +1,7 @@
 #include "preload/code/modules.h"
 
 #include "common/base/arena.h"
+#include "common/base/glob.h"
 #include "common/base/system.h"
 #include "preload/host/features.h"
 #include "preload/host/lock.h"
@@ -251,6 +252,14 @@ const char *ct_module_file_name(const struct ct_module *module)
     if (module->path)
         return ct_path_file_name(module->path);
     return is_program(module->object) ? program_invocation_short_name : ct_path_file_name(module->object->l_name);
+}
+
+bool ct_module_is_fundamental(const struct ct_module *module)
+{
+    static const char NAMES[] = "libc.so*;ld-linux*;linux-vdso*;libgcc_s.so*;libunwind*;lib?san.so*;libhwasan.so*;"
+                                "libubsan.so*;libclang_rt.*";
+    const struct link_map *object = module->object;
+    return object->l_ld == _DYNAMIC || ct_globs_match(ct_span_of(NAMES), ct_path_file_name(object->l_name));
 }
 
 struct ct_symbol ct_module_symbol(const struct ct_module *module, uintptr_t address)

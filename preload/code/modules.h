@@ -44,6 +44,9 @@ const Elf64_Phdr *ct_module_next_segment(const struct ct_module *module, const E
 
 const char *ct_module_file_name(const struct ct_module *module);
 
+/* This library, and those that it calls into or that run while frames are being unwound. They are never changed. */
+bool ct_module_is_fundamental(const struct ct_module *module);
+
 /* For the start-up code of an instrumented library, which lies at this address. Keeps its file for ct_module_read(). */
 void ct_module_hold(uintptr_t address);
 

@@ -28,7 +28,7 @@ static int protection_at(const struct ct_module *module, uintptr_t address, uint
 }
 
 /* A store within one cache line is seen whole, by loads and by the fetching of instructions. */
-static void store(uintptr_t address, const void *bytes, size_t size_bytes)
+void ct_patch_store(uintptr_t address, const void *bytes, size_t size_bytes)
 {
     typedef uint64_t __attribute__((aligned(1), may_alias)) any_word;
     uintptr_t last_word = (address | (CACHE_LINE_BYTES - 1)) + 1 - sizeof(uint64_t);
@@ -70,7 +70,7 @@ static bool write_protected(uintptr_t address, const void *bytes, size_t size_by
     ct_fork_guard_enter(&writable);
     bool is_open = protection && (!is_protected || open_for_writing(page, span_bytes, protection));
     if (is_open) {
-        store(address, bytes, size_bytes);
+        ct_patch_store(address, bytes, size_bytes);
         if (protection & PROT_EXEC)
             __builtin___clear_cache((char *)address, (char *)address + size_bytes);
         /* This also interrupts every core that runs a thread of ours, so none goes on with the old instructions. A
@@ -135,6 +135,25 @@ bool ct_patch_code(const struct ct_module *module, uintptr_t address, const void
            write_protected(address, new, size_bytes, protection_at(module, address, page_mask) | writability);
 }
 
+bool ct_patch_all_code(const struct ct_module *module, void (*write)(struct ct_range open_code, void *context),
+                       void *context)
+{
+    bool is_any_written = false;
+    for (const Elf64_Phdr *segment = NULL; (segment = ct_module_next_segment(module, segment, PT_LOAD));) {
+        uintptr_t start = module->loaded.dlpi_addr + segment->p_vaddr;
+        uintptr_t page = start & -getauxval(AT_PAGESZ);
+        size_t span_bytes = start + segment->p_filesz - page;
+        int protection = PROT_READ | PROT_EXEC | (segment->p_flags & PF_W ? PROT_WRITE : 0);
+        if (!(segment->p_flags & PF_X) || !segment->p_filesz || !open_for_writing(page, span_bytes, protection))
+            continue;
+        write((struct ct_range){start, start + segment->p_filesz - 1}, context);
+        __builtin___clear_cache((char *)start, (char *)start + segment->p_filesz);
+        protect(page, span_bytes, protection);
+        is_any_written = true;
+    }
+    return is_any_written;
+}
+
 bool ct_patch_is_near(const struct ct_module *module, const void *memory, size_t size_bytes)
 {
     uintptr_t start = (uintptr_t)memory;
@@ -153,13 +172,17 @@ static void *allocate_if_near(const struct ct_module *module, uintptr_t hint, si
     return NULL;
 }
 
-/* Never by a hint above the module, where a program's heap grows up and its stack grows down. */
+/* A program's heap grows up from it, and its stack grows down towards the libraries. So a hint lies above a module
+ * only if that is too low in memory to have room beneath it, and then as far above as it can. */
 void *ct_patch_allocate_near(const struct ct_module *module, size_t size_bytes)
 {
     void *pages = NULL;
     for (uintptr_t below = size_bytes; !pages && below < CT_BRANCH_REACH_BYTES && below < module->range.low;
          below += below / 4 + size_bytes)
         pages = allocate_if_near(module, module->range.low - below, size_bytes);
+    if (!pages && module->range.low < CT_BRANCH_REACH_BYTES)
+        for (uintptr_t above = CT_BRANCH_REACH_BYTES; !pages && above > CT_BRANCH_REACH_BYTES / 2; above -= above / 16)
+            pages = allocate_if_near(module, module->range.low + above - size_bytes - 1, size_bytes);
     return pages ?: allocate_if_near(module, 0, size_bytes);
 }
 

@@ -18,6 +18,11 @@ bool ct_patch_is_one_store(uintptr_t address, size_t size_bytes);
 bool ct_patch_code(const struct ct_module *module, uintptr_t address, const void *old, const void *new,
                    size_t size_bytes);
 
+/* Makes each segment of code writable in turn, for many stores. Returns false if the system allows that for none. */
+bool ct_patch_all_code(const struct ct_module *module, void (*write)(struct ct_range open_code, void *context),
+                       void *context);
+void ct_patch_store(uintptr_t address, const void *bytes, size_t size_bytes);
+
 /* Zeroed pages that all of the module's code can reach by a displacement, or NULL. */
 void *ct_patch_allocate_near(const struct ct_module *module, size_t size_bytes);
 bool ct_patch_is_near(const struct ct_module *module, const void *memory, size_t size_bytes);

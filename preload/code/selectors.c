@@ -71,6 +71,15 @@ bool ct_function_matches_any(struct ct_function *function, struct ct_span select
     return selectors.length && matches_any(&names, spellings_of(function, &names), selectors);
 }
 
+bool ct_address_matches_any(struct ct_module *module, uintptr_t address, struct ct_span selectors)
+{
+    static char buffer[CT_MAX_NAME_BYTES];
+    address -= module->loaded.dlpi_addr;
+    struct ct_named names = {ct_symbols_at(&module->symbols.index, address, buffer, sizeof buffer),
+                             ct_module_file_name(module), address};
+    return matches_any(&names, spell(&names), selectors);
+}
+
 bool ct_symbol_matches_any(const char *symbol, const char *module_file_name, struct ct_span selectors)
 {
     struct ct_named names = {ct_span_of(symbol), module_file_name, 0};

@@ -33,6 +33,14 @@ struct ct_site ct_sites_describe(uintptr_t address, uintptr_t key, struct ct_mod
     static struct ct_fork_guard libunwind = {.fork_waits = 500};
     static struct dl_phdr_info no_module = {.dlpi_name = ""};
     struct ct_site site = {.address = address, .function = key, .cfi = ct_cfi_without_frame(CT_CFI_UNKNOWN)};
+    uintptr_t origin = key == CT_SITE_NEXT_INSTRUCTION ? ct_features_origin_of_code(address) : 0;
+    CT_FOR_FEATURES_WITH(moved_call_before, feature)
+    if (key == CT_SITE_RETURN_ADDRESS && feature->moved_call_before(address))
+        origin = address - 1;
+    if (origin) {
+        site = ct_sites_describe(origin, CT_SITE_NEXT_INSTRUCTION, ct_module_at(origin));
+        return (struct ct_site){.address = address, .function = key, .cfi = site.cfi, .container = site.container};
+    }
     if (ct_features_symbol_of_code(address))
         site.cfi = ct_cfi_before_frame();
     if (libunwind.is_inside || ct_cfi_has_frame(site.cfi))
@@ -127,7 +135,9 @@ static const struct ct_site *add_entry(struct ct_site *site, const struct ct_mod
 
 const struct ct_site *ct_sites_add_entry(struct ct_site *site)
 {
-    return add_entry(site, ct_module_at(site->address));
+    const struct ct_module *module = ct_module_at(site->address);
+    CT_TELL_FEATURES(site_added, site, module);
+    return add_entry(site, module);
 }
 
 static const struct ct_site *describe_entry(struct ct_position position, uintptr_t address, uintptr_t return_address)

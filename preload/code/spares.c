@@ -6,7 +6,7 @@ static struct ct_map by_place;
 
 static uint64_t place_of(const struct ct_site *site, const struct ct_loaded_code *code)
 {
-    uint64_t build = site->callee && !site->relay ? code->file_id : code->layout_hash;
+    uint64_t build = site->callee && !site->is_diverted ? code->file_id : code->layout_hash;
     uint64_t purpose = site->callee ? (uintptr_t)site->callee : site->function;
     return ct_hash_word(ct_hash_word(ct_hash_word(build) + purpose) + site->address - code->bias);
 }

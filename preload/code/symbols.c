@@ -34,11 +34,7 @@ static size_t dynamic_symbol_count(struct ct_dynamic dynamic)
 
 bool ct_symbols_import_hook(const struct link_map *object)
 {
-    struct ct_relocations relocations = ct_relocations_of(object);
-    for (struct ct_relocation found; ct_relocations_next(&relocations, &found);)
-        if (found.is_import && strcmp(found.symbol, "__cyg_profile_func_enter") == 0)
-            return true;
-    return false;
+    return ct_relocations_import(object, "__cyg_profile_func_enter");
 }
 
 /* Fails unless the file starts with the same bytes as the loaded object, which include its build id. */

@@ -27,14 +27,14 @@ static struct rest {
 
 struct request {
     struct ct_hot_hook hook;
-    struct ct_position position;
+    struct ct_subject subject;
     struct rest *rest; /* NULL if the hook is not to be offered */
 };
 
 static void attend(struct ct_thread *thread, void *argument)
 {
     const struct request *request = argument;
-    ct_balance_settle(thread, request->position);
+    ct_balance_settle_at(thread, &request->subject);
     struct rest *rest = request->rest;
     if (!rest)
         return;
@@ -50,8 +50,9 @@ static void attend(struct ct_thread *thread, void *argument)
 
 void ct_attention_check(struct ct_thread *thread, const struct ct_hook_call *call, bool is_exit)
 {
-    struct request request = {
-        {call->position.pc, call->function, is_exit, call->position.pc == call->return_address}, call->position, NULL};
+    struct request request = {{call->position.pc, call->function, is_exit, call->position.pc == call->return_address},
+                              is_exit ? (struct ct_subject){.position = call->position} : ct_hook_entry_subject(call),
+                              NULL};
     uint64_t now = ct_clock_ticks();
     if (thread->attention.fuel < 0) {
         struct rest *rest =

@@ -206,7 +206,7 @@ void ct_balance_enter(struct ct_thread *thread, void *argument)
     const struct ct_site *known = ct_site_find(call->position.pc, call->function);
     const struct ct_site *site =
         known ? known : ct_sites_learn_entry(call->position, call->function, call->return_address);
-    uint8_t level = site ? __atomic_load_n(&site->route.level, __ATOMIC_ACQUIRE) : CT_LEVEL_OFF;
+    uint8_t level = site ? ct_balance_level(site, call) : CT_LEVEL_OFF;
     if (ct_level_is_timed(level)) {
         enter_timed(thread, call, site, !known);
         return;
@@ -229,6 +229,8 @@ uint32_t ct_balance_exiting_depth(const struct ct_frames *frames, const struct c
     uint32_t depth = walk->depth;
     if (!depth)
         return 0;
+    if (function == CT_ANY_DIVERTED)
+        return walk->met_subject && frames->at[depth].site->is_diverted ? depth : 0;
     if (walk->met_subject) {
         for (uint32_t start = ct_frames_group_start(frames, depth); depth >= start; depth--)
             if (ct_frame_function(&frames->at[depth]) == function)
@@ -258,7 +260,7 @@ void ct_balance_exit(struct ct_thread *thread, void *argument)
     struct ct_walk walk = ct_balance_locate(thread, &subject, true).walk;
     uint32_t depth = ct_balance_exiting_depth(thread->frames, &walk, call->function);
     if (!depth) {
-        thread->lane->info.stray_exits += !ct_levels.any_untimed;
+        thread->lane->info.stray_exits += !ct_levels.any_untimed && call->function != CT_ANY_DIVERTED;
         end_unseen(thread, depth_within_group(thread, &walk, walk.depth));
         return;
     }
@@ -272,10 +274,15 @@ void ct_balance_exit(struct ct_thread *thread, void *argument)
         log_return(thread, call, frame);
 }
 
+void ct_balance_settle_at(struct ct_thread *thread, const struct ct_subject *subject)
+{
+    end_frames_left(thread, subject);
+    ct_log_catch_up(thread);
+}
+
 void ct_balance_settle(struct ct_thread *thread, struct ct_position position)
 {
-    end_frames_left(thread, &(struct ct_subject){.position = position, .site_key = CT_SITE_RETURN_ADDRESS});
-    ct_log_catch_up(thread);
+    ct_balance_settle_at(thread, &(struct ct_subject){.position = position, .site_key = CT_SITE_RETURN_ADDRESS});
 }
 
 void ct_balance_after_child(struct ct_thread *thread)

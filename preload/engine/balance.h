@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/format/trace/events.h"
+#include "preload/code/levels.h"
 #include "preload/record/thread.h"
 #include "unwind/position.h"
 
@@ -9,6 +10,19 @@ struct ct_located {
     struct ct_walk walk;
     bool has_switched;
 };
+
+/* Given to the exit hook by a relay that does not know whose call it ends. */
+#define CT_ANY_DIVERTED ((uintptr_t)1)
+
+/* A call that needs a relay and has been given none can only be counted. Context: hook. */
+static inline uint8_t ct_balance_level(const struct ct_site *site, const struct ct_hook_call *call)
+{
+    uint8_t level = __atomic_load_n(&site->route.level, __ATOMIC_ACQUIRE);
+    /* The first test spares the hooks a look at the site's second cache line. */
+    bool has_no_exit =
+        call->position.pc - call->function <= 1 && site->is_diverted && !ct_trampoline_at(call->return_address);
+    return has_no_exit && ct_level_is_timed(level) ? CT_LEVEL_COUNT : level;
+}
 
 static inline struct ct_subject ct_hook_entry_subject(const struct ct_hook_call *call)
 {
@@ -86,6 +100,7 @@ struct ct_located ct_balance_locate(struct ct_thread *thread, const struct ct_su
 
 /* For a wrapper that is called from position: accounts for whatever no wrapper saw, and then for the time up to now. */
 void ct_balance_settle(struct ct_thread *thread, struct ct_position position);
+void ct_balance_settle_at(struct ct_thread *thread, const struct ct_subject *subject);
 
 /* Ends the frames above depth, which an exception, or the end of the thread, has unwound. */
 void ct_balance_end_unwound(struct ct_thread *thread, uint32_t depth);

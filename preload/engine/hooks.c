@@ -185,7 +185,7 @@ OUT_OF_LINE bool is_beneath_own_frame(const struct ct_frame *top, const struct c
 CT_INLINE bool is_untimed_exit(struct ct_append append, const struct ct_hook_call *call)
 {
     const struct ct_frame *top = &append.frames->at[append.depth];
-    return ct_levels.any_untimed && call->position.sp <= top->sp &&
+    return ct_levels.any_untimed && call->position.sp <= top->sp && call->function != CT_ANY_DIVERTED &&
            (ct_frame_function(top) != call->function || is_beneath_own_frame(top, call)) &&
            (!ct_fibers_exist || ct_range_holds(append.thread->fiber->stack.range, call->position.sp));
 }
@@ -242,7 +242,7 @@ CT_INLINE enum outcome enter_in(struct ct_append append, const struct ct_hook_ca
     const struct ct_site *site = ct_site_find(call->position.pc, call->function);
     if (!site)
         return NOT_DONE;
-    uint8_t level = __atomic_load_n(&site->route.level, __ATOMIC_ACQUIRE);
+    uint8_t level = ct_balance_level(site, call);
     if (ct_level_is_timed(level))
         return enter_quickly(append, site, call) || enter_by_walking(append, site, call);
     return level == CT_LEVEL_OFF ? DONE : count(append, site) ? DONE_UNTIMED : NOT_DONE;
@@ -265,8 +265,7 @@ CT_INLINE bool close_append(struct ct_append append, enum outcome outcome, const
     return outcome != NOT_DONE;
 }
 
-/* A task that shares a thread's storage and runs beside it can have no lane. */
-static bool is_foreign_task(void)
+bool ct_hook_is_foreign_task(void)
 {
     if (!ct_live.recording)
         return false;
@@ -306,7 +305,7 @@ CT_INLINE void enter(struct ct_hook_call call)
         if (close_append(append, outcome, &call, false))
             return;
     }
-    if (is_foreign_task() || (!ct_slow_run(enter_slowly, &call) && ct_image.is_locked_out))
+    if (ct_hook_is_foreign_task() || (!ct_slow_run(enter_slowly, &call) && ct_image.is_locked_out))
         ct_image_count_lost_call();
 }
 
@@ -328,6 +327,6 @@ void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, ui
     struct ct_append append;
     if (ct_append_open_own(&append) && close_append(append, exit_in(append, &call), &call, true))
         return;
-    if (!is_foreign_task())
+    if (!ct_hook_is_foreign_task())
         ct_slow_run(ct_balance_exit, &call);
 }

@@ -6,5 +6,8 @@
 void ct_hook_enter(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp);
 void ct_hook_exit(uintptr_t function, uintptr_t return_address, uintptr_t pc, uintptr_t sp, uintptr_t fp);
 
+/* A task that shares a thread's storage and runs beside it can have no lane. */
+bool ct_hook_is_foreign_task(void);
+
 /* Set by a feature that reads arguments. The entry hook then saves the registers that may hold them. */
 CT_SHARED bool ct_hook_saves_registers;

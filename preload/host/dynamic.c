@@ -2,6 +2,8 @@
 
 #include "common/base/cpu/cpu.h"
 
+#include <string.h>
+
 const Elf64_Dyn *ct_dynamic_entry(struct ct_dynamic dynamic, Elf64_Sxword tag)
 {
     for (const Elf64_Dyn *entry = dynamic.entries; entry && entry->d_tag != DT_NULL; entry++)
@@ -68,4 +70,13 @@ const char *ct_relocations_symbol_at(const struct link_map *object, uintptr_t sl
         if (found.slot == slot)
             return found.symbol;
     return NULL;
+}
+
+bool ct_relocations_import(const struct link_map *object, const char *symbol)
+{
+    struct ct_relocations relocations = ct_relocations_of(object);
+    for (struct ct_relocation found; ct_relocations_next(&relocations, &found);)
+        if (found.is_import && strcmp(found.symbol, symbol) == 0)
+            return true;
+    return false;
 }

@@ -45,3 +45,5 @@ bool ct_relocations_next(struct ct_relocations *relocations, struct ct_relocatio
 
 /* The symbol that the loader stores in this word of the object, or NULL. */
 const char *ct_relocations_symbol_at(const struct link_map *object, uintptr_t slot);
+
+bool ct_relocations_import(const struct link_map *object, const char *symbol);

@@ -20,7 +20,7 @@ struct ct_hot_hook {
 
 /* All but load may be NULL. They run with the lock held, unless it says otherwise. */
 struct ct_feature {
-    /* From the library's constructor, with hooks ignored on this thread. Returns whether the settings turn the feature
+    /* From ct_features_load(), with hooks ignored on this thread. Returns whether the settings turn the feature
      * on. It then hears of the modules and sites that are already there. Context: normal. */
     bool (*load)(void);
 
@@ -32,7 +32,7 @@ struct ct_feature {
 
     void (*function_published)(const struct ct_function *function); /* its name has just been written to an image */
 
-    /* An entry hook's site, which may not be in the table yet. module holds the hook call, and may be NULL. */
+    /* An entry's site, which may not be in the table yet. module holds its address, and may be NULL. */
     void (*site_added)(struct ct_site *site, const struct ct_module *module);
 
     /* Whether the feature's setting names the function. */
@@ -51,13 +51,23 @@ struct ct_feature {
 
     void (*forked)(void); /* in the child of a fork(). Context: signal, anywhere. */
 
-    /* The symbol that the feature's own code at this address stands for, or NULL. Such code uses no stack.
-     * Context: signal, anywhere. */
+    /* The symbol that the feature's own code at this address stands for, "" for none, or NULL if the code is
+     * not its own. Such code uses no stack, unless it has an origin. These three are Context: signal, anywhere. */
     const char *(*symbol_of_code)(uintptr_t address);
+
+    /* Where the instruction at this address was before the feature moved it, or 0. */
+    uintptr_t (*origin_of_code)(uintptr_t address);
+
+    /* Whether a call that the feature has moved returns to this address. */
+    bool (*moved_call_before)(uintptr_t address);
 
     /* The symbol that a GOT slot stood for before the feature changed it, or NULL. */
     const char *(*symbol_of_slot)(uintptr_t slot);
 };
+
+/* Sets the runtime up, the first time. The start-up code of the first library calls it, so that no constructor is
+ * missed. Context: normal. */
+void ct_features_load(void);
 
 /* Those that are on, and then NULL. */
 CT_SHARED const struct ct_feature *ct_features[];
@@ -81,4 +91,12 @@ static inline const char *ct_features_symbol_of_code(uintptr_t address)
     CT_FOR_FEATURES_WITH(symbol_of_code, feature)
     symbol = symbol ?: feature->symbol_of_code(address);
     return symbol;
+}
+
+static inline uintptr_t ct_features_origin_of_code(uintptr_t address)
+{
+    uintptr_t origin = 0;
+    CT_FOR_FEATURES_WITH(origin_of_code, feature)
+    origin = origin ?: feature->origin_of_code(address);
+    return origin;
 }

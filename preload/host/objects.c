@@ -1,6 +1,5 @@
 #include "preload/host/objects.h"
 
-#include "common/base/cpu/cpu.h"
 #include "common/base/system.h"
 
 #include <sys/single_threaded.h>
@@ -28,6 +27,14 @@ static const struct link_map *last_initial(void)
 const struct link_map *ct_objects_next_initial(const struct link_map *object)
 {
     return object == last_initial() ? NULL : object->l_next;
+}
+
+bool ct_objects_is_initial(const struct link_map *object)
+{
+    const struct link_map *initial = _r_debug.r_map;
+    while (initial && initial != object)
+        initial = ct_objects_next_initial(initial);
+    return initial;
 }
 
 /* Two runs of private fields of a link_map. They come in this order in every glibc that needs this search. */
@@ -125,44 +132,5 @@ int ct_objects_find_for_unwinder(void *address, struct dl_find_object *found)
     for (const Elf64_Phdr *segment = segments->first; segment < segments->first + segments->count; segment++)
         if (segment->p_type == PT_GNU_EH_FRAME)
             found->dlfo_eh_frame = (void *)(found->dlfo_link_map->l_addr + segment->p_vaddr);
-    return 0;
-}
-
-int ct_objects_find_frameless(void *address, struct dl_find_object *found)
-{
-    enum {
-        PC_RELATIVE_32 = 0x1B,
-        OMITTED = 0xFF,
-        DEFINE_CFA = 0x0C,
-        SAVED_AT = 0x80,
-        MINUS_8 = 0x78,
-    };
-    /* An index with no table, one CIE, and one FDE that covers every address. */
-    static const struct {
-        uint8_t index[4];
-        int32_t to_cie;
-        uint32_t cie_bytes;
-        uint32_t cie_id;
-        uint8_t cie[16];
-        uint32_t fde_bytes;
-        uint32_t back_to_cie;
-        uint64_t start;
-        uint64_t size_bytes;
-        uint32_t end;
-    } TABLES = {
-        .index = {1, PC_RELATIVE_32, OMITTED, OMITTED},
-        .to_cie = 4,
-        .cie_bytes = 20,
-        .cie = {1, 0, 1, MINUS_8, CT_DWARF_RETURN, DEFINE_CFA, CT_DWARF_SP, CT_CALL_PUSHES_BYTES,
-                CT_CALL_PUSHES_BYTES ? SAVED_AT + CT_DWARF_RETURN : 0, CT_CALL_PUSHES_BYTES / 8},
-        .fde_bytes = 20,
-        .back_to_cie = 28,
-        .start = 1,
-        .size_bytes = INT64_MAX,
-    };
-    *found = (struct dl_find_object){.dlfo_map_start = address,
-                                     .dlfo_map_end = (char *)address + 1,
-                                     .dlfo_link_map = (struct link_map *)ct_objects_own(),
-                                     .dlfo_eh_frame = (void *)&TABLES};
     return 0;
 }

@@ -13,11 +13,9 @@ const struct link_map *ct_objects_own(void);
 
 /* The objects that are there when the constructor first asks are never unloaded. Returns NULL after the last. */
 const struct link_map *ct_objects_next_initial(const struct link_map *object);
+bool ct_objects_is_initial(const struct link_map *object);
 
 /* These stand in for _dl_find_object() where glibc has none, and see only the program's own namespace. The first leaves
  * out dlfo_eh_frame, so it reads nothing of an object that another thread may be unloading. */
 bool ct_objects_find(uintptr_t address, struct dl_find_object *found);
 int ct_objects_find_for_unwinder(void *address, struct dl_find_object *found);
-
-/* The answer of _dl_find_object() for code of ours that lies outside every object and uses no stack. */
-int ct_objects_find_frameless(void *address, struct dl_find_object *found);

@@ -4,10 +4,10 @@
 #include "preload/engine/slow.h"
 #include "preload/engine/transfer.h"
 #include "preload/host/environment.h"
-#include "preload/host/features.h"
 #include "preload/host/objects.h"
 #include "preload/probes/loader.h"
 #include "preload/probes/observe.h"
+#include "preload/probes/own_code.h"
 #include "preload/probes/values/raised.h"
 
 static void log_raised_type(struct ct_transfer *transfer, const struct _Unwind_Exception *exception)
@@ -195,8 +195,8 @@ CT_EXPORT int _dl_find_object(void *address, struct dl_find_object *found)
     uintptr_t return_address = (uintptr_t)__builtin_return_address(0);
     if (CT_UNLIKELY(!is_ordinary_throw(return_address, (uintptr_t)address)) && ct_self->fiber)
         observe_from_here(return_address, (uintptr_t)address);
-    if (CT_UNLIKELY(ct_features_symbol_of_code((uintptr_t)address)))
-        return ct_objects_find_frameless(address, found);
+    if (CT_UNLIKELY(ct_own_code_holds((uintptr_t)address)))
+        return ct_own_code_find(address, found);
     __typeof__(known) real = __atomic_load_n(&known, __ATOMIC_RELAXED);
     if (CT_UNLIKELY(!real)) {
         real = (__typeof__(known))ct_lookup_object_finder() ?: ct_objects_find_for_unwinder;

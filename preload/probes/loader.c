@@ -9,6 +9,7 @@
 #include "preload/probes/namespaces.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 unsigned ct_loader_unload_count;
 
@@ -38,6 +39,8 @@ static void hold_file(struct ct_thread *thread, void *caller)
  * loader's lock. A wrapper of dlopen() could do nothing afterwards without changing where that looks for files. */
 CT_EXPORT void __gmon_start__(void)
 {
+    if (environ) /* libc has started */
+        ct_features_load();
     if (ct_module_is_worth_holding((uintptr_t)__builtin_return_address(0)))
         ct_slow_run_bare(hold_file, __builtin_return_address(0));
     ct_namespaces_before_constructors((uintptr_t)__builtin_return_address(0));

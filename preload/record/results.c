@@ -93,7 +93,7 @@ static void add_detour(uintptr_t return_address)
     struct ct_site *site = (struct ct_site *)ct_sites_learn(return_address, CT_SITE_RETURN_ADDRESS);
     ct_lock();
     if (site && !site->detour) {
-        const struct ct_trampoline *detour = ct_trampoline_add(return_address, ct_detour_handler, 0);
+        const struct ct_trampoline *detour = ct_trampoline_add(return_address, ct_detour_handler, false);
         __atomic_store_n(&site->detour, detour ? detour->return_address : NO_DETOUR, __ATOMIC_RELEASE);
     }
     ct_unlock();

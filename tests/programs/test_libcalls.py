@@ -93,7 +93,7 @@ def test_only_packing_and_other_libraries_use_vector_registers(work, product):
     objects = (product.folder / "preload/libcalltime.so.p").glob("*.c.o")
     code = work.run("objdump", "--disassemble", *objects).stdout
 
-    assert "ct_libcall_enter" in code
+    assert "ct_relay_enter" in code
     assert re.findall(r"%[xyz]mm\d+|%st\b", code) == []
 
 
@@ -165,19 +165,16 @@ def test_exceptions_jumps_and_cancellation_pass_through(work, runtime):
     assert trace.ended("sem_wait") == {"thread_exit": 1}
 
 
-def test_a_program_that_throws_through_libunwind_is_left_alone_until_libgcc_comes_first(work, product):
+def test_libunwind_throws_through_a_timed_call(work):
     work.needs_machine("x86_64")
     work.cxx("""
         #include <stdexcept>
         int main() { REPEAT(3) try { std::__throw_logic_error(""); } catch (...) { puts("caught"); } }
     """, "-lunwind")
 
-    refused = work.record("./app", LIBCALLS="*")
-    timed = work.record("./app", LIBCALLS="*", OUTPUT="timed.zst",
-                        env={"LD_PRELOAD": f"{product.library} libgcc_s.so.1"})
+    timed = work.record("./app", LIBCALLS="*")
 
-    assert refused.stdout == timed.stdout == "caught\n" * 3
-    assert "libgcc_s.so.1" in refused.warning and refused.trace.calls == {"main": 1}
+    assert timed.stdout == "caught\n" * 3
     assert timed.trace.ended("std::__throw_logic_error") == {"exception": 3}
 
 

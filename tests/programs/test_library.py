@@ -4,7 +4,7 @@ import re
 
 HOOKS = {"__cyg_profile_func_enter", "__cyg_profile_func_exit", "calltime_serve"}
 JUMPS = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "setcontext", "swapcontext"}
-EXCEPTIONS = {"_Unwind_RaiseException", "_Unwind_SetIP", "__cxa_begin_catch", "_dl_find_object"}
+EXCEPTIONS = {"_Unwind_RaiseException", "_Unwind_SetIP", "__cxa_begin_catch", "_dl_find_object", "backtrace"}
 PROCESSES = {"clone", "vfork", "_exit", "_Exit",
              "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve",
              "posix_spawn", "posix_spawnp", "system", "popen", "pthread_setname_np"}
@@ -22,7 +22,7 @@ IMPORTS = set("""
     __environ environ __libc_single_threaded __libc_stack_end __progname program_invocation_short_name _r_debug
     __rseq_offset __rseq_size
     dlerror __snprintf_chk __sprintf_chk
-    _Unwind_GetCFA _Unwind_GetGR _Unwind_GetIPInfo __udivti3 __clear_cache
+    _Unwind_Backtrace _Unwind_GetIP _Unwind_GetCFA _Unwind_GetGR _Unwind_GetIPInfo __udivti3 __clear_cache
     _ULx86_64_get_proc_info_by_ip _ULx86_64_init_local2 _ULx86_64_local_addr_space _ULx86_64_reg_states_iterate
     ZSTD_trace_compress_begin ZSTD_trace_compress_end _ITM_deregisterTMCloneTable _ITM_registerTMCloneTable
 """.split())

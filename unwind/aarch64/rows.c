@@ -2,16 +2,11 @@
  * it rejects any function that signs its return address, and Debian's opens and maps the module's file at every
  * question, through calls at which the thread can be cancelled. */
 #include "common/base/find_object.h"
-#include "unwind/bytes.h"
+#include "unwind/fdes.h"
 #include "unwind/row.h"
-
-#include <string.h>
 
 enum {
     MOST_REMEMBERED = 4,
-    /* .eh_frame_hdr as every linker writes it: version 1, and 4-byte numbers that count from its start. */
-    USUAL_HEADER = 0x3B031B01,
-    HEADER_WORDS = 3,
     /* Encodings of pointers. */
     FORMAT_MASK = 0x07,
     FORMAT_4_BYTES = 0x03,
@@ -62,22 +57,6 @@ struct cfi_machine {
     unsigned remembered_count;
 };
 
-static struct ct_table_bytes record_at(const uint8_t *start)
-{
-    uint32_t length;
-    memcpy(&length, start, sizeof length);
-    start += sizeof length;
-    return (struct ct_table_bytes){start, start + (length == UINT32_MAX ? 0 : length)};
-}
-
-static struct ct_table_bytes read_block(struct ct_table_bytes *bytes)
-{
-    uint64_t size_bytes = ct_table_leb(bytes, false);
-    struct ct_table_bytes block = {bytes->next, bytes->next + size_bytes};
-    bytes->next = block.end;
-    return block;
-}
-
 static uintptr_t read_pointer(struct ct_table_bytes *bytes, unsigned encoding)
 {
     uintptr_t base = encoding & RELATIVE ? (uintptr_t)bytes->next : 0;
@@ -127,11 +106,11 @@ static bool perform_next(struct cfi_machine *machine, struct ct_table_bytes *pro
         set_save(machine, first, CT_WHERE_REGISTER, ct_table_leb(program, false));
         return true;
     case EXPRESSION: /* these two are for SVE, whose frames have no fixed size */
-        read_block(program);
+        ct_table_block(program);
         set_save(machine, first, CT_WHERE_EXPRESSION, 0);
         return true;
     case DEFINE_CFA_EXPRESSION:
-        read_block(program);
+        ct_table_block(program);
         machine->state.cfa_register = CT_DWARF_REGISTERS;
         return true;
     case REMEMBER_STATE:
@@ -175,7 +154,7 @@ static bool run_common_part(struct cfi_machine *machine, struct ct_table_bytes r
     machine->data_unit = (int64_t)ct_table_leb(&record, true);
     if (ct_table_fixed(&record, 1) != CT_DWARF_RETURN)
         return false;
-    struct ct_table_bytes data = read_block(&record);
+    struct ct_table_bytes data = ct_table_block(&record);
     for (; *letters == 'P' || *letters == 'L'; letters++) {
         unsigned encoding = ct_table_fixed(&data, 1);
         if (*letters == 'P')
@@ -186,51 +165,18 @@ static bool run_common_part(struct cfi_machine *machine, struct ct_table_bytes r
     return run_until(machine, record, UINTPTR_MAX);
 }
 
-/* The last record that starts at or before the address, or NULL. */
-static const uint8_t *find_record(uintptr_t address, uintptr_t *start)
-{
-    struct dl_find_object object;
-    if (_dl_find_object((void *)address, &object) != 0 || !object.dlfo_eh_frame)
-        return NULL;
-    const int32_t *header = object.dlfo_eh_frame;
-    if (header[0] != USUAL_HEADER)
-        return NULL;
-    const struct {
-        int32_t start;
-        int32_t record;
-    } *entries = (const void *)(header + HEADER_WORDS);
-    uint32_t low = 0;
-    for (uint32_t high = header[HEADER_WORDS - 1]; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if ((uintptr_t)header + entries[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low)
-        return NULL;
-    *start = (uintptr_t)header + entries[low - 1].start;
-    return (const uint8_t *)header + entries[low - 1].record;
-}
-
 bool ct_cpu_find_row(uintptr_t address, struct ct_row *row, struct ct_container *container)
 {
-    struct cfi_machine machine = {.state.saves = {{.where = CT_WHERE_UNCHANGED}, {.where = CT_WHERE_UNCHANGED}}};
-    const uint8_t *found = find_record(address, &machine.address);
-    if (!found)
+    struct dl_find_object object;
+    struct ct_fde_index index =
+        ct_fde_index_at(_dl_find_object((void *)address, &object) == 0 ? object.dlfo_eh_frame : NULL);
+    size_t count = ct_fdes_up_to(index, address);
+    struct ct_fde fde = count ? ct_fde_at(index, count - 1) : (struct ct_fde){0};
+    struct cfi_machine machine = {.address = fde.start,
+                                  .state.saves = {{.where = CT_WHERE_UNCHANGED}, {.where = CT_WHERE_UNCHANGED}}};
+    if (address >= fde.end || !run_common_part(&machine, fde.common) || !run_until(&machine, fde.program, address))
         return false;
-    struct ct_table_bytes record = record_at(found);
-    const uint8_t *common = record.next;
-    common -= ct_table_fixed(&record, 4);
-    /* Its start and its length take four bytes each, unless the start disagrees with the index. */
-    uintptr_t start = read_pointer(&record, RELATIVE | FORMAT_4_BYTES);
-    uintptr_t end = start + ct_table_fixed(&record, 4);
-    if (start != machine.address || address >= end)
-        return false;
-    struct ct_table_bytes data = read_block(&record);
-    if (!run_common_part(&machine, record_at(common)) || !run_until(&machine, record, address))
-        return false;
-    *container = (struct ct_container){start, end, read_pointer(&data, machine.lsda_encoding)};
+    *container = (struct ct_container){fde.start, fde.end, read_pointer(&fde.data, machine.lsda_encoding)};
     row->where[CT_COLUMN_CFA_REGISTER] = CT_WHERE_REGISTER;
     row->value[CT_COLUMN_CFA_REGISTER] = machine.state.cfa_register;
     row->value[CT_COLUMN_CFA_OFFSET] = machine.state.cfa_offset;

@@ -3,11 +3,11 @@
 #include "common/base/cpu/x86_64/macros.inc"
 #include "unwind/trampoline.inc"
 
-    trampoline_pool 4096, 7, 16
+    trampoline_pool 4096, 7, 16, ct_trampoline_personality
     .rept 4096 / CT_TRAMPOLINE_BYTES
-    notrack call *%r11
+    notrack call *CT_TRAMPOLINE_TARGET_AT(%rsp)
     mov %r11, -24(%rsp)
-    lea CT_TRAMPOLINE_POOL_BYTES - 16(%rip), %r11
+    lea CT_TRAMPOLINE_POOL_BYTES - 17(%rip), %r11
     notrack jmp *CT_TRAMPOLINE_HANDLER_AT(%r11)
     .balign CT_TRAMPOLINE_BYTES, 0xCC
     .endr
@@ -34,3 +34,10 @@ function ct_detour_handler
     leave_frame r11, rax, rcx, rdx, rsi, rdi, r8, r9, r10
     ret
 end ct_detour_handler
+
+/* The runtime has its own, which can tell the unwinders apart. */
+    .weak ct_trampoline_personality
+    .hidden ct_trampoline_personality
+ct_trampoline_personality:
+    mov $8, %eax /* _URC_CONTINUE_UNWIND */
+    ret

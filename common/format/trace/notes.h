@@ -15,6 +15,10 @@ enum ct_note_kind {
     CT_NOTE_SKIPPED_IMPORT = 8, /* module is CT_NO_MODULE; value is an enum ct_skip_reason; the mangled symbol */
     CT_NOTE_UNRECORDED = 9,     /* value is an enum ct_unrecorded; the program's or the library's name */
     CT_NOTE_WAITED = 10, /* id of a stream; value is its thread's off-CPU ns after its last event; a u64: until when */
+    /* The id is a module's, above an enum ct_patch_outcome; module; value is how many of its functions met with that.
+     */
+    CT_NOTE_PATCHED = 11,
+    CT_NOTE_NOT_TIMED = 12, /* id of a patched function that is only counted; value is an enum ct_patch_outcome */
 };
 
 /* What ran as part of a recording, and is not in it. */

@@ -29,6 +29,16 @@ struct ct_stub_code {
     size_t counter_offset; /* in the lane */
 };
 
+/* The stub of a function whose own entry is patched counts while its word is not 0. It keeps every register. */
+struct ct_patched_entry {
+    uintptr_t head;   /* where it goes if it cannot count */
+    uintptr_t resume; /* and once it has */
+    bool keeps_flags;
+};
+
+/* Fills at most two slots. */
+bool ct_cpu_make_patched_stub(uint8_t *bytes, const struct ct_stub_code *stub, struct ct_patched_entry entry);
+
 /* These fill at most a slot, and return false if something is out of reach. An exit stub only returns. */
 bool ct_cpu_make_entry_stub(uint8_t *bytes, const struct ct_stub_code *stub);
 bool ct_cpu_make_exit_stub(uint8_t *bytes, const struct ct_stub_code *stub);

@@ -6,6 +6,7 @@
 #include "preload/code/patch.h"
 #include "preload/code/sites.h"
 #include "preload/host/clock.h"
+#include "preload/host/environment.h"
 #include "preload/probes/counters/code.h"
 #include "preload/probes/counters/exits.h"
 #include "preload/probes/counters/open_frames.h"
@@ -17,7 +18,7 @@ enum {
 
 static struct ct_map counted_by_id;
 
-static struct ct_counted *counted_for(struct ct_function *function)
+struct ct_counted *ct_counters_take_up(struct ct_function *function)
 {
     static uint16_t counter_count;
     struct ct_counted *counted = ct_map_find(&counted_by_id, function->id);
@@ -53,10 +54,10 @@ static bool speed_up_entry(const struct ct_hot_hook *hook)
 {
     const struct ct_site *site = ct_site_find(hook->pc, hook->function);
     struct ct_module *module = ct_module_at(hook->pc);
-    if (!site || site->relay || !module || site->callee->level != CT_LEVEL_COUNT)
+    if (!site || site->is_diverted || !module || site->callee->level != CT_LEVEL_COUNT)
         return false;
     uintptr_t call = ct_hook_call_before(module, hook->pc, CT_ENTRY_HOOK);
-    struct ct_counted *counted = call ? counted_for(site->callee) : NULL;
+    struct ct_counted *counted = call ? ct_counters_take_up(site->callee) : NULL;
     return counted && ct_stubs_introduce(module, hook->function, counted) &&
            lead_to_stub(module, call, (struct ct_stub){.counted = counted, .argument = hook->function});
 }
@@ -160,7 +161,7 @@ static bool change_level(struct ct_function *function, unsigned level)
 
 static bool load(void)
 {
-    return true;
+    return !ct_environment.settings.patches_nothing;
 }
 
 const struct ct_feature ct_counters_feature = {

@@ -11,10 +11,7 @@ static struct ct_exit no_more_jumps;
 
 bool ct_exits_may_be_silenced(const struct ct_module *module)
 {
-    const struct link_map *object = _r_debug.r_map;
-    while (object && object != module->object)
-        object = ct_objects_next_initial(object);
-    return object;
+    return ct_objects_is_initial(module->object);
 }
 
 static void keep(struct ct_exit_call call, void *context)

@@ -3,11 +3,11 @@
 #include "common/base/system.h"
 #include "common/format/spool/spool.h"
 #include "preload/code/patch.h"
-#include "preload/probes/counters/code.h"
 
 enum {
     POOL_CODE_BYTES = 1 << 16,
     SLOTS = POOL_CODE_BYTES / CT_STUB_SLOT_BYTES,
+    MOST_STUB_SLOTS = 2,
     /* The first slot holds jumps to the hooks, which may be too far away for a branch. */
     TO_ENTRY_HOOK = 0,
     TO_EXIT_HOOK = CT_FAR_JUMP_BYTES,
@@ -79,7 +79,7 @@ static struct pool *pool_with_room(const struct ct_module *module)
 {
     struct pool *found = NULL;
     for (struct pool *pool = newest; pool; pool = pool->older) {
-        if (pool->module == module && pool->used_slots < SLOTS)
+        if (pool->module == module && pool->used_slots + MOST_STUB_SLOTS <= SLOTS)
             return pool;
         if (!pool->module && ct_patch_is_near(module, pool, sizeof *pool))
             found = pool;
@@ -116,7 +116,7 @@ static void switch_stub(const struct ct_stub *stub)
     __atomic_store_n(&pool->words[stub - pool->stubs], is_on ? stub->argument : 0, __ATOMIC_SEQ_CST);
 }
 
-static struct ct_stub *add_stub(struct pool *pool, struct ct_stub wanted)
+static struct ct_stub *add_stub(struct pool *pool, struct ct_stub wanted, const struct ct_patched_entry *entry)
 {
     size_t slot = pool->used_slots;
     uintptr_t jumps = (uintptr_t)pool->code[0];
@@ -128,14 +128,17 @@ static struct ct_stub *add_stub(struct pool *pool, struct ct_stub wanted)
         .counter_offset = offsetof(struct ct_lane, stub_counters) +
                           (wanted.counted->function->stub_counter_number - 1) * sizeof(uint64_t),
     };
-    uint8_t bytes[CT_STUB_SLOT_BYTES] = {0};
-    if (!(wanted.is_exit ? ct_cpu_make_exit_stub : ct_cpu_make_entry_stub)(bytes, &code) ||
-        !ct_patch_add_code(pool->code[slot], bytes, CT_STUB_SLOT_BYTES))
+    uint8_t bytes[MOST_STUB_SLOTS * CT_STUB_SLOT_BYTES] = {0};
+    size_t slots = entry ? MOST_STUB_SLOTS : 1;
+    if (!(entry ? ct_cpu_make_patched_stub(bytes, &code, *entry)
+                : (wanted.is_exit ? ct_cpu_make_exit_stub : ct_cpu_make_entry_stub)(bytes, &code)) ||
+        !ct_patch_add_code(pool->code[slot], bytes, slots * CT_STUB_SLOT_BYTES))
         return NULL;
+    pool->stubs[slot + slots - 1] = wanted;
     struct ct_stub *stub = &pool->stubs[slot];
     *stub = wanted;
     stub->sibling = wanted.counted->stubs;
-    __atomic_store_n(&pool->used_slots, slot + 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&pool->used_slots, slot + slots, __ATOMIC_RELEASE);
     __atomic_store_n(&wanted.counted->stubs, stub, __ATOMIC_RELEASE);
     switch_stub(stub);
     return stub;
@@ -148,7 +151,14 @@ uintptr_t ct_stubs_provide(const struct ct_module *module, struct ct_stub wanted
             pool_of(stub)->module == module)
             return code_of(stub);
     struct pool *pool = pool_with_room(module);
-    const struct ct_stub *stub = pool ? add_stub(pool, wanted) : NULL;
+    const struct ct_stub *stub = pool ? add_stub(pool, wanted, NULL) : NULL;
+    return stub ? code_of(stub) : 0;
+}
+
+uintptr_t ct_stubs_add_for_patched(const struct ct_module *module, struct ct_stub wanted, struct ct_patched_entry entry)
+{
+    struct pool *pool = pool_with_room(module);
+    const struct ct_stub *stub = pool ? add_stub(pool, wanted, &entry) : NULL;
     return stub ? code_of(stub) : 0;
 }
 

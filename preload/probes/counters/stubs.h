@@ -3,6 +3,7 @@
 #pragma once
 
 #include "preload/code/functions.h"
+#include "preload/probes/counters/code.h"
 
 enum ct_hook {
     CT_NO_HOOK,
@@ -38,6 +39,8 @@ struct ct_counted *ct_stubs_counted_by(const struct ct_module *module, uintptr_t
 
 /* Finds or makes the stub that is like the one wanted. Returns its code, or 0. */
 uintptr_t ct_stubs_provide(const struct ct_module *module, struct ct_stub wanted);
+uintptr_t ct_stubs_add_for_patched(const struct ct_module *module, struct ct_stub wanted,
+                                   struct ct_patched_entry entry);
 
 /* Sets a function's stubs by its state. */
 void ct_stubs_switch(const struct ct_counted *counted);

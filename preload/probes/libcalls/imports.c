@@ -6,19 +6,10 @@
 #include "preload/code/selectors.h"
 #include "preload/engine/slow.h"
 #include "preload/host/environment.h"
-#include "preload/host/warn.h"
 #include "preload/probes/libcalls/definers.h"
-#include "preload/probes/libcalls/relays.h"
+#include "preload/probes/libcalls/records.h"
 #include "preload/probes/libcalls/skipped.h"
 #include "preload/probes/libcalls/slot_uses.h"
-
-/* The runtime itself calls into these, or they run while the program's frames are being unwound. */
-static bool is_left_alone(const struct link_map *object)
-{
-    static const char SYSTEM[] = "libc.so*;ld-linux*;libgcc_s.so*;libunwind*;lib?san.so*;libhwasan.so*;libubsan.so*;"
-                                 "libclang_rt.*";
-    return object->l_ld == _DYNAMIC || ct_globs_match(ct_span_of(SYSTEM), ct_path_file_name(object->l_name));
-}
 
 static bool is_lazy(const struct ct_module *importer, const struct ct_relocation *relocation)
 {
@@ -58,18 +49,17 @@ static struct ct_import *import_for(struct ct_module *importer, const struct ct_
     struct ct_definer definer = ct_definer_of(importer, symbol, is_lazy(importer, relocation) ? 0 : target);
     if (!relocation->is_import && (!definer.module || definer.module == importer))
         return NULL;
+    bool needs_real_caller = relocation->kind != CT_RELOCATION_POINTER && ct_import_needs_real_caller(symbol);
     struct ct_import wanted = {
-        .target = target,
-        .slot = relocation->slot,
+        .way = {target, relocation->slot, NULL, needs_real_caller, .is_passed_through = needs_real_caller},
         .importer = importer,
         .definer = definer.module,
         .definition = definer.definition.address,
         .symbol = symbol,
-        .needs_real_caller = relocation->kind != CT_RELOCATION_POINTER && ct_import_needs_real_caller(symbol),
     };
-    if ((!is_chosen(relocation, definer) && !wanted.needs_real_caller) || ct_import_at(relocation->slot))
+    if ((!is_chosen(relocation, definer) && !wanted.way.needs_real_caller) || ct_import_at(relocation->slot))
         return NULL;
-    if (!wanted.target || (!is_lazy(importer, relocation) && leads_to_other_slot(wanted.target, symbol)))
+    if (!wanted.way.target || (!is_lazy(importer, relocation) && leads_to_other_slot(wanted.way.target, symbol)))
         return NULL;
     struct ct_import *import = ct_import_add(&wanted);
     if (!import)
@@ -90,10 +80,10 @@ static bool lead_to_stub(struct ct_import *import, const struct ct_relocation *r
     if (is_lazy(module, relocation)) {
         ct_import_bind_lazily(import, relocation->entry - ct_relocations_of(module->object).calls);
         if (!patch_word(module, (uintptr_t)&relocation->entry->r_offset,
-                        (uintptr_t)&import->target - module->loaded.dlpi_addr))
+                        (uintptr_t)&import->way.target - module->loaded.dlpi_addr))
             return false;
     }
-    return patch_word(module, import->slot, ct_import_stub(import));
+    return patch_word(module, import->way.key, ct_import_stub(import));
 }
 
 static void lead_slots_to_stubs(struct ct_module *module)
@@ -119,16 +109,8 @@ static void find_late_definers(void)
         struct ct_definer definer = ct_definer_of(import->importer, import->symbol, 0);
         import->definer = definer.module;
         import->definition = definer.definition.address;
-        import->is_passed_through |= ct_definer_is_instrumented(definer);
+        import->way.is_passed_through |= ct_definer_is_instrumented(definer);
     }
-}
-
-/* libunwind misreads a trampoline's stack pointer, and stores a landing pad where it found the return address. */
-static bool throws_through_libunwind(void)
-{
-    struct dl_find_object unwinder;
-    return ct_lookup_object(ct_lookup_import(_r_debug.r_map, "_Unwind_RaiseException").address, &unwinder) &&
-           ct_lookup_in(unwinder.dlfo_link_map, "_U_dyn_register").address;
 }
 
 /* The glob that takes everything singles out nothing. */
@@ -146,19 +128,13 @@ static bool load(void)
 {
     if (!ct_environment.settings.libcalls.length)
         return false;
-    if (throws_through_libunwind()) {
-        ct_warn("ignoring CALLTIME_LIBCALLS: this program's exceptions would go through libunwind, which cannot pass a "
-                "timed call; put libgcc_s.so.1 in LD_PRELOAD too",
-                NULL);
-        return false;
-    }
     ct_slow_keeps_vectors = true;
     return true;
 }
 
 static void take_module(struct ct_module *module)
 {
-    if (!is_left_alone(module->object))
+    if (!ct_module_is_fundamental(module))
         lead_slots_to_stubs(module);
     find_late_definers();
 }

@@ -1,1 +1,1 @@
-preload_sources += files('definers.c', 'imports.c', 'relays.c', 'skipped.c', 'slot_uses.c')
+preload_sources += files('definers.c', 'imports.c', 'records.c', 'skipped.c', 'slot_uses.c')

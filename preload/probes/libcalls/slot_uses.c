@@ -13,14 +13,14 @@ enum {
 
 void ct_shared_slots_add(struct ct_shared_slots *slots, struct ct_import *import)
 {
-    if (!ct_map_put(&slots->imports, import->slot, import)) {
+    if (!ct_map_put(&slots->imports, import->way.key, import)) {
         ct_import_note_skipped(import, CT_SKIP_NO_ROOM);
         return;
     }
-    if (!slots->count++ || import->slot < slots->range.low)
-        slots->range.low = import->slot;
-    if (import->slot > slots->range.high)
-        slots->range.high = import->slot;
+    if (!slots->count++ || import->way.key < slots->range.low)
+        slots->range.low = import->way.key;
+    if (import->way.key > slots->range.high)
+        slots->range.high = import->way.key;
 }
 
 struct register_search {
@@ -131,7 +131,7 @@ static uintptr_t *own_slot_for(struct ct_shared_slots *slots, struct ct_import *
         words[0] = size_bytes;
         ct_map_put(&own_slots, (uintptr_t)slots->module, words);
     }
-    return &words[1 + (import->slot - slots->range.low) / sizeof *words];
+    return &words[1 + (import->way.key - slots->range.low) / sizeof *words];
 }
 
 void ct_shared_slots_forget(const struct ct_module *module)
@@ -161,7 +161,7 @@ static void note_untimed_call(struct ct_shared_slots *slots, struct ct_import *i
 {
     static bool has_warned;
     (void)reference;
-    if (has_warned || import->needs_real_caller)
+    if (has_warned || import->way.needs_real_caller)
         return;
     has_warned = true;
     ct_warn("calls compiled with -fno-plt cannot be timed on this processor, such as those of ", import->symbol, " in ",

@@ -4,7 +4,7 @@
  * needs the lock. */
 #pragma once
 
-#include "preload/probes/libcalls/relays.h"
+#include "preload/probes/libcalls/records.h"
 
 /* Start with only the module set. */
 struct ct_shared_slots {

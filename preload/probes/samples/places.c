@@ -38,7 +38,10 @@ static bool is_at_own_address(const struct ct_site *site, const struct ct_module
 
 void ct_places_note_site(struct ct_site *site, const struct ct_module *module)
 {
-    if (module && site->container.start && !site->is_known_inlined && !is_at_own_address(site, module) &&
+    /* An import's site is in its importer. */
+    module = site->is_diverted && site->container.start ? ct_module_at(site->container.start) : module;
+    if (module && module->path && site->container.start && !site->is_known_inlined &&
+        !is_at_own_address(site, module) &&
         !ct_map_find(&functions_by_container, container_key(module, site->container.start)))
         ct_map_put(&functions_by_container, container_key(module, site->container.start), site->callee);
 }
@@ -107,7 +110,7 @@ struct ct_sampled_place ct_place_at(uintptr_t address, bool is_next_instruction)
     if (read_cached(entry, key, &place))
         return place;
     ct_lock();
-    place = describe(address, is_next_instruction);
+    place = describe((is_next_instruction ? ct_features_origin_of_code(address) : 0) ?: address, is_next_instruction);
     __atomic_store_n(&entry->key, 0, __ATOMIC_RELAXED);
     __atomic_thread_fence(__ATOMIC_RELEASE);
     *entry = (struct cached){0, version, ct_functions_count(), place};

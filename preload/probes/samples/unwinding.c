@@ -62,18 +62,13 @@ static bool step(struct cursor *cursor, struct ct_cfi cfi, uintptr_t cfa)
     return position->pc;
 }
 
-/* A library call returns through a trampoline, which says whose frame lay beneath it. */
-static bool pass_trampoline(struct cursor *cursor, const struct ct_trampoline *trampoline)
+/* The top call may have jumped on to another function, whose machine frame this was. */
+static uint32_t reach_by_relay(struct ct_unwound *unwound, const struct ct_frame *top)
 {
-    const struct ct_site *site =
-        trampoline->function ? ct_site_find(trampoline->destination, trampoline->function) : NULL;
-    cursor->position.pc = trampoline->destination;
-    if (!site)
-        return true;
-    struct ct_unwound *unwound = cursor->unwound;
-    bool is_listed = unwound->operand_count > FIRST_OPERANDS &&
-                     unwound->frames[unwound->operand_count - FIRST_OPERANDS - CT_SAMPLE_FRAME_OPERANDS] == site->id;
-    return is_listed || add_frame(unwound, site->id, site->callee->file ? site->callee->file->id : 0, 0);
+    uint32_t count = unwound->operand_count - FIRST_OPERANDS;
+    const struct ct_function *function = top->site->callee;
+    bool is_listed = count && unwound->frames[count - CT_SAMPLE_FRAME_OPERANDS] == function->id;
+    return is_listed || add_frame(unwound, function->id, function->file ? function->file->id : 0, 0) ? CT_SAMPLE_REACHED : 0;
 }
 
 /* Returns the sample's flags. */
@@ -83,12 +78,12 @@ static uint32_t unwind(struct cursor *cursor, const struct ct_frame *top)
         const struct ct_trampoline *trampoline = ct_trampoline_at(cursor->position.pc);
         if (trampoline && !steps)
             return CT_SAMPLE_PROFILER;
-        if (trampoline && !pass_trampoline(cursor, trampoline))
-            return 0;
-        if (trampoline && trampoline->function && cursor->position.sp == top->cfa)
-            return CT_SAMPLE_REACHED;
-        if (trampoline)
+        if (trampoline && trampoline->is_relay && cursor->position.sp == top->cfa)
+            return reach_by_relay(cursor->unwound, top);
+        if (trampoline) {
+            cursor->position.pc = trampoline->destination;
             continue;
+        }
         struct ct_sampled_place place = ct_place_at(cursor->position.pc, cursor->is_next_instruction);
         if (place.kind == CT_PLACE_PROFILER_CLOCK || (place.kind == CT_PLACE_PROFILER && !steps))
             return CT_SAMPLE_PROFILER;
@@ -101,7 +96,7 @@ static uint32_t unwind(struct cursor *cursor, const struct ct_frame *top)
         if (place.kind == CT_PLACE_PROGRAM &&
             !add_frame(cursor->unwound, place.function, place.module, place.link_time_address))
             return 0;
-        if (cfa == top->cfa && place.kind == CT_PLACE_PROGRAM && !top->site->relay)
+        if (cfa == top->cfa && place.kind == CT_PLACE_PROGRAM && !top->site->is_diverted)
             return CT_SAMPLE_REACHED;
         if (!step(cursor, place.cfi, cfa))
             return 0;

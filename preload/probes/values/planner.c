@@ -2,8 +2,8 @@
 
 #include "common/base/cpu/cpu.h"
 #include "common/base/system.h"
-#include "common/base/text.h"
 #include "preload/host/fork_guard.h"
+#include "preload/host/plug_in.h"
 #include "preload/host/sandbox.h"
 
 #include <dlfcn.h>
@@ -18,34 +18,15 @@ static __typeof__(uselocale) *use_locale; /* of the plug-in's libc */
 /* The plug-in needs no lock of the program's, so a fork can afford to wait until it has read a large module. */
 static struct ct_fork_guard guard = {.fork_waits = 50000};
 
-/* Takes the error, so that the program's next dlerror() does not. */
-static const char *take_loader_error(void)
-{
-    static struct ct_text first;
-    const char *error = dlerror();
-    if (error && !first.length)
-        ct_text_add(&first, error);
-    return first.chars;
-}
-
 static const char *open_plug_in(void)
 {
-    /* As installed, and as built. A run path would also slow the search for this library's own dependencies. */
-    static const char *const PATHS[] = {"$ORIGIN/calltime/" CT_PLANNER_FILE,
-                                        "$ORIGIN/../plugins/values/" CT_PLANNER_FILE};
-    void *handle = NULL;
-    for (size_t i = 0; !handle && i < sizeof PATHS / sizeof *PATHS; i++)
-        if (!(handle = dlmopen(LM_ID_NEWLM, PATHS[i], RTLD_NOW)))
-            take_loader_error();
-    if (!handle)
-        return take_loader_error();
-    const struct ct_planner *found = dlsym(handle, CT_PLANNER_SYMBOL);
-    __typeof__(mallopt) *set_malloc_option = dlsym(handle, "mallopt");
-    use_locale = dlsym(handle, "uselocale");
-    if (!found || !set_malloc_option || !use_locale || strcmp(found->version, CT_VERSION) != 0) {
-        dlerror();
-        return CT_PLANNER_FILE " is not that of calltime " CT_VERSION;
-    }
+    static struct ct_plug_in plug_in;
+    ct_plug_in_load(&plug_in, "values", CT_PLANNER_FILE, CT_PLANNER_SYMBOL);
+    const struct ct_planner *found = plug_in.interface;
+    if (!found)
+        return plug_in.fault.chars;
+    __typeof__(mallopt) *set_malloc_option = dlsym(plug_in.handle, "mallopt");
+    use_locale = dlsym(plug_in.handle, "uselocale");
     /* It has one caller at a time, and an arena for each thread would reserve 64 MiB. */
     set_malloc_option(M_ARENA_MAX, 1);
     if (!(stack_top = ct_sys_allocate_stack(found->stack_bytes & -(size_t)CT_PAGE_BYTES)))

@@ -161,7 +161,7 @@ static void plan_site(struct ct_site *site, const struct ct_module *module)
     struct ct_function *function = site->callee;
     const struct function_values *values = ct_map_find(&values_by_function, function->id);
     struct ct_plan plan;
-    if (!module || !ct_function_matches_any(function, ct_environment.settings.values) ||
+    if (!module || site->is_diverted || !ct_function_matches_any(function, ct_environment.settings.values) ||
         !make_plan(site, function, module, &plan) || (values && !fits_signature(values, &plan)))
         return;
     const struct ct_site_plan *kept = keep_plan(&plan, site, module);

@@ -98,6 +98,32 @@
     or %rax, %rdx
     .endm
 
+/* For the throttle: turns the time in rdx into that of the current stack, in rax. */
+    .macro stack_clock
+    mov THREAD_FIBER(%r10), %rax
+    mov FIBER_LAG_TICKS(%rax), %rax
+    neg %rax
+    add %rdx, %rax
+    .endm
+
+/* The site's tally, if it has room for one more call. Changes rax. */
+    .macro find_tally tally, otherwise
+    mov SITE_ID(%r8), %eax
+    mov %rax, \tally
+    and $TALLY_MASK, \tally
+    shl $TALLY_SHIFT, \tally
+    lea THREAD_TALLIES(%r10, \tally), \tally
+    cmp TALLY_ID(\tally), %eax
+    jne \otherwise
+    cmpw $1, TALLY_LEFT(\tally)
+    jle \otherwise
+    .endm
+
+    .macro add_to_tally tally, age
+    decw TALLY_LEFT(\tally)
+    add \age, TALLY_TICKS(\tally)
+    .endm
+
 /* Appends an event with the time in rdx, and commits it by moving the cursor. Changes rax, rcx and rdx.
  * last_ticks is left as it is, so C takes over once in each long gap's time, and finds out whether there was one. */
     .macro commit_rseq name, code, step, otherwise

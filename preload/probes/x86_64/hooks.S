@@ -3,14 +3,6 @@
  * The function stays in rdi, and its return address in rsi. */
 #include "preload/probes/x86_64/append.inc"
 
-/* For the throttle: turns the time in rdx into that of the current stack, in rax. */
-    .macro stack_clock
-    mov THREAD_FIBER(%r10), %rax
-    mov FIBER_LAG_TICKS(%rax), %rax
-    neg %rax
-    add %rdx, %rax
-    .endm
-
     .macro enter_timed name, may_use_fp, throttles
     begin_rseq \name, .Lenter_carefully
     cmpb $0, SITE_LEVEL(%r8)              /* again: no thread may be held up between this and its commit */
@@ -183,17 +175,8 @@ function __cyg_profile_func_exit, 6, .globl
     mov %rax, -8(%rsp)                    /* the call's age */
     commit_exit exit_throttling, .Lexit_carefully
     mov -8(%rsp), %rdx
-    mov SITE_ID(%r8), %ecx
-    mov %ecx, %eax
-    and $TALLY_MASK, %eax
-    shl $TALLY_SHIFT, %eax
-    lea THREAD_TALLIES(%r10, %rax), %rax
-    cmp TALLY_ID(%rax), %ecx
-    jne 1f
-    cmpw $1, TALLY_LEFT(%rax)
-    jle 1f
-    decw TALLY_LEFT(%rax)
-    add %rdx, TALLY_TICKS(%rax)
+    find_tally %rcx, 1f
+    add_to_tally %rcx, %rdx
     ret
 1:  mov %r10, %rdi
     mov %r8, %rsi

@@ -1,7 +1,7 @@
 /* What the assembly knows of the runtime's structures. The build compiles this and keeps its .equ lines as layout.inc.
  */
 #include "preload/code/levels.h"
-#include "preload/probes/libcalls/relays.h"
+#include "preload/probes/libcalls/records.h"
 #include "preload/record/log.h"
 
 #include <sys/rseq.h>
@@ -45,6 +45,7 @@ void ct_layout(void)
     FIELD(SITE_NEXT, ct_site, next);
     FIELD(SITE_CFA_OFFSET, ct_site, cfi.cfa_offset);
     FIELD(SITE_FROM_FP, ct_site, route.from_fp);
+    FIELD(SITE_CFI_FROM_FP, ct_site, cfi.from_fp);
     FIELD(SITE_BIT, ct_site, bit);
     FIELD(SITE_CONFLICTS, ct_site, conflicts);
     FIELD(SITE_ID, ct_site, id);
@@ -70,13 +71,12 @@ void ct_layout(void)
     VALUE(TALLY_MASK, CT_TALLIES - 1);
     VALUE(TALLY_SHIFT, __builtin_ctz(sizeof(struct ct_call_tally)));
 
-    FIELD(IMPORT_TARGET, ct_import, target);
-    FIELD(IMPORT_SLOT, ct_import, slot);
+    FIELD(WAY_TARGET, ct_way_in, target);
+    FIELD(WAY_KEY, ct_way_in, key);
     FIELD(IMPORT_UNBOUND, ct_import, unbound);
     FIELD(IMPORT_RELOCATION_INDEX, ct_import, relocation_index);
     FIELD(TRAMPOLINE_DESTINATION, ct_trampoline, destination);
     FIELD(TRAMPOLINE_RETURN_ADDRESS, ct_trampoline, return_address);
-    FIELD(TRAMPOLINE_FUNCTION, ct_trampoline, function);
 
     VALUE(CURSOR_COUNT_SHIFT, CT_CURSOR_COUNT_SHIFT);
     VALUE(LANE_MEASURING, CT_LANE_MEASURING);

@@ -56,32 +56,49 @@ static void put_guard(struct assembler *code, const struct ct_stub_code *stub)
     put_near(code, 0x54000001, otherwise);             /* b.ne */
 }
 
-bool ct_cpu_make_entry_stub(uint8_t *bytes, const struct ct_stub_code *stub)
+/* In x16, x17 and x9, which hold no argument. */
+static void put_counting(struct assembler *code, size_t counter_offset, uintptr_t careful)
 {
     _Static_assert(CT_STUB_POLL_MASK == 0x3FF000000 && CT_COUNTER_CALL == 1 << 24, "they are in the instructions");
+    uintptr_t lane_offset = (char *)&ct_own_lane - (char *)__builtin_thread_pointer();
+    code->is_out_of_reach |= lane_offset > UINT32_MAX;
+    put(code, 0xD53BD050);                                         /* mrs x16, tpidr_el0 */
+    put(code, 0xD2800011 | (lane_offset & 0xFFFF) << 5);           /* movz x17 */
+    put(code, 0xF2A00011 | (lane_offset >> 16 & 0xFFFF) << 5);     /* movk x17, lsl 16 */
+    put(code, 0xF8716A10);                                         /* ldr x16, [x16, x17] */
+    put(code, 0x39400211 | offsetof(struct ct_lane, flags) << 10); /* ldrb w17, [x16, flags] */
+    put_near(code, 0x35000011, careful);                           /* cbnz w17 */
+    put(code, 0x91400210 | counter_offset >> 12 << 10);            /* add x16, x16, lsl 12 */
+    put(code, 0x91000210 | (counter_offset & 0xFFF) << 10);        /* add x16, x16 */
+    uintptr_t again = code->address + code->length;
+    put(code, 0xC85F7E11);               /* ldxr x17, [x16] */
+    put(code, 0xF268263F);               /* tst x17, poll mask */
+    put_near(code, 0x54000000, careful); /* b.eq */
+    put(code, 0x91600231);               /* add x17, x17, half a call */
+    put(code, 0x91600231);
+    put(code, 0xC8097E11);             /* stxr w9, x17, [x16] */
+    put_near(code, 0x35000009, again); /* cbnz w9 */
+}
+
+bool ct_cpu_make_entry_stub(uint8_t *bytes, const struct ct_stub_code *stub)
+{
     struct assembler code = {.bytes = bytes, .address = stub->address};
     uintptr_t careful = put_last_jump(&code, 2, stub->careful);
-    uintptr_t lane_offset = (char *)&ct_own_lane - (char *)__builtin_thread_pointer();
     put_guard(&code, stub);
-    put(&code, 0xD53BD042);                                         /* mrs x2, tpidr_el0 */
-    put(&code, 0xD2800003 | (lane_offset & 0xFFFF) << 5);           /* movz x3 */
-    put(&code, 0xF2A00003 | (lane_offset >> 16 & 0xFFFF) << 5);     /* movk x3, lsl 16 */
-    put(&code, 0xF8636842);                                         /* ldr x2, [x2, x3] */
-    put(&code, 0x39400043 | offsetof(struct ct_lane, flags) << 10); /* ldrb w3, [x2, flags] */
-    put_near(&code, 0x35000003, careful);                           /* cbnz w3 */
-    put(&code, 0xD2800003 | (stub->counter_offset & 0xFFFF) << 5);  /* movz x3 */
-    put(&code, 0xF2A00003 | stub->counter_offset >> 16 << 5);       /* movk x3, lsl 16 */
-    put(&code, 0x8B030042);                                         /* add x2, x2, x3 */
-    put(&code, 0xD2A02004);                                         /* movz x4, 0x100, lsl 16 */
-    uintptr_t again = code.address + code.length;
-    put(&code, 0xC85F7C43);               /* ldxr x3, [x2] */
-    put(&code, 0xF268247F);               /* tst x3, poll mask */
-    put_near(&code, 0x54000000, careful); /* b.eq */
-    put(&code, 0x8B040063);               /* add x3, x3, x4 */
-    put(&code, 0xC8057C43);               /* stxr w5, x3, [x2] */
-    put_near(&code, 0x35000005, again);   /* cbnz w5 */
+    put_counting(&code, stub->counter_offset, careful);
     put(&code, RETURN);
-    return !code.is_out_of_reach && lane_offset <= UINT32_MAX;
+    return !code.is_out_of_reach;
+}
+
+bool ct_cpu_make_patched_stub(uint8_t *bytes, const struct ct_stub_code *stub, struct ct_patched_entry entry)
+{
+    struct assembler code = {.bytes = bytes, .address = stub->address};
+    uintptr_t head = put_last_jump(&code, 1, entry.head);
+    put_near(&code, 0x58000010, (uintptr_t)stub->word); /* ldr x16, word */
+    put_near(&code, 0xB4000010, head);                  /* cbz x16 */
+    put_counting(&code, stub->counter_offset, head);
+    put_relative(&code, BRANCH, 0, 26, entry.resume);
+    return !code.is_out_of_reach;
 }
 
 bool ct_cpu_make_exit_stub(uint8_t *bytes, const struct ct_stub_code *stub)

@@ -92,6 +92,43 @@ bool ct_cpu_make_entry_stub(uint8_t *bytes, const struct ct_stub_code *stub)
     return !code.is_out_of_reach;
 }
 
+static void put_restoring_jump(struct assembler *code, bool keeps_flags, uintptr_t target)
+{
+    if (keeps_flags)
+        PUT(code, 0x04, 0x7F, 0x9E, 0x48, 0x8B, 0x44, 0x24, 0xF0); /* add $127, %al; sahf; mov -16(%rsp), %rax */
+    PUT(code, 0x4C, 0x8B, 0x5C, 0x24, 0xF8);                       /* mov -8(%rsp), %r11 */
+    put_jump(code, target);
+}
+
+bool ct_cpu_make_patched_stub(uint8_t *bytes, const struct ct_stub_code *stub, struct ct_patched_entry entry)
+{
+    struct assembler code = {.bytes = bytes, .address = stub->address};
+    PUT(&code, 0x4C, 0x89, 0x5C, 0x24, 0xF8); /* mov %r11, -8(%rsp) */
+    if (entry.keeps_flags)
+        PUT(&code, 0x48, 0x89, 0x44, 0x24, 0xF0, 0x9F, 0x0F, 0x90, 0xC0); /* mov %rax, -16(%rsp); lahf; seto %al */
+    PUT(&code, 0x83, 0x3D);                                               /* cmpl $0, word(%rip) */
+    put_relative(&code, (uintptr_t)stub->word - 1);
+    PUT(&code, 0);
+    size_t is_off = put_branch(&code, 0x74);  /* je */
+    PUT(&code, 0x64, 0x4C, 0x8B, 0x1C, 0x25); /* mov %fs:ct_own_lane, %r11 */
+    put_32(&code, (char *)&ct_own_lane - (char *)__builtin_thread_pointer());
+    PUT(&code, 0x41, 0x80, 0x7B, offsetof(struct ct_lane, flags), 0); /* cmpb $0, flags(%r11) */
+    size_t is_closed = put_branch(&code, 0x75);                       /* jne */
+    PUT(&code, 0x41, 0xF7, 0x83);                                     /* testl $mask, counter+3(%r11) */
+    put_32(&code, (int64_t)stub->counter_offset + CT_COUNTER_ID_BITS / 8);
+    put_32(&code, CT_STUB_POLL_MASK >> CT_COUNTER_ID_BITS);
+    size_t is_due = put_branch(&code, 0x74); /* jz */
+    PUT(&code, 0x49, 0x81, 0x83);            /* addq $call, counter(%r11) */
+    put_32(&code, (int64_t)stub->counter_offset);
+    put_32(&code, CT_COUNTER_CALL);
+    put_restoring_jump(&code, entry.keeps_flags, entry.resume);
+    land(&code, is_off);
+    land(&code, is_closed);
+    land(&code, is_due);
+    put_restoring_jump(&code, entry.keeps_flags, entry.head);
+    return !code.is_out_of_reach;
+}
+
 bool ct_cpu_make_exit_stub(uint8_t *bytes, const struct ct_stub_code *stub)
 {
     struct assembler code = {.bytes = bytes, .address = stub->address};

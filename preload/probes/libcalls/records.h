@@ -1,26 +1,20 @@
-/* Timing calls of imported functions.
- *
- * An import's GOT slot leads to a stub, which records an entry. The real function is then called
- * from a relay: a trampoline that stands for one place that calls it, and records the exit. A relay has no frame and
- * keeps nothing for a call, so stack arguments stay where they are, and a call that never returns leaves nothing
- * behind. */
+/* The imports whose GOT slots lead to a stub, and from there to the thunk of preload/probes/relays.h. */
 #pragma once
 
 #include "common/format/trace/notes.h"
-#include "preload/code/functions.h"
+#include "preload/probes/libcalls/thunks.h"
+#include "preload/probes/relays.h"
 
 /* One slot of one module. */
 struct ct_import {
-    _Alignas(64) uintptr_t target; /* the real function; until a lazy slot is bound, the way to the loader */
-    uintptr_t slot;
+    /* Its key is the slot. Its target is the real function, or until a lazy slot is bound the way to the loader. */
+    _Alignas(CT_IMPORT_BYTES) struct ct_way_in way;
     struct ct_module *importer; /* NULL while the record is free */
     struct ct_module *definer;  /* or NULL */
     uintptr_t definition;       /* the symbol's value there */
     const char *symbol;
     uintptr_t unbound; /* what a lazy slot held */
     uint32_t relocation_index;
-    bool needs_real_caller; /* it is not timed, and a timed function that jumps to it ends there */
-    bool is_passed_through;
     bool is_called; /* these two are for slot_uses.c */
     bool is_address_taken;
 };

@@ -1,0 +1,172 @@
+#include "preload/probes/relays.h"
+
+#include "preload/code/levels.h"
+#include "preload/code/sites.h"
+#include "preload/engine/balance.h"
+#include "preload/engine/hooks.h"
+#include "preload/engine/slow.h"
+#include "preload/host/lock.h"
+#include "preload/output/spool.h"
+
+CT_SHARED const char ct_thunk_leave[];
+
+/* A caller's relay, once it is known that it gets none. */
+static const struct ct_trampoline NO_RELAY;
+
+/* Where the thunk found the call. The thunks build this. */
+struct arrival {
+    struct ct_way_in *way;
+    uintptr_t *return_slot;
+    uintptr_t cfa;
+    uintptr_t fp;
+};
+
+static struct ct_frame *top_behind(const struct ct_trampoline *relay, uintptr_t cfa)
+{
+    const struct ct_thread *thread = ct_self;
+    if (!ct_live.recording || !thread->frames)
+        return NULL;
+    struct ct_frame *top = &thread->frames->at[ct_cursor_depth(thread->top)];
+    return top->cfa == cfa && ct_frame_return_address(top) == relay->return_address ? top : NULL;
+}
+
+/* A frame that returns has caught whatever was unwinding it. */
+static void end_call(const struct ct_trampoline *relay, struct ct_frame *top, uintptr_t cfa, uintptr_t fp)
+{
+    if (top && ct_frame_is_unwinding(top)) {
+        top->function &= ~CT_FRAME_UNWINDING;
+        top->return_address &= ~CT_FRAME_UNWINDING;
+    }
+    uintptr_t address = relay->return_address;
+    ct_hook_exit(top ? ct_frame_function(top) : CT_ANY_DIVERTED, address, address, cfa, fp);
+}
+
+/* Called by thunks.S. Context: hook. */
+void ct_relay_leave(const struct ct_trampoline *relay, uintptr_t *return_slot, uintptr_t cfa, uintptr_t fp)
+{
+    end_call(relay, top_behind(relay, cfa), cfa, fp);
+    struct ct_frame *first_of_chain = top_behind(relay, cfa);
+    if (first_of_chain)
+        end_call(relay, first_of_chain, cfa, fp);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    *return_slot = relay->destination;
+}
+
+static uintptr_t site_address(const struct arrival *arrival)
+{
+    return arrival->way->key + (ct_trampoline_at(*arrival->return_slot) != NULL);
+}
+
+static const struct ct_site *add_site(struct ct_way_in *way, uintptr_t address)
+{
+    struct ct_site site = {
+        .address = address,
+        .function = way->key,
+        .cfi = ct_cfi_before_frame(),
+        .is_diverted = true,
+        .is_tail_call = address != way->key,
+    };
+    const struct ct_site *added = way->kind->describe(way, &site) ? ct_sites_add_entry(&site) : NULL;
+    way->is_passed_through |= !added;
+    return added;
+}
+
+static void add_relay(const struct ct_way_in *way, const struct ct_site *site, uintptr_t return_address)
+{
+    struct ct_site *caller = (struct ct_site *)ct_sites_learn(return_address, CT_SITE_RETURN_ADDRESS);
+    ct_lock();
+    if (caller && !caller->relay) {
+        bool is_refused = way->kind->may_divert && !way->kind->may_divert(caller);
+        const struct ct_trampoline *relay = is_refused ? NULL : ct_trampoline_add(return_address, ct_thunk_leave, true);
+        if (!relay)
+            way->kind->note_untimed(way, site, is_refused);
+        __atomic_store_n(&caller->relay, relay ?: &NO_RELAY, __ATOMIC_RELEASE);
+    }
+    ct_unlock();
+}
+
+static bool is_timed(const struct ct_site *site)
+{
+    return ct_level_is_timed(__atomic_load_n(&site->route.level, __ATOMIC_ACQUIRE));
+}
+
+/* NULL if the caller has not been met. */
+static const struct ct_trampoline *relay_for(uintptr_t return_address)
+{
+    const struct ct_trampoline *inherited = ct_trampoline_at(return_address);
+    if (inherited)
+        return inherited;
+    const struct ct_site *caller = ct_site_find(return_address, CT_SITE_RETURN_ADDRESS);
+    return caller ? __atomic_load_n(&caller->relay, __ATOMIC_ACQUIRE) : NULL;
+}
+
+static void learn(struct ct_thread *thread, void *argument)
+{
+    const struct arrival *arrival = argument;
+    uintptr_t return_address = *arrival->return_slot;
+    if (thread->log.depth)
+        ct_balance_settle(thread, (struct ct_position){return_address, arrival->cfa, arrival->fp});
+    ct_lock();
+    uintptr_t address = site_address(arrival);
+    const struct ct_site *site = ct_site_find(address, arrival->way->key) ?: add_site(arrival->way, address);
+    ct_unlock();
+    if (site && is_timed(site) && !relay_for(return_address))
+        add_relay(arrival->way, site, return_address);
+}
+
+static const struct ct_site *known_site(const struct arrival *arrival)
+{
+    const struct ct_site *site = ct_site_find(site_address(arrival), arrival->way->key);
+    return site && ct_live.recording && (!is_timed(site) || relay_for(*arrival->return_slot)) ? site : NULL;
+}
+
+static const struct ct_site *find_site(const struct arrival *arrival)
+{
+    const struct ct_site *site = known_site(arrival);
+    if (site || arrival->way->is_passed_through)
+        return site;
+    if (ct_hook_is_foreign_task() || (!ct_slow_run(learn, (void *)arrival) && ct_image.is_locked_out)) {
+        ct_image_count_lost_call();
+        return NULL;
+    }
+    return ct_live.recording ? ct_site_find(site_address(arrival), arrival->way->key) : NULL;
+}
+
+static bool give_back_caller(const struct arrival *arrival)
+{
+    const struct ct_trampoline *relay = ct_trampoline_at(*arrival->return_slot);
+    if (!relay || !arrival->way->needs_real_caller)
+        return false;
+    ct_relay_leave(relay, arrival->return_slot, arrival->cfa, arrival->fp);
+    return true;
+}
+
+/* A signal handler must find the frame's return address in place from the moment that it is pushed. */
+static void divert(const struct arrival *arrival, const struct ct_site *site)
+{
+    const struct ct_trampoline *relay = relay_for(*arrival->return_slot);
+    struct ct_frame *top = relay && site->is_tail_call ? top_behind(relay, arrival->cfa) : NULL;
+    if (top && top->site->is_tail_call && top[-1].cfa == top->cfa)
+        end_call(relay, top, arrival->cfa, arrival->fp);
+    if (relay && relay != &NO_RELAY && is_timed(site))
+        *arrival->return_slot = relay->return_address;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+/* Called by thunks.S. Returns the call instruction of the relay that is to call the target, or 0 if the target is
+ * simply to be jumped to. registers are all the general ones, by DWARF number. Context: hook. */
+uintptr_t ct_relay_enter(struct ct_way_in *way, uintptr_t *return_slot, uintptr_t cfa, const uintptr_t *registers)
+{
+    if (ct_self == &ct_thread_busy)
+        return 0;
+    struct arrival arrival = {way, return_slot, cfa, registers[CT_DWARF_FP]};
+    const struct ct_site *site = find_site(&arrival);
+    if (give_back_caller(&arrival))
+        site = find_site(&arrival);
+    if (!site)
+        return 0;
+    uintptr_t caller = *return_slot;
+    divert(&arrival, site);
+    ct_hook_enter(way->key, *return_slot, site->address, cfa - CT_CALL_PUSHES_BYTES, arrival.fp);
+    return *return_slot == caller ? 0 : *return_slot - CT_TRAMPOLINE_CALL_BYTES;
+}
