@@ -57,8 +57,9 @@ void ct_bundle_switch(struct ct_bundle *bundle, struct ct_fiber *fiber)
     }
     bundle->fiber = fiber;
     bundle->depth = fiber->depth;
-    CT_FENCE(); /* frames only grow, so these have room for that depth */
+    CT_FENCE(); /* frames only grow, so these reach that depth */
     bundle->frames = fiber->stack.frames;
+    bundle->has_failed |= !ct_frames_have_room(bundle->frames, bundle->depth); /* an entry may follow */
     bundle->id = fiber->id;
     bundle->visit = fiber->visit + 1;
     bundle->lag_ticks = ct_fibers_lag_at(fiber, bundle->stamp_ticks);

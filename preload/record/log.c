@@ -62,7 +62,7 @@ static void add_bytes(struct draft *draft, const uint8_t *bytes, size_t size_byt
 static void publish(struct draft *draft, uint32_t code, uint32_t depth)
 {
     struct ct_thread *thread = draft->thread;
-    CT_ASSERT(ct_self == &ct_thread_busy && ct_frames_have_room(thread->frames, depth));
+    CT_ASSERT(ct_self == &ct_thread_busy && (!depth || ct_frames_have_room(thread->frames, depth - 1)));
     add(draft, code);
     uint64_t counts = (thread->lane->cursor & -CT_CURSOR_RETRACTION) + draft->events * CT_CURSOR_EVENT;
     thread->log.depth = depth;

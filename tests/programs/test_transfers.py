@@ -173,3 +173,34 @@ def test_calls_that_a_jump_ends_are_throttled(work):
     """), THROTTLE="on")
 
     assert trace.row("leave")["timed_calls"] < trace.row("leave")["calls"] == 2000000
+
+
+def test_call_after_an_unseen_switch_to_a_full_shadow_stack_finds_room(work):
+    app = work.c("""
+        static ucontext_t home, away;
+        NOINLINE static void brief(void) {}
+        NOINLINE static void afterwards(void) {}
+        UNTRACED NOINLINE static void visit_fiber(void)
+        {
+            static char stack[1 << 16];
+            getcontext(&away);
+            away.uc_stack = (stack_t){stack, 0, sizeof stack}, away.uc_link = &home;
+            makecontext(&away, brief, 0);
+            swapcontext(&home, &away);
+        }
+        NOINLINE static void descend(int depth)
+        {
+            if (depth > 1)
+                descend(depth - 1);
+            else
+                REPEAT(20) visit_fiber(), afterwards();
+        }
+        NOINLINE static void at_last(void) {}
+        int main(int count, char **arguments) { descend(2), descend(strtol(arguments[1], NULL, 10)), at_last(); }
+    """)
+
+    for depth in range(3, 34):
+        trace = work.profile(app, depth, THROTTLE="off")
+
+        assert trace.calls == {"main": 1, "descend": 2 + depth, "brief": 40, "afterwards": 40, "at_last": 1}
+        assert trace.paths["main" + ";descend" * depth + ";afterwards"] == 20
