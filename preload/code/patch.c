@@ -54,7 +54,7 @@ static bool protect(uintptr_t page, size_t size_bytes, int protection)
     return false;
 }
 
-/* Opens pages only if they can be closed again. */
+/* Opens pages only if they can be closed again. No seccomp filter is added while the lock is held. */
 static bool open_for_writing(uintptr_t page, size_t size_bytes, int protection)
 {
     return CT_MAY_CALL(SYS_mprotect, page, size_bytes, protection) &&
@@ -73,11 +73,8 @@ static bool write_protected(uintptr_t address, const void *bytes, size_t size_by
         ct_patch_store(address, bytes, size_bytes);
         if (protection & PROT_EXEC)
             __builtin___clear_cache((char *)address, (char *)address + size_bytes);
-        /* This also interrupts every core that runs a thread of ours, so none goes on with the old instructions. A
-         * seccomp filter that has been added meanwhile is not installed until this thread has left the slow path. */
-        if (is_protected && protection & PROT_EXEC)
-            ct_cpu_syscall(SYS_mprotect, page, span_bytes, protection, 0);
-        else if (is_protected)
+        /* This also interrupts every core that runs a thread of ours, so none goes on with the old instructions. */
+        if (is_protected)
             protect(page, span_bytes, protection);
     }
     ct_fork_guard_leave(&writable);

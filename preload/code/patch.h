@@ -14,7 +14,7 @@ bool ct_patch(struct ct_module *module, uintptr_t address, const void *bytes, si
 bool ct_patch_is_one_store(uintptr_t address, size_t size_bytes);
 
 /* Replaces at most 8 bytes, and returns whether they are the new ones now. Bytes that are not the old ones, such as a
- * debugger's breakpoint, are left alone. Only for the slow path, which a new seccomp filter waits for. */
+ * debugger's breakpoint, are left alone. */
 bool ct_patch_code(const struct ct_module *module, uintptr_t address, const void *old, const void *new,
                    size_t size_bytes);
 

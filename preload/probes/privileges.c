@@ -58,6 +58,24 @@ static void prepare(struct ct_thread *thread, void *unused)
     ct_unlock();
 }
 
+/* The lock keeps a filter from coming between the patcher's opening a page and closing it. */
+static void add_with_lock(struct ct_thread *thread, void *argument)
+{
+    (void)thread;
+    const struct sock_fprog **filter = argument;
+    ct_lock();
+    ct_sandbox_add((*filter)->filter, (*filter)->len);
+    ct_unlock();
+    *filter = NULL;
+}
+
+static void add(const struct sock_fprog *filter)
+{
+    ct_slow_run_bare(add_with_lock, &filter);
+    if (filter)
+        ct_sandbox_add(filter->filter, filter->len);
+}
+
 static long install(long number, const long *arguments, const struct sock_fprog *filter)
 {
     static bool is_busy;
@@ -68,7 +86,7 @@ static long install(long number, const long *arguments, const struct sock_fprog 
     ct_slow_run_bare(prepare, NULL);
     while (__atomic_exchange_n(&is_busy, true, __ATOMIC_ACQUIRE))
         ct_sys_back_off(0);
-    ct_sandbox_add(filter->filter, filter->len);
+    add(filter);
     if (!filter->len)
         ct_start_stop_for_good(); /* strict mode also forbids reading the cycle counter */
     ct_threads_quiesce(ct_self);  /* another may be between asking the filters and making its call */
