@@ -13,8 +13,7 @@
 #include <sys/prctl.h>
 
 enum {
-    YOUTH_TICKS =
-        20 * CT_LONG_GAP_TICKS /* a thread or a fork that ends sooner would pay more for a ring than it gains */
+    YOUTH_GAPS = 20 /* a thread or a fork that ends sooner would pay more for a ring than it gains */
 };
 
 static CT_THREAD_LOCAL struct sampler {
@@ -63,7 +62,7 @@ static void open_when_due(struct ct_thread *thread)
 {
     bool is_asked_for = ct_environment.settings.sample == CT_SAMPLE_ALWAYS;
     bool is_first = thread->lane->stream == 1 && !ct_image.spool.header->info.parent_image;
-    uint64_t due_ticks = sampler.born_ticks + (is_first || is_asked_for ? 0 : YOUTH_TICKS);
+    uint64_t due_ticks = sampler.born_ticks + (is_first || is_asked_for ? 0 : YOUTH_GAPS * CT_LONG_GAP_TICKS);
     /* A thread that only counts must come back for this, also if no function is counted yet. */
     thread->attention.wanted_ticks = due_ticks;
     if ((!is_asked_for && !ct_levels.any_counted) || thread->log.arrived_ticks < due_ticks ||

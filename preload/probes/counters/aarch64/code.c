@@ -4,6 +4,7 @@
 #include "preload/record/measure.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #define BRANCH 0x14000000U
 #define LINK_BIT 0x80000000U
@@ -56,10 +57,11 @@ static void put_guard(struct assembler *code, const struct ct_stub_code *stub)
     put_near(code, 0x54000001, otherwise);             /* b.ne */
 }
 
-/* In x16, x17 and x9, which hold no argument. */
-static void put_counting(struct assembler *code, size_t counter_offset, uintptr_t careful)
+_Static_assert(CT_STUB_POLL_MASK == 0x3FF000000 && CT_COUNTER_CALL == 1 << 24, "they are in the instructions");
+
+/* Leaves its address in x16, and changes x17. No call keeps those two. */
+static void put_finding_counter(struct assembler *code, size_t counter_offset, uintptr_t careful)
 {
-    _Static_assert(CT_STUB_POLL_MASK == 0x3FF000000 && CT_COUNTER_CALL == 1 << 24, "they are in the instructions");
     uintptr_t lane_offset = (char *)&ct_own_lane - (char *)__builtin_thread_pointer();
     code->is_out_of_reach |= lane_offset > UINT32_MAX;
     put(code, 0xD53BD050);                                         /* mrs x16, tpidr_el0 */
@@ -70,6 +72,12 @@ static void put_counting(struct assembler *code, size_t counter_offset, uintptr_
     put_near(code, 0x35000011, careful);                           /* cbnz w17 */
     put(code, 0x91400210 | counter_offset >> 12 << 10);            /* add x16, x16, lsl 12 */
     put(code, 0x91000210 | (counter_offset & 0xFFF) << 10);        /* add x16, x16 */
+}
+
+/* Changes x9 too, as the hook that it stands for may. */
+static void put_counting(struct assembler *code, size_t counter_offset, uintptr_t careful)
+{
+    put_finding_counter(code, counter_offset, careful);
     uintptr_t again = code->address + code->length;
     put(code, 0xC85F7E11);               /* ldxr x17, [x16] */
     put(code, 0xF268263F);               /* tst x17, poll mask */
@@ -90,15 +98,21 @@ bool ct_cpu_make_entry_stub(uint8_t *bytes, const struct ct_stub_code *stub)
     return !code.is_out_of_reach;
 }
 
+/* The function's callers may rely on every other register, so this needs the atomic instructions of Armv8.1. */
 bool ct_cpu_make_patched_stub(uint8_t *bytes, const struct ct_stub_code *stub, struct ct_patched_entry entry)
 {
     struct assembler code = {.bytes = bytes, .address = stub->address};
     uintptr_t head = put_last_jump(&code, 1, entry.head);
     put_near(&code, 0x58000010, (uintptr_t)stub->word); /* ldr x16, word */
     put_near(&code, 0xB4000010, head);                  /* cbz x16 */
-    put_counting(&code, stub->counter_offset, head);
+    put_finding_counter(&code, stub->counter_offset, head);
+    put(&code, 0xF9400211);            /* ldr x17, [x16] */
+    put(&code, 0xF268263F);            /* tst x17, poll mask */
+    put_near(&code, 0x54000000, head); /* b.eq */
+    put(&code, 0xD2A02011);            /* mov x17, a call */
+    put(&code, 0xF831021F);            /* stadd x17, [x16] */
     put_relative(&code, BRANCH, 0, 26, entry.resume);
-    return !code.is_out_of_reach;
+    return !code.is_out_of_reach && getauxval(AT_HWCAP) & HWCAP_ATOMICS;
 }
 
 bool ct_cpu_make_exit_stub(uint8_t *bytes, const struct ct_stub_code *stub)
