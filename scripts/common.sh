@@ -19,7 +19,7 @@ all_test_packages=("${test_packages[@]}" "${corpus_packages[@]}" "${workload_pac
 
 debian_packages=(build-essential debhelper git lintian xz-utils)
 bench_packages=("${build_packages[@]}" "${workload_packages[@]}" binutils clang libclang-rt-dev linux-perf make python3
-    time uftrace)
+    time uftrace valgrind)
 fuzz_packages=("${build_packages[@]}" clang libclang-rt-dev libcriterion-dev)
 aarch64_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 

@@ -9,7 +9,7 @@ ORDINARY := -O2 -g
 FLAGS := $(ORDINARY) -finstrument-functions
 
 all: duktape json png floor.so count.so costs
-costs: steps-instrumented steps-plain forks recursion starts threads transfers pauses-4 pauses-200000
+costs: steps-instrumented steps-plain forks recursion starts threads transfers pauses-4 pauses-200000 plain-200000
 .PHONY: all costs
 
 # $(call build,ENDING,C COMPILER,C++ COMPILER,FLAGS,OBJECTS) gives the rules for duktapeENDING, jsonENDING and pngENDING.
@@ -22,6 +22,8 @@ endef
 
 $(eval $(call build,,gcc,g++,$(FLAGS)))
 $(eval $(call build,-gcc-ordinary,gcc,g++,$(ORDINARY)))
+$(eval $(call build,-gcc-pads,gcc,g++,$(ORDINARY) -fpatchable-function-entry=5))
+$(eval $(call build,-clang-pads,clang,clang++,$(ORDINARY) -fpatchable-function-entry=5))
 $(eval $(call build,-clang-hooks,clang,clang++,$(ORDINARY) -finstrument-functions-after-inlining))
 $(eval $(call build,-clang-ordinary,clang,clang++,$(ORDINARY)))
 $(eval $(call build,-clang-stacks,clang,clang++,$(ORDINARY) -fno-optimize-sibling-calls,touch_stack.o))
@@ -50,6 +52,9 @@ transfers: transfers.cc probe.h
 
 pauses-%: pauses.c probe.h $(HERE)functions.py
 	$(PYTHON) $(HERE)functions.py $* | gcc $(FLAGS) $< -x assembler - -o $@
+
+plain-%: pauses.c probe.h $(HERE)functions.py
+	$(PYTHON) $(HERE)functions.py $* plain | gcc $(ORDINARY) $< -x assembler - -o $@
 
 %.so: %.c
 	gcc -O2 -shared -fPIC $< -o $@

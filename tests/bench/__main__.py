@@ -10,21 +10,24 @@ from pathlib import Path
 from .accuracy import print_distance, print_totals
 from .builds import BUILDS, WAYS
 from .costs import TABLES, Costs
+from .debian import print_debian
 from .gate import print_gate
 from .harness import Harness, progress
 from .measure import Failure, Workload, make
+from .patching import print_patching
 from .slowdown import REPEATS, print_slowdown
 from .tables import Results, Samples
 from .variants import VARIANTS, WORKLOADS
 
-PARTS = {"slowdown": print_slowdown, "distance": print_distance, "totals": print_totals, "gate": print_gate}
-COSTS_WITH_TARGETS = ["transfers"]
+PARTS = {"slowdown": print_slowdown, "distance": print_distance, "totals": print_totals, "gate": print_gate,
+         "patching": print_patching, "debian": print_debian}
+COSTS_WITH_TARGETS = ["transfers", "patching"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     what = parser.add_argument_group("what to measure", "Each takes some names, or none for all. With none of the "
-                                     "three: every part, the cost of transfers, and every variant.")
+                                     "three: every part, the costs of transfers and patching, and every variant.")
     what.add_argument("--parts", nargs="*", choices=PARTS, help="speed and accuracy with default settings")
     what.add_argument("--costs", nargs="*", choices=TABLES, help="single things, each in a small program")
     what.add_argument("--variants", nargs="*", choices=VARIANTS,

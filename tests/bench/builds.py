@@ -11,6 +11,7 @@ class Targets:
 
     to_ordinary: float | None = None  # run time, to the ordinary build's
     to_unprofiled: float | None = None  # run time, to the same binary's with no profiler
+    unprofiled_to_ordinary: float | None = None  # run time with no profiler, to the ordinary build's
     distance: dict[str, float] = field(default_factory=dict)  # from perf's profile, by workload
     beyond_noise: float | None = None  # that distance, less perf's from itself
 
@@ -33,6 +34,11 @@ BUILDS = {
                  inlined=True),
     "clang": Build("-clang-hooks", "-clang-ordinary", Targets(to_ordinary=1.35, beyond_noise=0.06),
                    whole_stacks="-clang-stacks"),
+    "pads": Build("-gcc-pads", "-gcc-ordinary", Targets(to_ordinary=1.35, beyond_noise=0.06, unprofiled_to_ordinary=1.02),
+                  calls_hooks=False),
+    "patched": Build("-gcc-ordinary", "-gcc-ordinary", Targets(to_ordinary=1.35, beyond_noise=0.06),
+                     {"CALLTIME_PATCH": "*"}, calls_hooks=False),
+    "clang-pads": Build("-clang-pads", "-clang-ordinary", Targets(), calls_hooks=False),
 }
 
 

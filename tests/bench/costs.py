@@ -217,6 +217,22 @@ class Costs:
         self.print_pause_table(f"First calls of {MANY_FUNCTIONS:,} functions", f"pauses-{MANY_FUNCTIONS}",
                                MANY_FUNCTIONS)
 
+    def print_patching(self) -> None:
+        program = f"plain-{MANY_FUNCTIONS} 1"
+
+        def run(row: str) -> Finished:
+            if row == "uftrace -P":
+                return self.run("uftrace-patch", program)
+            return self.run("calltime", program, PATCH="*") if row == "calltime" else self.run("empty", program)
+
+        rounds = self.rounds(["empty", "calltime", "uftrace -P"], run)
+        best = {row: min((each.cost for each in runs), key=lambda cost: cost.seconds) for row, runs in rounds.items()}
+        print_row(f"\nPatching {MANY_FUNCTIONS:,} functions", ["time added", "peak memory"])
+        for row in "calltime", "uftrace -P":
+            added = best[row].seconds - best["empty"].seconds
+            print_row(f"  {row}", [f"{added:.2f} s", f"{best[row].peak_kib / 1024:.0f} MiB"],
+                      verdict(added, 1 if row == "calltime" else None, " s"))
+
     def print_report(self, label: str, program: str, *options: str) -> None:
         with self.folder() as folder:
             execute(self.command("calltime", program), folder, {})
@@ -241,5 +257,6 @@ TABLES: dict[str, Callable[[Costs], None]] = {
     "starts": Costs.print_starts,
     "pauses": Costs.print_pauses,
     "functions": Costs.print_functions,
+    "patching": Costs.print_patching,
     "reports": Costs.print_reports,
 }

@@ -1,4 +1,7 @@
-"""Prints a table of so many empty, instrumented functions, as x86-64 assembly: a compiler would take minutes."""
+"""Prints a table of so many functions, as x86-64 assembly: a compiler would take minutes.
+
+They are empty and instrumented. With "plain" they have no hooks, and the size of a small compiled function.
+"""
 
 import sys
 
@@ -20,6 +23,26 @@ FUNCTION = """
     .cfi_endproc
     .size {name}, . - {name}"""
 
+PLAIN_FUNCTION = """
+    .p2align 4
+    .type {name}, @function
+{name}:
+    .cfi_startproc
+    push %rbx
+    .cfi_def_cfa_offset 16
+    mov function_count(%rip), %rbx
+    .rept 6
+    lea 3(%rbx, %rbx, 2), %rax
+    test %rax, %rax
+    js 1f
+    xor %rax, %rbx
+    .endr
+1:  pop %rbx
+    .cfi_def_cfa_offset 8
+    ret
+    .cfi_endproc
+    .size {name}, . - {name}"""
+
 TABLE = """
     .section .note.GNU-stack, "", @progbits
     .section .data.rel.ro, "aw"
@@ -31,5 +54,6 @@ functions:"""
 
 if __name__ == "__main__":
     names = [f"generated_function_{number}" for number in range(int(sys.argv[1]))]
-    print(*(FUNCTION.format(name=name) for name in names), TABLE.format(count=len(names)), sep="\n")
+    function = PLAIN_FUNCTION if sys.argv[2:] == ["plain"] else FUNCTION
+    print(*(function.format(name=name) for name in names), TABLE.format(count=len(names)), sep="\n")
     print(*(f"    .quad {name}" for name in names), sep="\n")

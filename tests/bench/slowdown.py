@@ -12,6 +12,7 @@ from .variants import REPEATABLE, WORKLOADS
 
 REPEATS = 5
 BASELINE = "baseline"
+UNPROFILED = "no profiler"
 
 
 class Comparison:
@@ -22,7 +23,7 @@ class Comparison:
         self.build = build
         self.baseline = baseline
         self.to_ordinary = baseline == BUILDS[build].ordinary
-        harness.make(BUILDS[build].program, baseline)
+        harness.make(*{BUILDS[build].program, baseline})
         self.sizes = {workload: self.choose_size(workload) for workload in harness.workloads}
         self.costs: dict[tuple[str, str], list[Cost]] = defaultdict(list)  # by workload, and way or BASELINE
 
@@ -39,6 +40,8 @@ class Comparison:
         for workload, size in self.sizes.items():
             baseline = harness.run(workload, self.baseline, size)
             self.costs[workload, BASELINE].append(baseline.cost)
+            if BUILDS[self.build].targets.unprofiled_to_ordinary:
+                self.costs[workload, UNPROFILED].append(harness.run(workload, BUILDS[self.build].program, size).cost)
             for way in harness.ways:
                 case = Case(workload, self.build, way)
                 with harness.record(case, size, baseline.stdout) as recording:
@@ -51,8 +54,9 @@ class Comparison:
         runs = [[clock(cost) for cost in self.costs[workload, row]] for workload in self.sizes]
         return [median(each) if self.harness.use_median else min(each) for each in runs]
 
-    def print_ratios(self, label: str, clock: Callable[[Cost], float], target: float | None) -> None:
-        for way in self.harness.ways:
+    def print_ratios(self, label: str, clock: Callable[[Cost], float], target: float | None,
+                     ways: list[str] | None = None) -> None:
+        for way in ways or self.harness.ways:
             ratios = [ours / base for ours, base in zip(self.seconds(way, clock), self.seconds(BASELINE, clock))]
             mean = geometric_mean(ratios)
             print_row(f"  {way}, {label}", [f"{ratio:.2f}x" for ratio in [*ratios, mean]],
@@ -67,6 +71,8 @@ class Comparison:
         self.print_ratios("wall time", lambda cost: cost.seconds,
                           targets.to_ordinary if self.to_ordinary else targets.to_unprofiled)
         self.print_ratios("CPU time", lambda cost: cost.cpu_seconds, None)
+        if targets.unprofiled_to_ordinary:
+            self.print_ratios("wall time", lambda cost: cost.seconds, targets.unprofiled_to_ordinary, [UNPROFILED])
 
 
 def print_slowdown(harness: Harness) -> None:

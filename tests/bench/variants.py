@@ -42,6 +42,14 @@ VARIANTS = {
     "ring": Variant(PRELOAD | EVERY_CALL | {"CALLTIME_RING": "1M"}, report=REPORT),
     "uftrace": Variant(launcher="uftrace record --no-libcall --no-event", report="uftrace report --no-pager"),
 
+    # These patch the ordinary build, and see only the calls that gcc did not inline.
+    "ordinary": Variant(program="-gcc-ordinary", baseline="ordinary"),
+    "patch": Variant(PRELOAD | {"CALLTIME_PATCH": "*"}, report=REPORT, program="-gcc-ordinary", baseline="ordinary"),
+    "patch-timed": Variant(PRELOAD | EVERY_CALL | {"CALLTIME_PATCH": "*"}, report=REPORT, program="-gcc-ordinary",
+                           baseline="ordinary"),
+    "uftrace-patch": Variant(launcher="uftrace record --no-libcall --no-event --patch=.", program="-gcc-ordinary",
+                             report="uftrace report --no-pager", baseline="ordinary"),
+
     # These see only the calls that clang did not inline. XRay's build, left unpatched, is the baseline of them all.
     "clang": Variant(program="-xray", baseline="clang"),
     "clang-calltime": Variant(PRELOAD | EVERY_CALL, report=REPORT, counts_every_call=True, program="-clang-hooks",
