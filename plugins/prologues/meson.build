@@ -1,7 +1,7 @@
 zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
 
 # It runs inside other people's programs, so it is never built with a sanitizer.
-mover = shared_module('calltime-prologues', 'mover.c', 'survey.c',
+mover = shared_module('calltime-prologues', 'mover.c', 'survey.c', '../../common/base/cpu/x86_64/encoding.c',
   name_prefix: '',
   include_directories: root,
   dependencies: zydis,

@@ -1,7 +1,14 @@
 #include "plugins/prologues/survey.h"
 
+#include "common/base/cpu/x86_64/encoding.h"
+
 #include <Zydis/Zydis.h>
 #include <string.h>
+
+enum {
+    LEA = 0x8D,
+    RSP = 4,
+};
 
 /* What leads to an address. */
 enum mark {
@@ -61,21 +68,41 @@ static bool decode(const struct code_sweep *sweep, uintptr_t address, uintptr_t 
         ZydisDecoderDecodeInstruction(&sweep->decoder, NULL, (const void *)address, end - address, instruction));
 }
 
-static bool has_modrm(const ZydisDecodedInstruction *instruction)
+/* Our own parser is several times as fast as Zydis, and knows all that compilers emit. For what it does not know, which
+ * is never a branch, the length is enough. It takes no bound, so it is not given a segment's last bytes. */
+static bool parse(const struct code_sweep *sweep, uintptr_t address, const struct ct_range *segment,
+                  struct ct_x86_fields *fields)
 {
-    return instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM;
+    uint8_t last_bytes[2 * ZYDIS_MAX_INSTRUCTION_LENGTH];
+    const uint8_t *bytes = (const uint8_t *)address;
+    if (!holds(*segment, address, sizeof last_bytes))
+        bytes = memcpy(memset(last_bytes, 0, sizeof last_bytes), bytes, segment->high - address);
+    ct_x86_parse(bytes, fields);
+    ZydisDecodedInstruction instruction;
+    if (!fields->length && decode(sweep, address, segment->high, &instruction))
+        *fields = (struct ct_x86_fields){.length = instruction.length, .map = CT_X86_MAP_0F38};
+    return fields->length;
 }
 
-static uintptr_t relative_operand(const ZydisDecodedInstruction *instruction, uintptr_t end)
-{
-    bool is_relative = has_modrm(instruction) && instruction->raw.modrm.mod == 0 && instruction->raw.modrm.rm == 5;
-    return is_relative ? end + instruction->raw.disp.value : 0;
-}
+enum branch {
+    NO_BRANCH,
+    CALL,
+    JUMP,
+    CONDITIONAL_JUMP,
+    COMPUTED_JUMP,
+};
 
-static bool is_below_stack_pointer(const ZydisDecodedInstruction *instruction)
+static enum branch branch_of(const struct ct_x86_fields *fields)
 {
-    return instruction->attributes & ZYDIS_ATTRIB_HAS_SIB && instruction->raw.sib.base == 4 &&
-           !instruction->raw.rex.B && instruction->raw.disp.value < 0;
+    uint8_t opcode = fields->opcode;
+    if (fields->map != CT_X86_MAP_PLAIN)
+        return fields->map == CT_X86_MAP_0F && (opcode & 0xF0) == 0x80 ? CONDITIONAL_JUMP : NO_BRANCH;
+    bool is_xbegin = opcode == 0xC7 && (fields->reg & 7) == 7;
+    if ((opcode & 0xF0) == 0x70 || (opcode & 0xFC) == 0xE0 || is_xbegin)
+        return CONDITIONAL_JUMP;
+    if (opcode == 0xFF && (fields->reg & 7) == 4 && !fields->is_rip_relative)
+        return COMPUTED_JUMP;
+    return opcode == 0xE8 ? CALL : opcode == 0xE9 || opcode == 0xEB ? JUMP : NO_BRANCH;
 }
 
 /* A switch's table holds distances from the table's own start. Tables of whole addresses are found in the data. */
@@ -101,9 +128,9 @@ struct traits {
 };
 
 static void mark_branch(const struct ct_survey *survey, const struct ct_routine *routine, uintptr_t target,
-                        ZydisMnemonic mnemonic, struct traits *traits)
+                        enum branch branch, struct traits *traits)
 {
-    if (mnemonic == ZYDIS_MNEMONIC_CALL) {
+    if (branch == CALL) {
         mark(survey, target, CALLED);
     } else if (holds(range_of(routine), target, 1)) {
         /* Only the first bytes matter, and most of the marks then stay untouched. */
@@ -111,8 +138,7 @@ static void mark_branch(const struct ct_survey *survey, const struct ct_routine 
             mark(survey, target, LOOPED_TO);
     } else {
         traits->leaves_by_jump = true;
-        mark(survey, target,
-             JUMPED_TO | (mnemonic != ZYDIS_MNEMONIC_JMP || traits->uses_red_zone ? ENTERED_MIDWAY : 0));
+        mark(survey, target, JUMPED_TO | (branch != JUMP || traits->uses_red_zone ? ENTERED_MIDWAY : 0));
     }
 }
 
@@ -121,27 +147,28 @@ static bool sweep_routine(const struct code_sweep *sweep, const struct ct_routin
 {
     const struct ct_survey *survey = sweep->survey;
     bool has_tables = traits->has_computed_jump;
-    ZydisDecodedInstruction instruction;
-    for (uintptr_t at = routine->start, end = range_of(routine).high; at < end;) {
-        if (!decode(sweep, at, end, &instruction))
+    const struct ct_range *segment = routine->size_bytes ? segment_of(survey, routine->start) : NULL;
+    uintptr_t at = routine->start;
+    for (struct ct_x86_fields fields; at < range_of(routine).high;) {
+        if (!parse(sweep, at, segment, &fields))
             return false;
-        at += instruction.length;
-        if (instruction.raw.imm[0].is_relative) {
-            mark_branch(survey, routine, at + instruction.raw.imm[0].value.s, instruction.mnemonic, traits);
+        at += fields.length;
+        enum branch branch = branch_of(&fields);
+        if (branch != NO_BRANCH && branch != COMPUTED_JUMP) {
+            mark_branch(survey, routine, at + fields.immediate, branch, traits);
             continue;
         }
-        uintptr_t operand = relative_operand(&instruction, at);
-        uintptr_t constant = operand ?: instruction.raw.imm[0].size >= 32 ? instruction.raw.imm[0].value.u : 0;
+        uintptr_t constant = fields.is_rip_relative ? at + fields.displacement : (uintptr_t)fields.immediate;
         if (is_code(survey, constant)) {
             mark(survey, constant, CALLED);
             traits->names_own_label |= constant != routine->start && holds(range_of(routine), constant, 1);
         }
-        if (has_tables && operand && instruction.mnemonic == ZYDIS_MNEMONIC_LEA)
-            mark_table(survey, routine, operand);
-        traits->has_computed_jump |= instruction.mnemonic == ZYDIS_MNEMONIC_JMP && !operand;
-        traits->uses_red_zone |= is_below_stack_pointer(&instruction);
+        if (has_tables && fields.is_rip_relative && fields.opcode == LEA)
+            mark_table(survey, routine, constant);
+        traits->has_computed_jump |= branch == COMPUTED_JUMP;
+        traits->uses_red_zone |= fields.has_base && fields.base == RSP && fields.displacement < 0;
     }
-    return true;
+    return at == range_of(routine).high;
 }
 
 static void sweep_code(const struct code_sweep *sweep, struct ct_routine *routine)
