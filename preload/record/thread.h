@@ -98,6 +98,7 @@ struct ct_epoch {
     uint32_t began_events;
     uint32_t calls; /* in tallies that have been added up */
     uint32_t walks;
+    uint32_t diversions; /* such a call costs twice as much, since every register is kept */
     bool has_verdict;
 };
 

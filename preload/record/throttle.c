@@ -62,7 +62,7 @@ static void weigh_epoch(struct ct_thread *thread)
     calls = calls > epoch.calls ? calls : epoch.calls;
     if (calls < EPOCH_CALLS)
         return;
-    uint64_t cost_ns = (calls + (uint64_t)epoch.walks * CALLS_PER_WALK) * call_ns;
+    uint64_t cost_ns = (calls + epoch.diversions + (uint64_t)epoch.walks * CALLS_PER_WALK) * call_ns;
     uint64_t budget_ns =
         (throttle->cpu_ns - epoch.began_ns) / 100 * ct_environment.settings.throttle_basis_points / 100;
     throttle->is_over_budget = cost_ns > budget_ns;
@@ -111,6 +111,8 @@ static void add_up(struct ct_thread *thread, struct ct_call_tally tally)
     if (!tally.function || tally.left >= tally.size || tally.ticks >= CT_INHERITED_AGE_TICKS / 2)
         return;
     thread->throttle.epoch.calls += tally.size - tally.left;
+    if (tally.function->sites->is_diverted)
+        thread->throttle.epoch.diversions += tally.size - tally.left;
     tally.function->recent.count += tally.size - tally.left;
     tally.function->recent.ticks += tally.ticks;
     tally.function->recent.span_ns += thread->throttle.cpu_ns - tally.began_ns;
