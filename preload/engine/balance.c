@@ -184,7 +184,7 @@ static void enter_timed(struct ct_thread *thread, const struct ct_hook_call *cal
         return;
     }
     note_handler_stack(thread, walk);
-    if (!depth && walk->end == CT_WALK_ROOT)
+    if (!depth && walk->end == CT_WALK_ROOT && !walk->handler_stack.high) /* every fiber has that stack */
         *ct_outermost_place(&thread->outermost, walk->cfa) = walk->cfa;
     enum ct_outcome outcome = ct_balance_outcome(site, walk);
     if (is_new && outcome == CT_OUTCOME_TABLE)

@@ -167,3 +167,25 @@ def test_counts_stay_exact_in_a_storm_without_restartable_sequences(work, thrott
 
     run.trace.assert_sound()
     assert run.trace.calls == {"main": 1, "on_alarm": run.printed["alarms"], "step": 2000000 + run.printed["alarms"]}
+
+
+def test_handler_on_an_alternate_stack_follows_an_unseen_switch_from_a_fiber_without_frames(work):
+    trace = work.profile(work.c(HANDLE + """
+        static ucontext_t home, away;
+        static void on_signal(int signal) {}
+        UNTRACED static void on_fiber(void) { raise(SIGUSR1); }
+        int main(void)
+        {
+            static char stack[1 << 16];
+            handle(SIGUSR1, on_signal, SA_ONSTACK);
+            REPEAT(50) {
+                getcontext(&away);
+                away.uc_stack = (stack_t){stack, 0, sizeof stack}, away.uc_link = &home;
+                makecontext(&away, on_fiber, 0);
+                swapcontext(&home, &away);
+                raise(SIGUSR1);
+            }
+        }
+    """))
+
+    assert trace.paths == {"main": 1, "main;on_signal": 50, "on_signal": 50}

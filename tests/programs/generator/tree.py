@@ -25,6 +25,8 @@ def without(tree, names):
     facts = Counter()
     for (kind, subject, *how), count in tree.items():
         path = subject.split(";")
+        # An unseen jump is noticed only if a timed call follows on its stack, just as an abandoned fiber is.
+        how = ["abandoned"] if names and how == ["inferred"] else how
         if path[-1] not in names:
             facts[(kind, ";".join(name for name in path if name not in names), *how)] += count
     return facts
