@@ -13,6 +13,7 @@ enum ct_error {
 };
 
 #define CT_NO_TRACE_ADVICE                                                                                             \
-    "Nothing is recorded if the program was built without -finstrument-functions, if it is linked statically "         \
+    "Nothing is recorded if the program has neither pads nor -finstrument-functions (use calltime run --patch '*', "   \
+    "or build it with calltime flags), if it is linked statically "                                                    \
     "and not dynamically, if LD_PRELOAD=libcalltime.so did not reach it (sudo, env -i and setuid programs drop it), "  \
     "or if it could not write its output (see its stderr)"

@@ -1,7 +1,7 @@
 report_sources = files(
   'escape.c', 'formats.c', 'options.c', 'output.c', 'progress.c', 'report.c', 'words.c',
-  'read/index.c', 'read/input.c', 'read/notes.c', 'read/processes.c', 'read/settle.c', 'read/signature.c',
-  'read/trace.c',
+  'read/index.c', 'read/input.c', 'read/notes.c', 'read/patches.c', 'read/processes.c', 'read/settle.c',
+  'read/signature.c', 'read/trace.c',
   'reduce/advice.c', 'reduce/amend.c', 'reduce/chain.c', 'reduce/claims.c', 'reduce/cursor.c', 'reduce/digest.c',
   'reduce/feed.c', 'reduce/fibers.c', 'reduce/findings.c', 'reduce/graph.c', 'reduce/histogram.c', 'reduce/idle.c',
   'reduce/ledger.c', 'reduce/pairing.c', 'reduce/paths.c', 'reduce/payer.c', 'reduce/player.c', 'reduce/query.c',

@@ -35,7 +35,7 @@ static bool add_note(struct ct_trace *trace, struct ct_traced_image *image, cons
         add_restart(trace, image, note, payload);
         return true;
     }
-    if (note->kind < CT_NOTE_MODULE || note->kind > CT_NOTE_WAITED)
+    if (note->kind < CT_NOTE_MODULE || note->kind > CT_NOTE_NOT_TIMED)
         return true;
     if (!ct_note_is_well_formed(note))
         return false;
@@ -95,15 +95,18 @@ const struct ct_catalog_module *ct_image_module(const struct ct_traced_image *im
     return kept ? kept->meaning : NULL;
 }
 
+static struct ct_catalog_module *add_module(struct ct_trace *trace, const struct ct_kept_note *kept)
+{
+    g_autofree char *build_id = ct_hex_of(kept->payload, kept->note.value);
+    return ct_catalog_add_module(trace->catalog, ct_module_path(kept), build_id, ct_module_fingerprint(kept));
+}
+
 static struct ct_catalog_module *module_of(struct ct_trace *trace, const struct ct_traced_image *image, uint32_t id)
 {
     struct ct_kept_note *kept =
         id == CT_NO_MODULE ? NULL : (struct ct_kept_note *)ct_notebook_find(image->notebook, CT_NOTE_MODULE, id);
-    if (kept && !kept->meaning) {
-        g_autofree char *build_id = ct_hex_of(kept->payload, kept->note.value);
-        kept->meaning =
-            ct_catalog_add_module(trace->catalog, ct_module_path(kept), build_id, ct_module_fingerprint(kept));
-    }
+    if (kept && !kept->meaning)
+        kept->meaning = add_module(trace, kept);
     return kept ? kept->meaning : NULL;
 }
 
@@ -139,6 +142,33 @@ static void apply_verdicts(struct ct_trace *trace, struct ct_traced_image *image
                 ct_catalog_row(trace->catalog, function->row)->throttled = true;
         }
     }
+}
+
+/* A note whose module or function has lost its name is of no use. */
+static void apply_patches(struct ct_trace *trace, const struct ct_traced_image *image, GHashTable *modules)
+{
+    GHashTableIter notes;
+    g_hash_table_iter_init(&notes, image->notebook->notes);
+    for (void *key; g_hash_table_iter_next(&notes, &key, NULL);) {
+        const struct ct_note *note = key;
+        const struct ct_kept_note *module =
+            note->kind == CT_NOTE_PATCHED ? ct_notebook_find(image->notebook, CT_NOTE_MODULE, note->module) : NULL;
+        const struct ct_catalog_function *function =
+            note->kind == CT_NOTE_NOT_TIMED ? ct_image_function(image, note->id) : NULL;
+        if (module)
+            ct_patches_add(modules, add_module(trace, module), note->id, note->value);
+        if (function)
+            ct_catalog_row(trace->catalog, function->row)->untimed_reasons |=
+                1U << ct_patch_outcome_of(note->value, CT_ONLY_COUNTED);
+    }
+}
+
+static void list_patches(struct ct_trace *trace)
+{
+    g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < trace->images->len; i++)
+        apply_patches(trace, trace->images->pdata[i], modules);
+    ct_patches_list(modules, trace->patched_modules);
 }
 
 static int compare_text(const void *left, const void *right)
@@ -221,6 +251,7 @@ bool ct_notes_settle(struct ct_trace *trace, GError **error)
         if (!matched)
             g_ptr_array_add(trace->unmatched_rules, rule);
     g_ptr_array_sort(trace->unmatched_rules, compare_text);
+    list_patches(trace);
     list_skipped_imports(trace);
     list_unrecorded(trace, CT_UNRECORDED_CHILD, trace->unrecorded_children);
     list_unrecorded(trace, CT_UNRECORDED_LIBRARY, trace->unrecorded_libraries);

@@ -6,6 +6,7 @@
 #include "common/format/trace/notebook.h"
 #include "common/format/trace/reader.h"
 #include "common/format/trace/reduced.h"
+#include "report/read/patches.h"
 #include "report/read/signature.h"
 #include "report/symbols/catalog.h"
 
@@ -135,7 +136,8 @@ struct ct_trace {
     GPtrArray *unmatched_rules;     /* their text */
     GPtrArray *unrecorded_children; /* these two hold names, sorted and each once */
     GPtrArray *unrecorded_libraries;
-    GArray *skipped_imports; /* by name, each once */
+    GArray *skipped_imports;    /* by name, each once */
+    GPtrArray *patched_modules; /* struct ct_patched_module, by name, each once */
     struct ct_damage damage;
     uint64_t start_ns;        /* CLOCK_MONOTONIC when the first image started */
     uint64_t unwritten_calls; /* calls whose entries the recorder could not keep */

@@ -1,5 +1,6 @@
 #include "report/reduce/advice.h"
 
+#include "report/symbols/inlines.h"
 #include "report/words.h"
 
 #include <inttypes.h>
@@ -13,9 +14,12 @@ enum {
     /* Past either of these, throttled functions are counted and not named. */
     MOST_THROTTLED_NAMES = 4,
     MOST_THROTTLED_LENGTH = 60,
+    /* Inlined functions distort a profile from one call in this much CPU time. */
+    DISTORTING_NS_PER_CALL = 200,
+    LEAST_DISTORTING_CALLS = 100000,
 };
 
-static void note_unseen_cpu(struct ct_findings *findings, const struct ct_totals *totals)
+static void note_unseen_cpu(struct ct_findings *findings, const struct ct_trace *trace, const struct ct_totals *totals)
 {
     const struct ct_unseen_cpu *unseen = &totals->unseen;
     double all_ns = (double)unseen->ns + (double)ct_tally_cpu_self_ns(&totals->sum);
@@ -23,11 +27,13 @@ static void note_unseen_cpu(struct ct_findings *findings, const struct ct_totals
         (double)unseen->beyond_start_up_ns * 100 < all_ns * NOTED_UNSEEN_PERCENT)
         return;
     CT_SAY(findings->notes,
-           "%s%s of CPU time (%.0f%%) was used outside every call, and is in no row. Likely causes: gcc's OpenMP "
-           "regions (move their bodies into functions), a library's own threads or other code built without "
-           "-finstrument-functions, or a paused recording",
+           "%s%s of CPU time (%.0f%%) was used outside every call, and is in no row. Likely causes: %s, a "
+           "library's own threads (--patch 'module:NAME' records them), or a paused recording",
            unseen->unknown_images ? "at least " : "", ct_words_duration(unseen->ns).chars,
-           100 * (double)unseen->ns / all_ns);
+           100 * (double)unseen->ns / all_ns,
+           ct_patches_count(trace->patched_modules, CT_PATCHED)
+               ? "code that was not patched"
+               : "gcc's OpenMP regions or other code without hooks (calltime run --patch '*' records it)");
     if ((double)unseen->beyond_start_up_ns * 100 >= all_ns * ALERTING_UNSEEN_PERCENT)
         findings->alert = findings->notes->pdata[findings->notes->len - 1];
 }
@@ -103,8 +109,12 @@ static void note_unmatched_rules(struct ct_findings *findings, const struct ct_t
     for (guint i = 0; i < trace->unmatched_rules->len; i++) {
         const char *rule = trace->unmatched_rules->pdata[i];
         struct ct_text near = i < MOST_SEARCHES ? ct_rule_near_names(rule, trace->catalog) : (struct ct_text){0};
-        CT_SAY(findings->notes, "the rule %s never matched a function%s", rule,
-               near.length ? near.chars : "; check it against the names that --top 0 lists");
+        if (g_str_has_prefix(rule, "CALLTIME_PATCH="))
+            CT_SAY(findings->notes, "%s matched no function that was patched and then called%s", rule,
+                   near.length ? near.chars : "; a library in a system folder needs module:NAME");
+        else
+            CT_SAY(findings->notes, "the rule %s never matched a function%s", rule,
+                   near.length ? near.chars : "; check it against the names that --top 0 lists");
     }
 }
 
@@ -189,11 +199,41 @@ static void note_skipped_imports(struct ct_findings *findings, const GArray *imp
                "some library calls were not seen, so counts may be too low (--view health says why): %s", list);
 }
 
+static void note_left_alone(struct ct_findings *findings, const struct ct_trace *trace)
+{
+    uint64_t count = ct_patches_count(trace->patched_modules, CT_MISSED);
+    if (count)
+        CT_SAY(findings->notes,
+               "%s not be patched (--view health says why): any calls are in no row, and their time is the caller's",
+               ct_words_quantity(count, "function could", "functions could").chars);
+}
+
+/* Such hooks also keep the compiler from optimising the code around them, so no estimate can take out their cost. */
+static void note_inlined_hooks(struct ct_findings *findings, const struct ct_query *query,
+                               const struct ct_totals *totals)
+{
+    uint64_t hot_calls = MAX(ct_tally_cpu_self_ns(&totals->sum) / DISTORTING_NS_PER_CALL, LEAST_DISTORTING_CALLS);
+    if (ct_tally_calls(&totals->sum) < hot_calls)
+        return;
+    const struct ct_catalog *catalog = query->trace->catalog;
+    uint64_t inlined_calls = 0;
+    for (uint32_t id = CT_UNKNOWN_ROW; id < MIN(totals->row_count, ct_catalog_row_count(catalog)); id++) {
+        const struct ct_catalog_function *function = ct_catalog_row(catalog, id)->function;
+        uint64_t calls = ct_tally_calls(&totals->tallies[id]);
+        if (function && calls > hot_calls / 100 && ct_inlines_seem_to_include(query->inlines, function))
+            inlined_calls += calls;
+    }
+    if (inlined_calls >= hot_calls)
+        CT_SAY(findings->notes, "hooks in inlined functions distort these times: build with $(calltime flags), or use "
+                                "--patch '*' on the ordinary build");
+}
+
 static void note_settings(struct ct_findings *findings, const struct ct_trace *trace)
 {
     if (findings->restarted_images)
         CT_SAY(findings->notes, "some functions were restarted, so their earlier calls are left out; look for "
                                 "that time in their callers");
+    note_left_alone(findings, trace);
     note_skipped_imports(findings, trace->skipped_imports);
     note_unmatched_rules(findings, trace);
     if (findings->refused_events)
@@ -204,7 +244,7 @@ static void note_settings(struct ct_findings *findings, const struct ct_trace *t
 void ct_advice_add(struct ct_findings *findings, const struct ct_query *query, const struct ct_totals *totals)
 {
     if (!ct_selection_cuts_stacks(&query->selection))
-        note_unseen_cpu(findings, totals);
+        note_unseen_cpu(findings, query->trace, totals);
     note_processes(findings, query->trace);
     note_window(findings, query, totals);
     note_precision(findings, totals);
@@ -215,6 +255,7 @@ void ct_advice_add(struct ct_findings *findings, const struct ct_query *query, c
                ct_words_quantity(totals->unplaced_calls, "call that was", "calls that were").chars,
                totals->sum.sampled_ns ? ", but not their samples" : "");
     note_counting(findings, query->trace, totals);
+    note_inlined_hooks(findings, query, totals);
     note_settings(findings, query->trace);
 }
 

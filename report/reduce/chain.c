@@ -15,7 +15,8 @@ static void append_frame(struct ct_chain *chain, struct ct_ledger *ledger, uint3
     const struct ct_catalog_module *module = ct_image_module(ledger->image, ct_operand(frame, 1));
     if (function)
         g_array_append_val(chain->rows, function->row);
-    if (!module)
+    /* A function that has left by a tail call has no address. */
+    if (!module || (function && !ct_operand(frame, 2)))
         return;
     const struct ct_inlined *inlined = ct_inlines_at(ledger->query->inlines, module, ct_operand(frame, 2), function);
     chain->lacks_inlined |= inlined->is_unknown;

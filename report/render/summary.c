@@ -30,6 +30,8 @@ static void append_verdict(GString *text, const struct ct_analysis *analysis)
     else if (trace->unrecorded_children->len)
         g_string_append_printf(text, "%s not recorded",
                                ct_words_quantity(trace->unrecorded_children->len, "program", "programs").chars);
+    else if (ct_patches_count(trace->patched_modules, CT_REFUSED))
+        g_string_append(text, "some code not patched");
     else if (lacks_library_calls(trace))
         g_string_append(text, "some library calls not seen");
     else if (findings->refused_events)

@@ -13,6 +13,7 @@ struct ct_catalog_module {
     const char *build_id; /* in hexadecimal; empty if it has none */
     uint64_t fingerprint; /* of a file without a build id, or 0 */
     GPtrArray *functions;
+    bool is_patched; /* and is not known to call hooks too */
     bool has_unnamed;
     bool sources_sought;
 };
@@ -36,6 +37,7 @@ struct ct_function_row {
     const char *name;                     /* NULL until asked for */
     struct ct_span spellings;             /* absent until a glob needs them */
     uint32_t id;
+    uint32_t untimed_reasons; /* a bit for each enum ct_patch_outcome that made timing its calls unsafe */
     bool throttled;
 };
 

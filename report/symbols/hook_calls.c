@@ -126,3 +126,13 @@ uint32_t ct_hook_calls_count(const struct ct_hook_calls *calls, uint64_t address
         count += call_at(calls, code, offset) == calls->entry_hook;
     return count;
 }
+
+void ct_hook_calls_add_callees(const struct ct_hook_calls *calls, uint64_t address, GHashTable *callees)
+{
+    struct machine_code code = container_of(calls, address);
+    for (size_t offset = 0; offset < code.bytes.length; offset++) {
+        uint64_t target = call_at(calls, code, offset);
+        if (target)
+            g_hash_table_add(callees, GSIZE_TO_POINTER(target));
+    }
+}

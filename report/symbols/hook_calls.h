@@ -23,3 +23,6 @@ uint64_t ct_hook_calls_container(const struct ct_hook_calls *calls, uint64_t add
 
 /* How often that function calls the entry hook, or UINT32_MAX if that is not known. */
 uint32_t ct_hook_calls_count(const struct ct_hook_calls *calls, uint64_t address);
+
+/* Adds the addresses that it calls to a set, perhaps with a few that it does not. */
+void ct_hook_calls_add_callees(const struct ct_hook_calls *calls, uint64_t address, GHashTable *callees);

@@ -27,6 +27,8 @@ struct module_inlines {
     GHashTable *hook_counts; /* by the start of a machine function */
     GHashTable *ranges;      /* by the offset of a subprogram */
     GHashTable *answers;     /* by address */
+    GHashTable *called;      /* the set of addresses that its recorded functions call; NULL until it is needed */
+    bool has_inlined_hooks;  /* set with it */
 };
 
 struct ct_inlines {
@@ -38,6 +40,7 @@ struct ct_inlines {
 static void close_module(void *pointer)
 {
     struct module_inlines *known = pointer;
+    g_clear_pointer(&known->called, g_hash_table_unref);
     g_hash_table_unref(known->answers);
     g_hash_table_unref(known->ranges);
     g_hash_table_unref(known->hook_counts);
@@ -86,6 +89,27 @@ static uint32_t count_hooks(struct module_inlines *known, uint64_t address)
         g_hash_table_insert(known->hook_counts, start,
                             count = GUINT_TO_POINTER(ct_hook_calls_count(&known->hook_calls, address)));
     return GPOINTER_TO_UINT(count);
+}
+
+static void survey_calls(struct module_inlines *known)
+{
+    known->called = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; known->hook_calls.entry_hook && i < known->module->functions->len; i++) {
+        uint64_t address = ((struct ct_catalog_function *)known->module->functions->pdata[i])->address;
+        uint32_t hooks = count_hooks(known, address);
+        known->has_inlined_hooks |= hooks > 1 && hooks != UINT32_MAX;
+        ct_hook_calls_add_callees(&known->hook_calls, address, known->called);
+    }
+}
+
+bool ct_inlines_seem_to_include(struct ct_inlines *inlines, const struct ct_catalog_function *function)
+{
+    if (!function->module || function->module->is_patched)
+        return false;
+    struct module_inlines *known = module_for(inlines, function->module);
+    if (!known->called)
+        survey_calls(known);
+    return known->has_inlined_hooks && !g_hash_table_contains(known->called, GSIZE_TO_POINTER(function->address));
 }
 
 static bool has_debug_info(struct ct_inlines *inlines, struct module_inlines *known)
@@ -165,7 +189,7 @@ const struct ct_inlined *ct_inlines_at(struct ct_inlines *inlines, const struct 
     static const struct ct_inlined unknown = {.is_unknown = true};
     struct module_inlines *known = module_for(inlines, module);
     if (!known->files.own.file.chars)
-        return &unknown;
+        return module->is_patched ? &none : &unknown;
     if (count_hooks(known, address) <= has_own_hook)
         return &none;
     if (!has_debug_info(inlines, known))

@@ -17,3 +17,6 @@ void ct_inlines_close(struct ct_inlines *inlines);
 /* has_own_hook is whether the machine function is itself instrumented. The result lasts until close. */
 const struct ct_inlined *ct_inlines_at(struct ct_inlines *inlines, const struct ct_catalog_module *module,
                                        uint64_t address, bool has_own_hook);
+
+/* A guess that needs no debug info: its module has inlined hooks, and no recorded function there calls it directly. */
+bool ct_inlines_seem_to_include(struct ct_inlines *inlines, const struct ct_catalog_function *function);

@@ -301,6 +301,21 @@ static void note_overhead(struct ct_table *table)
                ct_words_duration(overhead_ns).chars, 100 * (double)overhead_ns / (double)cpu_ns, cause);
 }
 
+static void note_unsafe_to_time(struct ct_table *table)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < table->items->len; i++) {
+        const struct function_item *item = &g_array_index(table->items, struct function_item, i);
+        if (item->row->untimed_reasons && item->tally.counted_calls && g_hash_table_add(seen, item->row))
+            g_ptr_array_add(names, (void *)ct_row_name(item->row));
+    }
+    g_autofree char *list = ct_words_list(names, "");
+    if (names->len)
+        CT_SAY(table->analysis->findings.notes,
+               "some calls were counted, since they could not be timed safely (--view health says why): %s", list);
+}
+
 static bool fill_by(struct ct_table *table, enum ct_grouping by, GError **error)
 {
     struct ct_sums parts = ct_sums_of_parts(by);
@@ -351,6 +366,7 @@ static bool fill(struct ct_table *table, GError **error)
     ct_table_rank(table);
     if (ct_table_shows(table, "remark"))
         add_remarks(table);
+    note_unsafe_to_time(table);
     note_overhead(table);
     if (!table->brief)
         ct_table_default_also(table, "sampled_ns");

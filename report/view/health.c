@@ -148,6 +148,116 @@ static void add_skipped_imports(struct ct_table *table, const GArray *imports)
     }
 }
 
+static const struct patch_reason {
+    const char *name;
+    const char *words;
+} patch_reasons[CT_PATCH_OUTCOMES] = {
+    [CT_PATCH_UNKNOWN] = {"unknown", "for a reason that only a newer calltime knows"},
+    [CT_PATCH_HOOKED] = {"hooked", "recorded by their own hooks"},
+    [CT_PATCH_FRAGMENT] = {"fragment", "cold parts of other functions"},
+    [CT_PATCH_TOO_SHORT] = {"too_short", "no room for a jump"},
+    [CT_PATCH_JUMP_INTO] = {"jump_into", "a jump may lead into their first bytes"},
+    [CT_PATCH_NOT_MOVABLE] = {"not_movable", "their first instructions cannot be moved"},
+    [CT_PATCH_NOT_UNDERSTOOD] = {"not_understood", "not all of their bytes are code"},
+    [CT_PATCH_SYSTEM] = {"system", "start-up code, thunks, unwinders and sanitizers"},
+    [CT_PATCH_MANAGED] = {"managed", "their runtime walks or copies its stacks"},
+    [CT_PATCH_NO_PAD] = {"no_pad", "no pad, and instructions cannot be moved here"},
+    [CT_PATCH_SHADOW_STACK] = {"shadow_stack", "the hardware checks return addresses"},
+    [CT_PATCH_RUNNING] = {"running", "another thread may have been in their first bytes"},
+    [CT_PATCH_NOT_WRITABLE] = {"not_writable", "the system would not let their code be changed"},
+    [CT_PATCH_READS_RETURN] = {"reads_return", "they read their return address"},
+    [CT_PATCH_FOREIGN_CALLER] = {"foreign_caller", "called from generated code"},
+    [CT_PATCH_NO_RELAY] = {"no_relay", "called from too many places"},
+};
+
+/* One row's functions, as they are added up module by module. */
+struct breakdown {
+    uint64_t functions;
+    GString *modules;
+};
+
+static void add_module(struct breakdown *breakdown, const char *file_name, uint64_t functions)
+{
+    if (functions)
+        g_string_append_printf(breakdown->modules, "%s%s in %s", breakdown->functions ? ", " : ": ",
+                               ct_words_count(functions).chars, file_name);
+    breakdown->functions += functions;
+}
+
+static void add_breakdown(struct ct_table *table, const char *name, const char *words, struct breakdown breakdown)
+{
+    add(table, name, breakdown.functions, ct_table_printf(table, "%s%s", words, breakdown.modules->str));
+}
+
+static void add_reason(struct ct_table *table, const char *group, unsigned reason, struct breakdown breakdown)
+{
+    if (breakdown.functions)
+        add_breakdown(table, ct_table_printf(table, "%s.%s", group, patch_reasons[reason].name),
+                      patch_reasons[reason].words, breakdown);
+}
+
+static struct breakdown break_down(const GPtrArray *modules, uint32_t outcomes, GString *text)
+{
+    struct breakdown breakdown = {0, g_string_truncate(text, 0)};
+    for (guint i = 0; i < modules->len; i++) {
+        const struct ct_patched_module *patched = modules->pdata[i];
+        add_module(&breakdown, patched->module->file_name, ct_patched_module_count(patched, outcomes));
+    }
+    return breakdown;
+}
+
+/* rows are in the order of their modules. */
+static struct breakdown break_down_rows(const GPtrArray *rows, unsigned reason, GString *text)
+{
+    struct breakdown breakdown = {0, g_string_truncate(text, 0)};
+    for (guint i = 0, functions = 0; i < rows->len; i++) {
+        struct ct_function_row *row = rows->pdata[i];
+        functions += row->untimed_reasons >> reason & 1;
+        if (i + 1 < rows->len && g_strcmp0(ct_row_module(row), ct_row_module(rows->pdata[i + 1])) == 0)
+            continue;
+        add_module(&breakdown, ct_row_module(row) ?: "?", functions);
+        functions = 0;
+    }
+    return breakdown;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    struct ct_function_row *a = *(struct ct_function_row *const *)left;
+    struct ct_function_row *b = *(struct ct_function_row *const *)right;
+    return g_strcmp0(ct_row_module(a), ct_row_module(b)) ?: strcmp(ct_row_name(a), ct_row_name(b));
+}
+
+static void add_only_counted(struct ct_table *table, const struct ct_analysis *analysis)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    for (uint32_t id = CT_UNKNOWN_ROW; id < analysis->totals.row_count; id++)
+        if (ct_query_row(analysis->query, id)->untimed_reasons)
+            g_ptr_array_add(rows, ct_query_row(analysis->query, id));
+    g_ptr_array_sort(rows, compare_rows);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (unsigned reason = 0; reason < CT_PATCH_OUTCOMES; reason++)
+        add_reason(table, "only_counted", reason, break_down_rows(rows, reason, text));
+    for (guint i = 0; i < rows->len; i++) {
+        struct ct_function_row *row = rows->pdata[i];
+        const char *detail = NULL;
+        for (unsigned reason = 0; reason < CT_PATCH_OUTCOMES; reason++)
+            if (row->untimed_reasons >> reason & 1)
+                detail = ct_table_printf(table, "%s%s %s", detail ?: ct_row_name(row), detail ? "," : ":",
+                                         patch_reasons[reason].name);
+        add(table, "only_counted", analysis->totals.tallies[row->id].counted_calls, detail);
+    }
+}
+
+static void add_patches(struct ct_table *table, const GPtrArray *modules)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    add_breakdown(table, "patched", "functions that were instrumented in memory",
+                  break_down(modules, CT_PATCHED, text));
+    for (unsigned reason = 0; reason < CT_PATCH_OUTCOMES; reason++)
+        add_reason(table, "left_alone", reason, break_down(modules, CT_LEFT_ALONE & 1U << reason, text));
+}
+
 static bool fill(struct ct_table *table, GError **error)
 {
     const struct ct_analysis *analysis = table->analysis;
@@ -167,6 +277,8 @@ static bool fill(struct ct_table *table, GError **error)
     add_duration(table, "paused_ns", analysis->totals.summary.stalled_ns, "their sum, which is in no function's time");
     add_duration(table, "longest_pause_ns", analysis->totals.summary.longest_stall_ns, "the longest of them");
     add_settings(table, analysis);
+    add_patches(table, analysis->query->trace->patched_modules);
+    add_only_counted(table, analysis);
     add_skipped_imports(table, analysis->query->trace->skipped_imports);
     ct_table_rank(table);
     return true;

@@ -12,6 +12,7 @@ unit_tests = {
   'headlines': story,
   'map': base_dep,
   'omissions': story,
+  'patches': story,
   'processes': story,
   'names': base_dep,
   'reduced': story,

@@ -10,14 +10,17 @@ static const char *text_of(const struct ct_note *key)
 static guint hash_note(const void *key)
 {
     const struct ct_note *note = key;
-    return text_of(note) ? g_str_hash(text_of(note)) + (guint)note->value : note->id * 8 + note->kind;
+    if (text_of(note))
+        return g_str_hash(text_of(note)) + (guint)note->value;
+    return note->id * 8 + note->kind + (note->kind == CT_NOTE_NOT_TIMED ? g_int64_hash(&note->value) : 0);
 }
 
 static gboolean is_same_note(const void *left, const void *right)
 {
     const struct ct_note *a = left;
     const struct ct_note *b = right;
-    if (a->kind != b->kind)
+    /* A function can be only counted for several reasons. */
+    if (a->kind != b->kind || (a->kind == CT_NOTE_NOT_TIMED && a->value != b->value))
         return false;
     return text_of(a) ? a->value == b->value && strcmp(text_of(a), text_of(b)) == 0 : a->id == b->id;
 }
@@ -68,13 +71,20 @@ bool ct_note_is_well_formed(const struct ct_note *note)
            (note->kind != CT_NOTE_MODULE || note->value <= note->payload_bytes);
 }
 
+static bool supersedes(const struct ct_kept_note *kept, const struct ct_kept_note *known)
+{
+    if (kept->note.kind == CT_NOTE_WAITED)
+        return ct_waited_until_ns(kept) > ct_waited_until_ns(known);
+    return kept->note.kind == CT_NOTE_PATCHED && kept->note.value > known->note.value;
+}
+
 struct ct_kept_note *ct_notebook_add(struct ct_notebook *notebook, const struct ct_note *note, const void *payload)
 {
     g_autofree struct ct_kept_note *kept = g_malloc0(sizeof *kept + note->payload_bytes + 1);
     kept->note = *note;
     memcpy(kept->payload, payload, note->payload_bytes);
     const struct ct_kept_note *known = g_hash_table_lookup(notebook->notes, kept);
-    if (known && (note->kind != CT_NOTE_WAITED || ct_waited_until_ns(kept) <= ct_waited_until_ns(known)))
+    if (known && !supersedes(kept, known))
         return NULL;
     g_hash_table_add(notebook->notes, kept);
     return g_steal_pointer(&kept);

@@ -39,7 +39,8 @@ void ct_notebook_link(GHashTable *notebooks, struct ct_notebook *start);
 /* Whether a notebook can keep the note. A restart is the only kind that may be longer than a name, and is not kept. */
 bool ct_note_is_well_formed(const struct ct_note *note);
 
-/* Takes a well-formed note. Returns the copy, or NULL if it is known already. A later wait replaces an earlier. */
+/* Takes a well-formed note. Returns the copy, or NULL if it is known already. A later wait replaces an earlier,
+ * and a larger count of patched functions a smaller. */
 struct ct_kept_note *ct_notebook_add(struct ct_notebook *notebook, const struct ct_note *note, const void *payload);
 
 /* Looks in the image, and then in the ancestors that it inherits this id from. Returns NULL if none has the note. */
