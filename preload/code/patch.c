@@ -170,7 +170,8 @@ static void *allocate_if_near(const struct ct_module *module, uintptr_t hint, si
 }
 
 /* A program's heap grows up from it, and its stack grows down towards the libraries. So a hint lies above a module
- * only if that is too low in memory to have room beneath it, and then as far above as it can. */
+ * only if that is too low in memory to have room beneath it, and then by half a branch's reach, so that what lies
+ * beneath it can be reached from there too. */
 void *ct_patch_allocate_near(const struct ct_module *module, size_t size_bytes)
 {
     void *pages = NULL;
@@ -178,8 +179,8 @@ void *ct_patch_allocate_near(const struct ct_module *module, size_t size_bytes)
          below += below / 4 + size_bytes)
         pages = allocate_if_near(module, module->range.low - below, size_bytes);
     if (!pages && module->range.low < CT_BRANCH_REACH_BYTES)
-        for (uintptr_t above = CT_BRANCH_REACH_BYTES; !pages && above > CT_BRANCH_REACH_BYTES / 2; above -= above / 16)
-            pages = allocate_if_near(module, module->range.low + above - size_bytes - 1, size_bytes);
+        for (uintptr_t above = CT_BRANCH_REACH_BYTES / 2; !pages && above < CT_BRANCH_REACH_BYTES; above += above / 64)
+            pages = allocate_if_near(module, module->range.low + above, size_bytes);
     return pages ?: allocate_if_near(module, 0, size_bytes);
 }
 
