@@ -1,5 +1,6 @@
 /* The plug-in that moves the first instructions of x86-64 functions aside, to make room for a jump. It is loaded into a
- * namespace of its own, since the program may have another version of Zydis. It allocates nothing, and keeps nothing. */
+ * namespace of its own, since the program may have another version of Zydis. It allocates nothing, and keeps nothing.
+ */
 #pragma once
 
 #include "common/base/range.h"
@@ -45,6 +46,8 @@ struct ct_moved {
     uint8_t bytes[CT_MOST_MOVED_BYTES];
     uint32_t copy_starts;
     uint32_t original_starts; /* from patch_offset */
+    uint32_t distances; /* where the 32-bit ones lie, unless it ends with a call: these change if it is copied again */
+    uint8_t size_bytes;
     bool ends_with_call;
 };
 

@@ -33,11 +33,15 @@ struct ct_stub_code {
 struct ct_patched_entry {
     uintptr_t head;   /* where it goes if it cannot count */
     uintptr_t resume; /* and once it has */
+    /* If not 0, so much of the code there is copied, which saves a jump and a cache line. Each bit of distances is an
+     * offset in it at which lies a 32-bit distance. */
+    uint8_t resume_bytes;
+    uint32_t distances;
     bool keeps_flags;
 };
 
-/* Fills at most two slots. */
-bool ct_cpu_make_patched_stub(uint8_t *bytes, const struct ct_stub_code *stub, struct ct_patched_entry entry);
+/* Fills at most two slots. Returns the address at which it resumes, or 0 if something is out of reach. */
+uintptr_t ct_cpu_make_patched_stub(uint8_t *bytes, const struct ct_stub_code *stub, struct ct_patched_entry entry);
 
 /* These fill at most a slot, and return false if something is out of reach. An exit stub only returns. */
 bool ct_cpu_make_entry_stub(uint8_t *bytes, const struct ct_stub_code *stub);

@@ -172,4 +172,5 @@ const struct ct_feature ct_counters_feature = {
     .speed_up = speed_up,
     .forked = ct_stubs_switch_all_off,
     .symbol_of_code = ct_stubs_symbol_of,
+    .origin_of_code = ct_stubs_origin_of,
 };

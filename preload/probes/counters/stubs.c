@@ -3,6 +3,7 @@
 #include "common/base/system.h"
 #include "common/format/spool/spool.h"
 #include "preload/code/patch.h"
+#include "preload/host/features.h"
 
 enum {
     POOL_CODE_BYTES = 1 << 16,
@@ -130,8 +131,12 @@ static struct ct_stub *add_stub(struct pool *pool, struct ct_stub wanted, const 
     };
     uint8_t bytes[MOST_STUB_SLOTS * CT_STUB_SLOT_BYTES] = {0};
     size_t slots = entry ? MOST_STUB_SLOTS : 1;
-    if (!(entry ? ct_cpu_make_patched_stub(bytes, &code, *entry)
-                : (wanted.is_exit ? ct_cpu_make_exit_stub : ct_cpu_make_entry_stub)(bytes, &code)) ||
+    if (entry) {
+        wanted.copy = ct_cpu_make_patched_stub(bytes, &code, *entry);
+        wanted.copied_from = entry->resume;
+        wanted.copy_bytes = entry->resume_bytes;
+    }
+    if (!(entry ? wanted.copy : (wanted.is_exit ? ct_cpu_make_exit_stub : ct_cpu_make_entry_stub)(bytes, &code)) ||
         !ct_patch_add_code(pool->code[slot], bytes, slots * CT_STUB_SLOT_BYTES))
         return NULL;
     pool->stubs[slot + slots - 1] = wanted;
@@ -215,4 +220,12 @@ const char *ct_stubs_symbol_of(uintptr_t address)
 {
     const struct ct_stub *stub = ct_stub_at(address);
     return !stub ? NULL : stub->is_exit ? "__cyg_profile_func_exit" : "__cyg_profile_func_enter";
+}
+
+uintptr_t ct_stubs_origin_of(uintptr_t address)
+{
+    const struct ct_stub *stub = ct_stub_at(address);
+    return stub && address - stub->copy < stub->copy_bytes
+               ? ct_features_origin_of_code(stub->copied_from + address - stub->copy)
+               : 0;
 }

@@ -21,6 +21,10 @@ struct ct_stub {
     struct ct_stub *behind;  /* where other functions' calls from the same site go; NULL for the hook itself */
     uintptr_t argument;      /* the function's address, as this module's hooks are given it */
     bool is_exit;
+    /* A patched function's stub may end with a copy of the instructions that were moved to its slot. */
+    uint8_t copy_bytes;
+    uintptr_t copy;
+    uintptr_t copied_from;
 };
 
 /* A function that has had a hot hook while it was only counted. Never freed. */
@@ -51,6 +55,7 @@ void ct_stubs_switch_all(void);
 
 void ct_stubs_forget(const struct ct_module *module);
 
-/* These two are Context: signal, anywhere. The first takes the start of a stub's code, and the second any address. */
+/* These are Context: signal, anywhere. The first takes the start of a stub's code, and the others any address. */
 struct ct_stub *ct_stub_at(uintptr_t code);
 const char *ct_stubs_symbol_of(uintptr_t address);
+uintptr_t ct_stubs_origin_of(uintptr_t address);

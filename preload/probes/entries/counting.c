@@ -15,6 +15,8 @@ static uintptr_t add_stub(const struct ct_module *module, const struct ct_entry 
     struct ct_patched_entry patched = {
         .head = ct_entry_head(entry),
         .resume = entry->has_pad ? start + entry->patch_offset + entry->covered_bytes : entry->way.target,
+        .resume_bytes = entry->ends_with_call ? 0 : entry->copy_bytes,
+        .distances = entry->distances,
         .keeps_flags = !code.bytes || !ct_cpu_ignores_flags(code),
     };
     return ct_stubs_add_for_patched(module, (struct ct_stub){.counted = counted, .argument = start}, patched);

@@ -68,6 +68,8 @@ static bool add_entry(struct region *region, const struct ct_routine *routine, c
         .size_bytes = routine->size_bytes,
         .copy_starts = moved.copy_starts,
         .original_starts = moved.original_starts,
+        .distances = moved.distances,
+        .copy_bytes = moved.size_bytes,
         .patch_offset = routine->patch_offset,
         .covered_bytes = routine->covered_bytes,
         .ends_with_call = moved.ends_with_call,
@@ -84,7 +86,8 @@ static bool fill(struct region *region, struct ct_routine *routines, size_t coun
     size_t wanted = 0;
     for (size_t i = 0; i < count; i++)
         wanted += is_to_be_patched(&routines[i]);
-    size_t code_bytes = (FIRST_SLOT_AT + wanted * CT_ENTRY_SLOT_BYTES + CT_LARGEST_PAGE_BYTES - 1) & -(size_t)CT_LARGEST_PAGE_BYTES;
+    size_t code_bytes =
+        (FIRST_SLOT_AT + wanted * CT_ENTRY_SLOT_BYTES + CT_LARGEST_PAGE_BYTES - 1) & -(size_t)CT_LARGEST_PAGE_BYTES;
     region->mapped_bytes = code_bytes + wanted * sizeof *region->entries;
     if (!wanted || !(region->code = ct_patch_allocate_near(region->module, region->mapped_bytes)))
         return false;

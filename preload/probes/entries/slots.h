@@ -10,6 +10,8 @@ struct ct_entry {
     uint32_t size_bytes;  /* of the function */
     uint32_t copy_starts; /* as in struct ct_moved */
     uint32_t original_starts;
+    uint32_t distances;
+    uint8_t copy_bytes;
     uint8_t patch_offset;
     uint8_t covered_bytes;
     bool ends_with_call;

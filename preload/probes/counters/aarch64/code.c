@@ -99,7 +99,7 @@ bool ct_cpu_make_entry_stub(uint8_t *bytes, const struct ct_stub_code *stub)
 }
 
 /* The function's callers may rely on every other register, so this needs the atomic instructions of Armv8.1. */
-bool ct_cpu_make_patched_stub(uint8_t *bytes, const struct ct_stub_code *stub, struct ct_patched_entry entry)
+uintptr_t ct_cpu_make_patched_stub(uint8_t *bytes, const struct ct_stub_code *stub, struct ct_patched_entry entry)
 {
     struct assembler code = {.bytes = bytes, .address = stub->address};
     uintptr_t head = put_last_jump(&code, 1, entry.head);

@@ -92,15 +92,30 @@ bool ct_cpu_make_entry_stub(uint8_t *bytes, const struct ct_stub_code *stub)
     return !code.is_out_of_reach;
 }
 
-static void put_restoring_jump(struct assembler *code, bool keeps_flags, uintptr_t target)
+static void put_restoring(struct assembler *code, bool keeps_flags)
 {
     if (keeps_flags)
         PUT(code, 0x04, 0x7F, 0x9E, 0x48, 0x8B, 0x44, 0x24, 0xF0); /* add $127, %al; sahf; mov -16(%rsp), %rax */
     PUT(code, 0x4C, 0x8B, 0x5C, 0x24, 0xF8);                       /* mov -8(%rsp), %r11 */
-    put_jump(code, target);
 }
 
-bool ct_cpu_make_patched_stub(uint8_t *bytes, const struct ct_stub_code *stub, struct ct_patched_entry entry)
+static void put_resuming(struct assembler *code, struct ct_patched_entry entry)
+{
+    if (!entry.resume_bytes)
+        put_jump(code, entry.resume);
+    int64_t shift = (int64_t)(entry.resume - (code->address + code->length));
+    for (unsigned at = 0; at < entry.resume_bytes;) {
+        int32_t distance;
+        bool is_distance = entry.distances >> at & 1;
+        if (is_distance)
+            put_32(code, *(int32_t *)memcpy(&distance, (const void *)(entry.resume + at), sizeof distance) + shift);
+        else
+            put(code, (const void *)(entry.resume + at), 1);
+        at += is_distance ? sizeof distance : 1;
+    }
+}
+
+uintptr_t ct_cpu_make_patched_stub(uint8_t *bytes, const struct ct_stub_code *stub, struct ct_patched_entry entry)
 {
     struct assembler code = {.bytes = bytes, .address = stub->address};
     PUT(&code, 0x4C, 0x89, 0x5C, 0x24, 0xF8); /* mov %r11, -8(%rsp) */
@@ -121,12 +136,15 @@ bool ct_cpu_make_patched_stub(uint8_t *bytes, const struct ct_stub_code *stub, s
     PUT(&code, 0x49, 0x81, 0x83);            /* addq $call, counter(%r11) */
     put_32(&code, (int64_t)stub->counter_offset);
     put_32(&code, CT_COUNTER_CALL);
-    put_restoring_jump(&code, entry.keeps_flags, entry.resume);
+    put_restoring(&code, entry.keeps_flags);
+    uintptr_t resumes_at = code.address + code.length;
+    put_resuming(&code, entry);
     land(&code, is_off);
     land(&code, is_closed);
     land(&code, is_due);
-    put_restoring_jump(&code, entry.keeps_flags, entry.head);
-    return !code.is_out_of_reach;
+    put_restoring(&code, entry.keeps_flags);
+    put_jump(&code, entry.head);
+    return code.is_out_of_reach ? 0 : resumes_at;
 }
 
 bool ct_cpu_make_exit_stub(uint8_t *bytes, const struct ct_stub_code *stub)
