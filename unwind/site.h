@@ -21,7 +21,10 @@ struct ct_site {
     struct ct_site *next; /* in its bucket */
     /* A cheap test for entering a site whose frame is still open: each frame holds the bits of the sites open in its
      * machine frame. A site that may be the start of a machine function conflicts with all of them. */
-    uint64_t bit;
+    union {
+        uint64_t bit;
+        uintptr_t relay; /* of a return address: what a call with no exit hook gets in its place, or 0 */
+    };
     uint64_t conflicts;
 
     uint32_t id;   /* of the function that is entered here */
@@ -35,8 +38,7 @@ struct ct_site {
 
     /* The rest lies beyond the cache line that a hook reads. */
     _Alignas(16) struct ct_function *callee;
-    const struct ct_trampoline *relay; /* of a return address: through which calls with no exit hook return there */
-    struct ct_site *sibling;           /* the callee's next site */
+    struct ct_site *sibling; /* the callee's next site */
     struct ct_container container;
     bool is_diverted;  /* an entry with no exit hook, whose frames return through a relay */
     bool is_tail_call; /* such an entry, when it inherits the relay */

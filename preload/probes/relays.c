@@ -10,8 +10,9 @@
 
 CT_SHARED const char ct_thunk_leave[];
 
-/* A caller's relay, once it is known that it gets none. */
-static const struct ct_trampoline NO_RELAY;
+enum {
+    NO_RELAY = 1 /* for a caller, once it is known that it gets none */
+};
 
 /* Where the thunk found the call. The thunks build this. */
 struct arrival {
@@ -68,6 +69,8 @@ static const struct ct_site *add_site(struct ct_way_in *way, uintptr_t address)
     };
     const struct ct_site *added = way->kind->describe(way, &site) ? ct_sites_add_entry(&site) : NULL;
     way->is_passed_through |= !added;
+    if (!site.is_tail_call)
+        __atomic_store_n(&way->site, added, __ATOMIC_RELEASE);
     return added;
 }
 
@@ -80,7 +83,7 @@ static void add_relay(const struct ct_way_in *way, const struct ct_site *site, u
         const struct ct_trampoline *relay = is_refused ? NULL : ct_trampoline_add(return_address, ct_thunk_leave, true);
         if (!relay)
             way->kind->note_untimed(way, site, is_refused);
-        __atomic_store_n(&caller->relay, relay ?: &NO_RELAY, __ATOMIC_RELEASE);
+        __atomic_store_n(&caller->relay, relay ? relay->return_address : NO_RELAY, __ATOMIC_RELEASE);
     }
     ct_unlock();
 }
@@ -90,14 +93,13 @@ static bool is_timed(const struct ct_site *site)
     return ct_level_is_timed(__atomic_load_n(&site->route.level, __ATOMIC_ACQUIRE));
 }
 
-/* NULL if the caller has not been met. */
-static const struct ct_trampoline *relay_for(uintptr_t return_address)
+/* 0 if the caller has not been met. */
+static uintptr_t relay_for(uintptr_t return_address)
 {
-    const struct ct_trampoline *inherited = ct_trampoline_at(return_address);
-    if (inherited)
-        return inherited;
+    if (ct_trampoline_at(return_address))
+        return return_address;
     const struct ct_site *caller = ct_site_find(return_address, CT_SITE_RETURN_ADDRESS);
-    return caller ? __atomic_load_n(&caller->relay, __ATOMIC_ACQUIRE) : NULL;
+    return caller ? __atomic_load_n(&caller->relay, __ATOMIC_ACQUIRE) : 0;
 }
 
 static void learn(struct ct_thread *thread, void *argument)
@@ -144,11 +146,11 @@ static bool give_back_caller(const struct arrival *arrival)
 /* A signal handler must find the frame's return address in place from the moment that it is pushed. */
 static void divert(const struct arrival *arrival, const struct ct_site *site)
 {
-    const struct ct_trampoline *relay = relay_for(*arrival->return_slot);
+    const struct ct_trampoline *relay = ct_trampoline_at(relay_for(*arrival->return_slot));
     struct ct_frame *top = relay && site->is_tail_call ? top_behind(relay, arrival->cfa) : NULL;
     if (top && top->site->is_tail_call && top[-1].cfa == top->cfa)
         end_call(relay, top, arrival->cfa, arrival->fp);
-    if (relay && relay != &NO_RELAY && is_timed(site))
+    if (relay && is_timed(site))
         *arrival->return_slot = relay->return_address;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }

@@ -72,7 +72,7 @@ void ct_layout(void)
     VALUE(TALLY_SHIFT, __builtin_ctz(sizeof(struct ct_call_tally)));
 
     FIELD(WAY_TARGET, ct_way_in, target);
-    FIELD(WAY_KEY, ct_way_in, key);
+    FIELD(WAY_SITE, ct_way_in, site);
     FIELD(IMPORT_UNBOUND, ct_import, unbound);
     FIELD(IMPORT_RELOCATION_INDEX, ct_import, relocation_index);
     FIELD(TRAMPOLINE_DESTINATION, ct_trampoline, destination);

@@ -79,22 +79,18 @@ function ct_thunk_enter
     find_thread .Lenter_carefully
     testl $~LANE_MEASURING, LANE_FLAGS(%r9)
     jnz .Lenter_carefully
-    mov WAY_KEY(%r11), %rdi
-    mov %rdi, %rdx
-    find_site callee, .Lenter_carefully
-    cmpb $0, SITE_LEVEL(%r8)
+    mov WAY_SITE(%r11), %r11
+    test %r11, %r11
+    jz .Lenter_carefully
+    cmpb $0, SITE_LEVEL(%r11)
     jne .Lenter_carefully
-    mov %r8, %r11
     mov RETURN_SLOT(%rsp), %rdx
     xor %edi, %edi
     find_site caller, .Lenter_carefully
     mov %rdx, VIA(%rsp)
     mov SITE_RELAY(%r8), %rsi
-    test %rsi, %rsi
-    jz .Lenter_carefully
-    mov TRAMPOLINE_RETURN_ADDRESS(%rsi), %rsi
-    test %rsi, %rsi
-    jz .Lenter_carefully
+    cmp $1, %rsi                          /* it has none, or none yet */
+    jbe .Lenter_carefully
     lea CFA(%rsp), %rdi
     cmpb $0, SITE_CFI_FROM_FP(%r8)
     cmovne %rbp, %rdi
@@ -141,7 +137,6 @@ function ct_thunk_enter
     notrack jmp *TARGET - RETURN_SLOT(%rsp)
     .cfi_restore_state
 
-    next_site callee
     next_site caller
 
     restart_signature
