@@ -90,6 +90,7 @@ static void update_sites(struct ct_function *function)
     if (level != CT_LEVEL_TIME)
         ct_levels.any_untimed = function->was_ever_untimed = true;
     ct_levels.any_counted |= level == CT_LEVEL_COUNT;
+    ct_levels.any_counted_at_any_length |= level == CT_LEVEL_COUNT && !function->is_throttled;
     function->level = level;
     for (struct ct_site *site = function->sites; site; site = site->sibling)
         ct_levels_update_site(site, function);

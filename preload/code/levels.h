@@ -9,6 +9,7 @@
 struct ct_levels {
     bool any_untimed; /* then an exit hook without a frame is no surprise; hooks read this without the lock */
     bool any_counted;
+    bool any_counted_at_any_length; /* for another reason than the throttle */
     uint64_t min_duration_ticks;
     uint64_t throttle_calls; /* 0 unless the throttle was given CALLS:MEAN */
     uint64_t throttle_mean_ticks;

@@ -100,6 +100,9 @@ static void run_on_private_stack(void *argument)
     }
     if (prepare(run)) {
         run->work(run->thread, run->argument);
+        /* The work may have met the first function that is counted. */
+        if (!run->thread->log.has_resumed)
+            CT_TELL_FEATURES(thread_arrived, run->thread);
         ct_log_resume(run->thread, 1);
         CT_TELL_FEATURES(thread_leaving, run->thread);
         run->has_run = true;

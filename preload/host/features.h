@@ -44,7 +44,8 @@ struct ct_feature {
     /* Returns whether it has made the hook cheaper. If not, the hook is offered again later. */
     bool (*speed_up)(const struct ct_hot_hook *hook);
 
-    /* Without the lock: at the start and at the end of each ct_slow_run(), and in the one in which the thread ends. */
+    /* Without the lock: at the start of each ct_slow_run() and perhaps again during its stall, at its end, and in the
+     * one in which the thread ends. */
     void (*thread_arrived)(struct ct_thread *thread);
     void (*thread_leaving)(struct ct_thread *thread);
     void (*thread_ending)(struct ct_thread *thread);

@@ -96,7 +96,8 @@ struct ct_call_tally {
 struct ct_epoch {
     uint64_t began_ns;
     uint32_t began_events;
-    uint32_t calls; /* in tallies that have been added up */
+    uint32_t calls;        /* in tallies that have been added up */
+    uint32_t chosen_calls; /* among those */
     uint32_t walks;
     uint32_t diversions; /* such a call costs twice as much, since every register is kept */
     bool has_verdict;

@@ -62,6 +62,8 @@ static void weigh_epoch(struct ct_thread *thread)
     calls = calls > epoch.calls ? calls : epoch.calls;
     if (calls < EPOCH_CALLS)
         return;
+    /* What the user has chosen is paid for apart, or it would cost every other function its times for no gain. */
+    calls -= epoch.chosen_calls;
     uint64_t cost_ns = (calls + epoch.diversions + (uint64_t)epoch.walks * CALLS_PER_WALK) * call_ns;
     uint64_t budget_ns =
         (throttle->cpu_ns - epoch.began_ns) / 100 * ct_environment.settings.throttle_basis_points / 100;
@@ -111,7 +113,9 @@ static void add_up(struct ct_thread *thread, struct ct_call_tally tally)
     if (!tally.function || tally.left >= tally.size || tally.ticks >= CT_INHERITED_AGE_TICKS / 2)
         return;
     thread->throttle.epoch.calls += tally.size - tally.left;
-    if (tally.function->sites->is_diverted)
+    if (tally.function->is_chosen)
+        thread->throttle.epoch.chosen_calls += tally.size - tally.left;
+    else if (tally.function->sites->is_diverted)
         thread->throttle.epoch.diversions += tally.size - tally.left;
     tally.function->recent.count += tally.size - tally.left;
     tally.function->recent.ticks += tally.ticks;

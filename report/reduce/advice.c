@@ -160,6 +160,10 @@ static void note_samples(struct ct_findings *findings, const struct ct_totals *t
         CT_SAY(findings->notes,
                "counted functions have exact calls, and times (~) from %s; their totals leave out timed callees",
                ct_words_quantity(summary->samples, "sample", "samples").chars);
+    if (totals->sum.sampled_ns && findings->image_flags & CT_IMAGE_SAMPLES_GUESSED)
+        CT_SAY(findings->notes,
+               "a counted call ran for longer than its samples could be kept, so some of its time is a guess; "
+               "time long functions, or set a longer CALLTIME_SAMPLE");
     uint64_t noted_ns = summary->sampled_ns / 100 * NOTED_SAMPLES_PERCENT;
     if (summary->unreached_ns > noted_ns)
         CT_SAY(findings->notes,

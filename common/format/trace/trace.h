@@ -103,6 +103,7 @@ enum ct_image_flag {
     CT_IMAGE_SAMPLED = 1 << 8,
     CT_IMAGE_SAMPLING_REFUSED = 1 << 9, /* for some thread or all: by perf_event_paranoid, seccomp or RLIMIT_MEMLOCK */
     CT_IMAGE_NO_KERNEL_SAMPLES = 1 << 10, /* so time in the kernel stays with the nearest timed caller */
+    CT_IMAGE_SAMPLES_GUESSED = 1 << 11,   /* a ring filled up within a counted call, and its samples stand for more */
 };
 
 /* One program in one process: a fork or an exec starts another image. Later records replace earlier ones. */

@@ -10,6 +10,7 @@ enum {
     MOST_RECORD_BYTES = STACK_BYTES + 128,
     MOST_RING_BYTES = 512 << 10,
     LEAST_RING_BYTES = 64 << 10,
+    LARGE_RINGS = 16, /* the rest are small, since the kernel keeps every page of a ring in memory */
 };
 
 /* The kernel lists registers in the order of their numbers. */
@@ -33,6 +34,8 @@ enum {
     REGISTER_COUNT
 };
 #endif
+
+static unsigned open_count;
 
 static int open_event(uint64_t period_ns, bool sees_kernel)
 {
@@ -61,19 +64,31 @@ bool ct_ring_open(struct ct_ring *ring, uint64_t period_ns)
     if (fd < 0)
         return false;
     /* Rings count as locked memory. ct_sys_map() would take that limit for a lack of memory. */
-    for (size_t size_bytes = MOST_RING_BYTES; !ring->page && size_bytes >= LEAST_RING_BYTES; size_bytes /= 2) {
+    size_t size_bytes =
+        __atomic_load_n(&open_count, __ATOMIC_RELAXED) < LARGE_RINGS ? MOST_RING_BYTES : LEAST_RING_BYTES;
+    for (; !ring->page && size_bytes >= LEAST_RING_BYTES; size_bytes /= 2) {
         ring->mapped_bytes = size_bytes + getauxval(AT_PAGESZ);
         long address = syscall(SYS_mmap, NULL, ring->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         ring->page = address == -1 ? NULL : (void *)address;
     }
     ct_sys_close(fd);
+    __atomic_add_fetch(&open_count, ring->page != NULL, __ATOMIC_RELAXED);
     return ring->page;
 }
 
 void ct_ring_close(struct ct_ring *ring)
 {
-    if (ring->page)
+    if (ring->page) {
         ct_sys_unmap(ring->page, ring->mapped_bytes);
+        __atomic_sub_fetch(&open_count, 1, __ATOMIC_RELAXED);
+    }
+    ring->page = NULL;
+}
+
+void ct_ring_retire(struct ct_ring *ring)
+{
+    if (ct_sys_detach(ring->page, ring->mapped_bytes))
+        __atomic_sub_fetch(&open_count, 1, __ATOMIC_RELAXED);
     ring->page = NULL;
 }
 

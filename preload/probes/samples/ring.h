@@ -16,6 +16,9 @@ struct ct_ring {
 bool ct_ring_open(struct ct_ring *ring, uint64_t period_ns);
 void ct_ring_close(struct ct_ring *ring);
 
+/* The same, but its head can still be read, as a hook that a signal has interrupted may do. */
+void ct_ring_retire(struct ct_ring *ring);
+
 /* One sample. The copy of the stack starts at position.sp. It stays in the ring, and may wrap around its end. */
 struct ct_sample {
     uint64_t cpu_ns; /* that the thread had used since the ring was opened */

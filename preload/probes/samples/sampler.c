@@ -13,12 +13,16 @@
 #include <sys/prctl.h>
 
 enum {
-    YOUTH_GAPS = 20 /* a thread or a fork that ends sooner would pay more for a ring than it gains */
+    /* A thread or a fork that does less than this would pay more for a ring than it gains. */
+    YOUTH_NS = 1000000,
+    YOUTH_GAPS = 20,
+    SAMPLES_PER_STRETCH = 24, /* a third of a large ring */
+    LONGEST_PERIOD_NS = 20000000,
 };
 
 static CT_THREAD_LOCAL struct sampler {
     uint64_t image; /* of which the rest is true */
-    uint64_t born_ticks;
+    uint32_t period_ns;
     bool has_tried;
     struct ct_ring ring;
     uint64_t opened_cpu_ns;
@@ -41,12 +45,13 @@ static bool may_be_killed_for_asking(void)
     return ct_environment.settings.sample == CT_SAMPLE_AUTO && syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) != 0;
 }
 
-static void open_ring(struct ct_thread *thread)
+static void open_ring(struct ct_thread *thread, uint64_t period_ns)
 {
     sampler.has_tried = true;
+    sampler.period_ns = period_ns;
+    thread->attention.wanted_ticks = UINT64_MAX;
     errno = EPERM;
-    if (is_forbidden || may_be_killed_for_asking() ||
-        !ct_ring_open(&sampler.ring, ct_environment.settings.sample_period_ns)) {
+    if (is_forbidden || may_be_killed_for_asking() || !ct_ring_open(&sampler.ring, period_ns)) {
         is_forbidden |= errno == EACCES || errno == ENOSYS || errno == ENOENT;
         refuse(errno);
         return;
@@ -58,33 +63,39 @@ static void open_ring(struct ct_thread *thread)
     ct_thread_raise_flag(thread, CT_LANE_MEASURING);
 }
 
+/* What the throttle counts is tiny, so its hooks bring the thread back here soon. Other counted calls may be long. */
 static void open_when_due(struct ct_thread *thread)
 {
-    bool is_asked_for = ct_environment.settings.sample == CT_SAMPLE_ALWAYS;
-    bool is_first = thread->lane->stream == 1 && !ct_image.spool.header->info.parent_image;
-    uint64_t due_ticks = sampler.born_ticks + (is_first || is_asked_for ? 0 : YOUTH_GAPS * CT_LONG_GAP_TICKS);
-    /* A thread that only counts must come back for this, also if no function is counted yet. */
-    thread->attention.wanted_ticks = due_ticks;
-    if ((!is_asked_for && !ct_levels.any_counted) || thread->log.arrived_ticks < due_ticks ||
-        thread->lane->flags & CT_LANE_VFORKED)
+    bool is_urgent = ct_environment.settings.sample == CT_SAMPLE_ALWAYS || ct_levels.any_counted_at_any_length;
+    uint64_t *wanted_ticks = &thread->attention.wanted_ticks;
+    if (*wanted_ticks == UINT64_MAX)
+        *wanted_ticks = 0;
+    if (thread->lane->flags & CT_LANE_VFORKED ||
+        !(is_urgent || (ct_levels.any_counted && thread->log.arrived_ticks >= *wanted_ticks)))
         return;
-    thread->attention.wanted_ticks = UINT64_MAX;
-    open_ring(thread);
+    if (is_urgent || ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - 1 >= YOUTH_NS)
+        open_ring(thread, ct_environment.settings.sample_period_ns);
+    else
+        *wanted_ticks = thread->log.arrived_ticks + YOUTH_GAPS * (uint64_t)CT_LONG_GAP_TICKS;
 }
 
-static void log_sample(struct ct_thread *thread, const struct ct_sample *sample, uint64_t ns)
+/* Returns whether the sample lies in a function other than the top frame's. */
+static bool log_sample(struct ct_thread *thread, const struct ct_sample *sample, uint64_t ns)
 {
+    const struct ct_frame *top = &thread->frames->at[thread->log.depth];
     struct ct_unwound unwound;
-    ct_unwind_sample(&sampler.ring, sample, &thread->frames->at[thread->log.depth], &unwound);
+    ct_unwind_sample(&sampler.ring, sample, top, &unwound);
     for (; ns; ns -= unwound.ns) {
         unwound.ns = ns < CT_CODE_OPERAND ? ns : CT_CODE_OPERAND - 1;
         ct_log_operands(thread, CT_OP_SAMPLE, &unwound.ns, unwound.operand_count);
     }
+    return ct_unwound_is_beneath(&unwound, top->site->id);
 }
 
 /* A ring fills up in a long stretch without hooks. Its later samples are the best guess at how that stretch went on. */
 struct guess {
     size_t from_sample;
+    uint64_t missed_ns;
     uint64_t extra_ns; /* for each sample from there */
 };
 
@@ -95,7 +106,19 @@ static struct guess guess_the_rest(uint64_t tail, uint64_t head)
     for (struct ct_sample sample; ct_ring_next(&sampler.ring, &tail, head, &sample); count++)
         last = sample;
     int64_t missed_ns = count ? ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sampler.opened_cpu_ns - last.cpu_ns : 0;
-    return (struct guess){count / 2, missed_ns > 0 ? missed_ns / (count - count / 2) : 0};
+    return missed_ns > 0 ? (struct guess){count / 2, missed_ns, missed_ns / (count - count / 2)} : (struct guess){0};
+}
+
+/* A guess that a timed call went on by itself is safe. Otherwise the next such stretch is to fit into the ring. */
+static void make_room_for(struct ct_thread *thread, struct guess guess)
+{
+    ct_image_raise_flags(CT_IMAGE_SAMPLES_GUESSED);
+    uint64_t period_ns = sampler.period_ns + guess.missed_ns / SAMPLES_PER_STRETCH;
+    if (ct_environment.settings.sample == CT_SAMPLE_ALWAYS || sampler.period_ns == LONGEST_PERIOD_NS)
+        return;
+    thread->sample_head = &thread->sample_tail;
+    ct_ring_retire(&sampler.ring);
+    open_ring(thread, period_ns < LONGEST_PERIOD_NS ? period_ns : LONGEST_PERIOD_NS);
 }
 
 static void log_samples(struct ct_thread *thread)
@@ -103,25 +126,28 @@ static void log_samples(struct ct_thread *thread)
     /* Pairs with the kernel's release. */
     uint64_t head = __atomic_load_n(thread->sample_head, __ATOMIC_ACQUIRE);
     uint64_t at = thread->sample_tail;
+    thread->sample_tail = head;
     if (!thread->log.depth || thread->lane->flags & CT_LANE_STOLEN)
         return;
     struct guess guess = ct_ring_was_full(&sampler.ring, head) ? guess_the_rest(at, head) : (struct guess){0};
+    bool is_guessed_beneath = false;
     struct ct_sample sample;
     for (size_t i = 0; ct_ring_next(&sampler.ring, &at, head, &sample); i++) {
+        uint64_t extra_ns = i >= guess.from_sample ? guess.extra_ns : 0;
         /* One that was taken on the private stack lies in this stall. */
         if ((uintptr_t)thread - sample.position.sp >= CT_PRIVATE_STACK_BYTES)
-            log_sample(thread, &sample,
-                       ct_environment.settings.sample_period_ns + (i >= guess.from_sample ? guess.extra_ns : 0));
+            is_guessed_beneath |=
+                log_sample(thread, &sample, sampler.period_ns + extra_ns) && extra_ns > sampler.period_ns;
     }
+    if (is_guessed_beneath)
+        make_room_for(thread, guess);
 }
 
 static void on_arrival(struct ct_thread *thread)
 {
-    if (sampler.image != ct_image.id) {
-        /* A forked child has none of its parent's ring, only a stand-in at most. That stays, as a hook may be using it.
-         */
-        sampler = (struct sampler){.image = ct_image.id, .born_ticks = thread->log.arrived_ticks};
-    }
+    /* A forked child has none of its parent's ring, only a stand-in at most. That stays, as a hook may be using it. */
+    if (sampler.image != ct_image.id)
+        sampler = (struct sampler){.image = ct_image.id};
     if (!sampler.has_tried)
         open_when_due(thread);
     else if (ct_thread_has_samples(thread))

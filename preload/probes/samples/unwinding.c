@@ -68,7 +68,8 @@ static uint32_t reach_by_relay(struct ct_unwound *unwound, const struct ct_frame
     uint32_t count = unwound->operand_count - FIRST_OPERANDS;
     const struct ct_function *function = top->site->callee;
     bool is_listed = count && unwound->frames[count - CT_SAMPLE_FRAME_OPERANDS] == function->id;
-    return is_listed || add_frame(unwound, function->id, function->file ? function->file->id : 0, 0) ? CT_SAMPLE_REACHED : 0;
+    return is_listed || add_frame(unwound, function->id, function->file ? function->file->id : 0, 0) ? CT_SAMPLE_REACHED
+                                                                                                     : 0;
 }
 
 /* Returns the sample's flags. */
@@ -111,4 +112,12 @@ void ct_unwind_sample(const struct ct_ring *ring, const struct ct_sample *sample
     unwound->flags = unwind(&(struct cursor){ring, sample, sample->position, sample->link, true, unwound}, top);
     if (unwound->flags & CT_SAMPLE_PROFILER)
         unwound->operand_count = FIRST_OPERANDS;
+}
+
+bool ct_unwound_is_beneath(const struct ct_unwound *unwound, uint32_t function)
+{
+    for (uint32_t at = 0; at < unwound->operand_count - FIRST_OPERANDS; at += CT_SAMPLE_FRAME_OPERANDS)
+        if (unwound->frames[at] && unwound->frames[at] != function)
+            return true;
+    return false;
 }

@@ -15,3 +15,6 @@ struct ct_unwound {
 /* Goes up as far as the machine frame of top, the innermost timed call when the sample was taken. Leaves ns alone. */
 void ct_unwind_sample(const struct ct_ring *ring, const struct ct_sample *sample, const struct ct_frame *top,
                       struct ct_unwound *unwound);
+
+/* Whether it has a frame of a known function other than this one. */
+bool ct_unwound_is_beneath(const struct ct_unwound *unwound, uint32_t function);

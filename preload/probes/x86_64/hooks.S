@@ -162,6 +162,7 @@ function __cyg_profile_func_exit, 6, .globl
     jae .Lexit_carefully
     subl $1, THREAD_FUEL(%r10)
     js .Lexit_carefully
+    check_samples .Lexit_carefully
     ret
 
 .Lexit_variant:
