@@ -17,7 +17,7 @@ SYSTEM_PATH = "/usr/bin:/usr/sbin"
 
 INPUTS = """
 seq 200000 | awk '{ print ($1 * 7919) % 100003, "line", $1 }' >text
-printf '#include <map>\\n#include <string>\\n/** Counts. */ int f(std::map<std::string, int> &m) { return m["a"]++; }\\n' >a.cc
+printf '#include <map>\\n/** Counts. */ int f(std::map<long, int> &m) { return m[7]++; }\\n' >a.cc
 printf 'int g(int x) { return 2 * x; }\\nint main(void) { return g(0); }\\n' >b.c
 """
 
@@ -33,13 +33,15 @@ class Trial:
 
 
 TRIALS = [
-    Trial("bash", """$RUN bash -c 'f() { (($1 < 2)) && r=$1 || { f $(($1 - 1)); local a=$r; f $(($1 - 2)); r=$((a + r)); }; }
+    Trial("bash", """$RUN bash -c 'f() { (($1 < 2)) && r=$1 ||
+                     { f $(($1 - 1)); local a=$r; f $(($1 - 2)); r=$((a + r)); }; }
                      f 17; echo $r $(echo sub | tr a-z A-Z); eval "if"; exit 3'"""),
     Trial("dash", "$RUN dash -c 'i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done; echo $i; (cd nowhere); exit 4'"),
     Trial("perl", """$RUN perl -ne '$n{(split)[0] % 97}++; eval { die "x\\n" if $. % 100 == 0 };
                      END { print join(",", map { $n{$_} } sort keys %n) }' text"""),
     Trial("python3.11", """$RUN python3.11 -c 'import concurrent.futures as c, json, re
-print(sum(c.ThreadPoolExecutor(4).map(lambda s: len(json.dumps(re.findall(r"\\w+", s))), list(open("text"))[:30000])))'"""),
+lines = list(open("text"))[:30000]
+print(sum(c.ThreadPoolExecutor(4).map(lambda s: len(json.dumps(re.findall(r"\\w+", s))), lines)))'"""),
     Trial("ruby", """$RUN --patch 'module:libruby*' ruby -e 'f = Fiber.new { loop { Fiber.yield 1 } }
                      p (1..20000).sum { |i| begin; raise "x" if i % 9 == 0; f.resume; rescue; 2; end }'"""),
     Trial("php", """$RUN php -r '$a = file("text"); sort($a); try { throw new Exception(md5(implode($a))); }
@@ -71,7 +73,8 @@ s.sendall(b"quit\\r\\n"); print(i)'; kill $!; wait $!"""),
                       message(FATAL_ERROR ${y})' >s.cmake; $RUN cmake -P s.cmake"""),
     Trial("cc1plus", """g++ -E a.cc >a.ii && $RUN "$(g++ -print-prog-name=cc1plus)" -quiet -O2 a.ii -o - | cksum"""),
     Trial("ld.gold", "gcc -c b.c && $RUN ld.gold --threads -e main b.o -o b && cksum b"),
-    Trial("gdb", """gcc -g b.c -o b && $RUN gdb -nx -batch -ex 'disassemble g' -ex 'print nothing' -ex 'info line g' b"""),
+    Trial("gdb", """gcc -g b.c -o b &&
+                    $RUN gdb -nx -batch -ex 'disassemble g' -ex 'print nothing' -ex 'info line g' b"""),
     Trial("doxygen", """printf 'INPUT=a.cc\\nEXTRACT_ALL=YES\\nGENERATE_LATEX=NO\\nQUIET=YES\\nHAVE_DOT=NO\\n' |
                         $RUN doxygen - && grep -c Counts html/a_8cc.html"""),
     Trial("rg", "$RUN rg -j2 --count '7+ line .*9$' text"),
@@ -114,15 +117,15 @@ def print_trial(harness: Harness, trial: Trial, path: str) -> bool:
             raise Failure(f"{trial.program} left no trace: {patched[1][-300:]}")
         counts = patch_counts(harness, max(traces, key=lambda trace: trace.stat().st_size))
         peer = uftrace_share([path, "--version"], folder)
-    print_row(f"  {trial.program}", [f"{counts.calls:,}", f"{counts.patched:,}", f"{counts.share:.1%}", peer,
-                                     "same" if plain == patched else "DIFFERS"])
+    print_row(f"  {trial.program}", [f"{counts.calls:,}", f"{counts.patched:,}", f"{counts.share:.1%}",
+                                     "same" if plain == patched else "DIFFERS"], peer)
     if plain != patched:
         progress(f"without: {plain}\nwith: {patched}")
     return plain == patched
 
 
 def print_debian(harness: Harness) -> None:
-    print_row("\nDebian's programs", ["calls", "patched", "share", "uftrace's", "output"])
+    print_row("\nDebian's programs", ["calls", "patched", "share", "output"], "uftrace's share")
     paths = {trial: path_of(trial.program) for trial in TRIALS}
     differing = [trial.program for trial, path in paths.items() if path and not print_trial(harness, trial, path)]
     if missing := [trial.program for trial, path in paths.items() if not path]:

@@ -26,6 +26,7 @@ class PatchCounts:
     calls: int
     patched: int
     refused: int
+    of_the_system: int
 
     @property
     def share(self) -> float:
@@ -36,7 +37,8 @@ def patch_counts(harness: Harness, trace: Path) -> PatchCounts:
     health = execute([harness.report, "--view", "health", "--format", "json", str(trace)], trace.parent, {})
     facts = {row["name"]: row["value"] for row in json.loads(health.stdout)["rows"]}
     return PatchCounts(facts["calls"], facts["patched"], sum(
-        count for name, count in facts.items() if name.startswith("left_alone.") and name not in NOT_CANDIDATES))
+        count for name, count in facts.items() if name.startswith("left_alone.") and name not in NOT_CANDIDATES),
+        facts.get("left_alone.system", 0))
 
 
 def uftrace_share(command: list[str], folder: Path) -> str:
@@ -45,6 +47,8 @@ def uftrace_share(command: list[str], folder: Path) -> str:
                            "--patch=.", *command], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True,
                           text=True, errors="replace")
     counts = {name: int(count) for name, count in re.findall(r"(patched|failed): +(\d+)", done.stderr)[:2]}
+    if whole := re.search(r"patched all \((\d+)\)", done.stderr):
+        counts = {"patched": int(whole[1])}
     tried = sum(counts.values())
     return f"{counts['patched'] / tried:.1%} of {tried:,}" if tried else "none"
 
@@ -78,8 +82,10 @@ def print_workload(harness: Harness, workload: str) -> None:
         peer = uftrace_share([str(program), "1"], recording.trace.parent)
 
     # A row joins a function's clones, and a function can have several symbols.
+    first_clones = {symbol.split(".")[0]: address for symbol, (address, _) in sorted(functions.items(), reverse=True)}
+
     def row_key(symbol: str) -> int:
-        return functions.get(symbol.split(".")[0], (0, 0))[0] or hash(symbol.split(".")[0])
+        return first_clones[symbol.split(".")[0]]
 
     theirs: Counter[int] = Counter()
     for symbol, calls in by_symbol.items():
@@ -90,7 +96,7 @@ def print_workload(harness: Harness, workload: str) -> None:
         ours[row_key(row["symbol"])] += row["calls"]
     wrong = [row["name"] for row in rows if ours[row_key(row["symbol"])] != theirs[row_key(row["symbol"])]]
     wanted = {address for name, (address, size) in functions.items() if size >= 5 and ".cold" not in name}
-    share = min(counts.patched, len(wanted) - counts.refused) / len(wanted)
+    share = 1 - (counts.refused + counts.of_the_system) / len(wanted)
     print_row(f"  {workload}", [f"{len(wanted):,}", f"{share:.1%}", peer, f"{len(rows) - len(wrong)} of {len(rows)}"],
               f"target {LEAST_SHARE:.0%}: {'met' if share >= LEAST_SHARE else 'MISSED'}")
     if wrong:
