@@ -21,17 +21,19 @@ static const struct command {
     {"filter", "TRACE RULES", "replace the rules; @FILE reads them", 2, 2, ct_command_steer},
     {"snapshot", "TRACE FILE", "write the recording so far to FILE", 2, 2, ct_command_snapshot},
     {"seal", "TRACE", "fold what a killed program left into the trace", 1, 1, ct_command_seal},
-    {"flags", "[COMPILER]", "print compile flags that work well", 0, 1, ct_command_flags},
+    {"flags", "[--inlined] [COMPILER]", "print compile flags: pads, or hooks in inlined code too", 0, 2,
+     ct_command_flags},
 };
 
 static void print_help(void)
 {
-    puts("Usage: calltime COMMAND ...\nRecords programs built with -finstrument-functions, and steers recordings.\n");
+    puts("Usage: calltime COMMAND ...\nRecords a program's function calls, and steers recordings.\n");
     for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
         printf("  %-8s %-31s %s\n", COMMANDS[i].name, COMMANDS[i].arguments, COMMANDS[i].summary);
     puts("\nOptions of run:");
     ct_command_run_print_options();
     puts("\nExamples:\n"
+         "  calltime run --patch '*' -- ./app\n"
          "  cc -O2 $(calltime flags) app.c -o app\n"
          "  calltime run -- ./app\n"
          "  calltime pause out.zst 'json::*'");

@@ -45,6 +45,7 @@ static bool read_flags(struct ct_run_options *options, int count, char **argumen
         if (flag == '?' || flag == ':')
             return ct_fail(false, "%s %s; see calltime --help", arguments[optind - 1],
                            flag == ':' ? "needs a value" : "is not an option of run");
+        options->typed_count = optind - 1;
         if (flag == 'q')
             options->is_quiet = true;
         else if (!set_from_flag(flag == 'o' ? ct_setting_find(ct_span_of("OUTPUT"))
@@ -71,7 +72,7 @@ static bool check_rules(void)
 
 bool ct_run_options_parse(struct ct_run_options *options, int count, char **arguments)
 {
-    *options = (struct ct_run_options){.settings = ct_settings_default()};
+    *options = (struct ct_run_options){.settings = ct_settings_default(), .typed = arguments + 1};
     if (!read_flags(options, count, arguments) || !check_rules())
         return false;
     /* The program warns of a bad variable itself, and runs. */

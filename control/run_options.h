@@ -6,6 +6,8 @@
 struct ct_run_options {
     struct ct_settings settings; /* from the flags, and from the variables that no flag replaced */
     bool is_quiet;
+    char **typed; /* the options as they were given, without "--" */
+    int typed_count;
     char **program; /* and its arguments */
 };
 

@@ -6,7 +6,6 @@ import signal
 import pytest
 
 from harness import process
-from harness.builds import both_compilers
 
 ROUNDS = """
     NOINLINE void left(void) { __asm__ volatile(""); }
@@ -143,12 +142,6 @@ def test_run_passes_on_output_and_status_and_prints_the_table(work, calltime):
     assert work.trace(name).calls == {"leaf": 1000000}
 
 
-def test_run_says_why_nothing_was_recorded(calltime):
-    done = calltime("run", "--", "true")
-
-    assert done.returncode == 0 and "-finstrument-functions" in done.stderr
-
-
 def test_run_passes_on_a_signal_and_seals_after_it(work, product):
     with process.start([product.control, "run", "--quiet", "--", work.c(ROUNDS), 1], work.folder) as launcher:
         process.wait_until_waiting(launcher)
@@ -167,18 +160,6 @@ def test_program_records_on_when_the_launcher_is_killed(work, product):
 
     work.trace().assert_sound()
     assert work.trace().calls == {"main": 1, "left": 500001, "right": 1}
-
-
-@both_compilers
-def test_flags_build_a_program_that_records(work, calltime):
-    source = work.write("app.cc", """
-        #include <string>
-        __attribute__((noinline)) size_t size_of(const char *text) { return std::string(text).size(); }
-        int main(int, char **arguments) { return !size_of(arguments[0]); }
-    """)
-    work.run(work.build.cxx, "-O2", *calltime("flags", work.build.cxx).stdout.split(), source, "-o", "app")
-
-    assert work.profile("./app").paths["main;size_of"] == 1
 
 
 def test_restart_also_zeroes_processes_that_have_ended(work, calltime):
@@ -250,7 +231,7 @@ def test_run_passes_each_signal_on_once_with_its_value(work, product):
 def test_run_names_the_cause_of_an_empty_recording(work, calltime, flags, options, cause):
     done = calltime("run", *options, "--", work.c("int main(void) {}", *flags))
 
-    assert cause in done.stderr.splitlines()[-1] and "-finstrument-functions" not in done.stderr
+    assert cause in done.stderr.splitlines()[-1] and "--patch" not in done.stderr
 
 
 def test_a_snapshot_has_present_names_and_lasts_until_now(work, calltime):

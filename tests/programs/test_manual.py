@@ -97,6 +97,7 @@ def test_each_function_of_the_header_has_its_page(user):
     ("calltime-report --view=sl", {"slowest"}),
     ("calltime-report --diff ", {"a.zst"}),
     ("calltime-report --top ", set()),
+    ("calltime flags --in", {"--inlined"}),
     ("calltime seal ", {"a.zst"}),
     ("calltime pause a.zst ", set()),
     ("calltime run --quiet --clock m", {"monotonic"}),
