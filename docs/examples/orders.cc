@@ -4,12 +4,15 @@
 #include <cstdlib>
 #include <unistd.h>
 
+// A program this small would be inlined into main.
+#define NOINLINE __attribute__((noinline))
+
 struct OutOfStock {
 };
 
 static std::jmp_buf bad_syntax;
 
-static int parse_number(const char *text)
+NOINLINE static int parse_number(const char *text)
 {
     char *end = nullptr;
     const long number = std::strtol(text, &end, 10);
@@ -31,13 +34,13 @@ static int read_quantity(const char *line)
     return parse_order(line);
 }
 
-static void reserve_stock(int quantity)
+NOINLINE static void reserve_stock(int quantity)
 {
     if (quantity > 90)
         throw OutOfStock{};
 }
 
-static double compute_price(int quantity)
+NOINLINE static double compute_price(int quantity)
 {
     double price = 0;
     for (int step = 1; step <= 200 * quantity; step++)
@@ -45,13 +48,13 @@ static double compute_price(int quantity)
     return price;
 }
 
-static double fill_order(int quantity)
+NOINLINE static double fill_order(int quantity)
 {
     reserve_stock(quantity);
     return compute_price(quantity);
 }
 
-static void save_ledger()
+NOINLINE static void save_ledger()
 {
     usleep(10000);
 }

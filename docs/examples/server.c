@@ -3,37 +3,40 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* A program this small would be inlined into main. */
+#define NOINLINE __attribute__((noinline))
+
 enum {
     ROUNDS = 64,
     UNCACHED_KEY = 4711,
     DISK_DELAY_US = 250000
 };
 
-static unsigned mix(unsigned hash)
+NOINLINE static unsigned mix(unsigned hash)
 {
     return hash * 31 + 7;
 }
 
-static unsigned digest(unsigned key)
+NOINLINE static unsigned digest(unsigned key)
 {
     for (int round = 0; round < ROUNDS; round++)
         key = mix(key);
     return key;
 }
 
-static void read_disk(void)
+NOINLINE static void read_disk(void)
 {
     usleep(DISK_DELAY_US);
 }
 
-static unsigned look_up(unsigned key)
+NOINLINE static unsigned look_up(unsigned key)
 {
     if (key == UNCACHED_KEY)
         read_disk();
     return digest(key);
 }
 
-static void serve(const char *request)
+NOINLINE static void serve(const char *request)
 {
     printf("%u\n", look_up((unsigned)strtoul(request, NULL, 10)) % 1000);
 }

@@ -115,7 +115,7 @@ These combine, and the first four can be repeated. Globs and durations are as in
 	Where exceptions and jumps went, and what they cost.
 
 *health*
-	What was lost, inferred, throttled, sampled or skipped.
+	What was lost, inferred, throttled, sampled, patched or skipped.
 
 # FORMATS
 

@@ -8,16 +8,17 @@ calltime - record a program's function calls, and steer the recording
 
 *calltime run* [_OPTIONS_] *--* _PROGRAM_ [_ARGS_...]++
 *calltime* _COMMAND_ _TRACE_ [_ARGUMENT_]++
-*calltime flags* [_COMPILER_]++
+*calltime flags* [*--inlined*] [_COMPILER_]++
 *calltime* *--help*|*--version*
 
 # COMMANDS
 
 *run* [_OPTIONS_] *--* _PROGRAM_ [_ARGS_...]
-	Records a program that was built with *-finstrument-functions*, and prints its table on stderr. It finds
+	Records a program, and prints its table on stderr. The program needs *--patch*, or the flags below. *run* finds
 	*libcalltime*(7) beside itself, compresses on another core, passes signals on, and seals the trace however the
 	program ends. If *calltime* is killed, the program records on. It also opens the trace for processes that have
-	dropped their privileges, and as root stays in the background for daemons that outlive the program.
+	dropped their privileges, and as root stays in the background for daemons that outlive the program. If nothing was
+	recorded it says why, and gives the command with *--patch* where that can help.
 
 *status* _TRACE_
 	Lists the processes that are recording.
@@ -41,8 +42,10 @@ calltime - record a program's function calls, and steer the recording
 *seal* _TRACE_
 	Folds what killed processes left in the spool into the trace.
 
-*flags* [_COMPILER_]
-	Prints compile flags that work well for gcc or clang.
+*flags* [*--inlined*] [_COMPILER_]
+	Prints the flags that give the truest profile with gcc, gfortran or clang: a pad at each function's entry, which is
+	patched when the program is recorded. *--inlined* prints *-finstrument-functions* and what it needs, for a row for
+	every inlined function as well; give those to the link too. For rustc it prints none: use *--patch*.
 
 *libcalltime*(7) describes globs and rules. Without a glob a command applies to every function. It prints how many of
 the functions entered so far matched, and it also applies to matching functions that are first entered later.
@@ -89,6 +92,9 @@ These are for *run*. All but the first set the variable of the same name, so *--
 *--max-size* _SIZE_
 	Stop keeping calls at this file size.
 
+*--patch* _GLOBS_|*off*
+	Instrument these functions in memory, with no rebuild. The default is those that have pads.
+
 *--libcalls* _GLOBS_
 	Time these imported functions, although they are not instrumented.
 
@@ -108,7 +114,7 @@ These are for *run*. All but the first set the variable of the same name, so *--
 	Done.
 
 *1*
-	The trace cannot be used, or its recording has finished.
+	The trace cannot be used, its recording has finished, or there are no such flags for the compiler.
 
 *2*
 	The command line is wrong, or a rule does not parse. *run* has started nothing.
@@ -120,7 +126,14 @@ Otherwise *run* ends as the program did, with its status or by its signal.
 
 # EXAMPLES
 
-Build a program, record it and see its table:
+Record an ordinary build and see its table:
+
+```
+g++ -O2 orders.cc -o orders
+calltime run --patch '*' -- ./orders
+```
+
+Build it with pads, so that no function is left out:
 
 ```
 g++ -O2 $(calltime flags g++) orders.cc -o orders

@@ -2,7 +2,7 @@ LIBCALLTIME(7) "calltime"
 
 # NAME
 
-libcalltime - record every call of a program built with -finstrument-functions
+libcalltime - record a program's function calls
 
 # SYNOPSIS
 
@@ -13,8 +13,11 @@ libcalltime - record every call of a program built with -finstrument-functions
 The library writes a trace of the program's calls, which *calltime-report*(1) reads. The program must be dynamically
 linked. In place of *LD_PRELOAD*, use *calltime run*, or link with the flags that *pkg-config --libs calltime* prints.
 
-The first process starts a _recording_ and passes it on to its descendants. No file appears until one of them makes an
-instrumented call, so a shell or *make* can come first. A setuid program records nothing. The environment and the
+It records the functions that were built with pads or with *-finstrument-functions*, for which *calltime flags* prints the
+flags, and those that *CALLTIME_PATCH* chooses.
+
+The first process starts a _recording_ and passes it on to its descendants. No file appears until one of them makes a
+recorded call, so a shell or *make* can come first. A setuid program records nothing. The environment and the
 command's arguments are not recorded.
 
 The program's exit status is its own. If the library has a problem, it writes one line on stderr and the program runs
@@ -64,6 +67,11 @@ on.
 	Stop keeping calls at this file size, and count the rest as lost. Names and totals may add a little. By default
 	there is no limit.
 
+*CALLTIME_PATCH*
+	Globs, separated by *;*, for functions to instrument in memory, with no rebuild. They apply to the program and to
+	libraries outside the system's folders; *module:*_GLOB_ reaches those too, but never libc or the loader. By default the
+	functions with pads are patched, outside the system's folders. *off* patches nothing. On aarch64 a function needs a pad.
+
 *CALLTIME_LIBCALLS*
 	Globs, separated by *;*, for imported functions to time although they are not instrumented. By default none are.
 
@@ -102,7 +110,8 @@ functions that the linker folded into one. A name pasted from a report needs no 
 matches too. After *module:* a glob matches the file name of a program or library.
 
 Rules hold for libraries that are loaded later too. A rule that does not parse is named on stderr with its line, and left
-out. The report names the rules, and the globs of *CALLTIME_VALUES*, that never matched, and suggests near names.
+out. The report names the rules, and the globs of *CALLTIME_VALUES* and *CALLTIME_PATCH*, that matched no function that
+was called, and suggests near names.
 
 # FILES
 
@@ -123,17 +132,18 @@ _out.zst.ID.spool_
 
 # EXAMPLES
 
-Record a program and see where its time went:
+Record an ordinary build and see where its time went:
 
 ```
-g++ -O2 -g -finstrument-functions orders.cc -o orders
-LD_PRELOAD=libcalltime.so ./orders
+g++ -O2 orders.cc -o orders
+CALLTIME_PATCH='*' LD_PRELOAD=libcalltime.so ./orders
 calltime-report
 ```
 
-Only count the parser's calls, and name the trace after the process:
+Build with hooks, only count the parser's calls, and name the trace after the process:
 
 ```
+g++ -O2 $(calltime flags --inlined g++) orders.cc -o orders
 CALLTIME_FILTER='off=std::*;count=parse_*' CALLTIME_OUTPUT=run-%p.zst \\
     LD_PRELOAD=libcalltime.so ./orders
 calltime-report --columns calls,timed_calls,name run-*.zst
@@ -143,4 +153,4 @@ calltime-report --columns calls,timed_calls,name run-*.zst
 
 *calltime*(1), *calltime-report*(1), *calltime.h*(3)
 
-_recording.md_, _values.md_ and _libcalls.md_ in calltime's documentation.
+_recording.md_, _patching.md_, _values.md_ and _libcalls.md_ in calltime's documentation.

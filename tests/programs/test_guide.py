@@ -24,22 +24,23 @@ def follow(user, title, status=0):
 
 
 def test_no_section_is_untested():
-    assert list(SECTIONS) == ["Choose the flags", *BUILD_SYSTEMS, "Choose what is timed", "Tell work from waiting",
-                              "Catch a latency spike", "Gate CI"]
+    assert list(SECTIONS) == ["Choose a way in", "Choose the flags", *BUILD_SYSTEMS, "Choose what is timed",
+                              "Tell work from waiting", "Catch a latency spike", "Gate CI"]
 
 
-def test_choosing_flags(user):
-    assert re.search(r"4,550 +compute_price", follow(user, "Choose the flags"))
+def test_choosing_a_way_in(user):
+    assert len(re.findall(r"4,550 +compute_price", follow(user, "Choose a way in"))) == 3
 
-    inlined_by_clang = user.trace().calls.keys() - user.profile("./orders-clang").calls.keys()
-    assert "parse_order" in inlined_by_clang and "main" not in inlined_by_clang
+    patched, pads, hooks = (user.trace(f"{name}.zst").calls for name in ("patched", "pads", "hooks"))
+    assert patched == pads and hooks == pads | {"parse_order": 5000}
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_the_table_of_flags_is_what_the_command_prints(user, compiler):
-    listed = re.findall(rf"^\| (?:both|{compiler}) \| `(.+?)`", SECTIONS["Choose the flags"], re.M)
+@pytest.mark.parametrize("arguments, rows", [("gcc", "pads"), ("clang", "pads"), ("--inlined gcc", "hooks|gcc's hooks"),
+                                             ("--inlined clang", "hooks|clang's hooks")])
+def test_the_table_of_flags_is_what_the_command_prints(user, arguments, rows):
+    listed = re.findall(rf"^\| (?:all|{rows}) \| `(.+?)`", SECTIONS["Choose the flags"], re.M)
 
-    assert listed == user.shell(f"calltime flags {compiler}").split() != []
+    assert listed == user.shell(f"calltime flags {arguments}").split() != []
 
 
 @pytest.mark.parametrize("title", [

@@ -23,6 +23,13 @@ def test_preloading_the_bare_name_finds_the_plug_in(user):
     assert 'serve(request="7")' in printed
 
 
+def test_the_plug_in_for_patching_is_found_too(user):
+    user.needs_machine("x86_64")
+    user.shell("cc -O2 server.c -o server; echo 7 | CALLTIME_PATCH=mix LD_PRELOAD=libcalltime.so ./server")
+
+    assert user.trace().calls == {"mix": 64}
+
+
 def test_a_moved_copy_needs_no_search_path(user):
     shutil.copytree(user.product.control.parents[1], user / "other prefix")
 
