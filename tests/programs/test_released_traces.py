@@ -35,3 +35,25 @@ def test_released_trace_keeps_its_values_and_library_calls(work):
         "main() -> 0", 'scale(count=4241, label="wall", unit=FEET) -> 2120.5', "getpid",
         "refuse(code=-7711) raises int", "unwind_to(depth=3) longjmp 3"]
     assert "_setjmp" in trace.report("--view", "health")
+
+
+@pytest.mark.parametrize("name, sampled_ns", [("v2", 13733846), ("v2-reduced", 13733846), ("v2-killed", 12639672)])
+def test_released_trace_keeps_its_counts_samples_and_patches(work, name, sampled_ns):
+    shutil.copytree(TRACES, work.folder, dirs_exist_ok=True)  # made by sources/sample_counted.c
+    shutil.unpack_archive(work / "v2-killed.tar.xz", work.folder)
+
+    trace = work.trace(f"{name}.zst")
+
+    assert trace.calls == {"main": 1, "tiny": 1000000, "caller": 1}
+    assert (trace.row("tiny")["timed_calls"], trace.row("tiny")["sampled_ns"]) == (1000, sampled_ns)
+    assert [trace.health(fact)["value"] for fact in ("samples", "patched", "only_counted.reads_return")] == [62, 3, 1]
+
+
+@pytest.mark.parametrize("name", ["v1-killed", "v2-killed"])
+def test_released_spool_can_be_sealed(work, product, name):
+    shutil.unpack_archive(TRACES / f"{name}.tar.xz", work.folder)
+    before = work.trace(f"{name}.zst").calls
+
+    work.run(product.control, "seal", f"{name}.zst")
+
+    assert not list(work.folder.glob("*.spool")) and work.trace(f"{name}.zst").calls == before
