@@ -10,8 +10,10 @@
 
 CT_SHARED const char ct_thunk_leave[];
 
+/* For a caller, once it is known that it gets no relay. */
 enum {
-    NO_RELAY = 1 /* for a caller, once it is known that it gets none */
+    REFUSED = 1,
+    POOL_WAS_FULL = 2,
 };
 
 /* Where the thunk found the call. The thunks build this. */
@@ -74,16 +76,22 @@ static const struct ct_site *add_site(struct ct_way_in *way, uintptr_t address)
     return added;
 }
 
-static void add_relay(const struct ct_way_in *way, const struct ct_site *site, uintptr_t return_address)
+static void add_relay(struct ct_way_in *way, const struct ct_site *site, uintptr_t return_address)
 {
     struct ct_site *caller = (struct ct_site *)ct_sites_learn(return_address, CT_SITE_RETURN_ADDRESS);
     ct_lock();
     if (caller && !caller->relay) {
         bool is_refused = way->kind->may_divert && !way->kind->may_divert(caller);
         const struct ct_trampoline *relay = is_refused ? NULL : ct_trampoline_add(return_address, ct_thunk_leave, true);
-        if (!relay)
-            way->kind->note_untimed(way, site, is_refused);
-        __atomic_store_n(&caller->relay, relay ? relay->return_address : NO_RELAY, __ATOMIC_RELEASE);
+        __atomic_store_n(&caller->relay,
+                         relay        ? relay->return_address
+                         : is_refused ? REFUSED
+                                      : POOL_WAS_FULL,
+                         __ATOMIC_RELEASE);
+    }
+    if (caller && caller->relay <= POOL_WAS_FULL) {
+        way->kind->note_untimed(way, site, caller->relay == REFUSED);
+        way->is_noted_untimed = true;
     }
     ct_unlock();
 }
@@ -102,6 +110,12 @@ static uintptr_t relay_for(uintptr_t return_address)
     return caller ? __atomic_load_n(&caller->relay, __ATOMIC_ACQUIRE) : 0;
 }
 
+static bool knows_caller(const struct arrival *arrival)
+{
+    uintptr_t relay = relay_for(*arrival->return_slot);
+    return relay > POOL_WAS_FULL || (relay && arrival->way->is_noted_untimed);
+}
+
 static void learn(struct ct_thread *thread, void *argument)
 {
     const struct arrival *arrival = argument;
@@ -112,14 +126,14 @@ static void learn(struct ct_thread *thread, void *argument)
     uintptr_t address = site_address(arrival);
     const struct ct_site *site = ct_site_find(address, arrival->way->key) ?: add_site(arrival->way, address);
     ct_unlock();
-    if (site && is_timed(site) && !relay_for(return_address))
+    if (site && is_timed(site) && !knows_caller(arrival))
         add_relay(arrival->way, site, return_address);
 }
 
 static const struct ct_site *known_site(const struct arrival *arrival)
 {
     const struct ct_site *site = ct_site_find(site_address(arrival), arrival->way->key);
-    return site && ct_live.recording && (!is_timed(site) || relay_for(*arrival->return_slot)) ? site : NULL;
+    return site && ct_live.recording && (!is_timed(site) || knows_caller(arrival)) ? site : NULL;
 }
 
 static const struct ct_site *find_site(const struct arrival *arrival)

@@ -16,8 +16,9 @@ struct ct_way_in {
     uintptr_t target; /* where the call goes on */
     uintptr_t key;    /* an address in the module with which its sites are to be forgotten */
     const struct ct_way_kind *kind;
-    bool needs_real_caller;     /* a timed function that jumps to it ends there */
-    bool is_passed_through;     /* nothing is recorded */
+    bool needs_real_caller; /* a timed function that jumps to it ends there */
+    bool is_passed_through; /* nothing is recorded */
+    bool is_noted_untimed;
     const struct ct_site *site; /* of plain calls, which spares the thunk a search; or NULL */
 };
 

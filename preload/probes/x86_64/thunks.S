@@ -89,7 +89,7 @@ function ct_thunk_enter
     find_site caller, .Lenter_carefully
     mov %rdx, VIA(%rsp)
     mov SITE_RELAY(%r8), %rsi
-    cmp $1, %rsi                          /* it has none, or none yet */
+    cmp $2, %rsi                          /* it has none, or none yet */
     jbe .Lenter_carefully
     lea CFA(%rsp), %rdi
     cmpb $0, SITE_CFI_FROM_FP(%r8)
