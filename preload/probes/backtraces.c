@@ -6,21 +6,39 @@
 
 #include <unwind.h>
 
+struct frame {
+    uintptr_t sp;
+    uintptr_t pc;
+};
+
+/* The frame that libunwind stands in, or nonsense for another unwinder. A copy that is linked into the program has no
+ * names to look up, but the context of every version starts with two pointers and then these two. */
+static struct frame libunwind_frame(struct _Unwind_Context *context, uintptr_t caller)
+{
+    struct dl_find_object unwinder;
+    if (ct_lookup_object(caller, &unwinder) && ct_lookup_in(unwinder.dlfo_link_map, "_U_dyn_register").address) {
+        __typeof__(_Unwind_GetIP) *get_pc = (void *)ct_lookup_in(unwinder.dlfo_link_map, "_Unwind_GetIP").address;
+        __typeof__(_Unwind_GetCFA) *get_sp = (void *)ct_lookup_in(unwinder.dlfo_link_map, "_Unwind_GetCFA").address;
+        if (get_pc && get_sp)
+            return (struct frame){get_sp(context), get_pc(context)};
+    }
+    const uintptr_t *words = (const uintptr_t *)context;
+    return (struct frame){words[2], words[3]};
+}
+
 /* libunwind stores a landing pad where it found the frame's return address, and that must not be a trampoline's record.
- * The frame beneath is being unwound, so its return slot can have the real address back. */
+ * The frame beneath is being unwound, so its return slot can have the real address back. The context is that of the
+ * second step of unwind/trampoline.inc, whose two odd values no other context holds by chance. */
 _Unwind_Reason_Code ct_trampoline_personality(int version, _Unwind_Action actions, _Unwind_Exception_Class class,
                                               struct _Unwind_Exception *exception, struct _Unwind_Context *context)
 {
     (void)version, (void)class, (void)exception;
-    struct dl_find_object unwinder;
-    if (!(actions & _UA_CLEANUP_PHASE) || !ct_lookup_object((uintptr_t)__builtin_return_address(0), &unwinder) ||
-        !ct_lookup_in(unwinder.dlfo_link_map, "_U_dyn_register").address)
+    if (!(actions & _UA_CLEANUP_PHASE))
         return _URC_CONTINUE_UNWIND;
-    __typeof__(_Unwind_GetIP) *get_pc = (void *)ct_lookup_in(unwinder.dlfo_link_map, "_Unwind_GetIP").address;
-    __typeof__(_Unwind_GetCFA) *get_sp = (void *)ct_lookup_in(unwinder.dlfo_link_map, "_Unwind_GetCFA").address;
-    const struct ct_trampoline *trampoline = get_pc && get_sp ? ct_trampoline_at(get_pc(context)) : NULL;
-    if (trampoline)
-        ((uintptr_t *)get_sp(context))[-1] = trampoline->destination;
+    struct frame frame = libunwind_frame(context, (uintptr_t)__builtin_return_address(0));
+    const struct ct_trampoline *trampoline = ct_trampoline_at(frame.pc - CT_TRAMPOLINE_POOL_BYTES);
+    if (trampoline && frame.pc == (uintptr_t)trampoline + CT_TRAMPOLINE_BYTES / 2 && frame.sp % 4 == 1)
+        ((uintptr_t *)(frame.sp - 1))[-1] = trampoline->destination;
     return _URC_CONTINUE_UNWIND;
 }
 

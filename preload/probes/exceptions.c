@@ -1,5 +1,6 @@
 /* Exceptions, and the unwinding that ends a thread: why and when they leave frames. */
 #include "common/base/map.h"
+#include "common/base/system.h"
 #include "preload/code/sites.h"
 #include "preload/engine/slow.h"
 #include "preload/engine/transfer.h"
@@ -17,9 +18,12 @@ static void log_raised_type(struct ct_transfer *transfer, const struct _Unwind_E
         ct_transfer_values(transfer, CT_OP_RAISED, (const uint8_t *)name, strlen(name));
 }
 
+static CT_THREAD_LOCAL uintptr_t latest_exception;
+
 static void start_throw(struct ct_transfer *transfer, const void *argument)
 {
     const struct ct_observed_call *call = argument;
+    latest_exception = call->arguments[0];
     ct_transfer_settle(transfer, ct_cpu_caller_position(call));
     if (ct_environment.settings.values.length)
         log_raised_type(transfer, (const struct _Unwind_Exception *)call->arguments[0]);
@@ -59,6 +63,17 @@ static bool hides_its_catches(uintptr_t personality, uintptr_t landing)
     return false;
 }
 
+/* Rust gives its landing pads no selector, and has no function that begins a catch. But every unwinder notes in the
+ * exception which frame its search has found: by the CFA, or libunwind by the address. Other languages hand their pads
+ * something that is no exception. */
+static bool is_found_frame(uintptr_t address, uintptr_t cfa, uintptr_t pc)
+{
+    const struct _Unwind_Exception *exception = (const struct _Unwind_Exception *)address;
+    bool is_readable = address && (address == latest_exception || (address % _Alignof(struct _Unwind_Exception) == 0 &&
+                                                                   ct_sys_is_readable((uintptr_t)&exception->private_1)));
+    return is_readable && !exception->private_1 && (exception->private_2 == cfa || exception->private_2 == pc);
+}
+
 /* A personality routine has chosen the landing pad that the unwinder is about to enter. */
 static void land(struct ct_transfer *transfer, const void *argument)
 {
@@ -66,9 +81,10 @@ static void land(struct ct_transfer *transfer, const void *argument)
     struct _Unwind_Context *context = (struct _Unwind_Context *)call->arguments[0];
     int is_interrupted = 0;
     /* While a personality routine runs, the context's "CFA" is still the landing frame's stack pointer.
-     * Above a trampoline it is one more. */
+     * Above a trampoline it is up to two more. */
+    uintptr_t cfa = _Unwind_GetCFA(context);
     struct ct_subject subject = {
-        .position = {_Unwind_GetIPInfo(context, &is_interrupted), _Unwind_GetCFA(context) & ~(uintptr_t)1,
+        .position = {_Unwind_GetIPInfo(context, &is_interrupted), cfa & ~(uintptr_t)3,
                      _Unwind_GetGR(context, CT_DWARF_FP)},
         .site_key = is_interrupted ? CT_SITE_NEXT_INSTRUCTION : CT_SITE_RETURN_ADDRESS,
     };
@@ -76,10 +92,13 @@ static void land(struct ct_transfer *transfer, const void *argument)
     struct ct_located pad;
     ct_transfer_locate(transfer, &subject, &pad);
     ct_transfer_end_frames(transfer, pad.walk.depth, CT_END_EXCEPTION);
-    bool is_catch = (int)_Unwind_GetGR(context, CT_DWARF_SELECTOR) != 0;
-    if (!is_catch || !hides_its_catches(call->return_address, subject.position.pc)) {
+    uintptr_t exception = _Unwind_GetGR(context, CT_DWARF_EXCEPTION);
+    bool is_hidden_catch = (int)_Unwind_GetGR(context, CT_DWARF_SELECTOR)
+                               ? hides_its_catches(call->return_address, subject.position.pc)
+                               : is_found_frame(exception, cfa, subject.position.pc);
+    if (!is_hidden_catch) {
         if (pad.walk.met_subject)
-            ct_transfer_begin_unwinding(transfer, _Unwind_GetGR(context, CT_DWARF_EXCEPTION));
+            ct_transfer_begin_unwinding(transfer, exception);
     } else if (ct_transfer_insist_on_slow_path(transfer)) {
         ct_thread_raise_flag(transfer->thread, CT_LANE_UNWOUND);
         transfer->thread->balance.has_caught_unseen = true;

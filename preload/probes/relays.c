@@ -6,6 +6,7 @@
 #include "preload/engine/hooks.h"
 #include "preload/engine/slow.h"
 #include "preload/host/lock.h"
+#include "preload/host/lookup.h"
 #include "preload/output/spool.h"
 
 CT_SHARED const char ct_thunk_leave[];
@@ -76,12 +77,21 @@ static const struct ct_site *add_site(struct ct_way_in *way, uintptr_t address)
     return added;
 }
 
+/* It would store a landing pad in the relay's record. Where calls push, ct_trampoline_personality() prevents that. */
+static bool throws_with_libunwind(void)
+{
+    struct dl_find_object unwinder;
+    return ct_lookup_object(ct_lookup_next("_Unwind_RaiseException").address, &unwinder) &&
+           ct_lookup_in(unwinder.dlfo_link_map, "_U_dyn_register").address;
+}
+
 static void add_relay(struct ct_way_in *way, const struct ct_site *site, uintptr_t return_address)
 {
     struct ct_site *caller = (struct ct_site *)ct_sites_learn(return_address, CT_SITE_RETURN_ADDRESS);
     ct_lock();
     if (caller && !caller->relay) {
         bool is_refused = way->kind->may_divert && !way->kind->may_divert(caller);
+        is_refused |= !CT_CALL_PUSHES_BYTES && throws_with_libunwind();
         const struct ct_trampoline *relay = is_refused ? NULL : ct_trampoline_add(return_address, ct_thunk_leave, true);
         __atomic_store_n(&caller->relay,
                          relay        ? relay->return_address
