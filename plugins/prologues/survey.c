@@ -14,8 +14,9 @@ enum {
 enum mark {
     CALLED = 1, /* or its address is taken */
     JUMPED_TO = 2,
-    ENTERED_MIDWAY =
-        4,         /* by a jump that no tail call could be: a conditional one, or one that leaves the red zone live */
+    /* By a jump that no tail call could be: a conditional one, or one that leaves the red zone live. Without
+     * JUMPED_TO, by what may be an entry of a table. */
+    ENTERED_MIDWAY = 4,
     LOOPED_TO = 8, /* from the routine that starts there */
 };
 
@@ -105,7 +106,8 @@ static enum branch branch_of(const struct ct_x86_fields *fields)
     return opcode == 0xE8 ? CALL : opcode == 0xE9 || opcode == 0xEB ? JUMP : NO_BRANCH;
 }
 
-/* A switch's table holds distances from the table's own start. Tables of whole addresses are found in the data. */
+/* A switch's table holds distances from the table's own start. Tables of whole addresses are found in the data.
+ * An entry that leads out of the routine is a case in its cold part, or else lies past the end of the table. */
 static void mark_table(const struct ct_survey *survey, const struct ct_routine *routine, uintptr_t table)
 {
     const struct ct_range *segment = segment_of(survey, table);
@@ -114,8 +116,7 @@ static void mark_table(const struct ct_survey *survey, const struct ct_routine *
         memcpy(&distance, (const void *)entry, sizeof distance);
         if (!is_code(survey, table + distance))
             return;
-        if (holds(range_of(routine), table + distance, 1))
-            mark(survey, table + distance, LOOPED_TO);
+        mark(survey, table + distance, holds(range_of(routine), table + distance, 1) ? LOOPED_TO : ENTERED_MIDWAY);
     }
 }
 
@@ -242,8 +243,12 @@ static enum ct_patch_outcome cover(const struct code_sweep *sweep, struct ct_rou
 /* Without a name, a cold part is known by how it is entered. */
 static bool is_fragment(const struct ct_survey *survey, const struct ct_routine *routine)
 {
-    unsigned marks = marks_at(survey, routine->start);
-    return (!routine->is_named || !routine->has_fde) && marks & ENTERED_MIDWAY && !(marks & CALLED);
+    if ((routine->is_named && routine->has_fde) || marks_at(survey, routine->start) & CALLED)
+        return false;
+    for (unsigned offset = 0; offset < routine->size_bytes && offset < CT_MOST_MOVED_BYTES; offset++)
+        if (marks_at(survey, routine->start + offset) & ENTERED_MIDWAY)
+            return true;
+    return false;
 }
 
 static enum ct_patch_outcome judge(const struct code_sweep *sweep, struct ct_routine *routine, uintptr_t limit)
@@ -257,7 +262,7 @@ static enum ct_patch_outcome judge(const struct code_sweep *sweep, struct ct_rou
     /* Each turn of a loop through the first instruction would count as a call. */
     unsigned marks = marks_at(survey, routine->start) & LOOPED_TO;
     for (unsigned offset = 1; offset < routine->patch_offset + routine->covered_bytes; offset++)
-        marks |= marks_at(survey, routine->start + offset);
+        marks |= marks_at(survey, routine->start + offset) & ~ENTERED_MIDWAY;
     return marks ? CT_PATCH_JUMP_INTO : CT_PATCH_MOVED;
 }
 

@@ -21,6 +21,9 @@ enum {
  * just what a compiler leaves when it is asked for a pad, and so cannot be there by chance. */
 bool ct_cpu_find_pad(struct ct_routine *routine);
 
+/* Whether it starts as -fsplit-stack makes a function start. */
+bool ct_cpu_checks_stack_limit(const struct ct_routine *routine);
+
 /* These fill in bytes that will lie at address. The head hands a struct ct_way_in to the thunk, which a jump at
  * to_thunk leads to. */
 void ct_cpu_make_entry_head(uint8_t *bytes, uintptr_t address, const void *way, uintptr_t to_thunk);

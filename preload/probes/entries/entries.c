@@ -91,9 +91,19 @@ static bool may_have_started(const struct ct_module *module)
            (ct_objects_is_initial(module->object) || !ct_relocations_import(module->object, "__gmon_start__"));
 }
 
+/* A stripped file has no name that gives split stacks away. */
+static enum ct_runtime runtime_among(const struct ct_module *module, struct ct_routines routines)
+{
+    enum ct_runtime runtime = ct_runtime_of(module);
+    for (size_t i = 0; i < routines.count && runtime == CT_RUNTIME_NONE && !module->symbols.index.full.links; i++)
+        if (ct_cpu_checks_stack_limit(&routines.at[i]))
+            runtime = CT_RUNTIME_SPLIT_STACKS;
+    return runtime;
+}
+
 static void decide(struct ct_module *module, enum ct_choice choice, struct ct_routines routines)
 {
-    struct verdicts verdicts = {module, choice, ct_runtime_of(module), ct_symbols_import_hook(module->object)};
+    struct verdicts verdicts = {module, choice, runtime_among(module, routines), ct_symbols_import_hook(module->object)};
     struct ct_routine *end = routines.at + routines.count;
     bool needs_survey = false;
     for (struct ct_routine *routine = routines.at; routine < end; routine++)

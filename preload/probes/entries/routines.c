@@ -43,6 +43,11 @@ static void add_symbol(struct ct_routines *routines, const struct ct_module *mod
     routine->is_named = true;
     routine->is_barred |= ct_runtimes_is_system(name);
     routine->starts_in_frame |= is_cold_part(name);
+    if (ct_runtimes_is_sanitizer(name)) {
+        struct ct_range *range = &routines->sanitizer;
+        range->low = range->low && range->low < start ? range->low : start;
+        range->high = range->high > start ? range->high : start;
+    }
 }
 
 static void add_symbols(struct ct_routines *routines, const struct ct_module *module, struct ct_fde_index index,
@@ -125,6 +130,14 @@ static void rule_out_parts(struct ct_routines routines, const struct ct_module *
     }
 }
 
+/* A sanitizer calls its helpers, which can have any name, with its locks held. It is linked in as one block. */
+static void bar_sanitizer(struct ct_routines routines)
+{
+    for (struct ct_routine *routine = routines.at; routine < routines.at + routines.count; routine++)
+        routine->is_barred |= !routine->is_named ||
+                              (routine->start >= routines.sanitizer.low && routine->start <= routines.sanitizer.high);
+}
+
 struct ct_routines ct_routines_list(const struct ct_module *module)
 {
     const struct ct_symbol_index *symbols = &module->symbols.index;
@@ -144,6 +157,8 @@ struct ct_routines ct_routines_list(const struct ct_module *module)
     merge(routines.at, index.count, routines.count);
     join_aliases(&routines, module);
     rule_out_parts(routines, module);
+    if (routines.sanitizer.high)
+        bar_sanitizer(routines);
     return routines;
 }
 

@@ -9,6 +9,7 @@ struct ct_routines {
     struct ct_routine *at; /* in the order of their addresses; NULL if there are none, or no memory */
     size_t count;
     size_t mapped_bytes;
+    struct ct_range sanitizer; /* the first and last starts that are known to be its runtime's, or zeroes */
 };
 
 struct ct_fde_index ct_routines_index(const struct ct_module *module);

@@ -14,14 +14,21 @@ static bool starts_with_any(const char *symbol, const char *const *prefixes)
     return *prefixes;
 }
 
+bool ct_runtimes_is_sanitizer(const char *symbol)
+{
+    static const char *const INSIDES[] = {
+        "__interceptor_", "___interceptor_", "_ZN11__sanitizer", "_ZN14__interception", "_ZN6__asan", "_ZN6__tsan",
+        "_ZN6__msan",     "_ZN6__lsan",      "_ZN7__ubsan",      "_ZN8__hwasan",        NULL};
+    return symbol[0] == '_' && starts_with_any(symbol, INSIDES);
+}
+
 bool ct_runtimes_is_system(const char *symbol)
 {
     static const char *const RESERVED[] = {
         "_dl_", "__x86_", "__llvm_retpoline", "__cyg_profile_func_", "__fentry__", "_mcount", "__xray_", "_ZN6__xray",
         "_Unwind_", "__unw_", "_ZN9libunwind", "_ULx86_64_", "_Ux86_64_", "_ULaarch64_", "_Uaarch64_",
-        "__gxx_personality_", "__gcc_personality_", "__interceptor_", "___interceptor_", "__sanitizer_", "_ZN11__sanitizer",
-        "_ZNK11__sanitizer", "__asan", "__tsan", "__msan", "__lsan", "__ubsan", "__hwasan", "_ZN6__asan", "_ZN6__tsan",
-        "_ZN6__msan", "_ZN6__lsan", "_ZN7__ubsan", "_ZN8__hwasan", "_ZN14__interception", NULL};
+        "__gxx_personality_", "__gcc_personality_", "__sanitizer_", "__asan", "__tsan", "__msan", "__lsan", "__ubsan",
+        "__hwasan", NULL};
     static const char *const PLAIN[] = {"uw_init_context_1", "uw_update_context", "uw_install_context_1",
                                         "uw_frame_state_for", "execute_cfa_program", "execute_stack_op",
                                         "read_encoded_value_with_base", "find_fde_tail", "unwind_phase2",

@@ -7,6 +7,9 @@
 /* Start-up code, the compiler's thunks, and unwinders and sanitizers that are linked into a module. */
 bool ct_runtimes_is_system(const char *symbol);
 
+/* A name that only the inside of a sanitizer's runtime has. */
+bool ct_runtimes_is_sanitizer(const char *symbol);
+
 /* Runtimes that walk or copy their stacks. Their code has conventions of its own, and perhaps very little stack. */
 enum ct_runtime {
     CT_RUNTIME_NONE = 1,

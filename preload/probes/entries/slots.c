@@ -14,9 +14,10 @@ enum {
 struct region {
     struct region *older;
     const struct ct_module *module; /* NULL while the record is free */
+    unsigned turn;                  /* odd while what follows is in use, and does not change */
     struct ct_range functions;
     uint8_t *code;
-    size_t code_bytes; /* 0 while the record is free */
+    size_t code_bytes;
     size_t mapped_bytes;
     struct ct_entry *entries; /* in the order of their functions, and of their slots */
     size_t count;
@@ -99,7 +100,8 @@ static bool fill(struct region *region, struct ct_routine *routines, size_t coun
     if (!region->count || !ct_patch_seal_code(region->code, code_bytes))
         return false;
     region->functions = (struct ct_range){region->entries[0].way.key, region->module->range.high};
-    __atomic_store_n(&region->code_bytes, code_bytes, __ATOMIC_RELEASE);
+    region->code_bytes = code_bytes;
+    __atomic_fetch_add(&region->turn, 1, __ATOMIC_RELEASE);
     return true;
 }
 
@@ -118,12 +120,14 @@ static void write_jumps(struct ct_range open_code, void *context)
 static void release(struct region *region)
 {
     uintptr_t code = (uintptr_t)region->code;
-    __atomic_store_n(&region->code_bytes, 0, __ATOMIC_SEQ_CST);
+    __atomic_fetch_add(&region->turn, region->turn % 2, __ATOMIC_SEQ_CST);
     if (code) {
         ct_site_forget(code, code + region->mapped_bytes, NULL, NULL);
         ct_sys_unmap(region->code, region->mapped_bytes);
     }
-    *region = (struct region){.older = region->older};
+    region->module = NULL;
+    region->code = NULL;
+    region->count = 0;
 }
 
 void ct_slots_patch(const struct ct_module *module, struct ct_routine *routines, size_t count,
@@ -148,13 +152,25 @@ void ct_slots_forget(const struct ct_module *module)
             release(region);
 }
 
+/* Another thread may be unloading any module but the one that is asked about, so a match counts only if the turn has
+ * stayed the same. The first load pairs with the release in fill(), and the second with the change in release(). */
+static const struct region *find_region(uintptr_t address, bool is_in_slots)
+{
+    for (const struct region *region = first_region(); region; region = region->older) {
+        unsigned turn = __atomic_load_n(&region->turn, __ATOMIC_ACQUIRE);
+        bool matches = is_in_slots ? address - (uintptr_t)region->code < region->code_bytes
+                                   : address >= region->functions.low && address < region->functions.high;
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        if (matches && turn % 2 && turn == __atomic_load_n(&region->turn, __ATOMIC_RELAXED))
+            return region;
+    }
+    return NULL;
+}
+
 /* The last patched function that starts at or before the address, in its module. */
 static struct ct_entry *entry_up_to(uintptr_t address)
 {
-    const struct region *region = first_region();
-    while (region && !(__atomic_load_n(&region->code_bytes, __ATOMIC_ACQUIRE) && address >= region->functions.low &&
-                       address < region->functions.high))
-        region = region->older;
+    const struct region *region = find_region(address, false);
     if (!region)
         return NULL;
     size_t low = 1;
@@ -180,22 +196,14 @@ bool ct_slots_moved_call_before(uintptr_t address)
     return entry && entry->ends_with_call && entry->way.key + entry->patch_offset + entry->covered_bytes == address;
 }
 
-static const struct region *region_holding(uintptr_t address)
-{
-    const struct region *region = first_region();
-    while (region && address - (uintptr_t)region->code >= __atomic_load_n(&region->code_bytes, __ATOMIC_ACQUIRE))
-        region = region->older;
-    return region;
-}
-
 const char *ct_slots_symbol_of(uintptr_t address)
 {
-    return region_holding(address) ? "" : NULL;
+    return find_region(address, true) ? "" : NULL;
 }
 
 uintptr_t ct_slots_origin_of(uintptr_t address)
 {
-    const struct region *region = region_holding(address);
+    const struct region *region = find_region(address, true);
     size_t number = region ? (address - (uintptr_t)region->code - FIRST_SLOT_AT) / CT_ENTRY_SLOT_BYTES : 0;
     if (!region || number >= region->count)
         return 0;

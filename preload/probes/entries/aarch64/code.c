@@ -4,6 +4,7 @@
 #include "common/base/cpu/decode.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #define NO_OPERATION 0xD503201FU
 #define BRANCH 0x14000000U
@@ -19,7 +20,8 @@ static uint32_t word_of(const void *bytes)
     return word;
 }
 
-/* No function starts with a nop by chance, since one is never less aligned than a loop. */
+/* No compiled function starts with a nop by chance, since one is never less aligned than a loop. glibc's start-up code,
+ * which every program has, keeps one where a landing instruction could go. */
 bool ct_cpu_find_pad(struct ct_routine *routine)
 {
     const uint8_t *code = (const uint8_t *)routine->start;
@@ -30,9 +32,15 @@ bool ct_cpu_find_pad(struct ct_routine *routine)
     if (size_bytes > XRAY_SLED_BYTES && word_of(code) == (BRANCH | XRAY_SLED_BYTES / CT_A64_BYTES) &&
         word_of(code + CT_A64_BYTES) == NO_OPERATION)
         routine->covered_bytes = XRAY_SLED_BYTES;
-    else if (size_bytes > CT_A64_BYTES && word_of(code) == NO_OPERATION)
+    else if (size_bytes > CT_A64_BYTES && word_of(code) == NO_OPERATION && routine->start != getauxval(AT_ENTRY))
         routine->covered_bytes = CT_A64_BYTES;
     return routine->has_pad = routine->covered_bytes;
+}
+
+bool ct_cpu_checks_stack_limit(const struct ct_routine *routine)
+{
+    (void)routine;
+    return false;
 }
 
 void ct_cpu_make_entry_jump(uint8_t *bytes, uintptr_t address, uintptr_t target)

@@ -53,6 +53,20 @@ bool ct_cpu_find_pad(struct ct_routine *routine)
            (length >= 7 && code[length - 3] == 0x02);
 }
 
+/* cmp %fs:0x70 with the stack pointer, or with what it is about to become. */
+bool ct_cpu_checks_stack_limit(const struct ct_routine *routine)
+{
+    enum {
+        MOST_BYTES = 48,
+        COMPARISON_BYTES = 9
+    };
+    const uint8_t *code = (const uint8_t *)routine->start;
+    for (size_t at = 0; at + COMPARISON_BYTES <= routine->size_bytes && at < MOST_BYTES; at++)
+        if (code[at] == 0x64 && code[at + 2] == 0x3B && STARTS_WITH(code + at + 4, MOST_BYTES, "\x25\x70\0\0\0"))
+            return true;
+    return false;
+}
+
 static void put_relative(uint8_t *field, uintptr_t field_address, uintptr_t target)
 {
     memcpy(field, &(int32_t){(int32_t)(target - field_address - sizeof(int32_t))}, sizeof(int32_t));
@@ -136,6 +150,7 @@ static bool reads(const struct ct_x86_fields *fields, struct ct_depths depths)
 {
     /* A fence is written as a locked "or" of zero with the word at the stack pointer. */
     bool is_idle = is_nop(fields) || (plain_opcode(fields) == 0x83 && fields->has_rare_prefix && !fields->immediate);
+    is_idle |= plain_opcode(fields) == 0x8D && fields->reg == RSP; /* lea, to leave a frame */
     return (pops(fields) && !depths.sp) ||
            (fields->has_memory && !is_idle && (is_on(fields, RSP, depths.sp) || is_on(fields, RBP, depths.fp)));
 }
@@ -145,7 +160,11 @@ static struct ct_depths after(const struct ct_x86_fields *fields, struct ct_dept
     uint8_t opcode = plain_opcode(fields);
     unsigned operation = fields->reg & 7;
     bool is_to_sp = fields->has_modrm && !fields->has_memory && fields->rm == RSP && fields->is_wide;
-    if ((opcode & 0xF8) == 0x50 || opcode == 0x68 || opcode == 0x6A || opcode == 0x9C ||
+    /* To align its stack, gcc keeps the old stack pointer in a register, and builds a frame on a copy of the address. */
+    if (opcode == 0xFF && operation == 6 && depths.sp == LOST && fields->has_base && fields->base != RBP &&
+        fields->displacement == -(int32_t)sizeof(uintptr_t))
+        depths.sp = 0;
+    else if ((opcode & 0xF8) == 0x50 || opcode == 0x68 || opcode == 0x6A || opcode == 0x9C ||
         (opcode == 0xFF && operation == 6))
         depths.sp += sizeof(uintptr_t);
     else if (pops(fields))
