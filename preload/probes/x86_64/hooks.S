@@ -129,7 +129,7 @@ end __cyg_profile_func_enter
     cmove TOP_CFA(%rcx), %rdx
     lea 8(%rsp), %rax
     cmp %rdx, %rax
-    jne .Lexit_carefully
+    jne .Lexit_beneath_own
     read_clock
     .endm
 
@@ -182,6 +182,32 @@ function __cyg_profile_func_exit, 6, .globl
 1:  mov %r10, %rdi
     mov %r8, %rsi
     jmp ct_throttle_settle_tally
+
+/* A recursion that has dropped to counting, beneath its outer calls. */
+.Lexit_beneath_own:
+    mov TOP_SITE(%rcx), %r8
+    cmpb $LEVEL_COUNT, SITE_LEVEL(%r8)
+    jne .Lexit_carefully
+    mov (%rsp), %rdx
+    cmp %rdx, %rsi
+    je .Lexit_untimed
+    mov %rdi, %r11
+    xor %edi, %edi
+    find_site exit, 2f
+    mov %r11, %rdi
+    cmpb $CFI_FRAME, SITE_CFI_KIND(%r8)
+    jne .Lexit_carefully
+    lea 8(%rsp), %rax
+    cmpb $0, SITE_CFI_FROM_FP(%r8)
+    cmovne %rbp, %rax
+    movslq SITE_CFA_OFFSET(%r8), %rdx
+    add %rdx, %rax
+    cmp TOP_SP(%rcx), %rax
+    jbe .Lexit_untimed
+2:  mov %r11, %rdi
+    jmp .Lexit_carefully
+
+    next_site exit
 
     restart_signature
 .Lexit_carefully:

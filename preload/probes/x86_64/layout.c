@@ -46,6 +46,8 @@ void ct_layout(void)
     FIELD(SITE_CFA_OFFSET, ct_site, cfi.cfa_offset);
     FIELD(SITE_FROM_FP, ct_site, route.from_fp);
     FIELD(SITE_CFI_FROM_FP, ct_site, cfi.from_fp);
+    FIELD(SITE_CFI_KIND, ct_site, cfi.kind);
+    VALUE(CFI_FRAME, CT_CFI_FRAME);
     FIELD(SITE_BIT, ct_site, bit);
     FIELD(SITE_CONFLICTS, ct_site, conflicts);
     FIELD(SITE_ID, ct_site, id);
