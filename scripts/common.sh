@@ -15,7 +15,8 @@ workload_packages=(duktape-dev libstb-dev nlohmann-json3-dev)
 # The tools that the exports are for. flamegraph.pl is in libdevel-nytprof-perl.
 viewer_packages=(chromium golang-go libdevel-nytprof-perl protobuf-compiler valgrind)
 all_test_packages=("${test_packages[@]}" "${corpus_packages[@]}" "${workload_packages[@]}" "${viewer_packages[@]}"
-    btrfs-progs cmake e2fsprogs gfortran libclang-rt-dev libopenmpi-dev lld mold openmpi-bin)
+    btrfs-progs cmake e2fsprogs gfortran libclang-rt-dev libopenmpi-dev lld mold openmpi-bin rustc
+    libc++abi1) # for LLVM's libunwind, whose own package has a version in its name
 
 debian_packages=(build-essential debhelper git lintian xz-utils)
 bench_packages=("${build_packages[@]}" "${workload_packages[@]}" binutils clang libclang-rt-dev linux-perf make python3

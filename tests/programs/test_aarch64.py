@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.builds import both_compilers, every_build
-from test_corpus import check_case, compile_case
+from harness.builds import both_compilers, built, every_build
+from test_corpus import check_case, check_without_hooks, compile_case
 
 CORPUS = Path(__file__).parents[1] / "corpus"
 
@@ -39,6 +39,63 @@ def test_signed_return_addresses(work, case, monkeypatch):
     compile_case(work, CORPUS / case)
 
     check_case(work, CORPUS / case, VALUES="*", LIBCALLS="*")
+
+
+@built("gcc-O0-pads", "clang-O2-pads")
+@pytest.mark.parametrize("case", ["nesting", "throw_destructors", "thread_exit_cancel", "signal_handlers"])
+def test_pads_with_signed_return_addresses(work, case, monkeypatch):
+    monkeypatch.setattr(type(work.build), "flags", [*work.build.flags, "-mbranch-protection=standard"])
+    compile_case(work, CORPUS / case)
+
+    check_without_hooks(work, CORPUS / case)
+
+
+@built("gcc-O2-pads")
+@pytest.mark.parametrize("settings", [{"THROTTLE": "off"}, {"FILTER": "count=*"}], ids=["timed", "counted"])
+def test_pads_keep_the_registers_that_a_call_can(work, settings):
+    kept = [number for number in range(29) if number not in (16, 17)]
+    each = f".irp n, {str(kept)[1:-1]}"
+    callers = work.write("callers.S", f"""
+            .globl changes
+            .type idle, %function
+        idle:
+            .cfi_startproc
+            nop
+            ret
+            .cfi_endproc
+            .size idle, . - idle
+        changes:
+            .cfi_startproc
+            sub sp, sp, 256
+            .cfi_def_cfa_offset 256
+            str x30, [sp, 240]
+            .cfi_offset x30, -16
+            {each}; str x\\n, [sp, 8 * \\n]; mov x\\n, 100 + \\n; fmov d\\n, x\\n; .endr
+            bl idle
+            mov x16, 0
+            {each}; fmov x17, d\\n; cmp x17, 100 + \\n; ccmp x\\n, x17, 0, eq; cinc x16, x16, ne; .endr
+            {each}; ldr x\\n, [sp, 8 * \\n]; .endr
+            mov x0, x16
+            ldr x30, [sp, 240]
+            add sp, sp, 256
+            ret
+            .cfi_endproc
+            .section .note.GNU-stack
+    """)
+    program = work.c("int changes(void); int main(void) { REPEAT(5000) if (changes()) return 1; }", callers)
+
+    run = work.record_patched(program, **settings)
+
+    assert (run.status, run.trace.calls) == (0, {"main": 1, "idle": 5000})
+
+
+@built("gcc-O2-pads")
+def test_calls_are_only_counted_where_libunwind_would_throw(work):
+    work.c("void _U_dyn_register(void) {} void _Unwind_RaiseException(void) {}", name="libunwind.so")
+
+    trace = work.profile(work.c("int main(void) {}", "-Wl,--no-as-needed", "libunwind.so", "-Wl,-rpath,$ORIGIN"))
+
+    assert (trace.row("main")["calls"], trace.row("main")["timed_calls"]) == (1, 0)
 
 
 @pytest.mark.parametrize("page_bytes", [16384, 65536])

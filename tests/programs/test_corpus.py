@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import process
-from harness.builds import every_build
+from harness.builds import built, every_build
 from harness.trace import calls_on
 
 CASES = sorted(expect.parent for expect in (Path(__file__).parents[1] / "corpus").glob("*/expect"))
@@ -66,7 +66,7 @@ def check_fact(run, fact):
             pytest.fail(f"unknown fact: {fact}")
 
 
-def without_library_calls(paths, expected):
+def without_others(paths, expected):
     own = {name for path in expected for name in path.split(";")}
     kept = Counter()
     for path, calls in paths.items():
@@ -108,7 +108,7 @@ def check_case(work, case, **settings):
 
     assert "calltime" not in run.stdout + run.stderr
     if paths := paths_in(facts):
-        assert (without_library_calls(run.trace.paths, paths) if "LIBCALLS" in settings else run.trace.paths) == paths
+        assert (without_others(run.trace.paths, paths) if "LIBCALLS" in settings else run.trace.paths) == paths
     for fact in facts:
         if fact[0] != "path":
             check_fact(run, fact)
@@ -141,6 +141,41 @@ def test_corpus(work, case):
     for settings in ({"FILTER": "count=*"}, {"THROTTLE": "2:1s"}):
         print("recording, patched, with", settings)
         check_counts(work, case, work.record_patched("./app", **settings))
+
+
+def check_without_hooks(work, case):
+    """Patching also sees what a case leaves uninstrumented, and does not see what the compiler has inlined."""
+    facts = [fact for fact in facts_of(case) if fact[0] == "status" or work.build.level == "-O0"]
+    paths = paths_in(facts)
+    steady = calls_on(paths_in(facts_of(case)))
+
+    def check(run, kinds=None):
+        assert "calltime" not in run.stdout + run.stderr
+        for fact in facts:
+            if fact[0] != "path" and fact[0] in (kinds or fact):
+                check_fact(run, fact)
+        run.trace.assert_sound()
+        assert run.trace.calls["main"] > 0
+        return {name: calls for name, calls in run.trace.calls.items() if name in steady}
+
+    timed = work.record("./app", THROTTLE="off")
+    counts = check(timed)
+    assert without_others(timed.trace.paths, paths) == paths
+    assert all(row["calls"] == row["timed_calls"] > 0 for row in timed.trace.rows)
+
+    # With inlining, each of those threads makes one call, and a thread's first call leads to no stub.
+    record = work.record if case.name == "threads_many" else work.record_patched
+    for settings in ({"FILTER": "count=*"}, {"THROTTLE": "2:1s"}):
+        print("recording, with stubs, with", settings)
+        remove_trace(work)
+        assert check(record("./app", **settings), ("status", "calls")) == counts
+
+
+@built("gcc-O0-plain", "clang-O0-pads", "gcc-O2-pads", "gcc-O2-plain", "clang-O2-plain")
+@every_case
+def test_corpus_without_hooks(work, case):
+    compile_case(work, case)
+    check_without_hooks(work, case)
 
 
 @every_case

@@ -1,6 +1,7 @@
 """Generated programs mix every way of leaving a frame, and the report must match their own record."""
 
 import random
+import re
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -8,12 +9,14 @@ from pathlib import Path
 import pytest
 
 from generator.program import write_program
-from generator.tree import calls_in, differences, reported_tree, true_tree, without
+from generator.tree import calls_in, differences, pruned, reported_tree, true_tree, without
 from harness import process
-from harness.builds import every_build
+from harness.builds import PATCHED_BUILDS, every_build
+from harness.workspace import Workspace
 
 GENERATOR = Path(__file__).parent / "generator"
 SHOWN_DIFFERENCES = 20
+MODELLED = re.compile(r"main|f\d|thread_main|on_own_stack|on_alternate_stack")
 # Compiling and linking take most of a seed's time.
 QUICK = ["-g0", "-fuse-ld=gold"] if shutil.which("ld.gold") else ["-g0"]
 
@@ -26,23 +29,31 @@ def model(product, tmp_path_factory):
     return folder / "model.o"
 
 
-@every_build
-def test_report_matches_the_true_tree(work, model, seed):
-    source = work.write(f"seed{seed}.cc", write_program(seed, [] if work.has_builtin_longjmp else ["builtin_longjmp"]))
+def check_seed(work, model, seed):
+    has_hooks = work.build.way == "hooks"
+    lacking = [] if work.has_builtin_longjmp else ["builtin_longjmp"]
+    source = work.write(f"seed{seed}.cc", write_program(seed, lacking, may_inline=has_hooks))
     work.compile(source, "-std=c++17", "-w", *QUICK, f"-I{GENERATOR}", model)
 
     where = f"seed {seed}, {work.build}, {source}"
+
+    def others(run):
+        """Patching also sees the model, and the functions that are marked as not to be instrumented."""
+        return set() if has_hooks else {name for name in run.trace.calls if not MODELLED.fullmatch(name)}
 
     def check_counts(run):
         work.write("truth.txt", run.stdout)
         assert (run.status, run.stderr) == (0, ""), where
         truth = true_tree(run.stdout)
-        assert run.trace.calls == calls_in(truth), where
+        unmodelled = others(run)
+        modelled = {name: calls for name, calls in run.trace.calls.items() if name not in unmodelled}
+        assert modelled == calls_in(truth), where
         run.trace.assert_sound()
         return truth
 
     def check_tree(run, counted=()):
-        if wrong := differences(without(check_counts(run), counted), reported_tree(run.trace)):
+        truth = without(check_counts(run), counted)
+        if wrong := differences(truth, pruned(reported_tree(run.trace), others(run))):
             heading = f"{where}, counting {counted}: {len(wrong)} differences"
             pytest.fail("\n".join([heading, *wrong[:SHOWN_DIFFERENCES]]), pytrace=False)
 
@@ -55,6 +66,16 @@ def test_report_matches_the_true_tree(work, model, seed):
     # Functions drop to counting in mid-run, and grow hot enough for the library itself to patch them.
     check_counts(work.record("./app", 20, THROTTLE="50:1s"))
     shutil.rmtree(work.folder)  # a thousand seeds would fill the disk
+
+
+@every_build
+def test_report_matches_the_true_tree(work, model, seed):
+    check_seed(work, model, seed)
+
+
+def test_report_matches_the_true_tree_without_hooks(product, tmp_path, model, seed):
+    build = PATCHED_BUILDS[seed * 3 % len(PATCHED_BUILDS)]  # the first few seeds have both ways and both compilers
+    check_seed(Workspace(product, build, tmp_path), model, seed)
 
 
 def test_selections_share_out_the_time_and_reducing_keeps_it(work, model, seed):

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import process
-from harness.builds import USUAL_BUILD, Build
+from harness.builds import USUAL_BUILD, Build, built
 
 CANNOT_TRACE = 77
 FIBER_PATHS = {"play;resume", "fiber_main", "fiber_main;yield"}
@@ -65,15 +65,12 @@ def test_known_transfers_make_no_system_calls(work, kind, settings):
         assert_every_round_is_whole(many.trace, kind, 100_000)
 
 
-@every_kind
-@pytest.mark.parametrize("deed", ["call", *(pytest.param(deed, marks=pytest.mark.slow)
-                                            for deed in ("nothing", "jump", "throw", "leave", "fork"))])
-def test_a_handler_changes_nothing_at_any_instruction_of_a_transfer(work, kind, deed):
+def check_every_instruction(work, kind, deed, **settings):
     work.needs_machine("x86_64")
     listing = process.succeed(["objdump", "-d", "-j", ".text", "--no-show-raw-insn", work.product.library], work.folder)
     offsets = work.write("offsets", "\n".join(re.findall(r"^ *([0-9a-f]+):\t", listing.stdout, re.M)))
 
-    run = record_window(work, kind, deed, offsets)
+    run = record_window(work, kind, deed, offsets, **settings)
 
     trace, rounds, deeds = run.trace, run.printed["rounds"], run.printed["deeds"]
     assert deeds > 300
@@ -87,6 +84,20 @@ def test_a_handler_changes_nothing_at_any_instruction_of_a_transfer(work, kind, 
     else:
         assert deed == "nothing" or trace.ended("inner") == {"return": deeds}
         assert_every_round_is_whole(trace, kind, rounds)
+
+
+@every_kind
+@pytest.mark.parametrize("deed", ["call", *(pytest.param(deed, marks=pytest.mark.slow)
+                                            for deed in ("nothing", "jump", "throw", "leave", "fork"))])
+def test_a_handler_changes_nothing_at_any_instruction_of_a_transfer(work, kind, deed):
+    check_every_instruction(work, kind, deed)
+
+
+@pytest.mark.slow
+@built("gcc-O0-pads")
+@pytest.mark.parametrize("kind, deed", [("jump", "call"), ("jump", "throw"), ("switch", "leave"), ("switch", "fork")])
+def test_a_handler_changes_nothing_at_any_instruction_without_hooks(work, kind, deed):
+    check_every_instruction(work, kind, deed, PATCH="play;jump;jumper;resume;fiber_main;yield;inner;afterwards")
 
 
 @pytest.mark.parametrize("switch", ["swapcontext(from, to)", "switch_stack(&(from)->sp, (to)->sp)"],

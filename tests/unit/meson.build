@@ -32,6 +32,7 @@ if architecture == 'x86_64'
     'constants': declare_dependency(dependencies: unwind_dep,
       sources: ['../../preload/probes/counters/constants.c', '../../preload/probes/counters/x86_64/code.c']),
     'decode': unwind_dep,
+    'decode_real_code': declare_dependency(dependencies: [unwind_dep, zydis]),
   }
 endif
 

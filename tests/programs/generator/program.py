@@ -57,12 +57,14 @@ ENTRY_POINT = Function(-1, NOINLINE)
 
 
 class Writer:
-    def __init__(self, seed, without):
+    def __init__(self, seed, without, may_inline):
         self.seed = seed
         self.random = random.Random(seed)
         self.features = sorted(self.random.sample(FEATURES, self.random.randint(2, len(FEATURES))))
         self.features = [feature for feature in self.features if feature not in without]
         inlinings = [self.random.choice((ALWAYS_INLINE, NOINLINE, LEFT_TO_COMPILER)) for _ in range(5)]
+        if not may_inline:
+            inlinings = [NOINLINE for _ in inlinings]
         self.functions = [Function(index, inlining) for index, inlining in enumerate([*inlinings, NOINLINE])]
         self.variables = 0
 
@@ -193,5 +195,5 @@ class Writer:
         return [*self.sometimes(resume), *self.sometimes("yield_fiber();"), *abandon]
 
 
-def write_program(seed, without=()):
-    return Writer(seed, without).program()
+def write_program(seed, without=(), may_inline=True):
+    return Writer(seed, without, may_inline).program()

@@ -20,15 +20,23 @@ def true_tree(record):
     return facts + Counter({("ended", name, "unfinished"): count for name, count in still_open.items()})
 
 
-def without(tree, names):
-    """The tree that is left when these functions are only counted."""
+def pruned(tree, names):
+    """The tree with these functions taken out of every path."""
     facts = Counter()
     for (kind, subject, *how), count in tree.items():
         path = subject.split(";")
-        # An unseen jump is noticed only if a timed call follows on its stack, just as an abandoned fiber is.
-        how = ["abandoned"] if names and how == ["inferred"] else how
         if path[-1] not in names:
             facts[(kind, ";".join(name for name in path if name not in names), *how)] += count
+    return facts
+
+
+def without(tree, names):
+    """The tree that is left when these functions are only counted."""
+    facts = Counter()
+    for (kind, subject, *how), count in pruned(tree, names).items():
+        # An unseen jump is noticed only if a timed call follows on its stack, just as an abandoned fiber is.
+        how = ["abandoned"] if names and how == ["inferred"] else how
+        facts[(kind, subject, *how)] += count
     return facts
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 # Commands that only `scripts/test --all` installs.
 EXTRA_TOOLS = ["callgrind_annotate", "chromium", "cmake", "gfortran", "go", "ld.lld", "ld.mold", "mkfs.btrfs", "mold",
-               "mpicc.openmpi", "ocamlopt", "perl", "protoc"]
+               "mpicc.openmpi", "ocamlopt", "perl", "protoc", "rustc"]
 
 
 def parameters(item):

@@ -76,6 +76,12 @@ class Trace:
         (row,) = [row for row in self.view("health") if row["name"] == name]
         return row
 
+    @cached_property
+    def patching(self):
+        """{"patched": functions, "left_alone.too_short": functions}, from the health view."""
+        return {row["name"]: row["value"] for row in self.view("health")
+                if row["name"].partition(".")[0] in ("patched", "left_alone", "only_counted") and row["value"]}
+
     def assert_paths(self, expected):
         """Calls that were only counted have no path, so where there are any, only each function's count is exact."""
         if all(row["calls"] == row["timed_calls"] for row in self.rows):

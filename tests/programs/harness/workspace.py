@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from . import process
+from .builds import WAYS
 from .emulation import WithAddresses
 from .trace import Trace
 
@@ -46,6 +47,8 @@ class Workspace:
         self.product = product
         self.build = build
         self.folder = folder
+        if build.way == "plain":
+            self.needs_machine("x86_64")
 
     def __truediv__(self, name):
         return self.folder / name
@@ -91,7 +94,7 @@ class Workspace:
         """Compiles a file, given by its path or by its name in sources/. A name ending in .so makes a library."""
         source = SOURCES / source
         compiler = self.cxx_command if source.suffix == ".cc" else self.cc_command
-        usual = [flag for flag in self.build.flags if instrumented or flag != "-finstrument-functions"]
+        usual = [flag for flag in self.build.flags if instrumented or flag not in WAYS[self.build.way]]
         kind = {".so": ["-shared", "-fPIC"], ".o": ["-c"]}.get(Path(name).suffix, [])
         process.succeed([*compiler, *usual, *kind, "-D_GNU_SOURCE", f"-I{SOURCES}", source, *flags, "-o", name],
                         self.folder)
@@ -113,7 +116,7 @@ class Workspace:
         return process.succeed(command, self.folder, env)
 
     def _profiled(self, command, env, settings):
-        command, recording_env = self.product.profiled(command, settings)
+        command, recording_env = self.product.profiled(command, self.build.settings | settings)
         return self.product.runnable(command, recording_env | (env or {}), self.folder)
 
     def record(self, *command, env=None, **settings):
