@@ -34,7 +34,8 @@ static struct ct_table_bytes record_at(const uint8_t *start)
 struct ct_fde ct_fde_at(struct ct_fde_index index, size_t number)
 {
     struct ct_fde fde = {.start = ct_fde_start(index, number)};
-    struct ct_table_bytes record = record_at((const uint8_t *)index.header + index.header[HEADER_WORDS + 2 * number + 1]);
+    struct ct_table_bytes record =
+        record_at((const uint8_t *)index.header + index.header[HEADER_WORDS + 2 * number + 1]);
     const uint8_t *common = record.next;
     common -= ct_table_fixed(&record, 4);
     /* Its start and its length take four bytes each, unless the start disagrees with the index. */

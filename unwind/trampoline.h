@@ -3,8 +3,8 @@
  * Each trampoline stands for one return address and keeps nothing for a call. So a call that a jump abandons, or that
  * moves to another thread with its fiber, leaves nothing behind, and any unwinder can find the way on.
  *
- * The pool is a range of this library's address space that has unwind tables, filled a page at a time. The code of every
- * trampoline is the same: it finds its record at a fixed distance from itself. */
+ * The pool is a range of this library's address space that has unwind tables, filled a page at a time. The code of
+ * every trampoline is the same: it finds its record at a fixed distance from itself. */
 #pragma once
 
 #define CT_TRAMPOLINE_BYTES 32

@@ -2,9 +2,9 @@
  *
  * A trampoline takes no stack. libgcc tells frames apart by their CFA alone, so for it a trampoline has to claim a CFA
  * that is a little off, and give the true stack pointer by a rule. libunwind and LLVM's unwinder take every CFA for the
- * stack pointer, and ignore that rule. So a trampoline unwinds in two steps. The first, to its record, has a CFA that is
- * one byte off and a rule that is two off. The second rounds the stack pointer down to an even CFA, and so gives each
- * unwinder what it needs. */
+ * stack pointer, and ignore that rule. So a trampoline unwinds in two steps. The first, to its record, has a CFA that
+ * is one byte off and a rule that is two off. The second rounds the stack pointer down to an even CFA, and so gives
+ * each unwinder what it needs. */
 #include "unwind/trampoline.h"
 
 #define ADDRESS 0x03
@@ -39,8 +39,9 @@
 \name:
     .endm
 
-/* With a personality, the real return address is taken from the return slot once that has put it there. It belongs to the
- * second step, since LLVM's unwinder takes any frame that has one, and the catcher's stack pointer, for the catcher.
+/* With a personality, the real return address is taken from the return slot once that has put it there. It belongs to
+ * the second step, since LLVM's unwinder takes any frame that has one, and the catcher's stack pointer, for the
+ * catcher.
  *
  * On aarch64 a rule sees the return address as the function saved it, which may be with a signature in its top bits. */
     .macro trampoline_pool page_bytes, sp, pc, personality
@@ -51,7 +52,8 @@ object ct_trampoline_code
     .cfi_def_cfa \sp, 1
     .cfi_escape VAL_EXPRESSION, \sp, 2, BREG0 + \sp, 2
     .cfi_escape VAL_EXPRESSION, \pc, 15, BREG0 + \pc, 0, WITHOUT_SIGNATURE, ROUNDED_DOWN(CT_TRAMPOLINE_BYTES)
-    .cfi_escape CONST4U, CT_TRAMPOLINE_BYTES / 2, 0, CT_TRAMPOLINE_POOL_BYTES >> 16 & 255, CT_TRAMPOLINE_POOL_BYTES >> 24, PLUS
+    .cfi_escape CONST4U, CT_TRAMPOLINE_BYTES / 2, 0
+    .cfi_escape CT_TRAMPOLINE_POOL_BYTES >> 16 & 255, CT_TRAMPOLINE_POOL_BYTES >> 24, PLUS
     .skip CT_TRAMPOLINE_POOL_BYTES
     .cfi_endproc
 object ct_trampolines

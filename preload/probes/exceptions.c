@@ -69,8 +69,9 @@ static bool hides_its_catches(uintptr_t personality, uintptr_t landing)
 static bool is_found_frame(uintptr_t address, uintptr_t cfa, uintptr_t pc)
 {
     const struct _Unwind_Exception *exception = (const struct _Unwind_Exception *)address;
-    bool is_readable = address && (address == latest_exception || (address % _Alignof(struct _Unwind_Exception) == 0 &&
-                                                                   ct_sys_is_readable((uintptr_t)&exception->private_1)));
+    bool is_readable =
+        address && (address == latest_exception || (address % _Alignof(struct _Unwind_Exception) == 0 &&
+                                                    ct_sys_is_readable((uintptr_t)&exception->private_1)));
     return is_readable && !exception->private_1 && (exception->private_2 == cfa || exception->private_2 == pc);
 }
 

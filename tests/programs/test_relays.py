@@ -117,6 +117,7 @@ def test_a_million_tail_calls_need_no_memory(work, route):
 UNWINDERS = {
     "libgcc": [],
     "static_libgcc": ["-static-libgcc", "-static-libstdc++"],
+    "old_libgcc": ["-static-libgcc", "-static-libstdc++", "-Wl,--wrap=_dl_find_object"],
     "libunwind": ["-Wl,--no-as-needed", "-lunwind"],
     "static_libunwind": ["-no-pie", "-static-libstdc++", "-Wl,--whole-archive,-l:libunwind.a,--no-whole-archive",
                          "-l:liblzma.so.5"],
@@ -134,6 +135,13 @@ DESCENT = OPAQUE + """
     void *lfind(const void *, const void *, size_t *, size_t, __compar_fn_t);
     OPAQUE void searching() { size_t count = 1; Guard guard{"outer"}; lfind("", "", &count, 1, compare); }
     OPAQUE void descend() { sink++; searching(); }
+
+    /* A libgcc from before glibc 2.35 does not ask the profiler, and finds the tables that are in its file. */
+    int __wrap__dl_find_object(void *address, void *found)
+    {
+        void *real = dlsym(dlopen("libc.so.6", RTLD_LAZY), "_dl_find_object");
+        return ((int (*)(void *, void *))real)(address, found);
+    }
     }
 """
 DESCENT_NAMES = ["descend", "searching", "lfind", "compare", "guarded", "deed"]

@@ -1,6 +1,6 @@
-/* The way into and out of a call that has no exit hook (preload/probes/relays.h). The runtime touches no vector register
- * outside ct_slow_run(), so only the general ones are saved here. That includes x16, which tells the loader what to
- * bind. */
+/* The way into and out of a call that has no exit hook (preload/probes/relays.h). The runtime touches no vector
+ * register outside ct_slow_run(), so only the general ones are saved here. That includes x16, which tells the loader
+ * what to bind. */
 #include "preload/probes/libcalls/thunks.h"
 #include "common/base/cpu/aarch64/macros.inc"
 

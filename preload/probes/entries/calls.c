@@ -36,7 +36,8 @@ static bool may_divert(const struct ct_site *caller)
     if (!module)
         return !ct_sys_is_readable(caller->address);
     return ct_module_read(module) && ct_runtime_of(module) == CT_RUNTIME_NONE &&
-           (module->symbols.index.full.links || caller->cfi.kind == CT_CFI_NOT_CALLED || ct_module_is_fundamental(module));
+           (module->symbols.index.full.links || caller->cfi.kind == CT_CFI_NOT_CALLED ||
+            ct_module_is_fundamental(module));
 }
 
 static void note_untimed(const struct ct_way_in *way, const struct ct_site *site, bool is_refused)

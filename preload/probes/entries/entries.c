@@ -103,7 +103,8 @@ static enum ct_runtime runtime_among(const struct ct_module *module, struct ct_r
 
 static void decide(struct ct_module *module, enum ct_choice choice, struct ct_routines routines)
 {
-    struct verdicts verdicts = {module, choice, runtime_among(module, routines), ct_symbols_import_hook(module->object)};
+    struct verdicts verdicts = {module, choice, runtime_among(module, routines),
+                                ct_symbols_import_hook(module->object)};
     struct ct_routine *end = routines.at + routines.count;
     bool needs_survey = false;
     for (struct ct_routine *routine = routines.at; routine < end; routine++)

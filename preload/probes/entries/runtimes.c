@@ -24,15 +24,17 @@ bool ct_runtimes_is_sanitizer(const char *symbol)
 
 bool ct_runtimes_is_system(const char *symbol)
 {
+    /* clang-format off */
     static const char *const RESERVED[] = {
         "_dl_", "__x86_", "__llvm_retpoline", "__cyg_profile_func_", "__fentry__", "_mcount", "__xray_", "_ZN6__xray",
         "_Unwind_", "__unw_", "_ZN9libunwind", "_ULx86_64_", "_Ux86_64_", "_ULaarch64_", "_Uaarch64_",
         "__gxx_personality_", "__gcc_personality_", "__sanitizer_", "__asan", "__tsan", "__msan", "__lsan", "__ubsan",
         "__hwasan", NULL};
-    static const char *const PLAIN[] = {"uw_init_context_1", "uw_update_context", "uw_install_context_1",
-                                        "uw_frame_state_for", "execute_cfa_program", "execute_stack_op",
-                                        "read_encoded_value_with_base", "find_fde_tail", "unwind_phase2",
-                                        "rust_eh_personality", NULL};
+    static const char *const PLAIN[] = {
+        "uw_init_context_1", "uw_update_context", "uw_install_context_1", "uw_frame_state_for", "execute_cfa_program",
+        "execute_stack_op", "read_encoded_value_with_base", "find_fde_tail", "unwind_phase2", "rust_eh_personality",
+        NULL};
+    /* clang-format on */
     return starts_with_any(symbol, symbol[0] == '_' ? RESERVED : PLAIN);
 }
 
@@ -59,7 +61,8 @@ enum ct_runtime ct_runtime_of(const struct ct_module *module)
     enum ct_runtime runtime = (uintptr_t)ct_map_find(&by_file, module->id);
     if (runtime)
         return runtime;
-    if (ct_elf_contents_named(&symbols->elf, ".go.buildinfo").chars || ct_elf_contents_named(&symbols->elf, ".gopclntab").chars)
+    if (ct_elf_contents_named(&symbols->elf, ".go.buildinfo").chars ||
+        ct_elf_contents_named(&symbols->elf, ".gopclntab").chars)
         runtime = CT_RUNTIME_GO;
     else if (ct_elf_contents_named(&symbols->elf, ".note.GNU-split-stack").chars)
         runtime = CT_RUNTIME_SPLIT_STACKS;

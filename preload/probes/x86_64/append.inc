@@ -1,6 +1,6 @@
-/* The steps that the fast paths in assembly share. They are those of preload/record/append.h, except that plain stores replace
- * the two compare-and-swaps. Each append is an rseq critical section: before the kernel delivers a signal in the middle
- * of one, it sends the thread to a label from which C takes over, with nothing committed.
+/* The steps that the fast paths in assembly share. They are those of preload/record/append.h, except that plain
+ * stores replace the two compare-and-swaps. Each append is an rseq critical section: before the kernel delivers a
+ * signal in the middle of one, it sends the thread to a label from which C takes over, with nothing committed.
  *
  *   r8  site    r9  lane    r10  thread    r11  cursor, as it was found    rcx  top frame */
 #include "common/base/cpu/x86_64/macros.inc"

@@ -1,6 +1,6 @@
-/* The way into and out of a call that has no exit hook (preload/probes/relays.h). Every register and the flags are kept,
- * since gcc leaves values in scratch registers across a call that it knows to spare them. The runtime touches no vector
- * or x87 register outside ct_slow_run(), so only the general ones are saved here. */
+/* The way into and out of a call that has no exit hook (preload/probes/relays.h). Every register and the flags are
+ * kept, since gcc leaves values in scratch registers across a call that it knows to spare them. The runtime touches no
+ * vector or x87 register outside ct_slow_run(), so only the general ones are saved here. */
 #include "preload/probes/libcalls/thunks.h"
 #include "preload/probes/x86_64/append.inc"
 

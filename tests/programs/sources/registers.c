@@ -1,5 +1,5 @@
-/* Has callers in assembly load every register with new values and make a call. They save all registers before it, inside
- * it and after it. For x86-64. */
+/* Has callers in assembly load every register with new values and make a call. They save all registers before it,
+ * inside it and after it. For x86-64. */
 #include "prelude.h"
 
 enum {

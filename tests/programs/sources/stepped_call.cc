@@ -1,5 +1,6 @@
-/* Steps through a call with the trap flag, and does a deed in the handler: at the first step in one round, at the second
- * in the next, and so on. For x86-64. The test gives stepped(), which sets the flag, makes the call and returns 42. */
+/* Steps through a call with the trap flag, and does a deed in the handler: at the first step in one round, at the
+ * second in the next, and so on. For x86-64. The test gives stepped(), which sets the flag, makes the call and
+ * returns 42. */
 #include "prelude.h"
 
 #include <execinfo.h>

@@ -160,12 +160,13 @@ static struct ct_depths after(const struct ct_x86_fields *fields, struct ct_dept
     uint8_t opcode = plain_opcode(fields);
     unsigned operation = fields->reg & 7;
     bool is_to_sp = fields->has_modrm && !fields->has_memory && fields->rm == RSP && fields->is_wide;
-    /* To align its stack, gcc keeps the old stack pointer in a register, and builds a frame on a copy of the address. */
+    /* To align its stack, gcc keeps the old stack pointer in a register, and builds a frame on a copy of the address.
+     */
     if (opcode == 0xFF && operation == 6 && depths.sp == LOST && fields->has_base && fields->base != RBP &&
         fields->displacement == -(int32_t)sizeof(uintptr_t))
         depths.sp = 0;
     else if ((opcode & 0xF8) == 0x50 || opcode == 0x68 || opcode == 0x6A || opcode == 0x9C ||
-        (opcode == 0xFF && operation == 6))
+             (opcode == 0xFF && operation == 6))
         depths.sp += sizeof(uintptr_t);
     else if (pops(fields))
         depths.sp -= sizeof(uintptr_t);
