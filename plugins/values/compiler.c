@@ -27,6 +27,9 @@ static struct ct_compiler read_gcc_flags(const char *flags)
         .is_optimised = *level != '0',
         .merges_tails = is_enabled(flags, " -fcrossjumping", " -fno-crossjumping", !strchr("01g ", *level)),
         .keeps_frame_pointer = is_enabled(flags, " -fno-omit-frame-pointer", " -fomit-frame-pointer", false),
+        .has_views = strstr(flags, " -g") && !strstr(flags, " -gno-variable-location-views") &&
+                     !strstr(flags, " -gstrict-dwarf") && !strstr(flags, " -fno-var-tracking") &&
+                     !strstr(flags, " -fselective-scheduling"),
     };
 }
 

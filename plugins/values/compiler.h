@@ -9,6 +9,7 @@ struct ct_compiler {
     bool is_optimised;
     bool merges_tails;        /* gcc's -fcrossjumping */
     bool keeps_frame_pointer; /* gcc's -fno-omit-frame-pointer */
+    bool has_views;           /* gcc lists even the locations that last for no instruction */
 };
 
 struct ct_compiler ct_compiler_of(Dwarf_Die subprogram);

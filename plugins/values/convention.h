@@ -37,6 +37,14 @@ struct ct_place ct_convention_next(struct ct_convention *convention, const struc
 unsigned ct_convention_result_register(bool is_float);
 bool ct_convention_is_argument(unsigned number);
 
+/* Whether a caller can have passed an argument in this place. */
+static inline bool ct_place_is_incoming(struct ct_place origin)
+{
+    if (origin.kind == CT_PLACE_MEMORY)
+        return origin.base == CT_BASE_CFA && origin.offset >= 0;
+    return origin.kind == CT_PLACE_VALUE && ct_convention_is_argument(origin.base) && origin.offset == 0;
+}
+
 /* Whether a slot is addressed from the frame pointer and lies in the caller's frame. */
 bool ct_convention_is_above_frame(struct ct_place slot);
 

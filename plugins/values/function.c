@@ -80,6 +80,21 @@ struct ct_copy ct_copy_find(struct ct_index *index, const struct ct_plan_request
     return copy;
 }
 
+struct ct_copy ct_copy_find_patched(struct ct_index *index, uint64_t function, uint64_t pad_end)
+{
+    struct ct_copy copy = {.container = ct_index_subprogram(index, function, false)
+                                            ?: ct_index_subprogram(index, pad_end, false)};
+    Dwarf_Die unit = ct_die_unit(copy.container);
+    Dwarf_Addr unit_base = 0;
+    if (!unit)
+        return copy;
+    dwarf_lowpc(unit, &unit_base, NULL);
+    ct_ranges_visit(ct_dies_debug(), copy.container, unit_base, note_entry, &copy);
+    if (function <= copy.entry && copy.entry <= pad_end)
+        copy.scope = copy.original = copy.container;
+    return copy;
+}
+
 typedef void parameter_visitor(struct ct_declaration *declaration, Dwarf_Die parameter);
 
 static void visit_parameters(struct ct_declaration *declaration, Dwarf_Die function, parameter_visitor *visit)
@@ -125,4 +140,9 @@ bool ct_declaration_read(struct ct_declaration *declaration, struct ct_index *in
     visit_parameters(declaration, instance, instantiate);
     return die && (declaration->count || ct_die_holder(die, DW_AT_type) || ct_die_holder(die, DW_AT_prototyped) ||
                    ct_index_has_types(index, die));
+}
+
+bool ct_function_has_usual_convention(Dwarf_Die function)
+{
+    return ct_die_number(function, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
 }

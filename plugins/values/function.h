@@ -1,4 +1,5 @@
-/* Finds the DIEs that describe a function, and the compiled copy of that function that calls one entry hook. */
+/* Finds the DIEs that describe a function, and the compiled copy of that function that calls one entry hook or
+ * has been patched. */
 #pragma once
 
 #include "common/dwarf/index.h"
@@ -28,5 +29,11 @@ struct ct_copy {
 
 struct ct_copy ct_copy_find(struct ct_index *index, const struct ct_plan_request *request);
 
+/* On aarch64, gcc 12 leaves a function's pad out of its DIE. */
+struct ct_copy ct_copy_find_patched(struct ct_index *index, uint64_t function, uint64_t pad_end);
+
 /* Fails if the debug info leaves parameters out, as with -g1, or if instance is NULL. */
 bool ct_declaration_read(struct ct_declaration *declaration, struct ct_index *index, Dwarf_Die instance);
+
+/* False if the DIE says that the function is called in a way of its own. */
+bool ct_function_has_usual_convention(Dwarf_Die function);

@@ -58,7 +58,8 @@ static struct expression expression_at(Dwarf_Die die, Dwarf_Half name, uint64_t 
                                           &source, &unused, &unused, NULL) != DW_DLV_OK)
                 break;
             expression.is_listed = source != DW_LKIND_expression;
-            if (!expression.is_listed || (count && !unavailable && start <= address && address < end)) {
+            bool covers = address == CT_FIRST_LOCATION || (start <= address && address < end);
+            if (!expression.is_listed || (count && !unavailable && covers)) {
                 expression.start = start;
                 read_operations(&expression, entry, count);
                 break;

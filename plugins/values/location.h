@@ -11,5 +11,8 @@ struct ct_location {
     uint64_t start;        /* the first address that the list's entry covers */
 };
 
+/* As an address, this asks for the first entry of a list, even if its range is empty. */
+#define CT_FIRST_LOCATION UINT64_MAX
+
 /* The container is the subprogram that gives the frame base. */
 struct ct_location ct_location_at(Dwarf_Die variable, Dwarf_Die container, uint64_t address, unsigned size_bytes);

@@ -1,6 +1,6 @@
 planner_sources = files(
-  'compiler.c', 'follow.c', 'function.c', 'location.c', 'moves.c', 'places.c', 'planner.c', 'signature.c', 'spelling.c',
-  'types.c', architecture / 'convention.c', architecture / 'operation.c')
+  'compiler.c', 'entry.c', 'follow.c', 'function.c', 'location.c', 'moves.c', 'parameter.c', 'places.c', 'planner.c',
+  'signature.c', 'spelling.c', 'types.c', architecture / 'convention.c', architecture / 'operation.c')
 
 # It runs inside other people's programs, so it is never built with a sanitizer.
 planner = shared_module('calltime-values', planner_sources, dwarf_sources, reader_sources,

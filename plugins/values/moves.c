@@ -15,7 +15,7 @@ static struct ct_place sum_of(const struct ct_moves *moves, struct ct_place plac
     return ct_place_plus(base, place.offset);
 }
 
-static struct ct_place slot_of(const struct ct_moves *moves, struct ct_place place)
+struct ct_place ct_moves_slot_of(const struct ct_moves *moves, struct ct_place place)
 {
     struct ct_place slot = ct_place_pointee(sum_of(moves, place));
     slot.size_bytes = place.size_bytes;
@@ -41,7 +41,7 @@ static struct ct_place load(const struct ct_moves *moves, struct ct_place slot)
 struct ct_place ct_moves_read(const struct ct_moves *moves, struct ct_place place)
 {
     if (place.kind == CT_PLACE_MEMORY)
-        return load(moves, slot_of(moves, place));
+        return load(moves, ct_moves_slot_of(moves, place));
     return place.kind ? ct_place_narrow(sum_of(moves, place), place.size_bytes) : CT_NOWHERE;
 }
 
@@ -52,7 +52,7 @@ bool ct_moves_write(struct ct_moves *moves, struct ct_place place, struct ct_pla
         moves->registers[place.base] = value;
         return true;
     }
-    struct ct_place slot = place.kind ? slot_of(moves, place) : CT_NOWHERE;
+    struct ct_place slot = place.kind ? ct_moves_slot_of(moves, place) : CT_NOWHERE;
     if (!slot.kind || moves->store_count == CT_MAX_STORES)
         return false;
     moves->stores[moves->store_count++] = (struct ct_store){slot, value};

@@ -39,6 +39,11 @@ static inline struct ct_place ct_place_narrow(struct ct_place value, unsigned si
     return value;
 }
 
+static inline bool ct_place_is_constant(struct ct_place place)
+{
+    return place.kind == CT_PLACE_VALUE && (place.base == CT_BASE_ZERO || place.base == CT_BASE_LOAD_BIAS);
+}
+
 /* Whether the two places are the same slot in memory, or are offsets from the same register. */
 static inline bool ct_place_same_origin(struct ct_place a, struct ct_place b)
 {
@@ -58,6 +63,9 @@ struct ct_moves {
 };
 
 void ct_moves_start(struct ct_moves *moves);
+
+/* The slot that a place in memory means, given the present registers. */
+struct ct_place ct_moves_slot_of(const struct ct_moves *moves, struct ct_place place);
 
 /* Both take a place in terms of the present registers. A write fails when there is no room to remember it. */
 struct ct_place ct_moves_read(const struct ct_moves *moves, struct ct_place place);

@@ -28,14 +28,19 @@ struct ct_operation {
     unsigned length; /* 0 if the instruction cannot be decoded at all */
     struct ct_place to;
     struct ct_place from;
-    struct ct_place masked;   /* the operand that an AND masks, if that is not its destination */
-    struct ct_move others[2]; /* further copies, written in order after all sources have been read */
-    uint64_t target;          /* where a call or branch goes, or the GOT slot that says so; 0 if it is computed */
-    bool is_thread_local;     /* the memory operand is in thread-local storage */
+    struct ct_place masked;    /* the operand that an AND masks, if that is not its destination */
+    struct ct_place inputs[2]; /* operands that it certainly computes with or compares; there may be more */
+    struct ct_move others[2];  /* further copies, written in order after all sources have been read */
+    uint64_t target;           /* where a call or branch goes, or the GOT slot that says so; 0 if it is computed */
+    bool is_thread_local;      /* the memory operand is in thread-local storage */
 };
 
-/* Each architecture defines this. */
+/* Each architecture defines these three. */
+extern const unsigned CT_XRAY_SLED_BYTES;
 struct ct_operation ct_operation_at(const struct ct_elf *file, uint64_t address);
+
+/* Searches code from *offset for what looks like a direct call of the offset target, and moves *offset past it. */
+bool ct_operation_next_call(struct ct_span code, size_t target, size_t *offset);
 
 /* Both architectures build their results with these helpers. */
 static inline struct ct_place sized(struct ct_place place, unsigned size_bytes)
@@ -52,6 +57,13 @@ static inline struct ct_operation just(enum ct_effect effect)
 static inline struct ct_operation copy(struct ct_place to, struct ct_place from)
 {
     return (struct ct_operation){.effect = CT_EFFECT_COPY, .to = to, .from = from};
+}
+
+static inline struct ct_operation reading(struct ct_operation operation, struct ct_place first, struct ct_place second)
+{
+    operation.inputs[0] = first;
+    operation.inputs[1] = second;
+    return operation;
 }
 
 /* Decodes a copy of the instruction at a link-time address. The effect is unknown unless it transfers control. */

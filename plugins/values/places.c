@@ -7,6 +7,7 @@
 #include "plugins/values/compiler.h"
 #include "plugins/values/follow.h"
 #include "plugins/values/location.h"
+#include "plugins/values/parameter.h"
 #include "plugins/values/types.h"
 
 struct hook_site {
@@ -27,46 +28,16 @@ static struct ct_location locate(const struct hook_site *site, const struct ct_p
     return ct_location_at(parameter->instance, site->copy->container, address, parameter->type.size_bytes);
 }
 
-static bool is_constant(struct ct_place place)
-{
-    return place.kind == CT_PLACE_VALUE && (place.base == CT_BASE_ZERO || place.base == CT_BASE_LOAD_BIAS);
-}
-
-static bool is_immutable(const struct ct_parameter *parameter)
-{
-    return ct_die_holder(parameter->declared, DW_AT_artificial) ||
-           ct_type_is_immutable(ct_die_type(parameter->declared));
-}
-
-static bool is_number(const struct ct_parameter *parameter)
-{
-    return parameter->type.size_bytes && parameter->type.kind != CT_VALUE_POINTER &&
-           parameter->type.kind != CT_VALUE_STRING;
-}
-
-static bool has_usual_convention(Dwarf_Die function)
-{
-    return ct_die_number(function, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
-}
-
-/* Whether a caller can have passed an argument in this place. */
-static bool is_incoming(struct ct_place origin)
-{
-    if (origin.kind == CT_PLACE_MEMORY)
-        return origin.base == CT_BASE_CFA && origin.offset >= 0;
-    return origin.kind == CT_PLACE_VALUE && ct_convention_is_argument(origin.base) && origin.offset == 0;
-}
-
 static bool holds_incoming(const struct hook_site *site, const struct ct_parameter *parameter, struct ct_place place)
 {
     struct ct_place value = ct_moves_read(&site->moves, place);
-    return is_incoming(value) && ct_moves_is_whole(value, parameter->type.kind, parameter->type.size_bytes);
+    return ct_place_is_incoming(value) && ct_moves_is_whole(value, parameter->type.kind, parameter->type.size_bytes);
 }
 
 static bool is_untouched(const struct hook_site *site, struct ct_place slot)
 {
     struct ct_place value = ct_moves_read(&site->moves, slot);
-    return is_incoming(slot) && ct_place_same_origin(value, slot) && value.size_bytes == slot.size_bytes;
+    return ct_place_is_incoming(slot) && ct_place_same_origin(value, slot) && value.size_bytes == slot.size_bytes;
 }
 
 static struct ct_place copy_of(const struct hook_site *site, const struct ct_parameter *parameter,
@@ -74,39 +45,9 @@ static struct ct_place copy_of(const struct hook_site *site, const struct ct_par
 {
     origin.value_kind = parameter->type.kind;
     origin.size_bytes = parameter->type.size_bytes;
-    /* Without a prototype, a float arrives as a double. */
-    Dwarf_Die function = site->declaration->die;
-    bool is_promoted = origin.value_kind == CT_VALUE_FLOAT && origin.size_bytes == sizeof(float) &&
-                       !ct_die_holder(function, DW_AT_prototyped) && ct_type_is_from_c(function);
-    return site->is_followed && is_incoming(origin) && !is_promoted ? ct_moves_find_copy(&site->moves, origin)
-                                                                    : CT_NOWHERE;
-}
-
-/* If another module preempts a symbol, the address in this module's DWARF is not the one in use. The address of a
- * string literal is safe, because any copy has the same text. */
-static struct ct_place unless_preemptible(const struct hook_site *site, const struct ct_parameter *parameter,
-                                          struct ct_place place)
-{
-    if (place.base != CT_BASE_LOAD_BIAS)
-        return place;
-    bool is_literal = place.kind == CT_PLACE_VALUE && parameter->type.kind == CT_VALUE_STRING &&
-                      ct_elf_constant_at(site->file, place.offset, 0).length;
-    return is_literal ? place : CT_NOWHERE;
-}
-
-/* When a clone has lost a parameter, gcc 12 can give it the location of another parameter, or of a part of one. */
-static bool may_be_confused(const struct hook_site *site, const struct ct_parameter *parameter)
-{
-    struct ct_place origin = locate(site, parameter, site->copy->entry).place;
-    for (unsigned i = 0; i < site->declaration->count; i++) {
-        const struct ct_parameter *other = &site->declaration->parameters[i];
-        if (other == parameter)
-            continue;
-        struct ct_place rival = other->type.size_bytes ? locate(site, other, site->copy->entry).place : CT_NOWHERE;
-        if (rival.kind ? ct_place_same_origin(rival, origin) && rival.offset == origin.offset : !is_number(other))
-            return true;
-    }
-    return false;
+    bool is_promoted = ct_parameter_is_promoted(parameter, site->declaration);
+    return site->is_followed && ct_place_is_incoming(origin) && !is_promoted ? ct_moves_find_copy(&site->moves, origin)
+                                                                             : CT_NOWHERE;
 }
 
 /* gcc stores parameters before it calls the hook, and its location lists are exact within the call instruction. At the
@@ -117,10 +58,10 @@ static struct ct_place place_for_gcc(const struct hook_site *site, const struct 
     if (site->is_inlined && site->compiler.merges_tails)
         return CT_NOWHERE;
     bool is_clone = !site->is_inlined && !site->is_original;
-    if (is_clone && may_be_confused(site, parameter))
+    if (is_clone && ct_parameter_may_be_confused(parameter, site->declaration, site->copy, site->copy->entry))
         return CT_NOWHERE;
     struct ct_location location = locate(site, parameter, site->hook_return - 1);
-    struct ct_place place = unless_preemptible(site, parameter, location.place);
+    struct ct_place place = ct_parameter_unless_preemptible(parameter, site->file, location.place);
     if (site->has_doubtful_slots && place.base == CT_BASE_CFA)
         place = CT_NOWHERE;
     if (location.is_listed) {
@@ -131,11 +72,12 @@ static struct ct_place place_for_gcc(const struct hook_site *site, const struct 
         return copy.kind ? copy : place;
     }
     /* A constant location may show a later assignment, except in a clone that was specialised for that constant. */
-    if (is_constant(place))
-        return is_immutable(parameter) || is_clone ? place : CT_NOWHERE;
+    if (ct_place_is_constant(place))
+        return ct_parameter_is_immutable(parameter) || is_clone ? place : CT_NOWHERE;
     if (site->is_followed)
         return holds_incoming(site, parameter, place) ? place : CT_NOWHERE;
-    return !site->compiler.is_optimised || (!site->is_inlined && place.kind == CT_PLACE_MEMORY && is_incoming(place))
+    return !site->compiler.is_optimised ||
+                   (!site->is_inlined && place.kind == CT_PLACE_MEMORY && ct_place_is_incoming(place))
                ? place
                : CT_NOWHERE;
 }
@@ -163,8 +105,10 @@ static struct ct_place place_for_plain_clang(const struct hook_site *site, const
 static struct ct_place place_for_inlined_clang(const struct hook_site *site, const struct ct_parameter *parameter)
 {
     struct ct_location location = locate(site, parameter, site->hook_return);
-    bool is_fresh = location.is_listed ? location.start == site->hook_return : is_constant(location.place);
-    return is_fresh && is_immutable(parameter) ? unless_preemptible(site, parameter, location.place) : CT_NOWHERE;
+    bool is_fresh = location.is_listed ? location.start == site->hook_return : ct_place_is_constant(location.place);
+    return is_fresh && ct_parameter_is_immutable(parameter)
+               ? ct_parameter_unless_preemptible(parameter, site->file, location.place)
+               : CT_NOWHERE;
 }
 
 /* Whether DWARF derives the parameter from the argument that was passed at origin. */
@@ -206,7 +150,7 @@ static bool find_origins(const struct hook_site *site, struct ct_place *origins)
 {
     const struct ct_declaration *declaration = site->declaration;
     struct ct_shape result;
-    if (!site->is_followed || !has_usual_convention(declaration->die))
+    if (!site->is_followed || !ct_function_has_usual_convention(declaration->die))
         return false;
     if (ct_type_shape(ct_die_type(declaration->die), &result)) {
         assign_origins(declaration, &result, origins);
@@ -226,7 +170,8 @@ static bool takes_one_register_each(const struct ct_declaration *declaration)
 {
     for (unsigned i = 0; i < declaration->count; i++) {
         const struct ct_parameter *parameter = &declaration->parameters[i];
-        if (!parameter->type.size_bytes || (!is_number(parameter) && !ct_die_has(parameter->instance, DW_AT_location)))
+        if (!parameter->type.size_bytes ||
+            (!ct_parameter_is_number(parameter) && !ct_die_has(parameter->instance, DW_AT_location)))
             return false;
     }
     return true;
@@ -269,8 +214,9 @@ static void place_by_convention(const struct hook_site *site, struct ct_place *p
 /* Nothing is assigned to an immutable parameter, so its location at the entry is the argument's. */
 static struct ct_place place_for_optimised_clang(const struct hook_site *site, const struct ct_parameter *parameter)
 {
-    return is_immutable(parameter) ? copy_of(site, parameter, locate(site, parameter, site->copy->entry).place)
-                                   : CT_NOWHERE;
+    return ct_parameter_is_immutable(parameter)
+               ? copy_of(site, parameter, locate(site, parameter, site->copy->entry).place)
+               : CT_NOWHERE;
 }
 
 /* A function passes its own address to the hooks, so the code at that address must follow the calling convention.
@@ -279,7 +225,7 @@ static struct ct_place place_for_optimised_clang(const struct hook_site *site, c
 static bool returns_by_convention(const struct hook_site *site, uint64_t function)
 {
     const struct ct_copy *copy = site->copy;
-    if (site->is_inlined || function != copy->entry || !has_usual_convention(copy->container))
+    if (site->is_inlined || function != copy->entry || !ct_function_has_usual_convention(copy->container))
         return false;
     struct ct_value_type result = ct_type_classify(ct_die_type(site->declaration->die));
     return site->compiler.is_gcc || !site->compiler.is_optimised || !result.size_bytes ||
@@ -297,9 +243,7 @@ bool ct_places_find(struct ct_place *places, const struct ct_elf *file, const st
                              .compiler = compiler,
                              .is_inlined = copy->scope != copy->container};
     site.is_original = !site.is_inlined && (request->function == copy->entry || !request->function);
-    /* When gcc 12 chooses a frame pointer by itself, its DWARF can place every stack slot one word too high. */
-    site.has_doubtful_slots = compiler.is_gcc && compiler.is_optimised && !compiler.keeps_frame_pointer &&
-                              CT_GCC_MISPLACES_SLOTS && ct_follow_may_have_frame_pointer(file, copy->entry);
+    site.has_doubtful_slots = ct_follow_has_doubtful_slots(file, copy->entry, compiler);
     site.is_followed = !site.is_inlined && ct_follow_entry(&site.moves, file, copy->entry, site.hook_return);
 
     __auto_type place_one = compiler.is_gcc          ? place_for_gcc

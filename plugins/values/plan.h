@@ -1,4 +1,4 @@
-/* The plug-in that reads DWARF for the runtime, and says where a function's values are at one entry hook.
+/* The plug-in that reads DWARF for the runtime, and says where a function's values are at an entry hook or a patch.
  * It uses malloc, so the runtime loads it into a namespace of its own, with its own libc. One caller at a time. */
 #pragma once
 
@@ -17,7 +17,8 @@ enum ct_place_kind {
 };
 
 /* A base is one of these, or the DWARF number of the stack pointer or of a register that calls preserve.
- * Registers are as they will be when the hook has returned. */
+ * Registers are as they will be when the hook has returned. At a patched entry, a base may be a register that passes
+ * an argument. */
 enum {
     CT_BASE_ZERO = 0xFD,
     CT_BASE_LOAD_BIAS = 0xFE,
@@ -37,9 +38,10 @@ struct ct_plan_request {
     const void *file; /* the whole of the file that was loaded, mapped; NULL if it is gone */
     size_t file_bytes;
     uint32_t module;      /* the module's id, which is unique for as long as the process lives */
-    uint64_t hook_return; /* link-time address at which the entry hook returns */
+    uint64_t hook_return; /* link-time address at which the entry hook returns, or 0 for a patched entry */
     uint64_t function;    /* link-time address of the function, or 0 if that lies in another module */
     const char *symbol;   /* the function's mangled name; may be empty */
+    bool is_global;       /* the linker was given that symbol for other files to use */
 };
 
 enum ct_plan_outcome {

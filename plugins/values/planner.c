@@ -1,5 +1,7 @@
 /* The plug-in's entry points. */
 #include "common/base/debug_file.h"
+#include "plugins/values/entry.h"
+#include "plugins/values/follow.h"
 #include "plugins/values/places.h"
 #include "plugins/values/plan.h"
 #include "plugins/values/signature.h"
@@ -80,7 +82,10 @@ static void fill_plan(struct ct_plan *plan, const struct ct_declaration *declara
 
 static bool plan_site(const struct known_module *known, const struct ct_plan_request *request, struct ct_plan *plan)
 {
-    struct ct_copy copy = ct_copy_find(known->index, request);
+    bool is_patched = !request->hook_return;
+    struct ct_copy copy = is_patched ? ct_copy_find_patched(known->index, request->function,
+                                                            ct_follow_pad(&known->loaded, request->function))
+                                     : ct_copy_find(known->index, request);
     struct ct_declaration here;
     struct ct_declaration original;
     bool has_here = ct_declaration_read(&here, known->index, copy.scope);
@@ -91,8 +96,9 @@ static bool plan_site(const struct known_module *known, const struct ct_plan_req
         return false;
     plan->signature = ct_signature_write(known->index, declaration, &plan->signature_bytes);
     struct ct_place places[CT_MAX_PARAMETERS] = {0};
+    __auto_type find_places = is_patched ? ct_entry_find_places : ct_places_find;
     if (has_here && have_same_values(&here, declaration))
-        plan->returns_by_convention = ct_places_find(places, &known->loaded, request, &copy, &here);
+        plan->returns_by_convention = find_places(places, &known->loaded, request, &copy, &here);
     fill_plan(plan, declaration, places);
     return true;
 }

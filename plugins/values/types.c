@@ -27,6 +27,18 @@ bool ct_type_is_from_c(Dwarf_Die type)
            language == LANGUAGE_C17;
 }
 
+bool ct_type_is_from_c_family(Dwarf_Die type)
+{
+    enum {
+        LANGUAGE_CXX17 = 0x2A,
+        LANGUAGE_CXX20 = 0x2B,
+    };
+    Dwarf_Unsigned language = ct_die_number(ct_die_unit(type), DW_AT_language, 0);
+    return ct_type_is_from_c(type) || language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 || language == LANGUAGE_CXX17 ||
+           language == LANGUAGE_CXX20;
+}
+
 Dwarf_Unsigned ct_type_element_count(Dwarf_Die subrange)
 {
     return ct_die_number(subrange, DW_AT_count, ct_die_number(subrange, DW_AT_upper_bound, -1) + 1);

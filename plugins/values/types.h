@@ -8,6 +8,9 @@
 /* Whether a type or function was declared in C rather than C++. */
 bool ct_type_is_from_c(Dwarf_Die type);
 
+/* Whether a function was written in a language that follows C's calling convention. */
+bool ct_type_is_from_c_family(Dwarf_Die type);
+
 /* The length of one dimension of an array, or 0 if it is not stated. */
 Dwarf_Unsigned ct_type_element_count(Dwarf_Die subrange);
 

@@ -8,6 +8,9 @@
 #include "preload/host/lock.h"
 #include "preload/host/lookup.h"
 #include "preload/output/spool.h"
+#include "preload/record/results.h"
+
+#include <string.h>
 
 CT_SHARED const char ct_thunk_leave[];
 
@@ -34,8 +37,9 @@ static struct ct_frame *top_behind(const struct ct_trampoline *relay, uintptr_t 
     return top->cfa == cfa && ct_frame_return_address(top) == relay->return_address ? top : NULL;
 }
 
-/* A frame that returns has caught whatever was unwinding it. */
-static void end_call(const struct ct_trampoline *relay, struct ct_frame *top, uintptr_t cfa, uintptr_t fp)
+/* A frame that returns has caught whatever was unwinding it. result is NULL for a call that ends by a jump. */
+static void end_call(const struct ct_trampoline *relay, struct ct_frame *top, uintptr_t cfa, uintptr_t fp,
+                     const uint64_t *result)
 {
     if (top && ct_frame_is_unwinding(top)) {
         top->function &= ~CT_FRAME_UNWINDING;
@@ -43,17 +47,26 @@ static void end_call(const struct ct_trampoline *relay, struct ct_frame *top, ui
     }
     uintptr_t address = relay->return_address;
     ct_hook_exit(top ? ct_frame_function(top) : CT_ANY_DIVERTED, address, address, cfa, fp);
+    if (ct_self->awaited.cfa == cfa)
+        ct_results_collect(cfa, result);
 }
 
-/* Called by thunks.S. Context: hook. */
-void ct_relay_leave(const struct ct_trampoline *relay, uintptr_t *return_slot, uintptr_t cfa, uintptr_t fp)
+static void end_chain(const struct ct_trampoline *relay, uintptr_t *return_slot, uintptr_t cfa, uintptr_t fp,
+                      const uint64_t *result)
 {
-    end_call(relay, top_behind(relay, cfa), cfa, fp);
+    end_call(relay, top_behind(relay, cfa), cfa, fp, result);
     struct ct_frame *first_of_chain = top_behind(relay, cfa);
     if (first_of_chain)
-        end_call(relay, first_of_chain, cfa, fp);
+        end_call(relay, first_of_chain, cfa, fp, result);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     *return_slot = relay->destination;
+}
+
+/* Called by thunks.S, with the register that holds an integer result. Context: hook. */
+void ct_relay_leave(const struct ct_trampoline *relay, uintptr_t *return_slot, uintptr_t cfa, uintptr_t fp,
+                    uint64_t result)
+{
+    end_chain(relay, return_slot, cfa, fp, &result);
 }
 
 static uintptr_t site_address(const struct arrival *arrival)
@@ -163,7 +176,7 @@ static bool give_back_caller(const struct arrival *arrival)
     const struct ct_trampoline *relay = ct_trampoline_at(*arrival->return_slot);
     if (!relay || !arrival->way->needs_real_caller)
         return false;
-    ct_relay_leave(relay, arrival->return_slot, arrival->cfa, arrival->fp);
+    end_chain(relay, arrival->return_slot, arrival->cfa, arrival->fp, NULL);
     return true;
 }
 
@@ -173,10 +186,20 @@ static void divert(const struct arrival *arrival, const struct ct_site *site)
     const struct ct_trampoline *relay = ct_trampoline_at(relay_for(*arrival->return_slot));
     struct ct_frame *top = relay && site->is_tail_call ? top_behind(relay, arrival->cfa) : NULL;
     if (top && top->site->is_tail_call && top[-1].cfa == top->cfa)
-        end_call(relay, top, arrival->cfa, arrival->fp);
+        end_call(relay, top, arrival->cfa, arrival->fp, NULL);
     if (relay && is_timed(site))
         *arrival->return_slot = relay->return_address;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+/* The vector registers are still the program's. */
+static __attribute__((noinline)) void enter_with_arguments(const struct ct_site *site, uintptr_t return_address,
+                                                           const uintptr_t *general)
+{
+    uintptr_t registers[CT_DWARF_FIRST_FLOAT + CT_FLOAT_ARGUMENTS];
+    memcpy(registers, general, CT_GENERAL_REGISTERS * sizeof *general);
+    ct_cpu_read_floats(registers + CT_DWARF_FIRST_FLOAT);
+    ct_hook_enter_with_registers(site->function, return_address, site->address, registers);
 }
 
 /* Called by thunks.S. Returns the call instruction of the relay that is to call the target, or 0 if the target is
@@ -193,6 +216,9 @@ uintptr_t ct_relay_enter(struct ct_way_in *way, uintptr_t *return_slot, uintptr_
         return 0;
     uintptr_t caller = *return_slot;
     divert(&arrival, site);
-    ct_hook_enter(way->key, *return_slot, site->address, cfa - CT_CALL_PUSHES_BYTES, arrival.fp);
+    if (ct_site_plan_of(site))
+        enter_with_arguments(site, *return_slot, registers);
+    else
+        ct_hook_enter(way->key, *return_slot, site->address, cfa - CT_CALL_PUSHES_BYTES, arrival.fp);
     return *return_slot == caller ? 0 : *return_slot - CT_TRAMPOLINE_CALL_BYTES;
 }

@@ -6,7 +6,8 @@
 #include "preload/record/thread.h"
 
 /* Where the values are at one entry site. Never changed or freed.
- * Places count from zero, the CFA or a register that the entry hook saves. */
+ * Places count from zero, the CFA or a register that the entry hook saves. At a patched entry, those include the
+ * registers that pass arguments. */
 struct ct_site_plan {
     uint32_t most_bytes; /* that the arguments can take in an event */
     uint8_t result_kind; /* CT_VALUE_VOID unless the result can be read when the machine frame returns */

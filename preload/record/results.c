@@ -27,6 +27,8 @@ static uintptr_t detour_for(const struct ct_frame *frame)
 
 enum ct_way_out ct_results_way_out(const struct ct_frame *frame, const struct ct_hook_call *call)
 {
+    if (frame->site->is_diverted)
+        return CT_WAY_OUT_CLEAR;
     if (call->position.pc == call->return_address || ct_cpu_checks_returns())
         return CT_WAY_OUT_BLOCKED;
     const struct ct_site *site = ct_site_find(call->position.pc, CT_SITE_RETURN_ADDRESS);
@@ -78,6 +80,16 @@ static void observe(uintptr_t cfa, uint64_t integer_result, uint64_t float_resul
     ct_append_close(append, true);
 }
 
+void ct_results_collect(uintptr_t cfa, const uint64_t *integer_result)
+{
+    if (integer_result) {
+        uint64_t floats[CT_FLOAT_ARGUMENTS];
+        ct_cpu_read_floats(floats);
+        observe(cfa, *integer_result, floats[0]);
+    }
+    ct_self->awaited.cfa = 0;
+}
+
 static void learn_exit(uintptr_t address)
 {
     struct ct_site *site = (struct ct_site *)ct_sites_learn(address, CT_SITE_RETURN_ADDRESS);
@@ -110,12 +122,14 @@ enum ct_way_out ct_results_learn_way_out(const struct ct_frame *frame, const str
 
 void ct_results_await(struct ct_thread *thread, const struct ct_frame *frame, uint64_t cursor)
 {
-    CT_ASSERT(detour_for(frame) > NO_DETOUR);
     /* A handler that awaits a result of its own in between leaves either its cfa or our stale cursor. */
     thread->awaited.cfa = frame->cfa;
     thread->awaited.lane = thread->lane;
     thread->awaited.plan = ct_site_plan_of(frame->site);
     CT_FENCE();
     thread->awaited.cursor = cursor;
+    if (frame->site->is_diverted)
+        return;
+    CT_ASSERT(detour_for(frame) > NO_DETOUR);
     *(uintptr_t *)ct_cfi_return_slot(frame->site->cfi, frame->cfa) = detour_for(frame);
 }

@@ -1,5 +1,5 @@
 /* Recording results. A result exists only after the exit hook, so the function is made to return through a detour
- * (unwind/detour.h). */
+ * (unwind/detour.h). A patched function needs none: its relay runs the exit hook, and then collects the result. */
 #pragma once
 
 #include "preload/record/capture.h"
@@ -26,3 +26,7 @@ enum ct_way_out ct_results_learn_way_out(const struct ct_frame *frame, const str
 /* The frame has a clear way out, and has ended as the last event but for stalls. cursor is the lane's after that, with
  * room for CT_RESULT_EVENTS. If a signal handler moves it first, the result is not recorded. Context: hook. */
 void ct_results_await(struct ct_thread *thread, const struct ct_frame *frame, uint64_t cursor);
+
+/* For a relay whose exit hook has left the thread awaiting a result at this cfa. The vector registers are still the
+ * program's. integer_result is NULL if the call has ended without returning. Context: hook. */
+void ct_results_collect(uintptr_t cfa, const uint64_t *integer_result);

@@ -196,7 +196,7 @@ struct ct_hook_call {
     struct ct_position position;
     uintptr_t function;
     uintptr_t return_address;
-    const uintptr_t *registers; /* those that ct_cpu_saves_register(), by DWARF number; NULL if none were saved */
+    const uintptr_t *registers; /* those that the site's plan may name, by DWARF number; NULL if none were saved */
 };
 
 /* Never NULL: these stand in, with closed lanes, before a thread's first hook and while it is inside the runtime. */

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from harness.builds import both_compilers, every_build
+from harness.builds import BUILDS, PATCHED_BUILDS, both_compilers, built, every_build
 
 # A compiler keeps only what is used later, and folds what it can see. USE() and HIDE() prevent both.
 HELPERS = """
@@ -14,6 +14,9 @@ HELPERS = """
     #define HIDE(value) ({ __typeof__(value) volatile hidden = (value); hidden; })
 """
 UNAVAILABLE = "<unavailable>"
+
+every_patched_build = pytest.mark.parametrize("build", PATCHED_BUILDS, ids=str)
+every_way = pytest.mark.parametrize("build", BUILDS + PATCHED_BUILDS, ids=str)
 
 
 def c(work, text, *flags, **options):
@@ -40,12 +43,20 @@ def is_optimised(work):
     return work.build.level != "-O0"
 
 
+def is_patched(work):
+    return work.build.way != "hooks"
+
+
+def keeps_unused_arguments(work):
+    return not is_optimised(work) or (is_patched(work) and work.build.cc == "gcc")
+
+
 def unmerged(work):
     """The flags with which inlined copies can be told apart."""
     return ["-fno-crossjumping"] if work.build.cc == "gcc" else []
 
 
-@every_build
+@every_way
 def test_each_type_goes_in_and_comes_out_exactly(work):
     cases = [
         ("signed char", "-128", "-128"), ("unsigned char", "255", "255"), ("int8_t", "65", "65"),
@@ -59,7 +70,8 @@ def test_each_type_goes_in_and_comes_out_exactly(work):
         ("enum sign", "MINUS", "MINUS"), ("enum sign", "7", "7"), ("enum flag", "TOP", "TOP"),
         ("enum wide", "FAR", "FAR"), ("enum small", "HIGH", "HIGH"),
     ]
-    functions = "".join(f"NOINLINE {type} f{i}({type} x) {{ return x; }}\n" for i, (type, _, _) in enumerate(cases))
+    functions = "".join(f"NOINLINE {type} f{i}({type} x) {{ return HIDE(x); }}\n"
+                        for i, (type, _, _) in enumerate(cases))
     body = "".join(f"USE(f{i}(HIDE(({type})({value}))));\n" for i, (type, value, _) in enumerate(cases))
     program = c(work, f"""
         typedef const char *text;
@@ -82,7 +94,7 @@ CALL_SCALE = 'int main(void) { USE(scale(HIDE(4241), HIDE(&*"metres"), HIDE(0.5f
 SCALED = 'scale(count=4241, unit="metres", by=0.5) -> 2120.5'
 
 
-@every_build
+@every_way
 @pytest.mark.parametrize("flags", ["-gdwarf-4", "-gz", "-flto", "-no-pie -fno-pie", "-fno-plt -fcf-protection",
                                    "-fstack-protector-all", "-fomit-frame-pointer", "-mstackrealign"])
 def test_compiler_flags_change_nothing(work, flags):
@@ -114,10 +126,10 @@ def test_debug_info_without_parameters_does_not_pass_for_an_empty_list(work, fla
     assert [row.get("arguments") for row in run.trace.view("calls")] == [None, None]
 
 
-@every_build
+@every_way
 def test_libraries_and_plug_ins_have_values_too(work):
     library = c(work, SCALE, name="libscale.so")
-    c(work, "int plug(int first) { return first + 1; }", name="first.so")
+    c(work, "int plug(int first) { return HIDE(first) + 1; }", name="first.so")
     c(work, "double plug(double second) { return second / 2; }", name="second.so")
     program = c(work, """
         double scale(int, const char *, float);
@@ -133,7 +145,7 @@ def test_libraries_and_plug_ins_have_values_too(work):
     assert calls(work, program) == [work.as_shown(SCALED), "plug(first=1) -> 2", "plug(second=3) -> 1.5"]
 
 
-@every_build
+@every_way
 def test_arguments_on_the_stack_are_read_up_to_the_limit(work):
     types = ["long", "double", "short", "float"] * 9
     program = c(work, f"""
@@ -148,7 +160,7 @@ def test_arguments_on_the_stack_are_read_up_to_the_limit(work):
     assert calls(work, program) == [f"many({', '.join(f'p{i}={value}' for i, value in enumerate(shown))}, ...)"]
 
 
-@every_build
+@every_way
 def test_unusual_frames_keep_their_arguments(work):
     program = c(work, """
         #include <stdarg.h>
@@ -170,7 +182,7 @@ def test_unusual_frames_keep_their_arguments(work):
                                     "addressed(number=9)"]
 
 
-@every_build
+@every_way
 def test_a_parameter_shows_its_argument_and_not_what_is_assigned_to_it(work):
     program = c(work, """
         NOINLINE void add(int a) { a += 5; USE(a); }
@@ -179,8 +191,11 @@ def test_a_parameter_shows_its_argument_and_not_what_is_assigned_to_it(work):
         int main(void) { add(HIDE(1)); swap(HIDE(2), HIDE(3)); replace(HIDE(4), HIDE(6)); }
     """)
 
-    replaced = UNAVAILABLE if is_optimised(work) else 4
-    assert calls(work, program) == ["add(a=1)", "swap(a=2, b=3)", f"replace(a={replaced}, b=6)"]
+    replaced = 4 if keeps_unused_arguments(work) else UNAVAILABLE
+    # clang describes only the swapped values, which a patched entry cannot tell from a convention of its own.
+    is_doubted = is_patched(work) and not keeps_unused_arguments(work)
+    swapped = f"swap(a={UNAVAILABLE}, b={UNAVAILABLE})" if is_doubted else "swap(a=2, b=3)"
+    assert calls(work, program) == ["add(a=1)", swapped, f"replace(a={replaced}, b=6)"]
 
 
 @every_build
@@ -222,7 +237,7 @@ def test_a_parameter_that_a_clone_lacks_does_not_show_its_neighbour(work):
     assert [texts(row)[:2] for row in rows(work, program)] == [["1", UNAVAILABLE]] * 2
 
 
-@every_build
+@every_way
 def test_cxx_parameters(work):
     program = cxx(work, """
         enum class Mode : long { Far = -(1L << 40) };
@@ -243,7 +258,7 @@ def test_cxx_parameters(work):
             pack(HIDE(1), HIDE(2.5));
             pass({}, HIDE(5), HIDE(6));
         }
-    """, "-std=c++17")
+    """, "-std=c++17", *(["-fno-ipa-sra"] if is_patched(work) and work.build.cc == "gcc" else []))
     run = work.record(program, VALUES="Base::*;*pack*;pass")
 
     this, value = hex(run.printed["object"]), hex(run.printed["value"])
@@ -296,6 +311,123 @@ def test_a_result_that_no_caller_needs_is_right_or_unavailable(work):
     assert needed["result"]["text"] == "12"
 
 
+def assert_right_or_unavailable(row, *truths):
+    values = [*texts(row), *([row["result"]["text"]] if row["result"] else [])]
+    assert values == [UNAVAILABLE if value == UNAVAILABLE else str(truth) for value, truth in zip(values, truths)]
+    assert len(values) == len(truths)
+
+
+@built("gcc-O2-pads", "gcc-O2-plain", "clang-O2-pads", "clang-O2-plain")
+@pytest.mark.parametrize("flags", ["-O2", "-O3", "-Os", "-O3 -flto", "-O2 -gstrict-dwarf -gdwarf-4"])
+def test_a_function_whose_convention_was_changed_shows_no_wrong_value(work, flags):
+    program = c(work, """
+        struct node { struct node *next; long first, second; };
+        static NOINLINE int ignored(int unused, int x) { USE(x); USE(x + 1); return x * 7; }
+        static NOINLINE int constant(int x) { USE(x); USE(x + 2); return 42; }
+        static NOINLINE void bumped(int fixed, int x) { fixed += 9; USE(fixed); USE(x); }
+        static NOINLINE void replaced(int a, int b) { a = 7; USE(a); USE(b); }
+        static NOINLINE void shifted(int a, int b) { a = b; b = 3; USE(a); USE(b); }
+        static NOINLINE void split(struct node *p, long x) { USE(p->first + p->second + x); USE(1); }
+        static NOINLINE void advanced(struct node *p) { p = p->next; USE(p); USE(2); }
+        NOINLINE void unread(int unused, int x) { USE(x); USE(x + 3); }
+        static NOINLINE int needed(int x, double y) { USE(x); USE(y); return x * 3; }
+        int main(void) {
+            static struct node node;
+            node = (struct node){HIDE(&node + 1), HIDE(5), HIDE(6)};
+            printf("node=%ld", (long)&node);
+            struct node *p = HIDE(&node);
+            USE(p->next); USE(p->first); USE(p->second);
+            ignored(HIDE(1), HIDE(2)); USE(constant(HIDE(3))); bumped(4, HIDE(5)); replaced(HIDE(1), HIDE(2));
+            shifted(HIDE(1), HIDE(2)); split(p, HIDE(8)); advanced(p); unread(HIDE(1), HIDE(2));
+            USE(needed(HIDE(4), HIDE(0.5)));
+        }
+    """, *flags.split())
+    run = work.record(program, VALUES="*")
+
+    node = hex(run.printed["node"])
+    shown = run.trace.view("calls")[1:]
+    truths = [(1, 2, 14), (3, 42), (4, 5), (1, 2), (1, 2), (node, 8), (node,), (1, 2), (4, 0.5, 12)]
+    assert len(shown) == len(truths)
+    for row, truth in zip(shown, truths):
+        assert_right_or_unavailable(row, *truth)
+    assert shown[-1]["result"]["text"] == "12"
+
+
+@built("clang-O0-pads")
+def test_a_result_that_the_linker_removed_from_unoptimised_code_is_not_shown(work):
+    unit = c(work, """
+        static volatile int sink;
+        static int ignored(int x) { sink = x; return x * 7; }
+        int main(void) { ignored(HIDE(3)); }
+    """, "-flto", name="unit.o")
+
+    [row] = rows(work, c(work, "", unit, "-flto", "-O2"))
+    assert_right_or_unavailable(row, 3, 21)
+
+
+@pytest.mark.parametrize("build", [build for build in BUILDS if build.cc == "clang"], ids=str)
+def test_a_function_with_an_xray_sled_has_values(work):
+    program = c(work, SCALE + CALL_SCALE, "-fxray-instrument", "-fxray-instruction-threshold=1",
+                name="scale.o", instrumented=False)
+
+    assert calls(work, work.c("", program, instrumented=False)) == [work.as_shown(SCALED)]
+
+
+@built("gcc-O2-pads", "gcc-O2-plain")
+def test_a_clone_shows_the_constant_that_it_was_made_for(work):
+    program = c(work, """
+        static NOINLINE int cloned(int fixed, int x) { fixed += 9; USE(fixed); USE(x); return x * fixed; }
+        int main(void) { REPEAT(HIDE(2)) USE(cloned(4, HIDE(5))); }
+    """)
+
+    assert "cloned.constprop" in work.run("nm", program).stdout
+    assert [[*texts(row), row["result"]["text"]] for row in rows(work, program)] == [["4", "5", "65"]] * 2
+
+
+@built("clang-O2-pads", "clang-O2-plain")
+def test_a_register_that_the_prologue_loads_is_not_taken_for_the_argument(work):
+    program = c(work, """
+        NOINLINE void take(long a, long b, long c, long d, long e, long f, const bool last) {
+            USE(a); USE(b); USE(c); USE(d); USE(f); USE(last); USE(last + f);
+        }
+        int main(void) { take(1, 2, 3, 4, 5, HIDE(6), HIDE(true)); }
+    """)
+
+    [row] = rows(work, program)
+    assert_right_or_unavailable(row, 1, 2, 3, 4, 5, 6, "true")
+    assert texts(row)[5] == "6"
+
+
+@every_patched_build
+def test_arguments_after_a_class_that_is_passed_by_address(work):
+    program = cxx(work, """
+        struct Plain { long a, b; };
+        struct Owner { long a, b; ~Owner() { USE(a); } };
+        NOINLINE Plain take_plain(Plain first, int x, int y) { USE(x); USE(y); return first; }
+        NOINLINE Owner take_owner(Owner first, int x, int y) { USE(x); USE(y); return {first.b, first.a}; }
+        int main() { take_plain({1, 2}, HIDE(3), HIDE(4)); take_owner({1, 2}, HIDE(5), HIDE(6)); }
+    """)
+
+    assert [texts(row) for row in rows(work, program) if "take" in row["name"]] == [
+        ["<Plain>", "3", "4"], ["<Owner>", "5", "6"]]
+
+
+@every_patched_build
+def test_another_calling_convention_shows_no_wrong_value(work):
+    work.needs_machine("x86_64")
+    program = c(work, """
+        NOINLINE __attribute__((ms_abi)) void windows(int a, double b, int c, int d, int e) {
+            scanf("", &a); USE(b); USE(c); USE(d); USE(e);
+        }
+        NOINLINE void old(a, b) float a; char b; { USE(a); USE(b); }
+        int main(void) { windows(HIDE(1), HIDE(2.5), HIDE(3), HIDE(4), HIDE(5)); old(HIDE(1.5), HIDE(65)); }
+    """, "-w")
+
+    windows, old = rows(work, program)
+    assert_right_or_unavailable(windows, 1, 2.5, 3, 4, 5)
+    assert_right_or_unavailable(old, 1.5, "'A'")
+
+
 @dataclass
 class Argument:
     type: str
@@ -306,6 +438,7 @@ class Argument:
 RECORDS = {"ints": "int a, b, c", "mixed": "double a; char b", "floats": "float a[3]", "big": "long a[4]"}
 INTEGERS = {"int8_t": 8, "uint8_t": 8, "short": 16, "uint16_t": 16, "int": 32, "unsigned": 32, "long": 64, "size_t": 64}
 FLAGS = [[], [], ["-gdwarf-4"], ["-flto"], ["-fstack-protector-all"], ["-fno-omit-frame-pointer"], ["-fPIC"]]
+PATCHED_FLAGS = [["-fomit-frame-pointer"], ["-fvisibility=hidden"]]
 
 
 def random_argument(rng, type=None):
@@ -337,17 +470,18 @@ def random_statement(rng, arguments):
     return rng.choice(choices + ([f"p{i} += 1;", f"p{i} *= 3;"] if type in INTEGERS else []))
 
 
-def random_program(rng):
+def random_program(rng, may_inline=True):
     """Returns the source, and for each call whether all of it should show, its arguments and its result."""
     functions = [f"struct {name} {{ {members}; }};" for name, members in RECORDS.items()]
     statements, expected = [], []
     for number in range(40):
         arguments = [random_argument(rng) for _ in range(rng.choice([1, 2, 3, 4, 6, 9, 14, 22]))]
         result = random_argument(rng)
-        storage = rng.choice(["NOINLINE", "static NOINLINE", "static", "INLINED"])
+        storage = rng.choice(["NOINLINE", "static NOINLINE", "static", "INLINED"][:4 if may_inline else 2])
         is_plain = "NOINLINE" in storage and rng.random() < 0.5
         body = [] if is_plain else [random_statement(rng, arguments) for _ in range(rng.randrange(3))]
         body += [f"USE(p{i});" for i in range(len(arguments)) if is_plain or rng.random() < 0.8]
+        body += [] if may_inline else [f"USE({number});"]  # no call is left out, and no two functions are folded
         qualifiers = ["const" if f"p{i} " not in " ".join(body) and rng.random() < 0.4 and argument.shown[0] != "<"
                       else "" for i, argument in enumerate(arguments)]
         parameters = ", ".join(f"{argument.type} {qualifiers[i]} p{i}" for i, argument in enumerate(arguments))
@@ -357,21 +491,23 @@ def random_program(rng):
             passed = [random_argument(rng, argument.type) for argument in arguments]
             sources = ", ".join(f"{rng.choice(['HIDE', 'HIDE', ''])}({argument.source})" for argument in passed)
             statements.append(f"{rng.choice(['USE', ''])}(f{number}({sources}));")
-            expected.append((is_plain, [argument.shown for argument in passed], result.shown))
+            is_whole = is_plain and (may_inline or "static" not in storage)
+            expected.append((is_whole, [argument.shown for argument in passed], result.shown))
     return "\n".join([*functions, "int main(void) {", *statements, "}"]), expected
 
 
-@every_build
+@every_way
 def test_every_value_shown_is_the_one_passed(work, seed):
     rng = random.Random(seed)
-    source, expected = random_program(rng)
-    shown = rows(work, c(work, source, "-w", *rng.choice(FLAGS), *unmerged(work)))
+    source, expected = random_program(rng, may_inline=not is_patched(work))
+    flags = rng.choice(FLAGS + PATCHED_FLAGS if is_patched(work) else FLAGS)
+    shown = rows(work, c(work, source, "-w", *flags, *unmerged(work)))
 
     assert len(shown) == len(expected)
     ordinary = []
     for row, (is_plain, arguments, result) in zip(shown, expected):
         values = [*texts(row), row["result"]["text"]]
-        if (str(work.build), work.product.machine) == ("clang-O0", "aarch64"):
+        if (work.build.cc, work.build.level, work.product.machine) == ("clang", "-O0", "aarch64"):
             # It leaves an unused structure that came by address out of the debug information.
             named = {argument["name"] for argument in row["arguments"]}
             arguments = [truth for i, truth in enumerate(arguments) if f"p{i}" in named or truth != "<struct big>"]
@@ -383,4 +519,6 @@ def test_every_value_shown_is_the_one_passed(work, seed):
         ordinary += values if is_plain and not is_large else []
     # On aarch64 clang describes no narrow argument that came on the stack.
     share = 0.2 if (work.build.cc, work.product.machine) == ("clang", "aarch64") else 0.1
-    assert ordinary.count(UNAVAILABLE) <= (share * len(ordinary) if is_optimised(work) else 0)
+    # These make every function a local one, whose convention the compiler may change.
+    if not (is_patched(work) and flags in (["-flto"], ["-fvisibility=hidden"])):
+        assert ordinary.count(UNAVAILABLE) <= (share * len(ordinary) if is_optimised(work) else 0)

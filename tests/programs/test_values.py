@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.builds import every_build
+from harness.builds import PATCHED_BUILDS, USUAL_BUILD, built, every_build
+from test_arguments import every_patched_build, every_way
 
 API = f'#include "{Path(__file__).parents[2]}/preload/calltime.h"\n'
 
@@ -14,6 +15,9 @@ OPAQUE = """
     #define HIDE(value) ({ volatile __typeof__(value) hidden = (value); hidden; })
     #define ECHO(type, name) NOINLINE type name(type x) { return HIDE(x); }
 """
+
+hooks_and_pads = pytest.mark.parametrize(
+    "build", [USUAL_BUILD, *(build for build in PATCHED_BUILDS if str(build) == "gcc-O2-pads")], ids=str)
 
 
 def shown(trace, *names):
@@ -25,7 +29,7 @@ def results(trace, name):
             for row in trace.view("calls") if row["name"] == name]
 
 
-@every_build
+@every_way
 def test_results_of_each_type_are_shown_and_reach_the_caller(work):
     app = work.c(OPAQUE + r"""
         enum colour { RED, GREEN = 7 };
@@ -33,7 +37,7 @@ def test_results_of_each_type_are_shown_and_reach_the_caller(work):
         ECHO(signed char, i8) ECHO(unsigned short, u16) ECHO(int, i32) ECHO(unsigned long, u64) ECHO(_Bool, flag)
         ECHO(char, letter) ECHO(enum colour, paint) ECHO(float, f32) ECHO(double, f64) ECHO(void *, pointer)
         ECHO(const char *, text) ECHO(long double, f80)
-        NOINLINE struct pair both(long x) { return (struct pair){x, -x}; }
+        NOINLINE struct pair both(long x) { return (struct pair){HIDE(x), -x}; }
         int main(void) {
             REPEAT(2) { /* the first call of each takes the slow path */
                 errno = 77;
@@ -89,7 +93,7 @@ def test_a_function_still_sees_its_own_return_address(work):
     assert trace.calls == {"main": 1, "caller": 2}
 
 
-@every_build
+@every_way
 def test_results_survive_a_stack_protector_and_alloca(work):
     trace = work.profile(work.c(OPAQUE + """
         NOINLINE int digits(int x) { return sprintf(alloca(HIDE(40)), "%d", x) + HIDE(x); }
@@ -99,7 +103,7 @@ def test_results_survive_a_stack_protector_and_alloca(work):
     assert results(trace, "digits") == [(100, 103)] * 3
 
 
-@every_build
+@every_way
 def test_thrown_types_and_jump_values_are_shown(work):
     trace = work.profile(work.cxx("""
         #include <exception>
@@ -133,6 +137,48 @@ def test_thrown_types_and_jump_values_are_shown(work):
         "zero": 1, "negative": -9}
 
 
+@built("gcc-O2-pads", "gcc-O2-plain", "clang-O2-pads", "clang-O2-plain")
+def test_the_first_and_last_calls_of_a_chain_of_tail_calls_have_its_result(work):
+    trace = work.profile(work.c(OPAQUE + """
+        NOINLINE long last(long x) { return HIDE(x) * 10; }
+        NOINLINE long middle(long x) { return last(HIDE(x) + 1); }
+        NOINLINE long first(long x) { return middle(HIDE(x) + 1); }
+        NOINLINE double parse(const char *text) { return strtod(HIDE(text), NULL); }
+        int main(void) { REPEAT(2) if (first(HIDE(1)) != 30 || parse(HIDE(&*"2.5")) != 2.5) return 1; }
+    """), VALUES="*", LIBCALLS="strtod")
+
+    assert [results(trace, name) for name in ("first", "middle", "last")] == [
+        [(1, 30)] * 2, [(2, None)] * 2, [(3, 30)] * 2]
+    assert [result for _, result in results(trace, "parse")] == [2.5] * 2
+    assert [row["arguments"] for row in trace.view("calls") if row["name"] == "strtod"] == [None] * 2
+
+
+@every_patched_build
+def test_a_result_is_recorded_after_a_jump_or_a_change_of_stack(work):
+    trace = work.profile(work.c(OPAQUE + """
+        #include <ucontext.h>
+        static jmp_buf back;
+        static ucontext_t home, away;
+        NOINLINE void leave(void) { longjmp(back, HIDE(1)); }
+        NOINLINE int lands(int x) { if (!setjmp(back)) leave(); return HIDE(x) + 1; }
+        NOINLINE int waits(int x) { swapcontext(&away, &home); return HIDE(x) + 2; }
+        NOINLINE int resumes(int x) { swapcontext(&home, &away); return HIDE(x) + 3; }
+        static void fiber(void) { HIDE(waits(HIDE(20))); }
+        int main(void) {
+            static char stack[1 << 16];
+            getcontext(&away);
+            away.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+            away.uc_link = &home;
+            makecontext(&away, fiber, 0);
+            REPEAT(2) lands(HIDE(10)), resumes(HIDE(30));
+        }
+    """), VALUES="lands;waits;resumes")
+
+    assert [results(trace, name) for name in ("lands", "waits", "resumes")] == [
+        [(10, 11)] * 2, [(20, 22)], [(30, 33)] * 2]
+
+
+@hooks_and_pads
 def test_strings_are_cut_and_wild_pointers_do_not_fault(work):
     work.needs_native("process_vm_readv")
     trace = work.profile(work.c(OPAQUE + """
@@ -174,6 +220,7 @@ def test_a_string_that_another_thread_takes_away_does_not_fault(work):
     assert trace.calls["take"] == 20000
 
 
+@hooks_and_pads
 def test_the_most_arguments_fit_the_smallest_ring(work):
     work.needs_native("process_vm_readv")
     names = [f"s{i}" for i in range(32)]
@@ -190,6 +237,7 @@ def test_the_most_arguments_fit_the_smallest_ring(work):
 
 
 @pytest.mark.parametrize("parameter, argument", [("long", "repeat"), ("const char *", "(char *)main + repeat % 99")])
+@hooks_and_pads
 def test_short_calls_take_their_values_with_them(work, parameter, argument):
     trace = work.profile(work.c(OPAQUE + f"""
         NOINLINE long serve({parameter} x, long us) {{ (void)HIDE(x); if (us) usleep(us); return us; }}
@@ -203,6 +251,7 @@ def test_short_calls_take_their_values_with_them(work, parameter, argument):
     assert trace.path.stat().st_size < 50000
 
 
+@hooks_and_pads
 def test_only_timed_calls_of_chosen_functions_have_values(work):
     trace = work.profile(work.c(API + OPAQUE + """
         ECHO(int, chosen) ECHO(int, other)
@@ -219,6 +268,7 @@ def test_only_timed_calls_of_chosen_functions_have_values(work):
     assert [row["arguments"] for row in trace.view("calls") if row["name"] == "other"] == [None]
 
 
+@hooks_and_pads
 def test_without_debug_info_one_warning_and_timing_goes_on(work):
     run = work.record(work.c(OPAQUE + "ECHO(int, one) ECHO(int, two) int main(void) { return one(two(0)); }", "-g0"),
                       VALUES="*")
@@ -251,6 +301,7 @@ def test_without_the_plug_in_one_warning_and_timing_goes_on(work):
     assert (run.status, run.trace.calls) == (0, {"main": 1, "one": 1})
 
 
+@hooks_and_pads
 def test_a_site_met_in_a_library_constructor_gets_its_values_later(work):
     library = work.c(OPAQUE + """
         ECHO(int, early)
@@ -323,6 +374,7 @@ def test_a_handler_does_no_harm_at_any_instruction_of_a_detour(work, deed):
 
 
 @pytest.mark.parametrize("settings", [{}, {"MIN_DURATION": "1us"}])
+@hooks_and_pads
 def test_threads_under_a_storm_of_signals_show_no_wrong_value(work, settings):
     trace = work.profile(work.c(OPAQUE + """
         #include <sys/time.h>

@@ -2,7 +2,8 @@
 #pragma once
 
 enum {
-    CT_PAGE_BYTES = 4096 /* no page is smaller; CT_LARGEST_PAGE_BYTES is the other bound */
+    CT_PAGE_BYTES = 4096, /* no page is smaller; CT_LARGEST_PAGE_BYTES is the other bound */
+    CT_FLOAT_ARGUMENTS = 8,
 };
 
 #if defined(__x86_64__)
@@ -23,3 +24,6 @@ void ct_cpu_call_on_stack(void *argument, void (*work)(void *), void *top);
 
 /* Calls work(argument), and puts back the vector and floating-point registers. It needs 3 KiB of stack. */
 void ct_cpu_call_keeping_vectors(void *argument, void (*work)(void *));
+
+/* Reads the low words of the registers that pass floating-point arguments. The first also holds such a result. */
+void ct_cpu_read_floats(uint64_t words[CT_FLOAT_ARGUMENTS]);

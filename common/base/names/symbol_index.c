@@ -108,7 +108,8 @@ struct ct_symbol ct_symbol_at(const struct ct_symbol_index *index, uint64_t addr
             if (rank_of(symbol) <= best_rank)
                 continue;
             best_rank = rank_of(symbol);
-            best = (struct ct_symbol){name_of(tables[k], symbol), symbol->st_shndx == SHN_UNDEF, symbol->st_size};
+            best = (struct ct_symbol){name_of(tables[k], symbol), symbol->st_shndx == SHN_UNDEF, symbol->st_size,
+                                      best_rank > 0};
         }
     }
     return best;

@@ -26,6 +26,7 @@ struct ct_symbol {
     const char *name; /* "" if there is none */
     bool is_stand_in; /* the address is a PLT entry, which a non-PIE program uses as a library function's address */
     size_t size_bytes;
+    bool is_global; /* or weak */
 };
 
 /* Both add only the kinds of table that the index lacks. */

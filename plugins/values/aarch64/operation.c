@@ -2,6 +2,8 @@
 #include "common/base/cpu/aarch64/encoding.h"
 #include "plugins/values/aarch64/registers.h"
 
+const unsigned CT_XRAY_SLED_BYTES = 32;
+
 static struct ct_place general_or_zero(unsigned number, unsigned size_bytes)
 {
     return sized(ct_place_value(number == CT_A64_SP ? CT_BASE_ZERO : number, 0), size_bytes);
@@ -113,6 +115,25 @@ static struct ct_operation vector_operation(uint32_t word)
     return sets_general ? to_general(word, CT_NOWHERE) : to_vector(word, CT_NOWHERE);
 }
 
+static struct ct_operation with_inputs(struct ct_operation operation, uint32_t word)
+{
+    unsigned first = ct_a64_source(word);
+    unsigned second = ct_a64_bits(word, 16, 5);
+    if ((word & 0x7C000000) == 0x34000000) /* cbz, tbz */
+        return reading(operation, general_or_zero(ct_a64_destination(word), 4), CT_NOWHERE);
+    /* Arithmetic, logic and multiplication of registers, and then the same and bit fields with a constant. */
+    if ((word & 0x1E000000) == 0x0A000000 || (word & 0x1F000000) == 0x1B000000)
+        return reading(operation, general_or_zero(first, 4), general_or_zero(second, 4));
+    if ((word & 0x1F800000) == 0x11000000 || (word & 0x1F800000) == 0x12000000 || (word & 0x1F800000) == 0x13000000 ||
+        (word & 0x7F3EFC00) == 0x1E220000 /* scvtf, ucvtf */)
+        return reading(operation, general_or_zero(first, 4), CT_NOWHERE);
+    if ((word & 0xFF200C00) == 0x1E200800) /* fmul, fadd and their kin */
+        return reading(operation, vector(first, 4), vector(second, 4));
+    if ((word & 0xFF207C00) == 0x1E204000 || (word & 0xFF20FC00) == 0x1E202000 || (word & 0x7F3EFC00) == 0x1E380000)
+        return reading(operation, vector(first, 4), CT_NOWHERE); /* fcvt and its kin, fcmp, fcvtzs */
+    return operation;
+}
+
 struct ct_operation ct_operation_at(const struct ct_elf *file, uint64_t address)
 {
     uint32_t word;
@@ -127,5 +148,17 @@ struct ct_operation ct_operation_at(const struct ct_elf *file, uint64_t address)
                                     : (word & 0xFFF00000) == 0xD5300000 ? to_general(word, CT_NOWHERE) /* mrs */
                                                                         : control_transfer(&word, address);
     operation.length = sizeof word;
-    return operation;
+    return with_inputs(operation, word);
+}
+
+bool ct_operation_next_call(struct ct_span code, size_t target, size_t *offset)
+{
+    for (uint32_t word; *offset + sizeof word <= code.length;) {
+        memcpy(&word, code.chars + *offset, sizeof word);
+        uint32_t call = 0x94000000 | ((target - *offset) / sizeof word & 0x03FFFFFF);
+        *offset += sizeof word;
+        if (word == call)
+            return true;
+    }
+    return false;
 }

@@ -5,11 +5,15 @@
 /* The arithmetic that opcodes below 0x40, and 0x80 to 0x83, select. */
 enum {
     ADD = 0,
+    OR = 1,
+    SBB = 3,
     AND = 4,
     SUB = 5,
     XOR = 6,
     CMP = 7,
 };
+
+const unsigned CT_XRAY_SLED_BYTES = 11;
 
 static unsigned dwarf_number(unsigned encoded)
 {
@@ -63,11 +67,15 @@ static struct ct_operation spoil(struct ct_place to)
 static struct ct_operation arithmetic(unsigned kind, struct ct_place to, struct ct_place constant)
 {
     if (kind == CMP)
-        return just(CT_EFFECT_NONE);
+        return reading(just(CT_EFFECT_NONE), to, CT_NOWHERE);
+    /* These are short ways to load 0 and -1. */
+    bool ignores_operand = constant.kind && (kind == AND ? !constant.offset : kind == OR && constant.offset == -1);
+    struct ct_place input = ignores_operand ? CT_NOWHERE : to;
     if (!constant.kind || (kind != ADD && kind != SUB && kind != AND))
-        return spoil(to);
+        return reading(spoil(to), input, CT_NOWHERE);
     constant.offset = kind == SUB ? -constant.offset : constant.offset;
-    return (struct ct_operation){.effect = kind == AND ? CT_EFFECT_AND : CT_EFFECT_ADD, .to = to, .from = constant};
+    return (struct ct_operation){
+        .effect = kind == AND ? CT_EFFECT_AND : CT_EFFECT_ADD, .to = to, .from = constant, .inputs = {input}};
 }
 
 /* Writing the low half of a register clears the rest. */
@@ -88,27 +96,33 @@ static struct ct_operation with_modrm(const struct ct_x86_fields *fields, unsign
     case 0x00 ... 0x3F:
         if (opcode >> 3 == XOR && size_bytes >= 4 && !fields->has_memory && fields->reg == fields->rm)
             return load_constant(fields, fields->reg, ct_place_value(CT_BASE_ZERO, 0));
-        return arithmetic(opcode >> 3, opcode & 2 ? reg : rm, CT_NOWHERE);
+        if ((opcode >> 3 == XOR || opcode >> 3 == SUB || opcode >> 3 == SBB) && ct_place_same_origin(reg, rm))
+            return spoil(reg);
+        return reading(arithmetic(opcode >> 3, opcode & 2 ? reg : rm, CT_NOWHERE), reg, rm);
     case 0x63: /* movslq */
         return copy(reg, integer_rm(fields, 4));
     case 0x69: /* imul */
     case 0x6B:
-        return spoil(reg);
+        return reading(spoil(reg), rm, CT_NOWHERE);
     case 0x80 ... 0x83:
         return arithmetic(kind, rm, constant);
     case 0x84 ... 0x85: /* test */
-        return just(CT_EFFECT_NONE);
+        return reading(just(CT_EFFECT_NONE), reg, rm);
     case 0x88 ... 0x8B: /* mov */
         return opcode & 2 ? copy(reg, rm) : copy(rm, reg);
     case 0x8D: /* lea */
-        return copy(reg, address_of(fields));
+        return reading(copy(reg, address_of(fields)), fields->has_base ? integer(fields, fields->base, 8) : CT_NOWHERE,
+                       fields->has_index ? integer(fields, fields->index, 8) : CT_NOWHERE);
     case 0xC0 ... 0xC1: /* shifts */
     case 0xD0 ... 0xD3:
-        return spoil(rm);
+        return reading(spoil(rm), rm, CT_NOWHERE);
     case 0xC6 ... 0xC7: /* mov of a constant */
         return kind ? just(CT_EFFECT_UNKNOWN) : copy(rm, constant);
     case 0xF6 ... 0xF7: /* test, not, neg, and then those that write two registers */
-        return kind < 2 ? just(CT_EFFECT_NONE) : kind < 4 ? spoil(rm) : just(CT_EFFECT_UNKNOWN);
+        return reading(kind < 2   ? just(CT_EFFECT_NONE)
+                       : kind < 4 ? spoil(rm)
+                                  : just(CT_EFFECT_UNKNOWN),
+                       rm, CT_NOWHERE);
     case 0xD9: /* of the x87 instructions, only the loads and stores that move a long double */
     case 0xDB:
         if (!fields->has_memory || fields->reg == (opcode == 0xDB ? 5 : 0))
@@ -140,7 +154,7 @@ static struct ct_operation one_byte(const struct ct_x86_fields *fields)
     case 0x98: /* cltq */
         return copy(integer(fields, 0, 8), integer(fields, 0, operand_bytes(fields) / 2));
     case 0xA8 ... 0xA9: /* test */
-        return just(CT_EFFECT_NONE);
+        return reading(just(CT_EFFECT_NONE), integer(fields, 0, size_bytes), CT_NOWHERE);
     case 0xB0 ... 0xB7:
         return copy(integer(fields, fields->reg, 1), constant);
     case 0xB8 ... 0xBF:
@@ -162,8 +176,16 @@ static struct ct_operation two_byte(const struct ct_x86_fields *fields)
     struct ct_place reg = integer(fields, fields->reg, operand_bytes(fields));
     switch (fields->opcode) {
     case 0x1E ... 0x1F: /* endbr64, nop */
-    case 0x2E ... 0x2F: /* comisd */
         return just(CT_EFFECT_NONE);
+    case 0x2E ... 0x2F: /* comisd */
+        return reading(just(CT_EFFECT_NONE), xmm, vector_rm(fields, 4));
+    case 0x58 ... 0x59: /* add, mul, sub, min, div, max */
+    case 0x5C ... 0x5F:
+        return reading(spoil(xmm), vector_rm(fields, 4), fields->vex_bytes ? CT_NOWHERE : xmm);
+    case 0x5A: /* cvtss2sd, cvtsd2ss */
+        return reading(spoil(xmm), vector_rm(fields, 4), CT_NOWHERE);
+    case 0x2A: /* cvtsi2sd */
+        return reading(spoil(xmm), prefix >= 0xF2 ? integer_rm(fields, 4) : CT_NOWHERE, CT_NOWHERE);
     case 0x10: /* movups, movss, movsd, movaps */
     case 0x28:
         return copy(xmm, vector_rm(fields, scalar_bytes));
@@ -189,18 +211,20 @@ static struct ct_operation two_byte(const struct ct_x86_fields *fields)
         return spoil(xmm);
     case 0x12: /* conversions, shuffles and arithmetic */
     case 0x14 ... 0x16:
-    case 0x2A:
     case 0x51 ... 0x56:
-    case 0x58 ... 0x6D:
+    case 0x5B:
+    case 0x60 ... 0x6D:
     case 0x70:
     case 0xC2:
     case 0xC6:
     case 0xEF:
         return spoil(xmm);
-    case 0x2C ... 0x2D: /* cvttsd2si, cmov, imul */
-    case 0x40 ... 0x4F:
-    case 0xAF:
+    case 0x2C ... 0x2D: /* cvttsd2si */
+        return reading(spoil(reg), vector_rm(fields, 4), CT_NOWHERE);
+    case 0x40 ... 0x4F: /* cmov */
         return spoil(reg);
+    case 0xAF: /* imul */
+        return reading(spoil(reg), reg, integer_rm(fields, operand_bytes(fields)));
     case 0x90 ... 0x9F: /* setcc */
         return fields->vex_bytes ? just(CT_EFFECT_UNKNOWN) : spoil(integer_rm(fields, 1));
     case 0xB6 ... 0xB7: /* movzx, movsx */
@@ -231,4 +255,25 @@ struct ct_operation ct_operation_at(const struct ct_elf *file, uint64_t address)
     operation.length = fields.length;
     operation.is_thread_local = fields.is_thread_local;
     return operation;
+}
+
+bool ct_operation_next_call(struct ct_span code, size_t target, size_t *offset)
+{
+    enum {
+        CALL = 0xE8,
+        CALL_BYTES = 5
+    };
+    while (*offset + CALL_BYTES <= code.length) {
+        const char *call = memchr(code.chars + *offset, CALL, code.length - *offset - CALL_BYTES + 1);
+        if (!call)
+            break;
+        int32_t distance;
+        memcpy(&distance, call + 1, sizeof distance);
+        size_t end = call - code.chars + CALL_BYTES;
+        bool is_found = end + distance == target;
+        *offset = is_found ? end : end - CALL_BYTES + 1;
+        if (is_found)
+            return true;
+    }
+    return false;
 }

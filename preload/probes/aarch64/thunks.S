@@ -38,6 +38,7 @@ end ct_thunk_enter
 
 function ct_thunk_leave
     save_registers
+    mov x4, x0
     and x0, x30, -CT_TRAMPOLINE_BYTES
     add x0, x0, CT_TRAMPOLINE_POOL_BYTES
     bl ct_relay_leave

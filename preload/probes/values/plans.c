@@ -40,10 +40,16 @@ static void publish(const struct ct_function *function)
         write_signature(function, values);
 }
 
+static bool has_register(const struct ct_site *site, unsigned number)
+{
+    return site->is_diverted ? number < CT_GENERAL_REGISTERS || number - CT_DWARF_FIRST_FLOAT < CT_FLOAT_ARGUMENTS
+                             : ct_cpu_saves_register(number);
+}
+
 static bool has_base(const struct ct_site *site, struct ct_place place)
 {
     if (place.base != CT_BASE_CFA)
-        return place.base == CT_BASE_ZERO || ct_cpu_saves_register(place.base);
+        return place.base == CT_BASE_ZERO || has_register(site, place.base);
     /* A realigned frame keeps a copy of its return address, and the frame pointer leads to that. Only the arguments on
      * the caller's side are then counted from the real CFA. */
     return site->cfi.kind == CT_CFI_FRAME ||
@@ -141,9 +147,10 @@ static bool make_plan(const struct ct_site *site, const struct ct_function *func
         .file = module->symbols.file,
         .file_bytes = module->symbols.file_bytes,
         .module = module->id,
-        .hook_return = site->address - bias,
+        .hook_return = site->is_diverted ? 0 : site->address - bias,
         .function = function->module == module ? function->address : 0,
         .symbol = function->symbol,
+        .is_global = ct_module_symbol(module, site->function).is_global,
     };
     enum ct_plan_outcome outcome = ct_planner_ask(&request, plan);
     /* No flag of the user's would describe what a system header had inlined. */
@@ -156,12 +163,18 @@ static bool make_plan(const struct ct_site *site, const struct ct_function *func
     return outcome == CT_PLAN_MADE;
 }
 
+/* Such a site stands for a GOT slot, and not for the start of its container. */
+static bool is_import(const struct ct_site *site)
+{
+    return site->is_diverted && site->function != site->container.start;
+}
+
 static void plan_site(struct ct_site *site, const struct ct_module *module)
 {
     struct ct_function *function = site->callee;
     const struct function_values *values = ct_map_find(&values_by_function, function->id);
     struct ct_plan plan;
-    if (!module || site->is_diverted || !ct_function_matches_any(function, ct_environment.settings.values) ||
+    if (!module || is_import(site) || !ct_function_matches_any(function, ct_environment.settings.values) ||
         !make_plan(site, function, module, &plan) || (values && !fits_signature(values, &plan)))
         return;
     const struct ct_site_plan *kept = keep_plan(&plan, site, module);

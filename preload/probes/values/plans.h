@@ -1,4 +1,4 @@
-/* CALLTIME_VALUES: which functions are chosen, and where their values are at each entry hook. */
+/* CALLTIME_VALUES: which functions are chosen, and where their values are at each entry hook or patched entry. */
 #pragma once
 
 #include "preload/host/features.h"

@@ -222,6 +222,7 @@ function ct_thunk_leave
     restart_signature
 .Lleave_carefully:
     mov %rbp, %rcx
+    load r8, 0
     call_c ct_relay_leave
     jmp .Lleft
 end ct_thunk_leave

@@ -11,6 +11,8 @@ enum {
     CT_DWARF_FP = 29,
     CT_DWARF_RETURN = 30,
     CT_DWARF_SP = 31,
+    CT_DWARF_FIRST_FLOAT = 64,
+    CT_GENERAL_REGISTERS = 32,
     CT_PRESERVED_REGISTERS = 0x3FF80000, /* as masks in a struct ct_instruction: x19 to x29 */
     CT_SCRATCH_REGISTERS = 0x0003FE00,   /* x9 to x17, which hold no argument */
     CT_RELOCATION_CALL = R_AARCH64_JUMP_SLOT,

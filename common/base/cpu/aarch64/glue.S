@@ -21,3 +21,10 @@ function ct_cpu_call_keeping_vectors
     leave_frame
     ret
 end ct_cpu_call_keeping_vectors
+
+function ct_cpu_read_floats
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+    str d\n, [x0, \n * 8]
+    .endr
+    ret
+end ct_cpu_read_floats

@@ -11,6 +11,8 @@ enum {
     CT_DWARF_FP = 6,
     CT_DWARF_SP = 7,
     CT_DWARF_RETURN = 16,
+    CT_DWARF_FIRST_FLOAT = 17,
+    CT_GENERAL_REGISTERS = 16,
     CT_PRESERVED_REGISTERS = 0xF028, /* as masks in a struct ct_instruction: rbx, rbp and r12 to r15 */
     CT_SCRATCH_REGISTERS = 0x0C01,   /* rax, r10 and r11, which hold no argument */
     CT_RELOCATION_CALL = R_X86_64_JUMP_SLOT,

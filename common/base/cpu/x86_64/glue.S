@@ -8,3 +8,10 @@ function ct_cpu_call_on_stack
     leave_frame
     ret
 end ct_cpu_call_on_stack
+
+function ct_cpu_read_floats
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+    movq %xmm\n, \n * 8(%rdi)
+    .endr
+    ret
+end ct_cpu_read_floats
