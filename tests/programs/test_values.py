@@ -153,6 +153,26 @@ def test_the_first_and_last_calls_of_a_chain_of_tail_calls_have_its_result(work)
     assert [row["arguments"] for row in trace.view("calls") if row["name"] == "strtod"] == [None] * 2
 
 
+@built("gcc-O2-pads", "gcc-O2-plain")
+def test_recording_values_keeps_the_registers_that_a_patched_function_spares(work):
+    work.needs_machine("x86_64")
+    trace = work.profile(work.c(r"""
+        NOINLINE long add(long x) { return x + 1000; } /* one lea, which changes only rax */
+        #define EACH_GENERAL ".irp r, rcx, rdx, rsi, rdi, r8, r9, r10, r11\n"
+        #define EACH_VECTOR ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        int is_kept(void);
+        __asm__(".text; .type is_kept, @function; is_kept: .cfi_startproc; push %rax; .cfi_def_cfa_offset 16\n"
+                EACH_GENERAL "mov $77, %\\r; .endr\n" EACH_VECTOR "movq %rdi, %xmm\\n; .endr\n"
+                "stc; call add; mov $0, %eax; jnc 1f\n"
+                EACH_GENERAL "cmp $77, %\\r; jne 1f; .endr\n"
+                EACH_VECTOR "movq %xmm\\n, %rdi; cmp $77, %rdi; jne 1f; .endr\n"
+                "inc %eax; 1: pop %rcx; .cfi_def_cfa_offset 8; ret; .cfi_endproc; .size is_kept, . - is_kept");
+        int main(void) { REPEAT(3) if (!is_kept()) return 1; }
+    """), VALUES="add")
+
+    assert results(trace, "add") == [(77, 1077)] * 3
+
+
 @every_patched_build
 def test_a_result_is_recorded_after_a_jump_or_a_change_of_stack(work):
     trace = work.profile(work.c(OPAQUE + """
