@@ -215,9 +215,8 @@ bool ct_cpu_reads_return_address(struct ct_pristine code, struct ct_depths depth
         struct ct_instruction flow = ct_cpu_decode((uintptr_t)code.bytes + at);
         size_t target = flow.target - (uintptr_t)code.bytes;
         at += fields.length;
-        if ((flow.target || flow.jumps_anywhere) && !flow.is_call && (depths.sp == LOST || depths.sp > body_depth))
-            body_depth = depths.sp;
-        else if (flow.is_call && !body_depth)
+        bool is_deeper = depths.sp == LOST || depths.sp > body_depth;
+        if (flow.is_call ? !body_depth : (flow.target || flow.jumps_anywhere) && is_deeper)
             body_depth = depths.sp;
         if (!flow.is_call && flow.target && target < size_bytes)
             labels[target % LABELS] = (struct depth_at_label){target, depths.sp};
