@@ -7,6 +7,7 @@
 #include "preload/host/lock.h"
 #include "preload/output/notes.h"
 #include "preload/probes/observe.h"
+#include "preload/probes/relays.h"
 
 #include <dlfcn.h>
 
@@ -84,7 +85,13 @@ static void observe_look_up(void *handle)
         ct_slow_run_bare(rebind_namespace, handle);
 }
 
-CT_OBSERVE(dlopen, has_bound_deeply |= (call->arguments[1] & RTLD_DEEPBIND) != 0)
-CT_OBSERVE(dlmopen, has_bound_deeply |= (call->arguments[2] & RTLD_DEEPBIND) != 0;
+/* The loader's answer depends on the module that calls it, and a tail call through a pointer cannot be foreseen. */
+static void show_real_caller(const struct ct_observed_call *call)
+{
+    ct_relay_give_back_caller((uintptr_t *)&call->return_address, ct_cpu_caller_position(call).sp, call->fp);
+}
+
+CT_OBSERVE(dlopen, show_real_caller(call); has_bound_deeply |= (call->arguments[1] & RTLD_DEEPBIND) != 0)
+CT_OBSERVE(dlmopen, show_real_caller(call); has_bound_deeply |= (call->arguments[2] & RTLD_DEEPBIND) != 0;
            has_namespaces |= ct_self != &ct_thread_busy)
-CT_OBSERVE(dlsym, observe_look_up((void *)call->arguments[0]))
+CT_OBSERVE(dlsym, show_real_caller(call); observe_look_up((void *)call->arguments[0]))

@@ -171,13 +171,12 @@ static const struct ct_site *find_site(const struct arrival *arrival)
     return ct_live.recording ? ct_site_find(site_address(arrival), arrival->way->key) : NULL;
 }
 
-static bool give_back_caller(const struct arrival *arrival)
+bool ct_relay_give_back_caller(uintptr_t *return_slot, uintptr_t cfa, uintptr_t fp)
 {
-    const struct ct_trampoline *relay = ct_trampoline_at(*arrival->return_slot);
-    if (!relay || !arrival->way->needs_real_caller)
-        return false;
-    end_chain(relay, arrival->return_slot, arrival->cfa, arrival->fp, NULL);
-    return true;
+    const struct ct_trampoline *relay = ct_trampoline_at(*return_slot);
+    if (relay && relay->is_relay)
+        end_chain(relay, return_slot, cfa, fp, NULL);
+    return relay;
 }
 
 /* A signal handler must find the frame's return address in place from the moment that it is pushed. */
@@ -210,7 +209,7 @@ uintptr_t ct_relay_enter(struct ct_way_in *way, uintptr_t *return_slot, uintptr_
         return 0;
     struct arrival arrival = {way, return_slot, cfa, registers[CT_DWARF_FP]};
     const struct ct_site *site = find_site(&arrival);
-    if (give_back_caller(&arrival))
+    if (way->needs_real_caller && ct_relay_give_back_caller(return_slot, cfa, arrival.fp))
         site = find_site(&arrival);
     if (!site)
         return 0;

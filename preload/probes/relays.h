@@ -36,3 +36,7 @@ struct ct_way_kind {
 
 /* Expects a struct ct_way_in in r11, whose own value lies below the return address, or in x17. */
 CT_SHARED const char ct_thunk_enter[];
+
+/* For a function that asks who called it. If a timed call has jumped to it, that call ends here, the slot gets the real
+ * return address back, and the result is true. Context: hook. */
+bool ct_relay_give_back_caller(uintptr_t *return_slot, uintptr_t cfa, uintptr_t fp);

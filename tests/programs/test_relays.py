@@ -42,12 +42,18 @@ def test_function_that_reads_its_return_address_finds_its_caller(work, body):
 
 
 @both_ways
-@pytest.mark.parametrize("flags", [[], ["-fno-plt"]], ids=["plt", "no-plt"])
+@pytest.mark.parametrize("flags", [[], ["-fno-plt"], ["-DBY_POINTER"]], ids=["plt", "no-plt", "pointer"])
 def test_tail_calls_of_dlopen_and_dlsym_come_from_their_own_module(work, flags):
     (work / "beside").mkdir()
     work.c("int answer(void) { return 1; }", name="beside/libfirst.so")
     work.c("int getppid(void) { return 2; }", name="libsecond.so", instrumented=False)
     work.c(OPAQUE + """
+        #ifdef BY_POINTER
+        static __typeof__(dlopen) *volatile opener = dlopen;
+        static __typeof__(dlsym) *volatile finder = dlsym;
+        #define dlopen opener
+        #define dlsym finder
+        #endif
         OPAQUE void *load(const char *name) { sink++; return dlopen(name, RTLD_NOW); }
         OPAQUE void *next(const char *name) { sink++; return dlsym(RTLD_NEXT, name); }
         int getppid(void) { return 3; }
