@@ -233,12 +233,10 @@ Test(values, skipped_imports_are_listed_once_and_noted_if_counts_suffer)
     skip_import("_ZdlPv", CT_SKIP_NO_ROOM);
     story_finish(CT_IMAGE_EXITED, 100);
 
-    cr_expect(g_str_has_suffix(story_rows("health", "name,detail"),
-                               "them\nskipped_import,\"operator delete(void*): its address is taken, and calls through "
-                               "that pointer are not timed; some calls are missing, since there were too many imports "
-                               "or call sites\"\nskipped_import,\"vfork: never timed, since it cannot be wrapped "
-                               "safely\"\n"),
-              "%s", story.out);
+    expect_text(strstr(story_rows("health", "name,detail"), "skipped_import") ?: "",
+                "skipped_import,\"operator delete(void*): its address is taken, and calls through that pointer are not "
+                "timed; some calls are missing, since there were too many imports or call sites\"\n"
+                "skipped_import,\"vfork: never timed, since it cannot be wrapped safely\"\n");
     expect_part(story_report(""), "some library calls not seen\n");
     expect_part(story.out, "may be too low (--view health says why): operator delete(void*)\n");
 }
