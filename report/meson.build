@@ -5,15 +5,15 @@ report_sources = files(
   'reduce/advice.c', 'reduce/amend.c', 'reduce/chain.c', 'reduce/claims.c', 'reduce/cursor.c', 'reduce/digest.c',
   'reduce/feed.c', 'reduce/fibers.c', 'reduce/findings.c', 'reduce/graph.c', 'reduce/histogram.c', 'reduce/idle.c',
   'reduce/ledger.c', 'reduce/pairing.c', 'reduce/paths.c', 'reduce/payer.c', 'reduce/player.c', 'reduce/query.c',
-  'reduce/reduced.c', 'reduce/replay.c', 'reduce/samples.c', 'reduce/selection.c', 'reduce/stack.c',
+  'reduce/reduced.c', 'reduce/replay.c', 'reduce/samples.c', 'reduce/selection.c', 'reduce/sift.c', 'reduce/stack.c',
   'reduce/stretch.c', 'reduce/sums.c', 'reduce/tally.c', 'reduce/totals.c', 'reduce/trails.c', 'reduce/values.c',
   'render/csv.c', 'render/format.c', 'render/json.c', 'render/json_values.c', 'render/shorten.c', 'render/summary.c',
   'render/terminal.c',
   'symbols/catalog.c', 'symbols/hook_calls.c', 'symbols/inlines.c', 'symbols/lasting.c', 'symbols/origins.c',
   'symbols/sources.c',
   'view/analysis.c', 'view/callers.c', 'view/calls.c', 'view/column.c', 'view/comparison.c', 'view/diff.c',
-  'view/exits.c', 'view/functions.c', 'view/health.c', 'view/matching.c', 'view/slowest.c', 'view/table.c',
-  'view/threads.c', 'view/tree.c', 'view/views.c', 'view/wording.c')
+  'view/exits.c', 'view/functions.c', 'view/health.c', 'view/matching.c', 'view/slowest.c', 'view/spending.c',
+  'view/table.c', 'view/threads.c', 'view/tree.c', 'view/views.c', 'view/wording.c')
 
 subdir('export')
 report_sources += export_sources + dwarf_sources

@@ -33,8 +33,8 @@ static void drop_shortest(struct ct_timeline *timeline, guint count)
     if (slices->len <= count)
         return;
     g_array_sort(slices, compare_longest_first);
-    timeline->shortest_ns = weight_ns(&g_array_index(slices, struct ct_slice, count)) + 1;
-    while (count && weight_ns(&g_array_index(slices, struct ct_slice, count - 1)) < timeline->shortest_ns)
+    timeline->sink.least_ns = weight_ns(&g_array_index(slices, struct ct_slice, count)) + 1;
+    while (count && weight_ns(&g_array_index(slices, struct ct_slice, count - 1)) < timeline->sink.least_ns)
         count--;
     timeline->short_calls += slices->len - count;
     for (guint i = count; i < slices->len; i++)
@@ -90,7 +90,7 @@ static void add_call(struct ct_timeline *timeline, const struct ct_event_place *
     slice.weight_ns = timeline->by_cpu ? call->cpu_total_ns : slice.end_ns - slice.start_ns;
     if (frame->depth > timeline->limits.depth)
         timeline->deep_calls++;
-    else if (weight_ns(&slice) < timeline->shortest_ns)
+    else if (weight_ns(&slice) < timeline->sink.least_ns)
         timeline->short_calls++;
     else
         keep_call(timeline, &slice);
@@ -103,6 +103,12 @@ static void leave(struct ct_sink *sink, const struct ct_event_place *place, cons
         add_call(timeline, place, call, frame_at(timeline, token));
     frame_at(timeline, token)->next_free = timeline->free_frame;
     timeline->free_frame = token;
+}
+
+static void count_calls(struct ct_sink *sink, uint32_t depth, uint64_t calls)
+{
+    struct ct_timeline *timeline = (struct ct_timeline *)sink;
+    *(depth > timeline->limits.depth ? &timeline->deep_calls : &timeline->short_calls) += calls;
 }
 
 static const struct ct_happening *keep_happening(struct ct_timeline *timeline, const struct ct_happening *happening)
@@ -138,7 +144,7 @@ static void happen(struct ct_sink *sink, const struct ct_event_place *place, con
 void ct_timeline_init(struct ct_timeline *timeline, struct ct_timeline_limits limits, bool by_cpu)
 {
     *timeline = (struct ct_timeline){
-        .sink = {.enter = enter, .leave = leave, .happen = happen, .wants_values = true},
+        .sink = {.enter = enter, .leave = leave, .happen = happen, .count_calls = count_calls, .wants_values = true},
         .limits = limits,
         .by_cpu = by_cpu,
         .slices = g_array_new(false, false, sizeof(struct ct_slice)),
@@ -182,7 +188,7 @@ static void add_notes(const struct ct_timeline *timeline, GPtrArray *notes)
                "the timeline leaves out %s shorter than %s ns%s; --from, --to and "
                "--thread make room for them",
                ct_words_quantity(timeline->short_calls, "call", "calls").chars,
-               ct_words_count(timeline->shortest_ns).chars, timeline->by_cpu ? " of CPU time" : "");
+               ct_words_count(timeline->sink.least_ns).chars, timeline->by_cpu ? " of CPU time" : "");
     if (timeline->deep_calls)
         CT_SAY(notes, "the timeline leaves out %s more than %u frames deep",
                ct_words_quantity(timeline->deep_calls, "call", "calls").chars, timeline->limits.depth);

@@ -48,7 +48,6 @@ struct ct_timeline {
     uint32_t free_frame;
     uint64_t begun;
     uint64_t value_bytes;
-    uint64_t shortest_ns;
     uint64_t short_calls;
     uint64_t deep_calls;
     uint64_t late_instants;

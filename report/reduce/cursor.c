@@ -4,6 +4,7 @@ static bool load(struct ct_cursor *cursor, struct ct_ledger *ledger)
 {
     ct_feed_give_back(ledger->feed, cursor->batch);
     cursor->batch = ct_feed_take(ledger->feed, &cursor->ahead, cursor->order);
+    cursor->order = cursor->batch->order; /* so that it comes back with the same stretches */
     cursor->events = cursor->batch->is_intact ? cursor->batch->events : (struct ct_events){0};
     ledger->summary.damaged_chunks += !cursor->batch->is_intact;
     return cursor->batch->is_intact;
@@ -23,8 +24,8 @@ enum ct_step ct_cursor_next_chunk(struct ct_cursor *cursor, struct ct_ledger *le
             continue;
         bool follows = chunk->first_event <= cursor->end_event;
         uint32_t first = follows ? cursor->end_event - chunk->first_event : 0;
-        cursor->order =
-            (struct ct_order){cursor->stream, number, first, cursor->floor_ns, ct_ledger_takes_sums(ledger)};
+        cursor->order = (struct ct_order){cursor->stream, number, first, .floor_ns = cursor->floor_ns};
+        cursor->order.is_digested = ct_ledger_plan_digest(ledger, cursor->stream, &cursor->order.plan);
         if (!load(cursor, ledger))
             continue;
         cursor->index = first;

@@ -14,9 +14,11 @@ _Static_assert(CT_MAX_CHUNK_EVENTS < 1 << INDEX_BITS && INDEX_BITS + CT_DURATION
 struct row_sum {
     uint64_t self;
     uint64_t total;
-    uint64_t counts; /* the high half counts the calls that ended, and the low half the open frames */
+    uint64_t counts;   /* the high half counts the calls that ended, and the low half the open frames */
+    uint64_t too_long; /* the stretch stops before the return of a call that lasts this long */
     uint32_t row;
     bool is_used;
+    bool is_hidden;
 };
 
 #define ONE_CALL ((uint64_t)1 << 32)
@@ -39,7 +41,10 @@ struct ct_digester {
     uint32_t used_count;
     uint32_t *used_codes; /* the codes that the current stretch has met */
     struct digest_frame *frames;
-    uint32_t event_room; /* durations, used_codes and frames fit a chunk of this many events */
+    bool *scratch;
+    uint32_t event_room; /* the arrays from durations on fit a chunk of this many events */
+    uint32_t *callee_places;
+    uint64_t too_long; /* for the rows that are picked */
     struct ct_digest_wants wants;
     struct ct_trail_finder trail_finder;
 };
@@ -52,6 +57,8 @@ void ct_digest_init(struct ct_digest *digest)
         .frames = g_array_new(false, false, sizeof(struct ct_stretch_frame)),
         .durations = g_array_new(false, false, sizeof(uint64_t)),
         .trails = g_array_new(false, false, sizeof(struct ct_trail)),
+        .callees = g_array_new(false, false, sizeof(struct ct_stretch_callee)),
+        .depths = g_array_new(false, false, sizeof(uint32_t)),
     };
 }
 
@@ -62,6 +69,8 @@ void ct_digest_clear(struct ct_digest *digest)
     g_array_unref(digest->frames);
     g_array_unref(digest->durations);
     g_array_unref(digest->trails);
+    g_array_unref(digest->callees);
+    g_array_unref(digest->depths);
 }
 
 struct ct_digester *ct_digester_open(uint32_t row_count, struct ct_digest_wants wants)
@@ -69,6 +78,7 @@ struct ct_digester *ct_digester_open(uint32_t row_count, struct ct_digest_wants 
     struct ct_digester *digester = g_new0(struct ct_digester, 1);
     digester->known_codes = g_array_new(false, false, sizeof(uint32_t));
     digester->sums = g_new0(struct row_sum, row_count);
+    digester->callee_places = wants.callees ? g_new0(uint32_t, row_count) : NULL;
     digester->wants = wants;
     return digester;
 }
@@ -76,6 +86,8 @@ struct ct_digester *ct_digester_open(uint32_t row_count, struct ct_digest_wants 
 void ct_digester_close(struct ct_digester *digester)
 {
     g_free(digester->trail_finder.slots);
+    g_free(digester->callee_places);
+    g_free(digester->scratch);
     g_free(digester->frames);
     g_free(digester->used_codes);
     g_free(digester->durations);
@@ -93,6 +105,7 @@ static void make_room(struct ct_digester *digester, uint32_t events)
     digester->used_codes = g_renew(uint32_t, digester->used_codes, digester->event_room);
     g_free(digester->frames);
     digester->frames = g_new0(struct digest_frame, digester->event_room + 2); /* with an empty one at each end */
+    digester->scratch = g_renew(bool, digester->scratch, digester->event_room);
 }
 
 static void turn_to_image(struct ct_digester *digester, const struct ct_traced_image *image)
@@ -103,12 +116,14 @@ static void turn_to_image(struct ct_digester *digester, const struct ct_traced_i
     digester->image = image;
 }
 
-/* Returns CT_NO_ROW if the code enters no function, or a nameless one, whose row only the replay's thread can add. */
+/* Returns CT_NO_ROW if the code enters no function, or a nameless one, whose row only the replay's thread can add, or
+ * one whose values are wanted. */
 __attribute__((noinline)) static uint32_t look_up_row(struct ct_digester *digester, uint32_t code)
 {
     uint32_t id = code - CT_CODE_FIRST_FUNCTION;
     const struct ct_catalog_function *function = id < CT_MAX_FUNCTIONS ? ct_image_function(digester->image, id) : NULL;
-    if (!function || (uint64_t)function->row >> (64 - CT_DURATION_BITS))
+    if (!function || (uint64_t)function->row >> (64 - CT_DURATION_BITS) ||
+        (digester->wants.values && ct_image_signature(digester->image, id)))
         return CT_NO_ROW;
     if (code >= digester->code_room) {
         size_t room = 2 * (size_t)code;
@@ -128,7 +143,9 @@ static inline bool meet_code(struct ct_digester *digester, uint32_t code)
         return false;
     struct row_sum *sum = digester->by_code[code] = &digester->sums[row];
     sum->row = row;
-    sum->is_used = true;
+    sum->is_hidden = digester->wants.roles[row] & CT_ROLE_HIDDEN;
+    sum->too_long = digester->wants.roles[row] & CT_ROLE_UNPICKED ? UINT64_MAX : digester->too_long;
+    sum->is_used = !sum->is_hidden;
     digester->used_codes[digester->used_count++] = code;
     return true;
 }
@@ -156,11 +173,27 @@ static inline void end_call(struct digest_walk *walk, struct row_sum *sum, uint6
         *walk->next_duration++ = (uint64_t)sum->row << CT_DURATION_BITS | total >> INDEX_BITS;
 }
 
+static inline void open_frame(struct digest_walk *walk, struct row_sum *sum, const uint64_t *times_ns)
+{
+    sum->counts++;
+    walk->top++;
+    walk->top->start = stamp_at(times_ns, walk->index);
+    walk->top->earlier_callees = walk->callees;
+    walk->callees = 0;
+}
+
+/* The loop is compiled for each common choice, so that it pays only for what is wanted. */
+struct extras {
+    bool durations;
+    bool hides;
+    bool stops_at_long_calls;
+};
+
 /* Nearly every event of a trace goes through here. Stops at a code that the stretch has not met, such as the one after
- * the last event, or at a return from a frame that is not the stretch's. */
+ * the last event, or at a return that is not the stretch's to take. */
 __attribute__((always_inline)) static inline void take_met_calls(const struct ct_digester *digester,
                                                                  struct ct_events events, struct digest_walk *walk,
-                                                                 bool with_durations)
+                                                                 struct extras extras)
 {
     struct row_sum *const *by_code = digester->by_code;
     size_t code_room = digester->code_room;
@@ -170,11 +203,18 @@ __attribute__((always_inline)) static inline void take_met_calls(const struct ct
             struct row_sum *sum = frame->sum;
             if (G_UNLIKELY(!sum))
                 return;
+            if (extras.hides && sum->is_hidden) {
+                walk->callees += frame->earlier_callees; /* its callees become its caller's */
+                walk->top--;
+                continue;
+            }
             uint64_t total = stamp_at(events.times_ns, walk->index) - frame->start;
+            if (extras.stops_at_long_calls && G_UNLIKELY(total >= sum->too_long))
+                return;
             sum->self += total - walk->callees;
             walk->callees = frame->earlier_callees;
             walk->top--;
-            end_call(walk, sum, total, ONE_CALL - 1, with_durations);
+            end_call(walk, sum, total, ONE_CALL - 1, extras.durations);
         }
         struct row_sum *sum;
         for (;; walk->index++) {
@@ -183,32 +223,43 @@ __attribute__((always_inline)) static inline void take_met_calls(const struct ct
             walk->top[1].sum = sum;
             if ((code = events.codes[walk->index + 1]) == CT_END_RETURN)
                 break;
-            sum->counts++;
-            walk->top++;
-            walk->top->start = stamp_at(events.times_ns, walk->index);
-            walk->top->earlier_callees = walk->callees;
-            walk->callees = 0;
+            open_frame(walk, sum, events.times_ns);
         }
-        /* A call that has no callees needs no frame. */
+        /* A call that has no callees needs no frame, unless it is to be left open. */
         uint64_t total = ((events.times_ns[walk->index + 1] - events.times_ns[walk->index]) << INDEX_BITS) + 1;
+        if (extras.stops_at_long_calls && G_UNLIKELY(total >= sum->too_long)) {
+            open_frame(walk, sum, events.times_ns);
+            walk->index++;
+            return;
+        }
         sum->self += total;
-        end_call(walk, sum, total, ONE_CALL, with_durations);
+        if (!extras.hides || !sum->is_hidden)
+            end_call(walk, sum, total, ONE_CALL, extras.durations);
         code = events.codes[walk->index += 2];
     }
+}
+
+__attribute__((always_inline)) static inline struct digest_walk
+take_calls_with(struct ct_digester *digester, struct ct_events events, size_t first, struct extras extras)
+{
+    struct digest_walk walk = {first, digester->frames, 0, digester->durations};
+    while (meet_code(digester, events.codes[walk.index]))
+        take_met_calls(digester, events, &walk, extras);
+    return walk;
 }
 
 __attribute__((noinline)) static struct digest_walk take_calls(struct ct_digester *digester, struct ct_events events,
                                                                size_t first)
 {
-    struct digest_walk walk = {first, digester->frames, 0, digester->durations};
-    if (digester->wants.durations) {
-        while (meet_code(digester, events.codes[walk.index]))
-            take_met_calls(digester, events, &walk, true);
-    } else {
-        while (meet_code(digester, events.codes[walk.index]))
-            take_met_calls(digester, events, &walk, false);
-    }
-    return walk;
+    const struct ct_digest_wants *wants = &digester->wants;
+    bool stops_at_long_calls = wants->callees || wants->depths;
+    if (wants->hides || (stops_at_long_calls && wants->durations))
+        return take_calls_with(digester, events, first, (struct extras){wants->durations, true, true});
+    if (stops_at_long_calls)
+        return take_calls_with(digester, events, first, (struct extras){.stops_at_long_calls = true});
+    if (wants->durations)
+        return take_calls_with(digester, events, first, (struct extras){.durations = true});
+    return take_calls_with(digester, events, first, (struct extras){0});
 }
 
 static struct ct_cost cost_of(uint64_t stamp)
@@ -248,10 +299,36 @@ static void file_frames(const struct ct_digester *digester, const struct ct_even
     }
 }
 
-/* Returns how many events the stretch that starts at first has. If there are any, it is added to the digest. */
-static uint32_t take_stretch(struct ct_digester *digester, const struct ct_events *events, uint32_t first,
-                             uint32_t new_index, struct ct_digest *digest)
+/* It overwrites the events, but for the last one's time. */
+static void sift(struct ct_digester *digester, struct ct_events stretch, uint32_t greatest_depth,
+                 struct ct_digest *digest)
 {
+    const struct ct_digest_wants *wants = &digester->wants;
+    if (wants->hides && (wants->trails || wants->callees || wants->depths))
+        stretch.count = ct_sift_out_hidden(stretch, digester->rows, wants->roles, digester->scratch);
+    if (wants->trails)
+        ct_trails_find(&digester->trail_finder, stretch, digester->rows, digest->trails);
+    if (wants->callees)
+        ct_sift_callees(stretch, digester->rows, digester->callee_places, digest->callees);
+    if (wants->depths)
+        ct_sift_depths(stretch, greatest_depth, digest->depths);
+}
+
+/* A chunk whose stretches are being replaced. */
+struct progress {
+    struct ct_events *events;
+    uint32_t index; /* of the next event to read */
+    uint32_t kept;  /* and of the next to write */
+    uint64_t least_ns;
+    struct ct_digest *digest;
+};
+
+/* Returns how many events the next stretch has. If there are any, it is added to the digest. */
+static uint32_t take_stretch(struct ct_digester *digester, const struct progress *progress, bool is_watched)
+{
+    const struct ct_events *events = progress->events;
+    struct ct_digest *digest = progress->digest;
+    uint32_t first = progress->index;
     uint32_t code = events->codes[first];
     if (code < CT_CODE_FIRST_FUNCTION || code >= CT_CODE_OPERAND ||
         (events->times_ns[events->count - 1] - events->times_ns[first]) >> CT_DURATION_BITS)
@@ -261,15 +338,19 @@ static uint32_t take_stretch(struct ct_digester *digester, const struct ct_event
         return 0;
 
     struct ct_stretch stretch = {
-        .index = new_index,
+        .index = progress->kept,
+        .is_watched = is_watched,
+        .start_ns = events->times_ns[first],
         .events = walk.index - first,
         .callees = cost_of(walk.top > digester->frames ? digester->frames[1].earlier_callees : walk.callees),
         .first_sum = digest->sums->len,
         .first_frame = digest->frames->len,
         .frame_count = walk.top - digester->frames,
         .first_duration = digest->durations->len,
-        .duration_count = walk.next_duration - digester->durations,
+        .duration_count = is_watched ? walk.next_duration - digester->durations : 0,
         .first_trail = digest->trails->len,
+        .first_callee = digest->callees->len,
+        .first_depth = digest->depths->len,
     };
     while (digester->frames[stretch.greatest_depth + 1].sum)
         digester->frames[++stretch.greatest_depth].sum = NULL;
@@ -277,17 +358,54 @@ static uint32_t take_stretch(struct ct_digester *digester, const struct ct_event
     stretch.sum_count = digest->sums->len - stretch.first_sum;
     file_frames(digester, events, first, &walk, digest->frames);
     g_array_append_vals(digest->durations, digester->durations, stretch.duration_count);
-    if (digester->wants.trails)
-        ct_trails_find(&digester->trail_finder,
-                       (struct ct_events){stretch.events, events->codes + first, events->times_ns + first},
-                       digester->rows, digest->trails);
+    struct ct_events own = {stretch.events, events->codes + first, events->times_ns + first};
+    if (is_watched)
+        sift(digester, own, stretch.greatest_depth, digest);
     stretch.trail_count = digest->trails->len - stretch.first_trail;
+    stretch.callee_count = digest->callees->len - stretch.first_callee;
+    stretch.depth_count = digest->depths->len - stretch.first_depth;
     g_array_append_val(digest->stretches, stretch);
     return stretch.events;
 }
 
+static void keep_until(struct progress *progress, uint32_t end)
+{
+    struct ct_events *events = progress->events;
+    uint32_t count = end - progress->index;
+    memmove(events->codes + progress->kept, events->codes + progress->index, count * sizeof *events->codes);
+    memmove(events->times_ns + progress->kept, events->times_ns + progress->index, count * sizeof *events->times_ns);
+    progress->index = end;
+    progress->kept += count;
+}
+
+static void digest_until(struct ct_digester *digester, struct progress *progress, uint32_t end, bool is_watched)
+{
+    struct ct_events *events = progress->events;
+    bool is_limited = is_watched && !(progress->least_ns >> CT_DURATION_BITS);
+    digester->too_long = is_limited ? progress->least_ns << INDEX_BITS : UINT64_MAX;
+    uint32_t next_code = events->codes[end];
+    events->codes[end] = CT_OP_NOTHING;
+    for (; progress->index < end; progress->kept++) {
+        uint32_t taken = take_stretch(digester, progress, is_watched);
+        events->codes[progress->kept] = taken ? CT_OP_NOTHING : events->codes[progress->index];
+        progress->index += taken ?: 1;
+        events->times_ns[progress->kept] = events->times_ns[progress->index - 1];
+    }
+    events->codes[end] = next_code;
+}
+
+/* Returns the index of the first unread event that is not before this time, or else the count. */
+static uint32_t index_at(const struct progress *progress, uint64_t time_ns)
+{
+    const struct ct_events *events = progress->events;
+    uint32_t index = events->times_ns[events->count - 1] < time_ns ? events->count : progress->index;
+    while (index < events->count && events->times_ns[index] < time_ns)
+        index++;
+    return index;
+}
+
 void ct_digest_events(struct ct_digester *digester, const struct ct_traced_image *image, struct ct_events *events,
-                      uint32_t first, struct ct_digest *digest)
+                      uint32_t first, struct ct_digest_plan plan, struct ct_digest *digest)
 {
     if (events->count > digester->event_room)
         make_room(digester, events->count);
@@ -298,15 +416,19 @@ void ct_digest_events(struct ct_digester *digester, const struct ct_traced_image
     g_array_set_size(digest->frames, 0);
     g_array_set_size(digest->durations, 0);
     g_array_set_size(digest->trails, 0);
+    g_array_set_size(digest->callees, 0);
+    g_array_set_size(digest->depths, 0);
     if (digester->wants.trails)
         ct_trails_begin_chunk(&digester->trail_finder, events->count);
     events->codes[events->count] = CT_OP_NOTHING;
-    uint32_t kept = first;
-    for (uint32_t index = first; index < events->count; kept++) {
-        uint32_t taken = take_stretch(digester, events, index, kept, digest);
-        events->codes[kept] = taken ? CT_OP_NOTHING : events->codes[index];
-        index += taken ?: 1;
-        events->times_ns[kept] = events->times_ns[index - 1];
-    }
-    events->count = kept;
+
+    struct progress progress = {events, first, first, plan.least_ns, digest};
+    digest_until(digester, &progress, index_at(&progress, plan.from_ns), false);
+    uint32_t watched_end = index_at(&progress, plan.to_ns);
+    if (plan.keeps_watched)
+        keep_until(&progress, watched_end);
+    else
+        digest_until(digester, &progress, watched_end, true);
+    digest_until(digester, &progress, events->count, false);
+    events->count = progress.kept;
 }

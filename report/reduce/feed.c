@@ -82,7 +82,7 @@ static struct ct_batch *fill(struct tools *tools, struct ct_batch *batch)
     for (uint32_t i = 0; i < events.count && events.times_ns[i] < order->floor_ns; i++)
         events.times_ns[i] = order->floor_ns;
     if (order->is_digested) {
-        ct_digest_events(tools->digester, image, &events, order->first, &batch->digest);
+        ct_digest_events(tools->digester, image, &events, order->first, order->plan, &batch->digest);
         make_room(batch, events.count);
         memcpy(batch->events.codes, events.codes, events.count * sizeof *events.codes);
         memcpy(batch->events.times_ns, events.times_ns, events.count * sizeof *events.times_ns);
@@ -217,11 +217,13 @@ static void start_following(struct ct_feed *feed, GQueue *ahead, struct ct_order
     guint chunk_count = order.stream->chunks->len;
     if (!is_long(order.stream) || !start_workers(feed))
         return;
-    unsigned most = feed->thread_count * (order.is_digested ? DIGESTS_AHEAD : WHOLE_CHUNKS_AHEAD);
+    unsigned most =
+        feed->thread_count * (order.is_digested && !order.plan.keeps_watched ? DIGESTS_AHEAD : WHOLE_CHUNKS_AHEAD);
     const struct ct_batch *last = g_queue_peek_tail(ahead);
     for (guint chunk = MAX(order.chunk, last ? last->order.chunk : 0) + 1;
          chunk < chunk_count && ahead->length < most && feed->ahead_count < STREAMS_AHEAD * most; chunk++) {
-        struct ct_batch *batch = new_batch(feed, (struct ct_order){order.stream, chunk, 0, 0, order.is_digested});
+        struct ct_batch *batch =
+            new_batch(feed, (struct ct_order){order.stream, chunk, 0, 0, order.is_digested, order.plan});
         g_queue_push_tail(ahead, batch);
         feed->ahead_count++;
         g_async_queue_push(feed->waiting, batch);
@@ -248,6 +250,7 @@ struct ct_batch *ct_feed_take(struct ct_feed *feed, GQueue *ahead, struct ct_ord
     if (first_started_chunk(ahead) != order.chunk)
         return fill(feed->tools, new_batch(feed, order));
     struct ct_batch *batch = finish_first(feed, ahead);
-    batch->order = order;
+    batch->order.first = order.first;
+    batch->order.floor_ns = order.floor_ns;
     return was_guessed_right(batch, order) ? batch : fill(feed->tools, batch);
 }

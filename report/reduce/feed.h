@@ -10,6 +10,7 @@ struct ct_order {
     uint32_t first;    /* the events before this one will be skipped */
     uint64_t floor_ns; /* earlier times become this one */
     bool is_digested;
+    struct ct_digest_plan plan;
 };
 
 /* One chunk, ready to be played. */
@@ -30,7 +31,8 @@ void ct_feed_close(struct ct_feed *feed); /* every batch has been given back, an
 /* The fetcher of the replay's thread, which may use it for other records between chunks. */
 struct ct_fetcher *ct_feed_fetcher(const struct ct_feed *feed);
 
-/* ahead is the stream's own queue of the batches that have been started. It begins empty. */
+/* ahead is the stream's own queue of the batches that have been started. It begins empty. A batch that was started
+ * earlier is digested as was ordered then, and its own order says how. */
 struct ct_batch *ct_feed_take(struct ct_feed *feed, GQueue *ahead, struct ct_order order);
 void ct_feed_give_back(struct ct_feed *feed, struct ct_batch *batch); /* accepts NULL */
 void ct_feed_drop(struct ct_feed *feed, GQueue *ahead);

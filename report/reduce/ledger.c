@@ -21,6 +21,11 @@ static void tally_every_row(struct ct_ledger *ledger)
     ledger->account_room = room;
 }
 
+static bool needs_only_long_calls(const struct ct_sink *sink)
+{
+    return sink->add_callee || sink->count_calls;
+}
+
 void ct_ledger_set_sinks(struct ct_ledger *ledger, struct ct_sink *const *sinks, struct ct_sink *part_holder)
 {
     ledger->sinks = sinks;
@@ -29,9 +34,54 @@ void ct_ledger_set_sinks(struct ct_ledger *ledger, struct ct_sink *const *sinks,
     for (ledger->sink_count = 0; *sinks; sinks++, ledger->sink_count++) {
         const struct ct_sink *sink = *sinks;
         ledger->sinks_follow_frames |= sink->enter || sink->leave;
-        ledger->sinks_need_each_call |= (sink->enter || sink->leave) && !sink->add_path;
+        ledger->sinks_need_each_call |= (sink->enter || sink->leave) && !sink->add_path && !needs_only_long_calls(sink);
         ledger->follows_values |= sink->leave && sink->wants_values && ledger->trace->has_values;
     }
+}
+
+/* Fills in the roles too, since only the replay's thread may match names. */
+static struct ct_digest_wants digest_wants(struct ct_ledger *ledger)
+{
+    const struct ct_trace *trace = ledger->trace;
+    uint32_t row_count = ct_catalog_row_count(trace->catalog);
+    struct ct_digest_wants wants = {
+        .durations = !ledger->selection->skips_durations,
+        .values = ledger->follows_values,
+        .roles = ledger->roles = g_new0(uint8_t, row_count),
+    };
+    for (struct ct_sink *const *sink = ledger->sinks; *sink; sink++) {
+        wants.trails |= ((*sink)->enter || (*sink)->leave) && (*sink)->add_path;
+        wants.callees |= (*sink)->add_callee != NULL;
+        wants.depths |= (*sink)->count_calls != NULL;
+    }
+    for (guint i = 0; i < trace->images->len; i++)
+        wants.trails |= ct_image_may_have_samples(trace->images->pdata[i]);
+    for (uint32_t row = CT_UNKNOWN_ROW; row < row_count; row++) {
+        if (ct_query_hides(ledger->query, row))
+            ledger->roles[row] = CT_ROLE_HIDDEN | CT_ROLE_UNPICKED;
+        else if ((wants.callees || wants.depths) && !ct_query_picks(ledger->query, row))
+            ledger->roles[row] = CT_ROLE_UNPICKED;
+        wants.hides |= ledger->roles[row] & CT_ROLE_HIDDEN;
+    }
+    return wants;
+}
+
+bool ct_ledger_plan_digest(const struct ct_ledger *ledger, const struct ct_stream *stream, struct ct_digest_plan *plan)
+{
+    const struct ct_selection *selection = ledger->selection;
+    *plan = (struct ct_digest_plan){
+        .from_ns = ledger->from_ns,
+        .to_ns = ct_selection_has_stream(selection, stream) ? ledger->to_ns : 0,
+        .keeps_watched =
+            ledger->sinks_need_each_call || selection->min_duration_ns || ct_selection_has_focus(selection),
+        .least_ns = UINT64_MAX,
+    };
+    for (struct ct_sink *const *sink = ledger->sinks; *sink; sink++)
+        if (needs_only_long_calls(*sink))
+            plan->least_ns = MIN(plan->least_ns, (*sink)->least_ns);
+    plan->keeps_watched |= !plan->least_ns && !selection->functions;
+    bool keeps_all = plan->keeps_watched && !plan->from_ns && plan->to_ns == UINT64_MAX;
+    return !keeps_all && !ledger->image->restart_times_ns->len;
 }
 
 void ct_ledger_open(struct ct_ledger *ledger, struct ct_query *query, struct ct_sink *const *sinks,
@@ -52,10 +102,7 @@ void ct_ledger_open(struct ct_ledger *ledger, struct ct_query *query, struct ct_
         .used_rows = g_array_new(false, false, sizeof(uint32_t)),
     };
     ct_ledger_set_sinks(ledger, sinks, NULL);
-    struct ct_digest_wants wants = {!selection->skips_durations, ledger->sinks_follow_frames};
-    for (guint i = 0; i < trace->images->len; i++)
-        wants.trails |= ct_image_may_have_samples(trace->images->pdata[i]);
-    ledger->feed = ct_feed_open(trace, wants);
+    ledger->feed = ct_feed_open(trace, digest_wants(ledger));
     tally_every_row(ledger);
     ledger->accounts[CT_UNKNOWN_ROW].function = CT_UNLISTED_FUNCTION;
 }
@@ -68,6 +115,7 @@ void ct_ledger_close(struct ct_ledger *ledger)
     g_array_unref(ledger->used_functions);
     g_free(ledger->accounts);
     g_free(ledger->rows);
+    g_free(ledger->roles);
 }
 
 void ct_account_release(struct ct_account *account, uint32_t row)

@@ -37,12 +37,13 @@ struct ct_ledger {
     size_t sink_count;
     struct ct_sink *part_holder; /* if set, it gets the parts in place of the totals and the sinks */
     bool sinks_follow_frames;
-    bool sinks_need_each_call; /* a sink that follows frames has no add_path */
+    bool sinks_need_each_call; /* a sink that follows frames takes no sums */
     bool follows_values;       /* the trace has some, and a sink wants them */
     GError *error;             /* once this is set, the replay stops as soon as it can */
 
     const struct ct_selection *selection;
     bool cuts_stacks;
+    uint8_t *roles;   /* enum ct_role, for the rows of the catalog */
     uint64_t from_ns; /* the selection's or the window's, on the clock of the events */
     uint64_t to_ns;
 
@@ -76,11 +77,8 @@ void ct_ledger_file(struct ct_ledger *ledger, const struct ct_part *part);
 void ct_ledger_begin_image(struct ct_ledger *ledger, const struct ct_traced_image *image);
 void ct_ledger_end_image(struct ct_ledger *ledger);
 
-/* Whether the image's calls can be booked as sums, because nothing needs to see them one by one. */
-static inline bool ct_ledger_takes_sums(const struct ct_ledger *ledger)
-{
-    return !ledger->sinks_need_each_call && !ledger->cuts_stacks && !ledger->image->restart_times_ns->len;
-}
+/* Plans which calls of the stream's next chunk are booked as sums. Returns false if none can be. */
+bool ct_ledger_plan_digest(const struct ct_ledger *ledger, const struct ct_stream *stream, struct ct_digest_plan *plan);
 
 /* Whether the image ended by exit or exec, and no gap explains its unfinished calls. */
 static inline bool ct_ledger_saw_exit(const struct ct_ledger *ledger)

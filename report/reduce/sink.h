@@ -18,6 +18,7 @@ struct ct_event_place {
     uint64_t time_ns;
     uint64_t age_ns;     /* the stack's own clock, which stops during stalls and while another stack is current */
     uint64_t cpu_age_ns; /* likewise, and it also stops while the thread is not running */
+    uint64_t restart_ns; /* only for enter: what the call will have as its own restart_ns */
 };
 
 enum ct_origin {
@@ -85,6 +86,14 @@ struct ct_sink {
      * Parents come before their children, and tokens work as for enter. If every sink that follows frames has add_path,
      * most calls of other images come this way too, which is much faster. So do all the paths of a sampled image. */
     uint64_t (*add_path)(struct ct_sink *sink, const struct ct_summed_path *path, uint64_t caller_token);
+
+    /* A sink that follows frames, and needs only the long calls one by one, has either of these in place of add_path.
+     * A call that is shorter than least_ns, or that --function does not pick, may then never be entered. Such a call
+     * returned, and had no values, waits, stalls or restart. add_callee gets those whose caller was entered, summed by
+     * row. count_calls gets them all, by the depth that enter would have been told. */
+    void (*add_callee)(struct ct_sink *sink, uint32_t row, uint64_t calls, uint64_t total_ns, uint64_t caller_token);
+    void (*count_calls)(struct ct_sink *sink, uint32_t depth, uint64_t calls);
+    uint64_t least_ns; /* the sink may raise it at any time */
 
     bool wants_values; /* fills in the values of the calls that are passed to leave */
 

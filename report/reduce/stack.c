@@ -18,7 +18,7 @@ static inline struct ct_event_place place_of(const struct ct_call_stack *stack)
         .stream = stack->stream,
         .stack = stack->number,
         .fiber = stack->fiber,
-        .depth = shown ? shown->len - 1 : stack->depth,
+        .depth = ct_stack_shown_depth(stack),
         .row = shown ? g_array_index(shown, uint32_t, shown->len - 1) : stack->frames[stack->depth].row,
         .time_ns = shown ? stack->watched_until_ns : stack->now_ns,
         .age_ns = age_ns(stack),
@@ -88,6 +88,11 @@ void ct_stack_take_account(struct ct_call_stack *stack, uint32_t row)
     account->open_frames = GPOINTER_TO_SIZE(count);
 }
 
+static inline uint64_t restart_ns_of(const struct ct_traced_image *image, const struct ct_call_frame *frame)
+{
+    return image->restart_times_ns->len ? ct_image_restart_ns(image, frame->function) : 0;
+}
+
 /* A hidden frame passes its caller's tokens on to its callees. */
 static inline void begin_call(struct ct_call_stack *stack, uint32_t depth)
 {
@@ -97,6 +102,7 @@ static inline void begin_call(struct ct_call_stack *stack, uint32_t depth)
         ct_stack_account(stack, frame->row)->open_frames++;
     size_t count = stack->tokens ? ledger->sink_count : 0;
     struct ct_event_place place = place_of(stack);
+    place.restart_ns = restart_ns_of(ledger->image, frame);
     for (size_t i = 0, at = depth * count; i < count; i++, at++) {
         struct ct_sink *sink = ledger->sinks[i];
         uint64_t caller = stack->tokens[at - count];
@@ -175,12 +181,11 @@ static uint64_t elapsed_ns(const struct ct_call_stack *stack, const struct ct_ca
 
 static struct ct_call call_of(const struct ct_call_stack *stack, const struct ct_call_frame *frame, enum ct_code ending)
 {
-    const struct ct_traced_image *image = stack->ledger->image;
     struct ct_clocks total = ct_clocks_minus(ct_stack_clocks(stack), frame->start);
     struct ct_call call = {
         .origin = frame->origin,
         .ending = ending,
-        .restart_ns = image->restart_times_ns->len ? ct_image_restart_ns(image, frame->function) : 0,
+        .restart_ns = restart_ns_of(stack->ledger->image, frame),
         .total_ns = total.wall_ns,
         .self_ns = less_callees(total.wall_ns, frame->callees.wall_ns),
         .cpu_total_ns = total.wall_ns - MIN(total.off_cpu_ns, total.wall_ns),

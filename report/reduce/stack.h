@@ -73,6 +73,11 @@ static inline struct ct_clocks ct_stack_clocks(const struct ct_call_stack *stack
     return (struct ct_clocks){stack->now_ns - stack->idle_ns, stack->overhead_ps, stack->off_cpu_ns};
 }
 
+static inline uint32_t ct_stack_shown_depth(const struct ct_call_stack *stack)
+{
+    return stack->shown_rows ? stack->shown_rows->len - 1 : stack->depth;
+}
+
 struct ct_call_stack *ct_stack_open(struct ct_ledger *ledger, uint32_t fiber);
 
 /* Ends the frames that are left as unfinished, and frees the stack. */
@@ -125,7 +130,7 @@ bool ct_stack_take_sample(struct ct_call_stack *stack, struct ct_operands operan
 /* The top frame of a stack with pending samples is ending as this call. */
 void ct_stack_end_samples(struct ct_call_stack *stack, const struct ct_call *call);
 
-/* Books all the calls of a stretch at once. It requires ct_ledger_takes_sums(). */
+/* Books all the calls of a stretch at once. Its plan must be from ct_ledger_plan_digest(). */
 void ct_stack_take_stretch(struct ct_call_stack *stack, const struct ct_digest *digest,
                            const struct ct_stretch *stretch, uint64_t end_ns);
 

@@ -50,6 +50,79 @@ static void add_paths(const struct ct_call_stack *stack, const struct ct_digest 
     }
 }
 
+static void count_calls(const struct ct_call_stack *stack, const struct ct_digest *digest,
+                        const struct ct_stretch *stretch)
+{
+    uint32_t depth = ct_stack_shown_depth(stack);
+    for (struct ct_sink *const *sink = stack->ledger->sinks; *sink; sink++)
+        for (uint32_t i = 0; (*sink)->count_calls && i < stretch->depth_count; i++)
+            (*sink)->count_calls(*sink, depth + i + 1,
+                                 g_array_index(digest->depths, uint32_t, stretch->first_depth + i));
+}
+
+/* The stretch's frames have been pushed. Its callees know nothing of the hidden ones. */
+static void add_callees(const struct ct_call_stack *stack, const struct ct_digest *digest,
+                        const struct ct_stretch *stretch)
+{
+    const struct ct_ledger *ledger = stack->ledger;
+    uint32_t depth = stack->depth;
+    for (uint32_t i = 0, passed = 0; i < stretch->callee_count; i++) {
+        const struct ct_stretch_callee *callee =
+            &g_array_index(digest->callees, struct ct_stretch_callee, stretch->first_callee + i);
+        while (passed < callee->caller)
+            passed += !stack->frames[depth--].is_hidden;
+        for (size_t k = 0; k < ledger->sink_count; k++)
+            if (ledger->sinks[k]->add_callee)
+                ledger->sinks[k]->add_callee(ledger->sinks[k], callee->row, callee->calls, callee->total_ns,
+                                             stack->tokens[depth * ledger->sink_count + k]);
+    }
+}
+
+static const struct ct_stretch_frame *frame_of(const struct ct_digest *digest, const struct ct_stretch *stretch,
+                                               uint32_t index)
+{
+    return &g_array_index(digest->frames, struct ct_stretch_frame, stretch->first_frame + index);
+}
+
+static void take_watched(struct ct_call_stack *stack, const struct ct_digest *digest, const struct ct_stretch *stretch,
+                         uint64_t end_ns)
+{
+    struct ct_ledger *ledger = stack->ledger;
+    ct_stack_watch(stack);
+    book_sums(stack, digest, stretch);
+    book_durations(ledger->accounts, digest, stretch);
+    if (stretch->trail_count && stack->tokens)
+        add_paths(stack, digest, stretch);
+    count_calls(stack, digest, stretch);
+
+    uint64_t hook_ps = ledger->image->hook_ps;
+    uint64_t start_ps = stack->overhead_ps;
+    struct ct_clocks *callees = &stack->frames[stack->depth].callees;
+    *callees = ct_clocks_plus(*callees, clocks_of(stretch->callees, hook_ps));
+    for (uint32_t i = 0; i < stretch->frame_count; i++) {
+        const struct ct_stretch_frame *frame = frame_of(digest, stretch, i);
+        stack->now_ns = frame->start.ns;
+        stack->overhead_ps = start_ps + frame->start.hooks * hook_ps;
+        ct_stack_push(stack, frame->function, CT_ORIGIN_ENTERED);
+        stack->frames[stack->depth].callees = clocks_of(frame->callees, hook_ps);
+    }
+    stack->now_ns = stack->watched_until_ns = end_ns;
+    stack->overhead_ps = start_ps + stretch->events * hook_ps;
+    if (!ledger->error)
+        add_callees(stack, digest, stretch);
+}
+
+static void take_unwatched(struct ct_call_stack *stack, const struct ct_digest *digest,
+                           const struct ct_stretch *stretch, uint64_t end_ns)
+{
+    for (uint32_t i = 0; i < stretch->frame_count; i++) {
+        const struct ct_stretch_frame *frame = frame_of(digest, stretch, i);
+        ct_stack_advance(stack, frame->start.ns);
+        ct_stack_push(stack, frame->function, CT_ORIGIN_ENTERED);
+    }
+    ct_stack_advance(stack, end_ns);
+}
+
 void ct_stack_take_stretch(struct ct_call_stack *stack, const struct ct_digest *digest,
                            const struct ct_stretch *stretch, uint64_t end_ns)
 {
@@ -58,23 +131,8 @@ void ct_stack_take_stretch(struct ct_call_stack *stack, const struct ct_digest *
         ct_refuse_past_limit(&ledger->error, ledger->trace->limits.depth, "calls open at once");
         return;
     }
-    book_sums(stack, digest, stretch);
-    book_durations(ledger->accounts, digest, stretch);
-    if (stretch->trail_count && stack->tokens)
-        add_paths(stack, digest, stretch);
-
-    uint64_t hook_ps = ledger->image->hook_ps;
-    uint64_t start_ps = stack->overhead_ps;
-    struct ct_clocks *callees = &stack->frames[stack->depth].callees;
-    *callees = ct_clocks_plus(*callees, clocks_of(stretch->callees, hook_ps));
-    for (uint32_t i = 0; i < stretch->frame_count; i++) {
-        const struct ct_stretch_frame *frame =
-            &g_array_index(digest->frames, struct ct_stretch_frame, stretch->first_frame + i);
-        stack->now_ns = frame->start.ns;
-        stack->overhead_ps = start_ps + frame->start.hooks * hook_ps;
-        ct_stack_push(stack, frame->function, CT_ORIGIN_ENTERED);
-        stack->frames[stack->depth].callees = clocks_of(frame->callees, hook_ps);
-    }
-    stack->now_ns = end_ns;
-    stack->overhead_ps = start_ps + stretch->events * hook_ps;
+    if (stack->pairing)
+        ct_pairing_interrupt(stack->pairing);
+    ct_stack_advance(stack, stretch->start_ns);
+    (stretch->is_watched ? take_watched : take_unwatched)(stack, digest, stretch, end_ns);
 }

@@ -1,12 +1,12 @@
-/* The longest single calls. A first replay finds them, and a second tells where they were and what they called. */
+/* The longest single calls. Once there are enough of them, the replay sums up all that are too short to matter. */
 #include "report/compare.h"
+#include "report/view/spending.h"
 #include "report/view/table.h"
 #include "report/view/wording.h"
 #include "report/words.h"
 
 enum {
     MAX_PATH_NAMES = 256,
-    MAX_CALLEES_NAMED = 5,
 };
 
 typedef struct slow_call_item {
@@ -22,9 +22,11 @@ typedef struct slow_call_item {
     const char *remark;
     struct ct_wording wording;
 
-    uint64_t weight_ns;  /* its elapsed time, or under --weight cpu its CPU time */
-    uint64_t number;     /* calls are numbered as they begin, alike in both replays */
-    GHashTable *callees; /* struct callee, by row, while the call is open */
+    uint64_t weight_ns; /* its elapsed time, or under --weight cpu its CPU time */
+    uint64_t number;    /* calls are numbered as they begin */
+    uint32_t depth;
+    uint32_t *path_rows; /* the last MAX_PATH_NAMES at most */
+    struct ct_spending spending;
 } column_item;
 
 static struct ct_cell read_what(const void *item)
@@ -37,6 +39,7 @@ static void clear_item(void *item)
 {
     ct_wording_clear(&((struct slow_call_item *)item)->wording);
     ct_values_unref(((struct slow_call_item *)item)->call.values);
+    g_free(((struct slow_call_item *)item)->path_rows);
 }
 
 static const struct ct_column columns[] = {
@@ -62,34 +65,60 @@ static const struct ct_column columns[] = {
     {0},
 };
 
-struct callee {
+/* An open call. Its token is its index in frames, where 0 is above the roots. */
+struct slowest_frame {
+    const struct ct_stream *stream;
+    uint64_t start_ns;
+    uint64_t restart_ns;
+    uint64_t number;
     uint32_t row;
-    uint64_t calls;
-    uint64_t total_ns;
-};
-
-struct path_frame {
-    uint32_t row;
-    struct slow_call_item *item; /* NULL unless it is one of the slowest */
+    uint32_t caller; /* or the next free frame */
+    struct ct_callees callees;
 };
 
 struct slowest {
     struct ct_sink sink;
     struct ct_table *table;
     uint64_t begun;
-
-    /* Only the first replay uses these. */
-    uint64_t candidates;
-    uint64_t least_ns; /* a shorter call cannot be among the slowest */
-
-    /* Only the second replay uses this. The items are then sorted by number. */
-    guint next_item;
+    GArray *frames;
+    uint32_t free_frame;
 };
 
-static uint64_t number_call(struct ct_sink *sink, const struct ct_event_place *place G_GNUC_UNUSED,
-                            uint64_t caller G_GNUC_UNUSED)
+static struct slowest_frame *frame_at(const struct slowest *slowest, uint64_t token)
 {
-    return ((struct slowest *)sink)->begun++;
+    return &g_array_index(slowest->frames, struct slowest_frame, token);
+}
+
+static void clear_frame(void *frame)
+{
+    g_free(((struct slowest_frame *)frame)->callees.list);
+}
+
+static uint64_t enter(struct ct_sink *sink, const struct ct_event_place *place, uint64_t caller)
+{
+    struct slowest *slowest = (struct slowest *)sink;
+    uint32_t token = slowest->free_frame;
+    if (token)
+        slowest->free_frame = frame_at(slowest, token)->caller;
+    else
+        token = g_array_set_size(slowest->frames, slowest->frames->len + 1)->len - 1;
+    struct slowest_frame *frame = frame_at(slowest, token);
+    *frame = (struct slowest_frame){
+        .stream = place->stream,
+        .start_ns = MAX(place->time_ns, place->restart_ns),
+        .restart_ns = place->restart_ns,
+        .number = slowest->begun++,
+        .row = place->row,
+        .caller = caller,
+        .callees = {frame->callees.list, 0, frame->callees.room},
+    };
+    return token;
+}
+
+static void add_callee(struct ct_sink *sink, uint32_t row, uint64_t calls, uint64_t total_ns, uint64_t caller)
+{
+    if (caller)
+        ct_callees_add(&frame_at((struct slowest *)sink, caller)->callees, (struct ct_callee){row, calls, total_ns});
 }
 
 static int compare_numbers(const void *left, const void *right)
@@ -113,31 +142,57 @@ static void keep_slowest(struct slowest *slowest)
     if (items->len <= slowest->table->top)
         return;
     g_array_set_size(items, slowest->table->top);
-    slowest->least_ns = g_array_index(items, struct slow_call_item, items->len - 1).weight_ns + 1;
+    slowest->sink.least_ns = g_array_index(items, struct slow_call_item, items->len - 1).weight_ns + 1;
 }
 
-static void consider(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_call *call,
-                     uint64_t number)
+static uint32_t *path_rows_of(const struct slowest *slowest, const struct slowest_frame *frame, uint32_t depth)
 {
-    struct slowest *slowest = (struct slowest *)sink;
+    uint32_t count = MIN(depth, MAX_PATH_NAMES);
+    uint32_t *rows = g_new(uint32_t, count);
+    for (; count; frame = frame_at(slowest, frame->caller))
+        rows[--count] = frame->row;
+    return rows;
+}
+
+static void consider(struct slowest *slowest, const struct ct_event_place *place, const struct ct_call *call,
+                     struct slowest_frame *frame)
+{
     struct ct_table *table = slowest->table;
-    if (!call->kept || call->origin == CT_ORIGIN_INHERITED || !ct_query_picks(table->analysis->query, place->row))
-        return;
-    slowest->candidates++;
+    struct ct_query *query = table->analysis->query;
     uint64_t weight_ns = ct_analysis_by_cpu(table->analysis) ? call->cpu_total_ns : call->elapsed_ns;
-    if (weight_ns < slowest->least_ns)
+    if (weight_ns < slowest->sink.least_ns || call->origin == CT_ORIGIN_INHERITED || !ct_query_picks(query, place->row))
         return;
     struct slow_call_item item = {
-        .row = ct_query_row(table->analysis->query, place->row),
+        .row = ct_query_row(query, place->row),
+        .who = ct_identity_of(frame->stream),
+        .fiber = place->fiber,
+        .start_ns = ct_trace_elapsed_ns(query->trace, frame->start_ns),
         .call = *call,
         .ended = ct_ending_names[call->ending],
         .began_earlier = call->origin == CT_ORIGIN_EARLIER,
         .weight_ns = weight_ns,
-        .number = number,
+        .number = frame->number,
+        .depth = place->depth,
+        .path_rows = path_rows_of(slowest, frame, place->depth),
+        .spending = ct_spending_of(&frame->callees),
     };
     ct_values_ref(call->values);
     if (g_array_append_val(table->items, item)->len / 2 > table->top)
         keep_slowest(slowest);
+}
+
+static void leave(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_call *call, uint64_t token)
+{
+    struct slowest *slowest = (struct slowest *)sink;
+    struct slowest_frame *frame = frame_at(slowest, token);
+    if (call->kept)
+        consider(slowest, place, call, frame);
+    uint64_t restart_ns = frame_at(slowest, frame->caller)->restart_ns;
+    uint64_t total_ns = ct_analysis_by_cpu(slowest->table->analysis) ? call->cpu_total_ns : call->total_ns;
+    if (call->kept && place->time_ns >= restart_ns)
+        add_callee(sink, place->row, 1, MIN(total_ns, place->time_ns - restart_ns), frame->caller);
+    frame->caller = slowest->free_frame;
+    slowest->free_frame = token;
 }
 
 static const char *name_of(const struct ct_table *table, uint32_t row)
@@ -154,49 +209,29 @@ static void describe_call(struct slow_call_item *item)
         item->remark = "began earlier";
 }
 
-static void describe_start(struct ct_table *table, struct slow_call_item *item, const struct ct_event_place *place,
-                           const GArray *frames)
+static void describe_path(struct ct_table *table, struct slow_call_item *item)
 {
-    guint first = frames->len - MIN(frames->len, MAX_PATH_NAMES);
-    g_autoptr(GString) path = g_string_new(first ? "..." : "");
-    for (guint i = first; i < frames->len; i++)
-        g_string_append_printf(path, "%s%s",
-                               !i             ? ""
-                               : table->brief ? " / "
-                                              : ";",
-                               name_of(table, g_array_index(frames, struct path_frame, i).row));
+    g_autoptr(GString) path = g_string_new(item->depth > MAX_PATH_NAMES ? "..." : "");
+    for (uint32_t i = 0; i < MIN(item->depth, MAX_PATH_NAMES); i++) {
+        if (i || path->len)
+            g_string_append(path, table->brief ? " / " : ";");
+        g_string_append(path, name_of(table, item->path_rows[i]));
+    }
     item->path = g_string_chunk_insert_const(table->strings, path->str);
-    item->who = ct_identity_of(place->stream);
-    item->fiber = place->fiber;
-    item->start_ns = ct_trace_elapsed_ns(table->analysis->query->trace, MAX(place->time_ns, item->call.restart_ns));
-    item->callees = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-}
-
-static int compare_callees(const void *left, const void *right)
-{
-    const struct callee *a = left;
-    const struct callee *b = right;
-    return CT_COMPARE(b->total_ns, a->total_ns) ?: CT_COMPARE(a->row, b->row);
 }
 
 static void describe_spending(struct ct_table *table, struct slow_call_item *item)
 {
     g_autoptr(GString) spent = g_string_new(NULL);
-    g_autoptr(GList) callees = g_list_sort(g_hash_table_get_values(item->callees), compare_callees);
-    uint64_t others_ns = 0;
-    guint count = 0;
-    for (const GList *link = callees; link; link = link->next) {
-        const struct callee *callee = link->data;
-        if (++count > MAX_CALLEES_NAMED)
-            others_ns += callee->total_ns;
-        else
-            g_string_append_printf(spent, "%s in %s (%s), ", ct_words_duration(callee->total_ns).chars,
-                                   name_of(table, callee->row),
-                                   ct_words_quantity(callee->calls, "call", "calls").chars);
+    const struct ct_spending *spending = &item->spending;
+    for (uint32_t i = 0; i < MIN(spending->count, CT_MAX_CALLEES_NAMED); i++) {
+        const struct ct_callee *callee = &spending->named[i];
+        g_string_append_printf(spent, "%s in %s (%s), ", ct_words_duration(callee->total_ns).chars,
+                               name_of(table, callee->row), ct_words_quantity(callee->calls, "call", "calls").chars);
     }
-    if (count > MAX_CALLEES_NAMED)
-        g_string_append_printf(spent, "%s in %s, ", ct_words_duration(others_ns).chars,
-                               ct_words_quantity(count - MAX_CALLEES_NAMED, "other", "others").chars);
+    if (spending->count > CT_MAX_CALLEES_NAMED)
+        g_string_append_printf(spent, "%s in %s, ", ct_words_duration(spending->others_ns).chars,
+                               ct_words_quantity(spending->count - CT_MAX_CALLEES_NAMED, "other", "others").chars);
     bool by_cpu = ct_analysis_by_cpu(table->analysis);
     const struct ct_call *call = &item->call;
     g_string_append_printf(spent, "%s in itself", ct_words_duration(by_cpu ? call->cpu_self_ns : call->self_ns).chars);
@@ -204,49 +239,15 @@ static void describe_spending(struct ct_table *table, struct slow_call_item *ite
         g_string_append_printf(spent, ", %s suspended or in the profiler",
                                ct_words_duration(call->elapsed_ns - call->total_ns).chars);
     item->spent = g_string_chunk_insert(table->strings, spent->str);
-    g_clear_pointer(&item->callees, g_hash_table_unref);
 }
 
-/* The token is the array of open frames, which a root makes and frees. */
-static uint64_t push_frame(struct ct_sink *sink, const struct ct_event_place *place, uint64_t caller)
+static uint64_t picked_calls(const struct ct_analysis *analysis)
 {
-    struct slowest *slowest = (struct slowest *)sink;
-    GArray *items = slowest->table->items;
-    GArray *frames = GSIZE_TO_POINTER(caller) ?: g_array_new(false, false, sizeof(struct path_frame));
-    struct path_frame frame = {place->row, NULL};
-    if (slowest->next_item < items->len &&
-        g_array_index(items, struct slow_call_item, slowest->next_item).number == slowest->begun)
-        frame.item = &g_array_index(items, struct slow_call_item, slowest->next_item++);
-    slowest->begun++;
-    g_array_append_val(frames, frame);
-    if (frame.item)
-        describe_start(slowest->table, frame.item, place, frames);
-    return GPOINTER_TO_SIZE(frames);
-}
-
-static void add_callee(struct slow_call_item *caller, const struct ct_event_place *place, uint64_t total_ns)
-{
-    struct callee *callee = g_hash_table_lookup(caller->callees, GUINT_TO_POINTER(place->row));
-    if (!callee)
-        g_hash_table_insert(caller->callees, GUINT_TO_POINTER(place->row), callee = g_new0(struct callee, 1));
-    callee->row = place->row;
-    callee->calls++;
-    callee->total_ns += MIN(total_ns, place->time_ns - caller->call.restart_ns);
-}
-
-static void pop_frame(struct ct_sink *sink, const struct ct_event_place *place, const struct ct_call *call,
-                      uint64_t token)
-{
-    GArray *frames = GSIZE_TO_POINTER(token);
-    struct path_frame *frame = &g_array_index(frames, struct path_frame, frames->len - 1);
-    struct ct_table *table = ((struct slowest *)sink)->table;
-    if (frame->item)
-        describe_spending(table, frame->item);
-    struct slow_call_item *caller = frames->len > 1 ? frame[-1].item : NULL;
-    if (caller && call->kept && place->time_ns >= caller->call.restart_ns)
-        add_callee(caller, place, ct_analysis_by_cpu(table->analysis) ? call->cpu_total_ns : call->total_ns);
-    if (!g_array_set_size(frames, frames->len - 1)->len)
-        g_array_unref(frames);
+    uint64_t calls = 0;
+    for (uint32_t row = 0; row < analysis->totals.row_count; row++)
+        if (ct_query_picks(analysis->query, row))
+            calls += ct_tally_timed_calls(&analysis->totals.tallies[row]);
+    return calls;
 }
 
 static bool fill(struct ct_table *table, GError **error)
@@ -256,21 +257,26 @@ static bool fill(struct ct_table *table, GError **error)
     else if (table->analysis->query->trace->has_values)
         ct_table_default_also(table, CT_VALUE_COLUMN_NAMES);
     g_array_set_clear_func(table->items, clear_item);
-    struct slowest slowest = {{.enter = number_call, .leave = consider, .wants_values = true}, .table = table};
+    g_autoptr(GArray) frames = g_array_set_size(g_array_new(false, true, sizeof(struct slowest_frame)), 1);
+    g_array_set_clear_func(frames, clear_frame);
+    struct slowest slowest = {
+        .sink = {.enter = enter, .leave = leave, .add_callee = add_callee, .wants_values = true},
+        .table = table,
+        .frames = frames,
+    };
     if (!ct_analysis_run_calls(table->analysis, &slowest.sink, error))
         return false;
     keep_slowest(&slowest);
-    table->left_out = slowest.candidates - table->items->len;
-    for (guint i = 0; i < table->items->len; i++)
-        describe_call(&g_array_index(table->items, struct slow_call_item, i));
-
+    table->left_out = picked_calls(table->analysis) - table->items->len;
+    for (guint i = 0; i < table->items->len; i++) {
+        struct slow_call_item *item = &g_array_index(table->items, struct slow_call_item, i);
+        describe_call(item);
+        describe_path(table, item);
+        describe_spending(table, item);
+    }
     g_array_sort(table->items, compare_numbers);
-    slowest = (struct slowest){{.enter = push_frame, .leave = pop_frame}, .table = table};
-    struct ct_totals totals;
-    bool replayed = ct_replay(table->analysis->query, (struct ct_sink *[]){&slowest.sink, NULL}, NULL, &totals, error);
-    ct_totals_clear(&totals);
     g_array_sort_with_data(table->items, ct_table_compare, table);
-    return replayed;
+    return true;
 }
 
 const struct ct_view ct_slowest_view = {

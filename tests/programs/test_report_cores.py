@@ -35,7 +35,11 @@ BUSY = """
 """
 
 REPORTS = [[], ["--format", "json"], ["--format", "csv", "--by", "thread"], ["--view", "threads"], ["--view", "health"],
-           ["--view", "callers", "--format", "csv"], ["--view", "calls", "--top", "5"]]
+           ["--view", "callers", "--format", "csv"], ["--view", "calls", "--top", "5"],
+           ["--view", "slowest"], ["--view", "slowest", "--format", "json", "--function", "odd"],
+           ["--view", "tree", "--format", "csv", "--hide", "odd"],
+           ["--format", "json", "--from", "5ms", "--to", "20ms"],
+           ["--view", "calls", "--top", "500", "--from", "10ms"]]
 
 
 def whole(contents):
@@ -77,6 +81,14 @@ def test_one_core_gives_the_same_report(work, trace):
 
 
 def test_summed_calls_equal_those_taken_one_by_one(trace):
-    """Any --hide makes the replay look at each call."""
-    for view in ["functions"], ["threads"], ["tree", "--by", "thread", "--columns", "parent,name,calls,self,cpu_self"]:
-        assert trace.view(*view) == trace.view(*view, "--hide", "no_such_function") != []
+    """A --function that chooses roots, and any --min-duration, make the replay look at each call."""
+    tree = ["tree", "--by", "thread", "--columns", "parent,name,calls,self,cpu_self"]
+    thread = next(row["tid"] for row in trace.view("threads") if row["tid"])  # a cut trace lacks some
+    starts = sorted(row["start_ns"] for row in trace.view("slowest", "--weight", "cpu"))
+    window = ["--from", f"{starts[len(starts) // 3]}ns", "--to", f"{starts[-1] + 1000}ns"]
+    for selection in [], ["--hide", "odd"], ["--thread", thread], window:
+        for view in ["threads"], tree:
+            assert trace.view(*view, *selection) == trace.view(*view, *selection, "--function", "*") != []
+        slowest = ["slowest", "--top", "50", "--weight", "cpu", "--columns", "name,tid,start,total,self,path",
+                   *selection]
+        assert trace.view(*slowest) == trace.view(*slowest, "--min-duration", "1ns") != []

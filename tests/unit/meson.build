@@ -7,6 +7,7 @@ unit_tests = {
   'analysis': story,
   'comparison': story,
   'damage': story,
+  'digests': story,
   'elf': base_dep,
   'drain': declare_dependency(dependencies: format_dep, link_args: '-Wl,--wrap=ct_output_append'),
   'headlines': story,

@@ -213,7 +213,7 @@ Test(values, a_timeline_drops_short_calls_to_make_room_for_them)
     }
 
     cr_expect_eq(timeline.slices->len, 2);
-    cr_expect_eq(timeline.shortest_ns, 3);
+    cr_expect_eq(timeline.sink.least_ns, 3);
     ct_timeline_clear(&timeline);
     ct_values_unref(values);
 }
