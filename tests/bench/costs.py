@@ -40,6 +40,16 @@ TRANSFERS = {
     "a fiber round trip": (Loop("fiber", 100_000, "resume"), 8),
 }
 
+# Each with the most that it may take, as a multiple of the default view.
+VIEWS = {
+    "slowest": ("--view slowest", 2),
+    "calls in 1 ms": ("--view calls --from 100ms --to 101ms", None),
+    "timeline of 1 ms": ("--format perfetto --output timeline --from 100ms --to 101ms", None),
+    "--hide": ("--hide main", None),
+    "--thread": ("--thread *", None),
+    "--from": ("--from 100ms", None),
+}
+
 
 @dataclass(frozen=True)
 class Round:
@@ -246,6 +256,21 @@ class Costs:
             self.print_report(f"{calls:,} calls", f"pauses-4 {calls}")
         self.print_report(f"{MANY_FUNCTIONS:,} functions", f"pauses-{MANY_FUNCTIONS} {MANY_FUNCTIONS}")
         self.print_report("tree, 100,000 deep", "recursion 100000", "--view", "tree")
+        self.print_views()
+
+    def print_views(self) -> None:
+        print_row(f"\nReport of {10 * STEPS:,} calls", ["time", "of default"])
+        with self.folder() as folder:
+            execute(self.command("calltime", f"pauses-4 {10 * STEPS}"), folder, {})
+
+            def seconds(options: str) -> float:
+                command = [REPORT.format(build=self.build), *options.split()]
+                return min(execute(command, folder, {}).cost.seconds for _ in range(self.repeats))
+
+            default = seconds("")
+            for label, (options, most) in VIEWS.items():
+                taken = seconds(options)
+                print_row(f"  {label}", [f"{taken:.3f} s", f"{taken / default:.2f}x"], verdict(taken / default, most))
 
 
 TABLES: dict[str, Callable[[Costs], None]] = {
