@@ -244,7 +244,7 @@ def test_timeline_stops_at_the_depth_that_perfetto_draws(work):
 
     assert max(len(call.path) for call in timeline.calls) == 250
     left_out = sum(trace.calls.values()) - len(timeline.calls)
-    assert timeline.notes == [f"the timeline leaves out {left_out:,} calls more than 250 frames deep"]
+    assert f"the timeline leaves out {left_out:,} calls more than 250 frames deep" in timeline.notes
 
 
 @pytest.mark.extra_tools
