@@ -123,3 +123,11 @@ Test(names, near_names_come_nearest_first)
         cr_expect_str_eq(question.chars, (*one)[1]);
     }
 }
+
+/* A damaged rule leaves such a span. Only the sanitized build can see arithmetic on it. */
+Test(names, nothing_is_near_a_glob_that_is_missing)
+{
+    struct ct_near_names near = {0};
+    ct_near_consider(&near, ct_spellings_of("main"), "app");
+    cr_expect_eq(near.count, 0);
+}

@@ -122,6 +122,8 @@ static void offer(struct ct_near_names *near, struct ct_span glob, const char *p
 void ct_near_consider(struct ct_near_names *near, struct ct_span spellings, const char *module_file_name)
 {
     struct ct_span module_glob;
+    if (!near->selector.length)
+        return;
     if (ct_selector_is_module(near->selector, &module_glob)) {
         offer(near, module_glob, "module:", module_file_name);
         return;
