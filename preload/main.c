@@ -16,12 +16,17 @@
 #include "preload/probes/privileges.h"
 #include "preload/probes/samples/sampler.h"
 #include "preload/probes/values/plans.h"
+#include "preload/probes/x86_64/neighbours.h"
 
 #include <errno.h>
 #include <pthread.h>
 
-static const struct ct_feature *const FEATURES[] = {&ct_values_feature, &ct_entries_feature, &ct_libcalls_feature,
-                                                    &ct_counters_feature, &ct_samples_feature};
+static const struct ct_feature *const FEATURES[] = {
+    &ct_values_feature,     &ct_entries_feature, &ct_libcalls_feature, &ct_counters_feature, &ct_samples_feature,
+#if defined(__x86_64__)
+    &ct_neighbours_feature,
+#endif
+};
 #define FEATURE_COUNT (sizeof FEATURES / sizeof(struct ct_feature *))
 
 const struct ct_feature *ct_features[FEATURE_COUNT + 1];

@@ -27,6 +27,7 @@ CT_INLINE struct ct_append ct_append_open(struct ct_thread *thread, struct ct_la
 {
     bool is_nested = thread->is_in_hook;
     thread->is_in_hook = true;
+    thread->sharing.readings_left = 0;
     CT_FENCE();
     uint64_t cursor = __atomic_load_n(&lane->cursor, __ATOMIC_RELAXED);
     CT_FENCE();

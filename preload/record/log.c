@@ -166,6 +166,7 @@ void ct_log_arrive(struct ct_thread *thread, uint64_t arrived_ticks)
               thread->lane->begun - 1);
     thread->log.arrived_ticks = arrived_ticks > thread->log.stamp_ticks ? arrived_ticks : thread->log.stamp_ticks;
     thread->log.has_caught_up = thread->log.has_resumed = false;
+    thread->sharing.readings_left = 0;
 }
 
 bool ct_log_can_drain_early(const struct ct_thread *thread)

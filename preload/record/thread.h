@@ -99,7 +99,8 @@ struct ct_epoch {
     uint32_t calls;        /* in tallies that have been added up */
     uint32_t chosen_calls; /* among those */
     uint32_t walks;
-    uint32_t diversions; /* such a call costs twice as much, since every register is kept */
+    uint32_t diversions;  /* such a call costs twice as much, since every register is kept */
+    uint32_t relay_steps; /* by the program's unwinder, for which a relay is one more frame in each of its passes */
     bool has_verdict;
 };
 
@@ -129,6 +130,13 @@ struct ct_thread {
     uint32_t last_top;     /* a copy of frames->last_top */
     uint64_t anchor_ticks; /* a recent event's whole time, which gives the high bits of later events' times */
     bool is_in_hook;       /* one in C; if a jump abandons that hook, this stays set until a hook next fails */
+
+    /* How hooks in assembly share readings of the clock. */
+    struct {
+        int32_t readings_left; /* so many more may take the latest event's time. Code in C sets this to 0 */
+        uintptr_t gap;         /* 0 if the latest of them is followed by another at once */
+        int32_t hooks_until_lesson;
+    } sharing;
 
     /* Samples wait to be logged while these differ. No event may be committed ahead of them. */
     const volatile uint64_t *sample_head;

@@ -9,6 +9,7 @@
 struct random_chunk {
     GRand *random;
     double rarity; /* of everything that needs an escape */
+    double sharing;
     uint64_t ticks;
     uint64_t latest_ticks;
     uint32_t count;
@@ -45,6 +46,20 @@ static void put_time(struct random_chunk *chunk)
     put(chunk, CT_OP_TIME);
 }
 
+static uint32_t any_code(struct random_chunk *chunk)
+{
+    uint32_t code = any_size(chunk, rarely(chunk) ? CT_OPERAND_BITS - 1 : 9);
+    return code == CT_OP_TIME ? CT_OP_NOTHING : code;
+}
+
+/* As a hook does, which never follows an operand. */
+static void put_with_same_time(struct random_chunk *chunk)
+{
+    bool follows_operand = ct_event_code(chunk->events[chunk->count - 1]) >= CT_CODE_OPERAND;
+    put(chunk, any_code(chunk));
+    chunk->events[chunk->count - 1] |= ct_event_make(follows_operand ? 0 : CT_EVENT_SAME_TIME, 0);
+}
+
 static void fill(struct random_chunk *chunk, uint32_t count)
 {
     chunk->count = 0;
@@ -57,10 +72,11 @@ static void fill(struct random_chunk *chunk, uint32_t count)
             put_time(chunk);
         } else if (rarely(chunk)) {
             put(chunk, CT_CODE_OPERAND | any_size(chunk, CT_OPERAND_BITS));
+        } else if (g_rand_double(chunk->random) < chunk->sharing) {
+            put_with_same_time(chunk);
         } else {
             chunk->ticks += rarely(chunk) ? -any_size(chunk, 5) : step & INT32_MAX;
-            uint32_t code = any_size(chunk, rarely(chunk) ? CT_OPERAND_BITS : 9);
-            put(chunk, code == CT_OP_TIME ? CT_OP_NOTHING : code);
+            put(chunk, any_code(chunk));
         }
     }
 }
@@ -93,6 +109,7 @@ Test(round_trip, chunks_of_every_length_with_gaps_of_every_size)
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         chunk.random = random;
         chunk.rarity = (double[]){0, 0.002, 0.05, 0.7}[seed % 4];
+        chunk.sharing = (double[]){0, 0.4, 0.97}[seed / 8 % 3];
         chunk.ticks = ((uint64_t)1 << 32) - 1000 + any_size(&chunk, 50);
         /* The short ones end at every place in a group of events. */
         for (uint32_t count = 3; count <= 100; count++) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/format/codec/timebase.h"
+#include "common/format/trace/events.h"
 
 enum {
     CT_GROUP_EVENTS = 16, /* one word of steps */
@@ -50,3 +51,20 @@ static inline bool ct_take_short_escape(struct ct_bytes *escapes, uint64_t *step
 /* Decodes whole groups from first on, for as long as they have no escaped code and no long step. Returns where it
  * stopped, which is first itself on a processor that has no vector code. */
 size_t ct_decode_with_vectors(struct ct_decoder *decoder, const struct ct_events *events, size_t first);
+
+static inline bool ct_code_is_stepless(uint16_t code)
+{
+    return code >= CT_CODE_STEPLESS && code != CT_CODE_ESCAPE;
+}
+
+/* Giving a step of 0 to each event that has none, and taking the marks off their codes. */
+struct ct_spreading {
+    uint16_t *codes;
+    const uint8_t *stored_steps; /* a step for every event, and a word more, can be read */
+    uint8_t *steps;
+    size_t events; /* done so far */
+    size_t taken_steps;
+};
+
+/* Does the whole groups among so many events, or none on a processor that has no vector code. */
+void ct_spread_with_vectors(struct ct_spreading *spreading, size_t count);

@@ -10,7 +10,7 @@ enum {
     CT_GROUP_EVENTS = 32
 };
 
-/* The events of a group that may need an escape, a bit each. */
+/* The events of a group that need an escape, a bit each. */
 struct ct_wide_events {
     uint32_t codes;
     uint32_t steps;
@@ -26,6 +26,7 @@ struct ct_planes {
 
 void ct_planes_split(struct ct_planes *planes, const uint64_t *events, size_t count);
 
-/* One per architecture, with vector instructions: fills both planes and wide for the groups from 1 to before end,
- * and writes no escapes. A wide step is stored as CT_STEP_ESCAPE. Returns false if this processor cannot. */
-bool ct_planes_split_groups(struct ct_planes *planes, const uint64_t *events, size_t end);
+/* One per architecture, with vector instructions: fills in the codes and wide for the groups from 1 to before end, but
+ * for the escapes of codes. Writes a whole byte for each step, and may write a group's worth beyond the last. Returns
+ * the end of the steps, or NULL if this processor cannot. */
+uint8_t *ct_planes_narrow_groups(struct ct_planes *planes, const uint64_t *events, size_t end, uint8_t *steps);

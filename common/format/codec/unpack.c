@@ -16,6 +16,7 @@ struct ct_unpacker {
     ZSTD_DCtx *zstd;
     uint16_t first_frame[CT_MAX_BODY_BYTES / 2];
     uint8_t second_frame[CT_MAX_BODY_BYTES];
+    uint8_t spread_steps[CT_MAX_CHUNK_EVENTS / 2];
 };
 
 struct ct_unpacker *ct_unpacker_open(void)
@@ -91,6 +92,11 @@ static void set_time(struct ct_decoder *decoder, const uint32_t *codes, size_t i
         decoder->ticks = since_origin;
 }
 
+static inline uint8_t step_in(const uint8_t *plane, size_t index)
+{
+    return plane[index / 2] >> (index % 2 * 4) & CT_STEP_ESCAPE;
+}
+
 static void decode_one(struct ct_decoder *decoder, const struct ct_events *events, size_t index)
 {
     uint32_t code = decoder->codes[index];
@@ -98,7 +104,7 @@ static void decode_one(struct ct_decoder *decoder, const struct ct_events *event
         code = take_varint(decoder, &decoder->code_escapes);
         code = code >> 1 | code << 31;
     }
-    uint32_t step = decoder->steps[index / 2] >> (index % 2 * 4) & CT_STEP_ESCAPE;
+    uint32_t step = step_in(decoder->steps, index);
     if (step == CT_STEP_ESCAPE)
         step += take_varint(decoder, &decoder->step_escapes);
 
@@ -156,20 +162,42 @@ static inline size_t decode_group(struct ct_decoder *decoder, const struct ct_ev
     return done;
 }
 
+/* Points the decoder at a step for every event. Returns how many were stored. */
+static size_t find_steps(struct ct_unpacker *unpacker, struct ct_decoder *decoder, size_t count)
+{
+    decoder->steps = unpacker->second_frame;
+    if ((unpacker->second_frame[0] & CT_STEP_ESCAPE) != CT_SOME_STEPLESS)
+        return count;
+    unpacker->second_frame[0] -= CT_SOME_STEPLESS;
+    struct ct_spreading at = {unpacker->first_frame, unpacker->second_frame, unpacker->spread_steps, 0, 0};
+    for (ct_spread_with_vectors(&at, count); at.events < count; at.events++) {
+        uint8_t step = 0;
+        if (ct_code_is_stepless(at.codes[at.events]))
+            at.codes[at.events] -= CT_CODE_STEPLESS;
+        else
+            step = step_in(at.stored_steps, at.taken_steps++);
+        at.steps[at.events / 2] = at.events % 2 ? at.steps[at.events / 2] | step << 4 : step;
+    }
+    decoder->steps = at.steps;
+    return at.taken_steps;
+}
+
 bool ct_unpack_events(struct ct_unpacker *unpacker, const void *stored, size_t stored_bytes,
                       const struct ct_timebase *timebase, const struct ct_events *events)
 {
     struct ct_bytes rest = {stored, (const uint8_t *)stored + stored_bytes};
-    struct ct_decoder decoder = {
-        .codes = unpacker->first_frame, .steps = unpacker->second_frame, .timebase = *timebase};
+    struct ct_decoder decoder = {.codes = unpacker->first_frame, .timebase = *timebase};
     size_t count = events->count;
     if (!take_frame(unpacker, &rest, unpacker->first_frame, &decoder.code_escapes) ||
         !take_frame(unpacker, &rest, unpacker->second_frame, &decoder.step_escapes) ||
         (size_t)(decoder.code_escapes.end - decoder.code_escapes.next) < count * sizeof *decoder.codes ||
-        (size_t)(decoder.step_escapes.end - decoder.step_escapes.next) < (count + 1) / 2)
+        decoder.step_escapes.next == decoder.step_escapes.end)
+        return false;
+    size_t step_bytes = (find_steps(unpacker, &decoder, count) + 1) / 2;
+    if ((size_t)(decoder.step_escapes.end - decoder.step_escapes.next) < step_bytes)
         return false;
     decoder.code_escapes.next += count * sizeof *decoder.codes;
-    decoder.step_escapes.next += (count + 1) / 2;
+    decoder.step_escapes.next += step_bytes;
 
     for (size_t first = 0; first < count; first += CT_GROUP_EVENTS) {
         first = ct_decode_with_vectors(&decoder, events, first);

@@ -1,6 +1,7 @@
 /* What a thread records: a sequence of 32-bit codes, each stamped with a time in ticks. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A code is an operation, an entry into a function, or an operand. Operands come just before their operation,
@@ -63,9 +64,17 @@ static inline uint64_t ct_event_make(uint32_t code, uint64_t ticks)
     return (uint64_t)code << 32 | (uint32_t)ticks;
 }
 
+/* In the spool, this is added to the code of an event that was given the time of the one before. No operand has it. */
+#define CT_EVENT_SAME_TIME 0x40000000U
+
+static inline bool ct_event_has_same_time(uint64_t event)
+{
+    return event >> 62 == CT_EVENT_SAME_TIME >> 30;
+}
+
 static inline uint32_t ct_event_code(uint64_t event)
 {
-    return (uint32_t)(event >> 32);
+    return (uint32_t)(event >> 32) - (ct_event_has_same_time(event) ? CT_EVENT_SAME_TIME : 0);
 }
 
 static inline uint32_t ct_event_stamp(uint64_t event)
@@ -76,6 +85,10 @@ static inline uint32_t ct_event_stamp(uint64_t event)
 /* In a file, a chunk's first frame holds 16-bit codes and its second 4-bit time steps. A value that does not fit
  * is an escape there, and follows the plane as a varint. */
 enum {
+    /* The first event has no step, and says this in its place if any other has none. The codes of those are marked. */
+    CT_SOME_STEPLESS = 1,
+    CT_CODE_STEPLESS = 0x8000,
+    CT_LEAST_WIDE_CODE = 0x7FFF, /* as they are written; a chunk without marks may hold any code as it is */
     CT_CODE_ESCAPE = 0xFFFF,
     CT_STEP_ESCAPE = 0xF,
     CT_MAX_VARINT_BYTES = 5,

@@ -36,7 +36,7 @@
     jmp .L\name\()_check_site
     .endm
 
-    .macro begin_rseq name, otherwise
+    .macro describe_rseq name, otherwise
     .pushsection .data.rel.ro, "aw"
     .p2align 5
 .L\name\()_descriptor:
@@ -44,6 +44,11 @@
     .quad .L\name\()_start, .L\name\()_committed - .L\name\()_start, \otherwise
     .popsection
     mov THREAD_RSEQ_CS(%r10), %rdx
+    .endm
+
+/* Changes rax and rdx. */
+    .macro begin_rseq name, otherwise
+    describe_rseq \name, \otherwise
     lea .L\name\()_descriptor(%rip), %rax
     mov %rax, (%rdx)
 .L\name\()_start:
@@ -124,32 +129,41 @@
     add \age, TALLY_TICKS(\tally)
     .endm
 
-/* Appends an event with the time in rdx, and commits it by moving the cursor. Changes rax, rcx and rdx.
- * last_ticks is left as it is, so C takes over once in each long gap's time, and finds out whether there was one. */
-    .macro commit_rseq name, code, step, otherwise
+/* Appends an event with the time in rdx, or else that of the event before, and commits it by moving the cursor. Changes
+ * rax, rcx and rdx. last_ticks is left as it is, so C takes over once in each long gap's time, and finds out whether
+ * there was one. */
+    .macro commit_rseq name, code, step, otherwise, shares
     movzwl LANE_CURSOR + CURSOR_COUNT_SHIFT / 8(%r9), %ecx
     and THREAD_INDEX_MASK(%r10), %ecx
     jz \otherwise
     mov THREAD_BUFFER(%r10), %rax
+    .if \shares
+    mov -8(%rax, %rcx, 8), %edx
+    .endif
     mov %edx, (%rax, %rcx, 8)
     movl \code, 4(%rax, %rcx, 8)
+    .if !\shares
     sub THREAD_LAST_TICKS(%r10), %rdx
     cmp $LONG_GAP_TICKS, %rdx
     ja \otherwise
+    .endif
     add \step(%rip), %r11
     mov %r11, LANE_CURSOR(%r9)
 .L\name\()_committed:
     mov %r11d, THREAD_TOP(%r10)
     .endm
 
-    .macro commit_entry name, otherwise
+    .macro commit_entry name, otherwise, shares=0
     mov SITE_CODE(%r8), %r8d
-    commit_rseq \name, %r8d, .Lstep_in, \otherwise
+    .if \shares
+    or $SAME_TIME, %r8d
+    .endif
+    commit_rseq \name, %r8d, .Lstep_in, \otherwise, \shares
     addq $1, LANE_TABLE_HITS(%r9)
     .endm
 
-    .macro commit_exit name, otherwise
-    commit_rseq \name, $END_RETURN, .Lstep_out, \otherwise
+    .macro commit_exit name, otherwise, shares=0
+    commit_rseq \name, $END_RETURN+SAME_TIME*\shares, .Lstep_out, \otherwise, \shares
     .endm
 
     .section .rodata

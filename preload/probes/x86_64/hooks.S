@@ -2,14 +2,12 @@
  * Compilers spend twice as many instructions on this, mostly on saving registers for that hand-over.
  * The function stays in rdi, and its return address in rsi. */
 #include "preload/probes/x86_64/append.inc"
+#include "preload/probes/x86_64/sharing.inc"
 
-    .macro enter_timed name, may_use_fp, throttles
-    begin_rseq \name, .Lenter_carefully
+/* Writes the new frame above the top one, if that is its parent. */
+    .macro stack_frame may_use_fp
     cmpb $0, SITE_LEVEL(%r8)              /* again: no thread may be held up between this and its commit */
     jne .Lenter_carefully
-    .if \throttles
-    check_samples .Lenter_carefully
-    .endif
     find_top .Lenter_carefully
     lea 8(%rsp), %rax
     mov %rax, TOP_SP + FRAME_BYTES(%rcx)
@@ -33,13 +31,25 @@
     jnz .Lenter_carefully
     or SITE_BIT(%r8), %rdx
 2:  fill_frame
-    read_clock
-    .if \throttles
-    stack_clock
-    mov %rax, TOP_ENTERED_TICKS + FRAME_BYTES(%rcx)
-    .endif
+    .endm
+
+    .macro enter_timed name, may_use_fp
+    find_gap \name, %rcx, .L\name\()_closely
+.L\name\()_read:
+    begin_rseq \name, .Lenter_carefully
+    stack_frame \may_use_fp
+    read_clock_to_share
     commit_entry \name, .Lenter_carefully
     ret
+
+    .p2align 4
+.L\name\()_closely:
+    begin_sharing_rseq \name\()_sharing, %rcx, .L\name\()_read, .Lenter_carefully
+    stack_frame \may_use_fp
+    commit_entry \name\()_sharing, .Lenter_carefully, 1
+    ret
+
+    unknown_gap \name, .Lenter_after_learning
     .endm
 
 function __cyg_profile_func_enter, 6, .globl
@@ -50,7 +60,7 @@ function __cyg_profile_func_enter, 6, .globl
     mov SITE_ROUTE(%r8), %eax             /* shares no bit with the flags, so they are equal only if both are 0 */
     cmp LANE_FLAGS(%r9), %eax
     jne .Lenter_otherwise
-    enter_timed enter, 0, 0
+    enter_timed enter, 0
 
     next_site enter
 
@@ -82,12 +92,23 @@ function __cyg_profile_func_enter, 6, .globl
 .Lenter_timed_otherwise:
     or %ecx, %eax
     jnz .Lenter_variant
-    enter_timed enter_by_fp, 1, 0
+    enter_timed enter_by_fp, 1
 
 .Lenter_variant:
     cmp $LANE_MEASURING, %eax
     jne .Lenter_carefully
-    enter_timed enter_throttling, 1, 1
+    begin_rseq enter_throttling, .Lenter_carefully
+    check_samples .Lenter_carefully
+    stack_frame 1
+    read_clock
+    stack_clock
+    mov %rax, TOP_ENTERED_TICKS + FRAME_BYTES(%rcx)
+    commit_entry enter_throttling, .Lenter_carefully
+    ret
+
+.Lenter_after_learning:
+    learn_gap
+    jmp .Lenter_carefully
 
     restart_signature
     .globl ct_hook_enter_carefully
@@ -120,8 +141,7 @@ ct_hook_enter_carefully:
 end __cyg_profile_func_enter
 
 /* The top frame is this function's. If that has jumped to the hook, it has already given up its stack. */
-    .macro begin_exit name
-    begin_rseq \name, .Lexit_carefully
+    .macro check_exit
     cmp LANE_CURSOR(%r9), %r11
     jne .Lexit_carefully
     mov TOP_SP(%rcx), %rdx
@@ -130,7 +150,6 @@ end __cyg_profile_func_enter
     lea 8(%rsp), %rax
     cmp %rdx, %rax
     jne .Lexit_beneath_own
-    read_clock
     .endm
 
 function __cyg_profile_func_exit, 6, .globl
@@ -142,9 +161,26 @@ function __cyg_profile_func_exit, 6, .globl
     find_top
     cmp TOP_FUNCTION(%rcx), %rdi
     jne .Lexit_untimed
-    begin_exit exit
+    mov (%rsp), %rdx
+    find_gap exit, %r8, .Lexit_closely
+.Lexit_read:
+    begin_rseq exit, .Lexit_carefully
+    check_exit
+    read_clock_to_share
     commit_exit exit, .Lexit_carefully
     ret
+
+    .p2align 4
+.Lexit_closely:
+    begin_sharing_rseq exit_sharing, %r8, .Lexit_read, .Lexit_carefully
+    check_exit
+    commit_exit exit_sharing, .Lexit_carefully, 1
+    ret
+
+    unknown_gap exit, .Lexit_after_learning
+.Lexit_after_learning:
+    learn_gap
+    jmp .Lexit_carefully
 
 .Lexit_otherwise:
     test %r8b, %r8b
@@ -168,7 +204,9 @@ function __cyg_profile_func_exit, 6, .globl
 .Lexit_variant:
     cmp $LANE_MEASURING, %r8d
     jne .Lexit_carefully
-    begin_exit exit_throttling
+    begin_rseq exit_throttling, .Lexit_carefully
+    check_exit
+    read_clock
     check_samples .Lexit_carefully
     mov TOP_SITE(%rcx), %r8
     stack_clock

@@ -2,6 +2,7 @@
  */
 #include "preload/code/levels.h"
 #include "preload/probes/libcalls/records.h"
+#include "preload/probes/x86_64/neighbours.h"
 #include "preload/record/log.h"
 
 #include <sys/rseq.h>
@@ -30,6 +31,11 @@ void ct_layout(void)
     FIELD(THREAD_SAMPLE_TAIL, ct_thread, sample_tail);
     FIELD(THREAD_FUEL, ct_thread, attention.fuel);
     FIELD(THREAD_TALLIES, ct_thread, tallies);
+    FIELD(THREAD_READINGS_LEFT, ct_thread, sharing.readings_left);
+    FIELD(THREAD_GAP, ct_thread, sharing.gap);
+    FIELD(THREAD_HOOKS_UNTIL_LESSON, ct_thread, sharing.hooks_until_lesson);
+    VALUE(MOST_SHARED_READINGS, CT_MOST_SHARED_READINGS);
+    VALUE(NEIGHBOUR_MASK, (CT_NEIGHBOUR_PLACES - 1) * sizeof *ct_neighbours);
     VALUE(OUTERMOST_MASK, CT_OUTERMOST_PLACES - 1);
     FIELD(FIBER_LAG_TICKS, ct_fiber, lag_ticks);
 
@@ -84,6 +90,7 @@ void ct_layout(void)
     VALUE(LANE_MEASURING, CT_LANE_MEASURING);
     VALUE(RSEQ_SIGNATURE, RSEQ_SIG);
     VALUE(END_RETURN, CT_END_RETURN);
+    VALUE(SAME_TIME, CT_EVENT_SAME_TIME);
     VALUE(LEVEL_COUNT, CT_LEVEL_COUNT);
     VALUE(TICK_SHIFT, CT_CYCLE_TICK_SHIFT);
     VALUE(LONG_GAP_TICKS, CT_LONG_GAP_TICKS);

@@ -43,29 +43,21 @@ static void read_flow(const struct ct_x86_fields *fields, uintptr_t end, struct 
     }
 }
 
-static bool is_among(const struct ct_x86_fields *fields, const char *plain, const char *after_0f)
-{
-    const char *opcode = fields->map == CT_X86_MAP_PLAIN ? plain : fields->map == CT_X86_MAP_0F ? after_0f : "";
-    while (*opcode && (uint8_t)*opcode != fields->opcode)
-        opcode++;
-    return *opcode;
-}
-
 static void read_modrm_registers(const struct ct_x86_fields *fields, struct ct_instruction *instruction)
 {
     /* In a group of opcodes, the reg field selects the operation and names no register. */
-    bool is_group = is_among(fields, "\x81\x83\xC1\xC7\xD1\xD3\xF7\xFF", "\x1F\xAE\xBA\xC7");
+    bool is_group = ct_x86_is_among(fields, "\x81\x83\xC1\xC7\xD1\xD3\xF7\xFF", "\x1F\xAE\xBA\xC7");
     uint32_t named = is_group ? 0 : 1U << fields->reg;
     uint32_t other = fields->has_memory ? 0 : 1U << fields->rm;
     uint32_t address = fields->has_base << fields->base | fields->has_index << fields->index;
     uint32_t read = named | other;
-    if (is_among(fields, "\x63\x8B\x8D", "\xB6\xB7\xBE\xBF")) { /* loads, and lea */
+    if (ct_x86_is_among(fields, "\x63\x8B\x8D", "\xB6\xB7\xBE\xBF")) { /* loads, and lea */
         instruction->overwrites = named;
         read = fields->opcode == 0x8D ? address : other;
-    } else if (is_among(fields, "\x89\xC7", "")) { /* stores */
+    } else if (ct_x86_is_among(fields, "\x89\xC7", "")) { /* stores */
         instruction->overwrites = other;
         read = named;
-    } else if (named == other && is_among(fields, "\x31\x85", "")) { /* xor and test with itself */
+    } else if (named == other && ct_x86_is_among(fields, "\x31\x85", "")) { /* xor and test with itself */
         instruction->overwrites = fields->opcode == 0x31 ? named : 0;
         read = 0;
     }
@@ -80,7 +72,7 @@ static void read_opcode_register(const struct ct_x86_fields *fields, struct ct_i
         instruction->copies = 1U << fields->reg;
     else if (family == 0x58 || family == 0xB8) /* pop, mov of an immediate */
         instruction->overwrites = 1U << fields->reg;
-    else if (is_among(fields, "\xC9", "")) /* leave */
+    else if (ct_x86_is_among(fields, "\xC9", "")) /* leave */
         instruction->overwrites = 1U << RBP;
 }
 

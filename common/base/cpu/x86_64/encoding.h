@@ -37,3 +37,12 @@ struct ct_x86_fields {
 
 /* Reads no byte past the instruction's end. */
 void ct_x86_parse(const uint8_t *start, struct ct_x86_fields *fields);
+
+/* Whether the opcode is in the list for its map. */
+static inline bool ct_x86_is_among(const struct ct_x86_fields *fields, const char *plain, const char *after_0f)
+{
+    const char *opcode = fields->map == CT_X86_MAP_PLAIN ? plain : fields->map == CT_X86_MAP_0F ? after_0f : "";
+    while (*opcode && (uint8_t)*opcode != fields->opcode)
+        opcode++;
+    return *opcode;
+}

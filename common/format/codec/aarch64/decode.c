@@ -7,3 +7,8 @@ size_t ct_decode_with_vectors(struct ct_decoder *decoder, const struct ct_events
     (void)events;
     return first;
 }
+
+void ct_spread_with_vectors(struct ct_spreading *spreading, size_t count)
+{
+    (void)spreading, (void)count;
+}

@@ -20,28 +20,26 @@ static inline struct vectors load_eight(const uint64_t *events)
     };
 }
 
-static inline uint32_t bits_where_equal(uint16x8_t values, uint16_t escape)
+static inline uint32_t bits_where_at_least(uint16x8_t values, uint16_t least)
 {
-    return vaddvq_u16(vandq_u16(vceqq_u16(values, vdupq_n_u16(escape)), (uint16x8_t){1, 2, 4, 8, 16, 32, 64, 128}));
+    return vaddvq_u16(vandq_u16(vcgeq_u16(values, vdupq_n_u16(least)), (uint16x8_t){1, 2, 4, 8, 16, 32, 64, 128}));
 }
 
-bool ct_planes_split_groups(struct ct_planes *planes, const uint64_t *events, size_t end)
+/* No hook here gives an event the time of the one before. In another processor's spool such an event passes for wide.
+ */
+uint8_t *ct_planes_narrow_groups(struct ct_planes *planes, const uint64_t *events, size_t end, uint8_t *steps)
 {
     for (size_t group = 1; group < end; group++) {
         struct ct_wide_events wide = {0};
-        for (size_t bit = 0; bit < CT_GROUP_EVENTS; bit += 8) {
+        for (size_t bit = 0; bit < CT_GROUP_EVENTS; bit += 8, steps += 8) {
             size_t first = group * CT_GROUP_EVENTS + bit;
             struct vectors eight = load_eight(events + first);
-            uint16x8_t steps = vminq_u16(eight.steps, vdupq_n_u16(CT_STEP_ESCAPE));
-            uint32x4_t pairs = vreinterpretq_u32_u16(steps);
-            uint16x4_t bytes = vmovn_u32(vsraq_n_u32(pairs, pairs, 12));
-            uint32_t packed = vget_lane_u32(vreinterpret_u32_u8(vmovn_u16(vcombine_u16(bytes, bytes))), 0);
             vst1q_u16(planes->codes + first, eight.codes);
-            __builtin_memcpy(planes->steps + first / 2, &packed, sizeof packed);
-            wide.codes |= bits_where_equal(eight.codes, CT_CODE_ESCAPE) << bit;
-            wide.steps |= bits_where_equal(steps, CT_STEP_ESCAPE) << bit;
+            vst1_u8(steps, vmovn_u16(vminq_u16(eight.steps, vdupq_n_u16(CT_STEP_ESCAPE))));
+            wide.codes |= bits_where_at_least(eight.codes, CT_LEAST_WIDE_CODE) << bit;
+            wide.steps |= bits_where_at_least(eight.steps, CT_STEP_ESCAPE) << bit;
         }
         planes->wide[group] = wide;
     }
-    return true;
+    return steps;
 }

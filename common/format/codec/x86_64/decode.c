@@ -3,8 +3,9 @@
 #include "common/format/trace/events.h"
 
 #include <immintrin.h>
+#include <string.h>
 
-#define AVX2 __attribute__((target("avx2")))
+#define AVX2 __attribute__((target("avx2,popcnt")))
 
 /* For each event of a group, the ticks since the event before the group. */
 struct sums {
@@ -19,12 +20,18 @@ AVX2 static inline __m128i spread_steps(const uint8_t *packed)
     return _mm_and_si128(_mm_unpacklo_epi8(pairs, _mm_srli_epi16(pairs, 4)), _mm_set1_epi8(CT_STEP_ESCAPE));
 }
 
+/* The running sums within each half. */
+AVX2 static inline __m128i sum_eights(__m128i bytes)
+{
+    bytes = _mm_add_epi8(bytes, _mm_slli_epi64(bytes, 8));
+    bytes = _mm_add_epi8(bytes, _mm_slli_epi64(bytes, 16));
+    return _mm_add_epi8(bytes, _mm_slli_epi64(bytes, 32));
+}
+
 /* Sixteen steps of at most 15 fit a byte. */
 AVX2 static inline struct sums sum_steps(__m128i steps)
 {
-    steps = _mm_add_epi8(steps, _mm_slli_epi64(steps, 8));
-    steps = _mm_add_epi8(steps, _mm_slli_epi64(steps, 16));
-    steps = _mm_add_epi8(steps, _mm_slli_epi64(steps, 32));
+    steps = sum_eights(steps);
     __m128i later = _mm_add_epi8(_mm_srli_si128(steps, 8), _mm_shuffle_epi8(steps, _mm_set1_epi8(7)));
     return (struct sums){_mm256_cvtepu8_epi32(steps), _mm256_cvtepu8_epi32(later)};
 }
@@ -102,4 +109,38 @@ size_t ct_decode_with_vectors(struct ct_decoder *decoder, const struct ct_events
 {
     bool can = __builtin_cpu_supports("avx2") && ct_decoder_is_steady(decoder);
     return can ? decode_with_avx2(decoder, *events, first) : first;
+}
+
+/* Sixteen steps, from any place in a plane. */
+AVX2 static inline __m128i steps_from(const uint8_t *plane, size_t first)
+{
+    uint64_t word;
+    memcpy(&word, plane + first / 2, sizeof word);
+    word = ((unsigned __int128)plane[first / 2 + sizeof word] << 64 | word) >> first % 2 * 4;
+    return spread_steps((const uint8_t *)&word);
+}
+
+AVX2 static void spread_with_avx2(struct ct_spreading *spreading, size_t count)
+{
+    struct ct_spreading at = *spreading;
+    for (; at.events + CT_GROUP_EVENTS <= count; at.events += CT_GROUP_EVENTS) {
+        __m256i *codes = (void *)(at.codes + at.events);
+        __m256i marked = _mm256_cmpgt_epi16(_mm256_set1_epi16((int16_t)CT_CODE_ESCAPE), _mm256_loadu_si256(codes));
+        _mm256_storeu_si256(codes, _mm256_xor_si256(_mm256_loadu_si256(codes), _mm256_slli_epi16(marked, 15)));
+        __m128i stepless = _mm_packs_epi16(_mm256_castsi256_si128(marked), _mm256_extracti128_si256(marked, 1));
+        __m128i taken = sum_eights(_mm_add_epi8(stepless, _mm_set1_epi8(1)));
+        taken = _mm_add_epi8(taken, _mm_slli_si128(_mm_shuffle_epi8(taken, _mm_set1_epi8(7)), 8));
+        __m128i places = _mm_or_si128(_mm_sub_epi8(taken, _mm_set1_epi8(1)), stepless);
+        __m128i steps = _mm_shuffle_epi8(steps_from(at.stored_steps, at.taken_steps), places);
+        __m128i pairs = _mm_maddubs_epi16(steps, _mm_set1_epi16(1 | 16 << 8));
+        _mm_storel_epi64((void *)(at.steps + at.events / 2), _mm_packus_epi16(pairs, pairs));
+        at.taken_steps += CT_GROUP_EVENTS - __builtin_popcount(_mm_movemask_epi8(stepless));
+    }
+    *spreading = at;
+}
+
+void ct_spread_with_vectors(struct ct_spreading *spreading, size_t count)
+{
+    if (__builtin_cpu_supports("avx2"))
+        spread_with_avx2(spreading, count);
 }
