@@ -6,9 +6,13 @@
 
 const struct link_map *ct_objects_own(void)
 {
-    const struct link_map *object = _r_debug.r_map;
-    while (object->l_ld != _DYNAMIC)
+    static const struct link_map *own;
+    const struct link_map *object = __atomic_load_n(&own, __ATOMIC_RELAXED);
+    if (object)
+        return object;
+    for (object = _r_debug.r_map; object->l_ld != _DYNAMIC;)
         object = object->l_next;
+    __atomic_store_n(&own, object, __ATOMIC_RELAXED);
     return object;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/base/cpu/cpu.h"
 #include "preload/host/objects.h"
+#include "preload/record/thread.h"
 
 #include <string.h>
 
@@ -57,9 +58,12 @@ static const void *tables_for_moved(uintptr_t origin)
 int ct_own_code_find(void *address, struct dl_find_object *found)
 {
     uintptr_t origin = ct_features_origin_of_code((uintptr_t)address);
-    const void *tables = ct_trampoline_at((uintptr_t)address) ? (const void *)ct_trampoline_unwind_index
-                         : origin                             ? tables_for_moved(origin)
-                                                              : &FRAMELESS;
+    const void *tables = origin ? tables_for_moved(origin) : &FRAMELESS;
+    if (ct_trampoline_at((uintptr_t)address)) {
+        tables = ct_trampoline_unwind_index;
+        if (ct_self->fiber)
+            ct_self->throttle.epoch.relay_steps++;
+    }
     *found = (struct dl_find_object){.dlfo_map_start = address,
                                      .dlfo_map_end = (char *)address + 1,
                                      .dlfo_link_map = (struct link_map *)ct_objects_own(),

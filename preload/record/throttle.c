@@ -14,6 +14,7 @@ enum {
     READS_PER_CALL = 4, /* what timing a call costs, in readings of the clock */
     LEAST_CALL_NS = 25,
     CALLS_PER_WALK = 2, /* what an entry costs besides, if its caller is not timed */
+    CALLS_PER_RELAY_STEP = 6,
     TINY_IN_CALLS = 8,
     MOST_STRICTNESS = 24,
     NS_PER_MS = 1000000,
@@ -64,7 +65,9 @@ static void weigh_epoch(struct ct_thread *thread)
         return;
     /* What the user has chosen is paid for apart, or it would cost every other function its times for no gain. */
     calls -= epoch.chosen_calls;
-    uint64_t cost_ns = (calls + epoch.diversions + (uint64_t)epoch.walks * CALLS_PER_WALK) * call_ns;
+    calls +=
+        epoch.diversions + (uint64_t)epoch.walks * CALLS_PER_WALK + (uint64_t)epoch.relay_steps * CALLS_PER_RELAY_STEP;
+    uint64_t cost_ns = calls * call_ns;
     uint64_t budget_ns =
         (throttle->cpu_ns - epoch.began_ns) / 100 * ct_environment.settings.throttle_basis_points / 100;
     throttle->is_over_budget = cost_ns > budget_ns;
