@@ -21,13 +21,13 @@ from .variants import VARIANTS, WORKLOADS
 
 PARTS = {"slowdown": print_slowdown, "distance": print_distance, "totals": print_totals, "gate": print_gate,
          "patching": print_patching, "debian": print_debian}
-COSTS_WITH_TARGETS = ["transfers", "patching"]
+COSTS_WITH_TARGETS = ["transfers", "starts", "pauses", "functions", "patching", "reports"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     what = parser.add_argument_group("what to measure", "Each takes some names, or none for all. With none of the "
-                                     "three: every part, the costs of transfers and patching, and every variant.")
+                                     "three: every part, the costs that have targets, and every variant.")
     what.add_argument("--parts", nargs="*", choices=PARTS, help="speed and accuracy with default settings")
     what.add_argument("--costs", nargs="*", choices=TABLES, help="single things, each in a small program")
     what.add_argument("--variants", nargs="*", choices=VARIANTS,

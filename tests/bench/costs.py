@@ -19,6 +19,9 @@ Result = TypeVar("Result")
 STEPS = 10_000_000
 MANY_FUNCTIONS = 200_000
 RECORDERS = ["calltime", "run"]
+MOST_FORK_MS = 1
+MOST_PAUSE_MS = 0.5  # at the 99.9th percentile
+MOST_FIRST_CALL_US = 4
 
 
 @dataclass(frozen=True)
@@ -205,27 +208,31 @@ class Costs:
         columns = [least(rounds), *(least(self.repeat([*rounds], f"forks 40 {calls}")) for calls in (10, 0))]
         print_row("\nTime added", ["start, exit", "fork, exit", "fork, exec"])
         for variant in RECORDERS:
-            print_row(f"  {variant}", [ms(column[variant] - column["empty"]) for column in columns])
+            added = [column[variant] - column["empty"] for column in columns]
+            print_row(f"  {variant}", [ms(ns) for ns in added], verdict(max(added[1:]) / 1e6, MOST_FORK_MS, " ms"))
 
-    def print_pause_table(self, title: str, program: str, calls: int) -> None:
+    def print_pause_table(self, title: str, program: str, calls: int, judge: Callable[[float, int], str]) -> None:
         """The floor's row shows what the machine does by itself. The last column leaves out waits for a processor."""
         rounds = self.repeat(["floor", *RECORDERS], f"{program} {calls}")
         print_row(f"\n{title}",
                   ["a call", "first call", "pauses", "over 0.1 ms", "99.9%", "longest", "99.9% on CPU"])
         for variant, runs in rounds.items():
             pauses, on_cpu = ([ns for run in runs for ns in figures(run, name)] for name in ("pause_ns", "cpu_ns"))
-            print_row(f"  {variant}", [f"{least(rounds)[variant] / calls:.1f} ns",
+            call_ns = least(rounds)[variant] / calls
+            print_row(f"  {variant}", [f"{call_ns:.1f} ns",
                                        ms(least(rounds, "first_ns")[variant]),
                                        f"{len(pauses):,}", f"{sum(ns > 100_000 for ns in pauses):,}",
                                        ms(percentile(pauses, 99.9)), ms(percentile(pauses, 100)),
-                                       ms(percentile(on_cpu, 99.9))])
+                                       ms(percentile(on_cpu, 99.9))],
+                      judge(call_ns, percentile(pauses, 99.9)) if variant in RECORDERS else "")
 
     def print_pauses(self) -> None:
-        self.print_pause_table("Pauses of 20 us or more", "pauses-4", STEPS)
+        self.print_pause_table("Pauses of 20 us or more", "pauses-4", STEPS,
+                               lambda _, pause_ns: verdict(pause_ns / 1e6, MOST_PAUSE_MS, " ms"))
 
     def print_functions(self) -> None:
         self.print_pause_table(f"First calls of {MANY_FUNCTIONS:,} functions", f"pauses-{MANY_FUNCTIONS}",
-                               MANY_FUNCTIONS)
+                               MANY_FUNCTIONS, lambda call_ns, _: verdict(call_ns / 1e3, MOST_FIRST_CALL_US, " us"))
 
     def print_patching(self) -> None:
         program = f"plain-{MANY_FUNCTIONS} 1"

@@ -5,12 +5,16 @@ from collections.abc import Callable
 from statistics import geometric_mean, median
 
 from .measure import Sample, Workload
-from .variants import VARIANTS
+from .variants import VARIANTS, WORKLOADS
 
 Samples = dict[tuple[str, str], list[Sample]]  # by variant and workload
 Figure = Callable[[str, Workload], float | None]
 
 LABEL_WIDTH = 36
+
+# The most that a geometric mean may be, with every call timed.
+MOST_RATIOS = {"calltime": 1.15, "run": 1.0}
+MOST_BYTES = {"calltime": 0.4, "run": 0.4}
 
 
 class Results:
@@ -28,7 +32,8 @@ class Results:
             return median(values) if self.use_median else min(values)
         return picked
 
-    def table(self, title: str, form: str, figure: Figure, label: Callable[[str], str] = str) -> None:
+    def table(self, title: str, form: str, figure: Figure, label: Callable[[str], str] = str,
+              targets: dict[str, float] | None = None) -> None:
         rows = {variant: [figure(variant, workload) for workload in self.workloads] for variant in self.variants}
         if not any(any(row) for row in rows.values()):
             return
@@ -36,7 +41,9 @@ class Results:
         for variant, row in rows.items():
             if known := [value for value in row if value]:
                 mean = geometric_mean(known) if len(known) == len(row) else None
-                print_row(f"  {label(variant)}", [form.format(value) if value else "-" for value in [*row, mean]])
+                most = (targets or {}).get(variant)
+                print_row(f"  {label(variant)}", [form.format(value) if value else "-" for value in [*row, mean]],
+                          verdict(mean, most, judged=len(row) == len(WORKLOADS)) if mean else "")
 
     def print(self) -> None:
         wall = self.figure(lambda sample: sample.recording.seconds)
@@ -55,10 +62,10 @@ class Results:
         self.table("Wall time", "{:.3f} s", wall)
         self.table("Wall time, as a ratio", "{:.2f}x",
                    lambda variant, workload: ratio(wall(variant, workload), wall(VARIANTS[variant].baseline, workload)),
-                   label=lambda variant: f"{variant} / {VARIANTS[variant].baseline}")
+                   label=lambda variant: f"{variant} / {VARIANTS[variant].baseline}", targets=MOST_RATIOS)
         self.table("Time added to a call", "{:.1f} ns", added_ns)
         self.table("Bytes a call", "{:.3f}",
-                   lambda variant, workload: per_call(size(variant, workload), variant, workload))
+                   lambda variant, workload: per_call(size(variant, workload), variant, workload), targets=MOST_BYTES)
         self.table("Report time", "{:.3f} s", report)
         self.table("Report speed, against uftrace", "{:.1f}x",
                    lambda variant, workload: None if VARIANTS[variant].program else
