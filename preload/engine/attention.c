@@ -63,7 +63,8 @@ void ct_attention_check(struct ct_thread *thread, const struct ct_hook_call *cal
         thread->attention.fuel = LEAST_FUEL + ct_hash_word(now) % LEAST_FUEL;
         thread->attention.fueled_ticks = now;
     }
-    if (!request.rest && !ct_thread_has_samples(thread) && now < thread->attention.wanted_ticks)
+    bool is_wanted = ct_levels.any_counted && now >= thread->attention.wanted_ticks;
+    if (!request.rest && !ct_thread_has_samples(thread) && !is_wanted)
         return;
     ct_slow_run(attend, &request);
     thread->attention.fueled_ticks += ct_clock_ticks() - now;

@@ -145,7 +145,7 @@ struct ct_thread {
     struct {
         int32_t fuel; /* so many more hooks of untimed calls pass unchecked */
         uint64_t fueled_ticks;
-        uint64_t wanted_ticks; /* a feature has work for the slow path from then on */
+        uint64_t wanted_ticks; /* a feature has work for the slow path from then on, if a function is counted */
     } attention;
 
     uintptr_t entering; /* a hook in C may have seen that this function is timed, and not yet have pushed its frame */

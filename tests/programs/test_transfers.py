@@ -65,6 +65,13 @@ def test_known_transfers_make_no_system_calls(work, kind, settings):
         assert_every_round_is_whole(many.trace, kind, 100_000)
 
 
+def test_calls_that_are_not_recorded_make_no_system_calls(work):
+    few, many = (record_window(work, "jump", "count", str(rounds), FILTER="off=jump*") for rounds in (1000, 100_000))
+
+    # The jumps themselves still fill buffers.
+    assert many.printed["system_calls"] - few.printed["system_calls"] < 100_000 / 200
+
+
 def check_every_instruction(work, kind, deed, **settings):
     work.needs_machine("x86_64")
     listing = process.succeed(["objdump", "-d", "-j", ".text", "--no-show-raw-insn", work.product.library], work.folder)
