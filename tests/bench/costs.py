@@ -34,7 +34,7 @@ class Loop:
     ending: str = "return"  # how its calls end
 
 
-CALL = Loop("call", STEPS // 2, "step")
+CALL = Loop("call", STEPS // 2, "timed_step")
 
 # Each with the most that it may add, in timed calls.
 TRANSFERS = {
@@ -168,7 +168,7 @@ class Costs:
             "plain": partial(self.run_loop, "empty", replace(many, name="plain")),
             "timed": partial(self.run_loop, "calltime", CALL),
             "counted by the throttle": partial(self.run_loop, "calltime", many, timed=False, THROTTLE="auto"),
-            "counted by a rule": partial(self.run_loop, "calltime", many, timed=False, FILTER="count=step"),
+            "counted by a rule": partial(self.run_loop, "calltime", many, timed=False, FILTER="count=timed_step"),
             "glibc's empty hooks": partial(self.run_loop, "empty", many),
         })
         plain = best.pop("plain")

@@ -10,9 +10,17 @@ static jmp_buf landing;
 static ucontext_t scheduler, fiber;
 static char fiber_stack[1 << 18];
 
+// Reading it keeps two hooks from sharing a reading of the clock, so the unit of cost is a call that takes two.
+static volatile int word;
+
 UNTIMED __attribute__((noinline)) static void plain_step()
 {
-    __asm__ volatile("");
+    (void)word;
+}
+
+__attribute__((noinline)) static void timed_step()
+{
+    (void)word;
 }
 
 __attribute__((noinline)) static void jumper()
@@ -43,14 +51,14 @@ static void fiber_main()
 
 static void plain_calls(long rounds)
 {
-    for (long i = 0; i < rounds; i++)
+    for (long i = 0; i < rounds; i++, (void)word)
         plain_step();
 }
 
 static void calls(long rounds)
 {
-    for (long i = 0; i < rounds; i++)
-        step();
+    for (long i = 0; i < rounds; i++, (void)word)
+        timed_step();
 }
 
 static void jumps(long rounds)
