@@ -16,7 +16,8 @@ report_sources = files(
   'view/table.c', 'view/threads.c', 'view/tree.c', 'view/views.c', 'view/wording.c')
 
 subdir('export')
-report_sources += export_sources + dwarf_sources
+subdir('source')
+report_sources += export_sources + source_view_sources + dwarf_sources
 
 report_needs = [
   notebook_dep, settings_dep, libdwarf,
@@ -26,4 +27,6 @@ report_dep = declare_dependency(
   link_with: static_library('report', report_sources, dependencies: report_needs, link_with: page_library),
   dependencies: report_needs)
 
-calltime_report = executable('calltime-report', 'main.c', dependencies: report_dep, install: true)
+subdir('tui')
+
+calltime_report = executable('calltime-report', 'main.c', dependencies: [report_dep, tui_dep], install: true)

@@ -27,6 +27,9 @@ enum option_code {
     FAIL_ABOVE,
     SUGGEST_FILTER,
     STRICT,
+    TUI,
+    SOURCE_DIR,
+    EMBED_SOURCE,
     VERSION,
 };
 
@@ -50,6 +53,9 @@ static const struct option long_options[] = {
     {"fail-above", required_argument, NULL, FAIL_ABOVE},
     {"suggest-filter", no_argument, NULL, SUGGEST_FILTER},
     {"strict", no_argument, NULL, STRICT},
+    {"tui", no_argument, NULL, TUI},
+    {"source-dir", required_argument, NULL, SOURCE_DIR},
+    {"embed-source", no_argument, NULL, EMBED_SOURCE},
     {"help", no_argument, NULL, HELP},
     {"version", no_argument, NULL, VERSION},
     {0},
@@ -73,6 +79,9 @@ void ct_options_print_help(FILE *file)
           "  --columns COLUMNS  names with commas between; a wrong one lists them all\n"
           "  --weight WEIGHT    rank and compare by self (wall time, the default) or cpu; folded also takes calls\n"
           "  --by thread|process  keep the calls of each apart\n"
+          "  --tui              browse in the terminal, and follow a recording that is still running\n"
+          "  --source-dir DIR   also look there for source files; it can be repeated\n"
+          "  --embed-source     put the text of the hottest functions in the HTML page\n"
           "  --suggest-filter   print rules for CALLTIME_FILTER that remove most of the overhead\n"
           "  --strict           exit with status 1 if the trace is incomplete\n"
           "  -h, --help         show this text\n"
@@ -210,6 +219,14 @@ static bool set_option(struct ct_options *options, enum option_code code, const 
     case STRICT:
         options->strict = true;
         break;
+    case TUI:
+        options->browses = true;
+        break;
+    case SOURCE_DIR:
+        return append(&options->source_folders, value);
+    case EMBED_SOURCE:
+        options->embeds_source = true;
+        break;
     case HELP:
     case VERSION:
         options->action = code == HELP ? CT_ACTION_HELP : CT_ACTION_VERSION;
@@ -245,6 +262,7 @@ void ct_options_clear(struct ct_options *options)
 {
     ct_selection_clear(&options->selection);
     g_clear_pointer(&options->bases, g_ptr_array_unref);
+    g_clear_pointer(&options->source_folders, g_ptr_array_unref);
 }
 
 bool ct_options_parse(struct ct_options *options, int argc, char **argv, GError **error)

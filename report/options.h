@@ -17,7 +17,10 @@ struct ct_options {
     struct ct_layout layout;
     enum ct_weight weight;
     struct ct_selection selection;
-    GPtrArray *bases; /* the files of --diff, or NULL */
+    GPtrArray *bases;          /* the files of --diff, or NULL */
+    GPtrArray *source_folders; /* or NULL */
+    bool browses;
+    bool embeds_source;
     bool suggests_filter;
     bool has_gate;
     double fail_above_percent;

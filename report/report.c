@@ -52,6 +52,7 @@ static bool open_analysis(struct ct_analysis *analysis, const struct ct_options 
     *analysis = (struct ct_analysis){
         .query = ct_query_open(trace, selection, error),
         .weight = options->weight,
+        .source_folders = options->source_folders,
         .progress_terminal = isatty(fileno(err)) ? err : NULL,
     };
     return analysis->query;
@@ -100,7 +101,7 @@ static bool write_report(const struct ct_options *options, struct ct_analysis *a
     struct ct_report_file output;
     if (!ct_report_file_open(&output, options->output, out))
         return fail_to_write(options, error);
-    struct ct_destination destination = {output.file, terminal_width(output.file)};
+    struct ct_destination destination = {output.file, terminal_width(output.file), options->embeds_source};
     bool made =
         format->render ? format->render(table, &destination, error) : format->export(analysis, &destination, error);
     bool written = ct_report_file_close(&output, made);

@@ -50,6 +50,15 @@ time is in the self time of its nearest timed caller.
 *--by* *thread*|*process*
 	Report the calls of each thread or process separately.
 
+*--tui*
+	Browse in the terminal. It follows a recording that is still running.
+
+*--source-dir* _DIR_
+	Also look in _DIR_ for source files that are not where they were compiled. It can be repeated.
+
+*--embed-source*
+	With *html*, put the text of the hottest functions in the page.
+
 *--suggest-filter*
 	Print rules for *CALLTIME_FILTER* that remove most of the overhead, and the saving to expect. Print nothing
 	if there is nothing to gain.

@@ -8,6 +8,7 @@
 struct ct_destination {
     FILE *file;
     unsigned width; /* of the terminal, in columns; 0 if it is not one */
+    bool embeds_source;
 };
 
 struct ct_format {

@@ -24,8 +24,9 @@ struct ct_change {
 struct ct_analysis {
     struct ct_query *query; /* owned */
     enum ct_weight weight;
-    FILE *progress_terminal;   /* or NULL */
-    struct ct_analysis *bases; /* borrowed: one for each --diff, already run */
+    const GPtrArray *source_folders; /* borrowed; or NULL */
+    FILE *progress_terminal;         /* or NULL */
+    struct ct_analysis *bases;       /* borrowed: one for each --diff, already run */
     size_t base_count;
 
     /* Set by ct_analysis_run(). */

@@ -1,0 +1,1 @@
+tui_dep = declare_dependency()
