@@ -1,8 +1,10 @@
 /* The table for people: a summary, aligned columns in scaled units, and notes. */
 #include "report/escape.h"
+#include "report/render/distinct.h"
 #include "report/render/format.h"
 #include "report/render/shorten.h"
 #include "report/render/summary.h"
+#include "report/render/wrap.h"
 #include "report/words.h"
 
 #include <inttypes.h>
@@ -13,6 +15,7 @@ enum {
     GAP = 2,
     INDENT = 2,
     MIN_NAME_WIDTH = 16,
+    NARROW_WIDTH = 100,
     /* Without a terminal, names lose only their template arguments to fit this width, so that grep finds them. */
     FILE_WIDTH = 140,
 };
@@ -30,6 +33,12 @@ struct text_row {
     } cells[];
 };
 
+struct known_name {
+    char *escaped;
+    size_t least_width;
+    GHashTable *labels; /* by width */
+};
+
 struct printer {
     const struct ct_table *table;
     const struct ct_destination *destination;
@@ -39,9 +48,11 @@ struct printer {
     size_t *widths;
     size_t line_width;
     size_t max_indent;
+    size_t indent_step;
     GPtrArray *held; /* rows that wait for the widths, the headings first; NULL once those are set */
     struct text_row *spare;
-    GHashTable *fitted_names; /* a listing repeats a few names millions of times, and shortening them is slow */
+    struct ct_distinct_names *names;
+    GHashTable *known_names; /* by address: a listing repeats a few names millions of times */
     GString *line;
 };
 
@@ -116,7 +127,16 @@ static struct text_row *spell_row(const struct printer *printer, struct text_row
 
 static size_t indent_of(const struct printer *printer, const struct text_row *row, guint index)
 {
-    return column_at(printer, index)->traits & CT_INDENTED ? MIN(row->depth * INDENT, printer->max_indent) : 0;
+    return column_at(printer, index)->traits & CT_INDENTED ? MIN(row->depth * printer->indent_step, printer->max_indent)
+                                                           : 0;
+}
+
+/* A narrow terminal has better uses for its columns than the full indentation of a deep tree. */
+static void set_indent_step(struct printer *printer)
+{
+    for (guint i = 0; printer->line_width < NARROW_WIDTH && i < printer->held->len; i++)
+        if (((const struct text_row *)printer->held->pdata[i])->depth * INDENT > printer->max_indent)
+            printer->indent_step = 1;
 }
 
 /* The elastic columns share the width that the others leave, and the widest is narrowed first. */
@@ -152,28 +172,43 @@ static void pad(GString *line, size_t count)
     memset(g_string_set_size(line, length + count)->str + length, ' ', count);
 }
 
-static void fit(const struct printer *printer, GString *text, size_t width)
+static void free_known_name(void *data)
 {
-    if (printer->destination->width)
-        ct_shorten(text, width);
-    else
-        ct_shorten_templates(text, width);
+    struct known_name *name = data;
+    g_hash_table_unref(name->labels);
+    g_free(name->escaped);
+    g_free(name);
 }
 
-static const char *fit_name(struct printer *printer, const char *name, size_t width)
+static struct known_name *know_name(struct printer *printer, const char *text)
 {
-    GHashTable *by_width = g_hash_table_lookup(printer->fitted_names, name);
-    if (!by_width)
-        g_hash_table_insert(printer->fitted_names, (void *)name,
-                            by_width = g_hash_table_new_full(NULL, NULL, NULL, g_free));
-    char *fitted = g_hash_table_lookup(by_width, GSIZE_TO_POINTER(width));
-    if (fitted)
-        return fitted;
-    g_autoptr(GString) text = g_string_new(NULL);
-    ct_escape_for_terminal(text, name);
-    fit(printer, text, width);
-    g_hash_table_insert(by_width, GSIZE_TO_POINTER(width), fitted = g_strdup(text->str));
-    return fitted;
+    struct known_name *name = g_hash_table_lookup(printer->known_names, text);
+    if (name)
+        return name;
+    name = g_new(struct known_name, 1);
+    *name = (struct known_name){.escaped = ct_printable(text), .labels = g_hash_table_new(NULL, NULL)};
+    name->least_width = ct_least_width_of(name->escaped);
+    ct_distinct_names_add(printer->names, name->escaped);
+    g_hash_table_insert(printer->known_names, (void *)text, name);
+    return name;
+}
+
+static void add_held_names(struct printer *printer)
+{
+    for (guint i = 0; i < printer->held->len; i++)
+        for (struct text_cell *cell = ((struct text_row *)printer->held->pdata[i])->cells; cell->text; cell++)
+            if (cell->name)
+                know_name(printer, cell->name);
+}
+
+static const char *label_of(struct printer *printer, struct known_name *name, size_t width)
+{
+    const char *label = g_hash_table_lookup(name->labels, GSIZE_TO_POINTER(width));
+    if (!label) {
+        label = ct_distinct_names_fit(printer->names, name->escaped, width);
+        g_hash_table_insert(name->labels, GSIZE_TO_POINTER(width), (void *)label);
+    }
+    return label;
 }
 
 static size_t room_after(const struct printer *printer, size_t used)
@@ -181,34 +216,68 @@ static size_t room_after(const struct printer *printer, size_t used)
     return printer->line_width > used ? printer->line_width - used : 0;
 }
 
+/* A name makes room for its remark only if it keeps its class. */
+static void append_lasting_name(struct printer *printer, const char *text, size_t room, size_t remark_width)
+{
+    struct known_name *name = know_name(printer, text);
+    if (!printer->destination->width)
+        room = MAX(room - MIN(remark_width, room / 2), MIN_NAME_WIDTH);
+    else if (MAX(name->least_width, MIN_NAME_WIDTH) + remark_width <= room)
+        room -= remark_width;
+    g_string_append(printer->line, label_of(printer, name, room));
+}
+
+/* It is a name with values after it, or else a text such as a mark. */
+static void append_passing_text(struct printer *printer, const struct text_cell *cell, size_t room)
+{
+    size_t head_bytes = cell->text->len - cell->whole_tail_bytes;
+    g_autoptr(GString) head = g_string_new_len(cell->text->str, (gssize)head_bytes);
+    if (!printer->destination->width)
+        ct_shorten_templates(head, room);
+    else if (cell->whole_tail_bytes)
+        ct_shorten(head, room);
+    else
+        ct_shorten_middle(head, room);
+    g_string_append(g_string_append(printer->line, head->str), cell->text->str + head_bytes);
+}
+
 /* Past the deepest indentation, a number tells the depth. */
-static void append_name(struct printer *printer, struct text_row *row, guint index, size_t width)
+static void append_name(struct printer *printer, struct text_row *row, guint index, size_t width, size_t remark_width)
 {
     size_t first = printer->line->len;
     size_t indent = indent_of(printer, row, index);
     pad(printer->line, indent);
-    if (indent && row->depth * INDENT > indent)
+    if (indent && row->depth * printer->indent_step > indent)
         g_string_append_printf(printer->line, "[%" PRIu64 "] ", row->depth);
     size_t used = printer->line->len - first;
     size_t room = MAX(width, used + MIN_NAME_WIDTH) - used;
-    if (row->cells[index].name) {
-        g_string_append(printer->line, fit_name(printer, row->cells[index].name, room));
-    } else {
-        const GString *text = row->cells[index].text;
-        size_t head_bytes = text->len - row->cells[index].whole_tail_bytes;
-        g_autoptr(GString) head = g_string_new_len(text->str, (gssize)head_bytes);
-        fit(printer, head, room);
-        g_string_append(g_string_append(printer->line, head->str), text->str + head_bytes);
-    }
+    if (row->cells[index].name)
+        append_lasting_name(printer, row->cells[index].name, room, remark_width);
+    else
+        append_passing_text(printer, &row->cells[index], room);
 }
 
-/* Colour codes would upset the padding of later cells, so only a remark that ends its line is coloured. */
+static void trim_end(GString *line)
+{
+    while (line->len && line->str[line->len - 1] == ' ')
+        g_string_truncate(line, line->len - 1);
+}
+
+/* A remark that ends a terminal's line, and does not fit, goes to the right of the next line. Colour codes would upset
+ * the padding of later cells, so only such a last remark is coloured. */
 static void append_remark(struct printer *printer, GString *remark, bool is_last)
 {
     if (!remark->len)
         return;
     size_t room = room_after(printer, ct_width_of(printer->line->str) + strlen("[]"));
-    fit(printer, remark, MAX(room, MIN_NAME_WIDTH / 2));
+    if (printer->destination->width && is_last && ct_width_of(remark->str) > room) {
+        room = MAX(room_after(printer, GAP + strlen("[]")), MIN_NAME_WIDTH / 2);
+        ct_shorten_names_in(remark, room);
+        ct_shorten_middle(remark, room);
+        trim_end(printer->line);
+        pad(g_string_append_c(printer->line, '\n'), GAP + room - ct_width_of(remark->str));
+    }
+    ct_shorten_templates(remark, room);
     g_string_append_printf(printer->line, printer->has_colour && is_last ? YELLOW "[%s]" PLAIN : "[%s]", remark->str);
 }
 
@@ -224,8 +293,8 @@ static void append_cell(struct printer *printer, struct text_row *row, guint ind
         append_remark(printer, row->cells[index].text, is_last);
     } else if (column->traits & CT_ELASTIC) {
         size_t room = room_after(printer, ct_width_of(line->str));
-        size_t remark_width = next && next->len ? MIN(ct_width_of(next->str) + GAP + strlen("[]"), room / 2) : 0;
-        append_name(printer, row, index, is_last ? room - remark_width : width);
+        size_t remark_width = next && next->len ? ct_width_of(next->str) + GAP + strlen("[]") : 0;
+        append_name(printer, row, index, is_last ? room : width, is_last ? remark_width : 0);
     } else {
         if (column->type != CT_TYPE_TEXT)
             pad(line, width - MIN(width, row->cells[index].text->len));
@@ -239,8 +308,16 @@ static void append_details(struct printer *printer, struct text_row *row)
     for (guint i = printer->count; i < printer->columns->len; i++) {
         if (!row->cells[i].text->len)
             continue;
-        ct_shorten_templates(row->cells[i].text, printer->line_width);
-        g_string_append_printf(printer->line, "\n    %s: %s", column_at(printer, i)->name, row->cells[i].text->str);
+        GString *text = row->cells[i].text;
+        size_t indent = strlen("    : ") + strlen(column_at(printer, i)->name);
+        g_string_append_printf(printer->line, "\n    %s: ", column_at(printer, i)->name);
+        if (printer->destination->width) {
+            ct_shorten_names_in(text, room_after(printer, indent));
+            ct_wrap_list(printer->line, text->str, indent, printer->line_width);
+        } else {
+            ct_shorten_templates(text, printer->line_width);
+            g_string_append(printer->line, text->str);
+        }
     }
 }
 
@@ -249,8 +326,7 @@ static bool write_row(struct printer *printer, struct text_row *row)
     GString *line = printer->line;
     for (guint i = 0; i < printer->count; i++)
         append_cell(printer, row, i);
-    while (line->len && line->str[line->len - 1] == ' ')
-        g_string_truncate(line, line->len - 1);
+    trim_end(line);
     append_details(printer, row);
     if (printer->has_colour && printer->held && row == printer->held->pdata[0])
         g_string_append(g_string_prepend(line, BOLD), PLAIN);
@@ -259,7 +335,9 @@ static bool write_row(struct printer *printer, struct text_row *row)
 
 static void write_held_rows(struct printer *printer)
 {
+    set_indent_step(printer);
     set_widths(printer);
+    add_held_names(printer);
     for (guint i = 0; i < printer->held->len; i++)
         write_row(printer, printer->held->pdata[i]);
     g_clear_pointer(&printer->held, g_ptr_array_unref);
@@ -326,7 +404,8 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_autofree size_t *widths = g_new0(size_t, table->columns->len);
-    g_autoptr(GHashTable) fitted_names = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    g_autoptr(CtDistinctNames) names = ct_distinct_names_open(!destination->width);
+    g_autoptr(GHashTable) known_names = g_hash_table_new_full(NULL, NULL, NULL, free_known_name);
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
     add_columns(columns, table, false);
     guint count = columns->len;
@@ -341,9 +420,11 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
         .widths = widths,
         .line_width = line_width,
         .max_indent = (line_width > 72 ? (line_width - 60) / 3 : 4) * INDENT,
+        .indent_step = INDENT,
         .held = g_ptr_array_new_with_free_func(close_row),
         .spare = open_row(table->columns->len),
-        .fitted_names = fitted_names,
+        .names = names,
+        .known_names = known_names,
         .line = line,
     };
     append_heading(&printer);

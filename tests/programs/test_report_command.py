@@ -120,6 +120,25 @@ def test_table_fits_the_terminal(work):
         assert "<...>" in table
 
 
+def test_narrow_terminal_keeps_classes_and_remarks_and_tells_instances_apart(work):
+    work.profile(work.cxx("""
+        namespace company::product::detail {
+            struct Apple; struct Pear;
+            template <class T> struct Basket { static void weigh() {} };
+            struct Scanner { static void read_next_token() { throw 1; } };
+        }
+        using namespace company::product::detail;
+        int main() { Basket<Apple>::weigh(); Basket<Pear>::weigh(); try { Scanner::read_next_token(); } catch (int) {} }
+    """, "-std=c++17"))
+
+    tables = {view: report(work, "--view", view, env={"COLUMNS": "80"}, stdin=subprocess.DEVNULL).stdout
+              for view in ("functions", "tree", "callers", "slowest", "calls")}
+    for table in tables.values():
+        assert max(len(line) for line in table.splitlines() if not line.startswith("note:")) <= 80
+        assert all(name in table for name in ("Basket<Apple>::weigh", "Basket<Pear>::weigh", "Scanner::read_next_token"))
+    assert "[1 exception]" in tables["functions"]
+
+
 def test_views_agree_with_each_other(work):
     trace = work.profile(work.cxx(THROWER))
     self_ns = sum(row["self_ns"] for row in trace.rows)

@@ -23,6 +23,7 @@ unit_tests = {
   'samples': story,
   'seccomp': declare_dependency(sources: '../../preload/host/seccomp.c', dependencies: base_dep),
   'selection': story,
+  'shortening': story,
   'system': base_dep,
   'value_views': story,
   'views': story,

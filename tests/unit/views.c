@@ -1,5 +1,4 @@
 /* What each view and format shows. */
-#include "report/render/shorten.h"
 #include "report/words.h"
 #include "tests/unit/story.h"
 
@@ -166,25 +165,6 @@ Test(views, wrong_options_are_usage_errors)
         expect_text(story_report(options[i]), "");
         cr_expect_eq(story.status, 2, "%s", options[i]);
     }
-}
-
-static void expect_shortened(const char *name, size_t width, const char *expected)
-{
-    g_autoptr(GString) text = g_string_new(name);
-    ct_shorten(text, width);
-    expect_text(text->str, expected);
-}
-
-Test(words, names_lose_what_says_least_first)
-{
-    const char *name = "std::vector<std::pair<int, long>, std::allocator<char> >::push_back";
-    expect_shortened(name, 80, name);
-    expect_shortened(name, 60, "std::vector<std::pair<...>, std::allocator<...> >::push_back");
-    expect_shortened(name, 30, "std::vector<...>::push_back");
-    expect_shortened(name, 20, "...::push_back");
-    expect_shortened("out<char, traits>::operator<< <long, long>", 30, "out<...>::operator<< <...>");
-    expect_shortened("a_very_long_plain_name", 12, "a_very...ame");
-    expect_shortened("日本語の長い関数名", 12, "日本語...名");
 }
 
 Test(words, durations_have_three_digits)
