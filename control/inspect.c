@@ -52,7 +52,8 @@ int ct_command_snapshot(char **arguments)
         return CT_EXIT_FAILED;
     if (!recording->processes->len && !recording->dead_count && !recording->has_shelf)
         return ct_fail(CT_EXIT_FAILED, "%s: the recording has finished; the trace itself has everything", arguments[1]);
-    if (!ct_seal_snapshot(recording->packer, recording->trace_path, recording->header.recording, arguments[2]))
+    if (!ct_seal_snapshot(recording->packer, recording->trace_path, recording->header.recording, arguments[2],
+                          (struct ct_packed){0}))
         return ct_fail(CT_EXIT_FAILED, "cannot write %s: %s", arguments[2],
                        errno == EEXIST ? "it is the trace itself, or a file that is not a trace" : g_strerror(errno));
     return CT_EXIT_DONE;

@@ -4,8 +4,8 @@ library_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-sy
   check: true).stdout().strip()
 
 calltime = executable('calltime',
-  files('broker.c', 'explain.c', 'flags.c', 'inspect.c', 'main.c', 'names.c', 'recording.c', 'rules.c', 'run.c', 'sampling.c',
-        'run_options.c', 'say.c', 'signals.c', 'steer.c', 'tender.c'),
+  files('broker.c', 'explain.c', 'flags.c', 'inspect.c', 'main.c', 'names.c', 'places.c', 'recording.c', 'rules.c',
+        'run.c', 'run_options.c', 'sampling.c', 'say.c', 'signals.c', 'steer.c', 'tender.c'),
   c_args: '-DCT_LIBRARY_FROM_BINDIR="@0@"'.format(library_from_bindir),
   dependencies: [notebook_dep, settings_dep],
   install: true)

@@ -1,10 +1,12 @@
 /* `calltime run`: starts a program under the profiler, and stands in for it. The program needs nothing from here, and
  * records on if this process is killed. */
+#include "common/base/machine.h"
 #include "common/format/spool/beacon.h"
 #include "common/format/trace/leader.h"
 #include "control/broker.h"
 #include "control/commands.h"
 #include "control/explain.h"
+#include "control/places.h"
 #include "control/run_options.h"
 #include "control/sampling.h"
 #include "control/say.h"
@@ -30,21 +32,6 @@ enum {
     DARK_ROUNDS = 10,
     IDLE_TIME_PER_WAIT = 64, /* waits grow slowly, so spare buffers cover a burst after 0.1 s of quiet */
 };
-
-/* built and installed are relative to this program's folder. Returns NULL after a message. */
-static char *find_beside(const char *built, const char *installed)
-{
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(self ? self : ".");
-    const char *places[] = {built, installed};
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *path = g_canonicalize_filename(places[i], folder);
-        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            return g_steal_pointer(&path);
-    }
-    ct_fail(0, "cannot find %s in or near %s", ct_path_file_name(built), folder);
-    return NULL;
-}
 
 static char **append_to_list(char **environment, const char *variable, const char *item)
 {
@@ -130,7 +117,7 @@ static void print_table(const struct ct_tender *tender, const struct ct_run_opti
         ct_explain_empty_recording(options);
         return;
     }
-    g_autofree char *report = find_beside("../report/calltime-report", "calltime-report");
+    g_autofree char *report = ct_find_report();
     g_autoptr(GPtrArray) command = g_ptr_array_new();
     g_ptr_array_add(command, report);
     for (guint i = 0; i < tender->recordings->len; i++)
@@ -161,7 +148,7 @@ int ct_command_run(char **arguments)
     struct ct_run_options options;
     if (!ct_run_options_parse(&options, (int)g_strv_length(arguments), arguments))
         return CT_EXIT_USAGE;
-    g_autofree char *library = find_beside("../preload/libcalltime.so", CT_LIBRARY_FROM_BINDIR "/libcalltime.so");
+    g_autofree char *library = ct_find_beside("../preload/libcalltime.so", CT_LIBRARY_FROM_BINDIR "/libcalltime.so");
     if (!library)
         return CT_EXIT_FAILED;
     uint64_t recording_id = ct_leader_recording_id((uint64_t)g_random_int() << 32 | g_random_int());
@@ -177,7 +164,7 @@ int ct_command_run(char **arguments)
     sigset_t first_mask;
     sigprocmask(SIG_BLOCK, &signals, &first_mask);
     signal(SIGCHLD, SIG_DFL); /* while it is ignored there is no status to wait for */
-    g_autofree char *witness = find_beside("signal-witness", CT_LIBRARY_FROM_BINDIR "/calltime/signal-witness");
+    g_autofree char *witness = ct_find_beside("signal-witness", CT_LIBRARY_FROM_BINDIR "/calltime/signal-witness");
     int witness_fd = ct_signals_start_witness(witness);
     pid_t pid;
     int error = start(&pid, options.program, environment, &first_mask, STDOUT_FILENO);
@@ -187,9 +174,10 @@ int ct_command_run(char **arguments)
 
     if (has_broker)
         ct_broker_server_start(&broker);
+    ct_machine_learn_clock_offset();
     ct_sampling_warm_up(&options.settings);
     struct ct_tender tender;
-    ct_tender_open(&tender, recording_id, options.settings.output);
+    ct_tender_open(&tender, recording_id, options.settings.output, options.is_quiet);
     int status = tend(&tender, pid, &signals, witness_fd);
     ct_tender_seal(&tender);
     if (!options.is_quiet)

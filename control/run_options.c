@@ -17,7 +17,7 @@ void ct_command_run_print_options(void)
         g_autofree char *usage = g_strdup_printf("--%s %s", setting->flag, setting->argument);
         printf("  %-21s %s\n", usage, setting->summary);
     }
-    printf("  %-21s %s\n", "--quiet", "do not print the table at the end");
+    printf("  %-21s %s\n", "--quiet", "print neither the table nor the names of snapshots");
 }
 
 static char *variable_of(const struct ct_setting *setting)

@@ -1,6 +1,8 @@
 #include "control/tender.h"
 
+#include "common/base/machine.h"
 #include "common/base/system.h"
+#include "common/format/spool/spikes.h"
 #include "common/settings/pattern.h"
 #include "control/say.h"
 
@@ -13,10 +15,11 @@ enum {
     LONGEST_LOOK_INTERVAL_US = 200000
 };
 
-void ct_tender_open(struct ct_tender *tender, uint64_t recording_id, struct ct_span output_pattern)
+void ct_tender_open(struct ct_tender *tender, uint64_t recording_id, struct ct_span output_pattern, bool is_quiet)
 {
     *tender = (struct ct_tender){
         .recording_id = recording_id,
+        .is_quiet = is_quiet,
         .recordings = g_ptr_array_new_with_free_func((GDestroyNotify)ct_recording_close),
     };
     GString *glob = g_string_new(NULL);
@@ -60,12 +63,19 @@ static gboolean has_same_trace(const void *left, const void *right)
                        ((const struct ct_recording *)right)->trace_path);
 }
 
+static bool is_spike(const struct ct_tender *tender, const char *path)
+{
+    return strstr(ct_path_file_name(path), CT_SPIKE_INFIX) && !strstr(ct_path_file_name(tender->glob), CT_SPIKE_INFIX);
+}
+
 static void find_traces(struct ct_tender *tender)
 {
     glob_t found;
     if ((tender->recordings->len && !tender->has_many_traces) || glob(tender->glob, 0, NULL, &found) != 0)
         return;
     for (size_t i = 0; i < found.gl_pathc; i++) {
+        if (is_spike(tender, found.gl_pathv[i]))
+            continue;
         g_autofree char *fault = NULL;
         g_autoptr(CtRecording) recording = ct_recording_open(found.gl_pathv[i], &fault);
         if (recording && recording->header.recording == tender->recording_id &&
@@ -103,8 +113,38 @@ static bool drain_process(const struct ct_recording *recording, struct ct_proces
     return has_drained;
 }
 
+static void write_spikes_of(const struct ct_tender *tender, const struct ct_recording *recording,
+                            struct ct_spool_header *header, uint64_t now_ns)
+{
+    __atomic_store_n(&header->tended_ns, now_ns, __ATOMIC_RELAXED);
+    for (struct ct_spike *spike = header->spikes; spike < header->spikes + CT_MOST_SPIKES; spike++) {
+        struct ct_text path;
+        if (!ct_spike_take(spike))
+            continue;
+        if (!ct_spike_write(spike, header, recording->packer, recording->trace_path, &path)) {
+            if (errno)
+                ct_fail(0, "cannot write the snapshot %s: %s", path.chars, g_strerror(errno));
+        } else if (!tender->is_quiet) {
+            ct_fail(0, "a call lasted %.3f ms; its snapshot is %s", (double)spike->elapsed_ns / 1e6, path.chars);
+        }
+    }
+}
+
+/* This comes before any sealing, which removes the spool of a process that has been killed since its spike. */
+static void write_spikes(const struct ct_tender *tender)
+{
+    uint64_t now_ns = ct_machine_now_ns();
+    for (guint i = 0; i < tender->recordings->len; i++) {
+        const struct ct_recording *recording = tender->recordings->pdata[i];
+        for (guint j = 0; j < recording->processes->len; j++)
+            write_spikes_of(tender, recording, ((struct ct_process *)recording->processes->pdata[j])->spool.header,
+                            now_ns);
+    }
+}
+
 bool ct_tender_work(struct ct_tender *tender)
 {
+    write_spikes(tender);
     int64_t now_us = g_get_monotonic_time();
     if (now_us >= tender->next_look_us) {
         uint64_t started_ns = ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -125,6 +165,7 @@ bool ct_tender_work(struct ct_tender *tender)
 
 void ct_tender_seal(struct ct_tender *tender)
 {
+    write_spikes(tender);
     find_traces(tender);
     for (guint i = 0; i < tender->recordings->len; i++) {
         struct ct_recording *recording = tender->recordings->pdata[i];

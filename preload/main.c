@@ -15,14 +15,17 @@
 #include "preload/probes/libcalls/imports.h"
 #include "preload/probes/privileges.h"
 #include "preload/probes/samples/sampler.h"
+#include "preload/probes/spikes.h"
 #include "preload/probes/values/plans.h"
 #include "preload/probes/x86_64/neighbours.h"
 
 #include <errno.h>
 #include <pthread.h>
 
+/* Spikes come before samples, which drop those that were taken in a stall. */
 static const struct ct_feature *const FEATURES[] = {
-    &ct_values_feature,     &ct_entries_feature, &ct_libcalls_feature, &ct_counters_feature, &ct_samples_feature,
+    &ct_values_feature,     &ct_entries_feature, &ct_libcalls_feature,
+    &ct_counters_feature,   &ct_spikes_feature,  &ct_samples_feature,
 #if defined(__x86_64__)
     &ct_neighbours_feature,
 #endif

@@ -12,7 +12,7 @@ struct ct_frame {
     const struct ct_site *site;
     uint64_t group_bits;    /* of this frame's site and those outside it in its group */
     uintptr_t exception;    /* the one that is unwinding it, while CT_FRAME_UNWINDING is set */
-    uint64_t entered_ticks; /* set only while calls are judged by their length */
+    uint64_t entered_ticks; /* set only while calls are judged by their length, or with CT_FRAME_TRIGGERING */
 };
 
 /* Set in function and return_address while an exception is unwinding a frame, which fails both quick checks. */
@@ -20,6 +20,9 @@ struct ct_frame {
 
 /* Set in function alone when the call's result is wanted, which fails the quick check at its exit. */
 #define CT_FRAME_WATCHED ((uintptr_t)1 << 62)
+
+/* The same, when a trigger names the function. Its entered_ticks are then by the clock itself, which never stops. */
+#define CT_FRAME_TRIGGERING ((uintptr_t)1 << 61)
 
 enum {
     CT_MAX_DEPTH = (1 << 26) - 3
@@ -63,7 +66,7 @@ static inline bool ct_frame_is_unwinding(const struct ct_frame *frame)
 
 static inline uintptr_t ct_frame_function(const struct ct_frame *frame)
 {
-    return frame->function & ~(CT_FRAME_UNWINDING | CT_FRAME_WATCHED);
+    return frame->function & ~(CT_FRAME_UNWINDING | CT_FRAME_WATCHED | CT_FRAME_TRIGGERING);
 }
 
 static inline uintptr_t ct_frame_return_address(const struct ct_frame *frame)

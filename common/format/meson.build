@@ -1,7 +1,7 @@
 # The writing half also runs inside the profiled program, so it uses neither malloc nor stdio.
-format_writer_sources = files('spool/beacon.c', 'spool/broker.c', 'spool/drain.c', 'spool/life.c', 'spool/mail.c',
-                              'spool/output.c', 'spool/present.c', 'spool/seal.c', 'spool/shelf.c', 'spool/spool.c',
-                              'trace/leader.c', 'trace/trace.c')
+format_writer_sources = files('spool/beacon.c', 'spool/broker.c', 'spool/drain.c', 'spool/kept.c', 'spool/life.c',
+                              'spool/mail.c', 'spool/output.c', 'spool/present.c', 'spool/seal.c', 'spool/shelf.c',
+                              'spool/spikes.c', 'spool/spool.c', 'trace/leader.c', 'trace/trace.c')
 format_pack_sources = files('codec/pack.c', 'codec/planes.c', 'codec' / architecture / 'groups.c')
 format_reader_sources = files('codec/unpack.c', 'codec' / architecture / 'decode.c', 'trace/reader.c')
 

@@ -1,6 +1,7 @@
 #include "common/settings/settings.h"
 
 #include "common/settings/pattern.h"
+#include "common/settings/triggers.h"
 #include "common/settings/units.h"
 
 enum {
@@ -51,6 +52,16 @@ static bool parse_patch(struct ct_span value, struct ct_settings *settings)
 {
     settings->patches_nothing = ct_span_is(ct_span_trim(value), "off");
     settings->patch = settings->patches_nothing ? (struct ct_span){0} : ct_span_trim(value);
+    return true;
+}
+
+static bool parse_triggers(struct ct_span value, struct ct_settings *settings)
+{
+    struct ct_trigger trigger;
+    for (struct ct_span rest = value; ct_trigger_next(&rest, &trigger);)
+        if (!trigger.glob.length)
+            return false;
+    settings->triggers = ct_span_trim(value);
     return true;
 }
 
@@ -155,6 +166,8 @@ const struct ct_setting ct_setting_table[] = {
     {"LIBCALLS", "libcalls", "GLOBS", "GLOB;...: imported functions to time although they are not instrumented",
      "globs", parse_libcalls},
     {"VALUES", "values", "GLOBS", "GLOB;...: functions whose arguments and result are recorded", "globs", parse_values},
+    {"TRIGGER", "trigger", "LIMITS", "GLOB>TIME;...: write a snapshot when such a call has lasted longer",
+     "GLOB>TIME, such as serve>100ms, in quotes for the shell", parse_triggers},
     {0},
 };
 

@@ -14,6 +14,7 @@ struct ct_settings {
     struct ct_span filter;
     struct ct_span libcalls; /* selectors, separated by ; */
     struct ct_span values;
+    struct ct_span triggers;
     struct ct_span patch; /* empty for the modules that have pads */
     bool patches_nothing;
     bool monotonic_clock;

@@ -16,6 +16,7 @@ struct ct_function {
     struct ct_calls recent; /* since it last judged the function */
     struct ct_calls all;
 
+    uint64_t trigger_ticks; /* a longer call is a spike; 0 if no trigger names it */
     uint32_t id;
     uint8_t rule_level;  /* enum ct_level */
     uint8_t level;       /* what its sites have been told */

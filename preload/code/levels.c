@@ -3,6 +3,7 @@
 #include "common/base/arena.h"
 #include "common/format/spool/mail.h"
 #include "common/settings/settings.h"
+#include "common/settings/triggers.h"
 #include "preload/code/selectors.h"
 #include "preload/host/clock.h"
 #include "preload/host/environment.h"
@@ -36,8 +37,8 @@ static struct filter {
 } * filter, *spare_filter;
 static struct pause *newest_pause;
 
-/* The globs of CALLTIME_VALUES and CALLTIME_PATCH are kept as the first rules. They set no level, but the trace says if
- * they matched. */
+/* The globs of CALLTIME_VALUES, CALLTIME_PATCH and CALLTIME_TRIGGER are kept as the first rules. They set no level, but
+ * the trace says if they matched. */
 static struct kept_rule *newest_glob;
 
 /* Some functions may not have heard of the latest change yet. A child that is forked meanwhile tells them again. */
@@ -60,9 +61,10 @@ static enum ct_level level_of(const struct ct_function *function)
 void ct_levels_update_site(struct ct_site *site, const struct ct_function *function)
 {
     uint8_t level = function->level;
+    if (level == CT_LEVEL_TIME && (site->plan || function->trigger_ticks))
+        level = CT_LEVEL_TIME_IN_C;
     /* The release lets no hook see an untimed site before it can see any_untimed. */
-    __atomic_store_n(&site->route.level, level == CT_LEVEL_TIME && site->plan ? CT_LEVEL_TIME_WITH_VALUES : level,
-                     __ATOMIC_RELEASE);
+    __atomic_store_n(&site->route.level, level, __ATOMIC_RELEASE);
 }
 
 static void mark_throttled(struct ct_function *function)
@@ -105,6 +107,11 @@ static bool try_rule(struct kept_rule *rule, struct ct_function *function)
     return rule->has_matched = true;
 }
 
+static bool may_be_throttled(const struct ct_function *function)
+{
+    return !function->trigger_ticks && (!function->is_chosen || ct_levels.throttle_calls);
+}
+
 /* Returns whether any rule matched. */
 static bool apply_rules(struct ct_function *function)
 {
@@ -115,15 +122,29 @@ static bool apply_rules(struct ct_function *function)
             last_match = rule;
     }
     function->rule_level = last_match ? last_match->parsed.level : CT_LEVEL_TIME;
-    function->is_chosen = last_match && function->rule_level == CT_LEVEL_TIME;
+    if (function->trigger_ticks && function->rule_level == CT_LEVEL_COUNT)
+        function->rule_level = CT_LEVEL_TIME;
+    function->is_chosen = (last_match || function->trigger_ticks) && function->rule_level == CT_LEVEL_TIME;
     CT_FOR_FEATURES_WITH(chooses, feature)
     function->is_chosen |= feature->chooses(function);
-    function->is_throttled &= !function->is_chosen || ct_levels.throttle_calls;
+    function->is_throttled &= may_be_throttled(function);
     return last_match;
+}
+
+/* Of the triggers that name the function, the shortest decides. */
+static void apply_triggers(struct ct_function *function)
+{
+    struct ct_trigger trigger;
+    for (struct ct_span rest = ct_environment.settings.triggers; ct_trigger_next(&rest, &trigger);) {
+        uint64_t ticks = ct_function_matches(function, trigger.glob) ? ct_clock_ticks_in(trigger.limit_ns) : 0;
+        if (ticks && (!function->trigger_ticks || ticks < function->trigger_ticks))
+            function->trigger_ticks = ticks;
+    }
 }
 
 void ct_levels_assign(struct ct_function *function)
 {
+    apply_triggers(function);
     apply_rules(function);
     for (struct kept_rule *rule = newest_glob; rule; rule = rule->older)
         if (!rule->has_matched)
@@ -232,7 +253,7 @@ int ct_levels_set_paused(struct ct_span selector, bool paused)
 
 void ct_levels_throttle(struct ct_function *function)
 {
-    if (function->is_chosen && !ct_levels.throttle_calls)
+    if (!may_be_throttled(function))
         return;
     mark_throttled(function);
     update_sites(function);
@@ -294,6 +315,9 @@ void ct_levels_start(void)
         ct_levels.throttle_mean_ticks = ct_clock_ticks_in(settings->throttle_mean_ns);
     keep_globs("CALLTIME_VALUES=", settings->values);
     keep_globs("CALLTIME_PATCH=", settings->patch);
+    struct ct_trigger trigger;
+    for (struct ct_span rest = settings->triggers; ct_trigger_next(&rest, &trigger);)
+        keep_globs("CALLTIME_TRIGGER=", trigger.glob);
     ct_levels_set_rules(settings->filter);
     if (settings->start_paused)
         ct_levels_set_paused(ct_span_of("*"), true);

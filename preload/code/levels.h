@@ -16,10 +16,10 @@ struct ct_levels {
 };
 CT_SHARED struct ct_levels ct_levels;
 
-/* The level of a timed site that has a plan. As a signed byte it is below CT_LEVEL_TIME, so the hook in assembly needs
- * no test of its own to hand such a site over to C. */
+/* The level of a timed site that has a plan or a trigger. As a signed byte it is below CT_LEVEL_TIME, so the hook in
+ * assembly needs no test of its own to hand such a site over to C. */
 enum {
-    CT_LEVEL_TIME_WITH_VALUES = 0xFF
+    CT_LEVEL_TIME_IN_C = 0xFF
 };
 
 /* Context: hook. */

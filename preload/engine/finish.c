@@ -4,6 +4,7 @@
 #include "preload/engine/slow.h"
 #include "preload/engine/start.h"
 #include "preload/host/clock.h"
+#include "preload/host/features.h"
 #include "preload/host/lock.h"
 #include "preload/host/sandbox.h"
 #include "preload/output/image.h"
@@ -23,6 +24,8 @@ static void settle(struct ct_thread *thread, void *position)
 static void finish(struct ct_thread *thread, void *unused)
 {
     (void)unused;
+    if (ct_live.recording)
+        CT_TELL_FEATURES(image_ending, thread);
     ct_lock();
     bool was_recording = __atomic_exchange_n(&ct_live.recording, false, __ATOMIC_SEQ_CST);
     bool had_started = __atomic_exchange_n(&ct_live.has_started, true, __ATOMIC_SEQ_CST);
@@ -53,6 +56,7 @@ static void note_exec(struct ct_thread *thread, void *position)
         settle(thread, position);
     if (is_vfork_child() || ct_image.spool.header->info.flags & CT_IMAGE_UNSPOOLED)
         return;
+    CT_TELL_FEATURES(image_ending, thread);
     ct_image_note_end();
     ct_image_raise_flags(CT_IMAGE_EXECUTED);
     if (position)

@@ -12,6 +12,7 @@
 #include "preload/record/measure.h"
 #include "preload/record/results.h"
 #include "preload/record/throttle.h"
+#include "preload/record/triggers.h"
 
 #define OUT_OF_LINE static __attribute__((noinline))
 
@@ -41,7 +42,7 @@ OUT_OF_LINE bool append_with_arguments(struct ct_append append, const struct ct_
     uint32_t index = ct_append_next_index(append);
     uint32_t events = 1 + CT_LOG_EVENTS_FOR(capture.size_bytes);
     uint64_t now = ct_append_clock(append);
-    frame->entered_ticks = ct_measure_clock(append.thread, now);
+    ct_measure_enter(append.thread, frame, now);
     return ct_append_is_routine(append, now) && ct_append_has_room(append, events) &&
            ct_append_write(append, index, ct_event_make(CT_CODE_FIRST_FUNCTION + site->id, now)) &&
            ct_append_write_bytes(append, index + 1, CT_OP_ARGUMENTS, bytes, capture.size_bytes, now) &&
@@ -51,8 +52,7 @@ OUT_OF_LINE bool append_with_arguments(struct ct_append append, const struct ct_
 CT_INLINE bool append_entry(struct ct_append append, const struct ct_site *site, struct ct_frame *frame)
 {
     uint64_t now = ct_append_clock(append);
-    if (append.variant & CT_LANE_MEASURING)
-        frame->entered_ticks = ct_measure_clock(append.thread, now);
+    ct_measure_enter(append.thread, frame, now);
     return append_event(append, CT_CODE_FIRST_FUNCTION + site->id, now, +1);
 }
 
@@ -105,6 +105,8 @@ CT_INLINE bool retract(struct ct_append append, const struct ct_frame *top, uint
 CT_INLINE bool pop_as(struct ct_append append, enum ct_code how)
 {
     uint64_t now = ct_append_clock(append);
+    if (ct_triggers_may_fire(&append.frames->at[append.depth], now))
+        return false;
     if (!(append.variant & CT_LANE_MEASURING))
         return append_event(append, how, now, -1);
     struct ct_frame top = append.frames->at[append.depth];
@@ -212,10 +214,13 @@ static bool enter_by_walking(struct ct_append append, const struct ct_site *site
 static bool exit_by_walking(struct ct_append append, const struct ct_hook_call *call)
 {
     const struct ct_frame *top = &append.frames->at[append.depth];
-    if (ct_frame_is_leaving(top, call->function | CT_FRAME_WATCHED, call->return_address, call->position))
+    uintptr_t function = call->function | (top->function & CT_FRAME_TRIGGERING);
+    if (ct_frame_is_leaving(top, function, call->return_address, call->position))
+        return pop(append);
+    if (ct_frame_is_leaving(top, function | CT_FRAME_WATCHED, call->return_address, call->position))
         return pop_watched(append, call);
     /* Under gcc, a frame that an exception is unwinding stays open until its own exit hook. */
-    if (ct_frame_is_leaving(top, call->function | CT_FRAME_UNWINDING, call->return_address, call->position))
+    if (ct_frame_is_leaving(top, function | CT_FRAME_UNWINDING, call->return_address, call->position))
         return !append.thread->balance.doomed_depth && pop_as(append, CT_END_EXCEPTION);
     struct ct_walk walk;
     if (!ct_walking_to_exit(&append, call, &walk))

@@ -50,6 +50,12 @@ struct ct_feature {
     void (*thread_leaving)(struct ct_thread *thread);
     void (*thread_ending)(struct ct_thread *thread);
 
+    /* Without the lock. The thread has recorded the result of a spike. Context: hook. */
+    void (*spike_ended)(void);
+
+    /* Without the lock, before an exit or an exec. */
+    void (*image_ending)(struct ct_thread *thread);
+
     void (*forked)(void); /* in the child of a fork(). Context: signal, anywhere. */
 
     /* The symbol that the feature's own code at this address stands for, "" for none, or NULL if the code is

@@ -69,17 +69,7 @@ static bool is_being_written(struct ct_output *output, const char *path, struct 
 
 static enum claim set_aside(const char *path)
 {
-    struct ct_text old = {0};
-    ct_text_add(&old, path);
-    ct_text_add(&old, ".old");
-    errno = ENAMETOOLONG;
-    if (old.overflowed)
-        return FAILED;
-    if (!ct_output_is_replaceable(path) || !ct_output_is_replaceable(old.chars))
-        return NOT_A_TRACE;
-    /* ext4 writes a file out to disk before it renames it over another. */
-    syscall(SYS_unlinkat, AT_FDCWD, old.chars, 0);
-    return syscall(SYS_renameat, AT_FDCWD, path, AT_FDCWD, old.chars) == 0 ? TRY_AGAIN : FAILED;
+    return ct_output_set_aside(path) ? TRY_AGAIN : errno == EEXIST ? NOT_A_TRACE : FAILED;
 }
 
 static enum claim claim_held(struct ct_output *output, const char *path, struct ct_packer *packer)

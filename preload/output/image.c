@@ -11,6 +11,7 @@
 #include "preload/host/warn.h"
 #include "preload/output/claim.h"
 #include "preload/output/drains.h"
+#include "preload/output/keeping.h"
 #include "preload/output/notes.h"
 #include "preload/output/spool.h"
 
@@ -32,6 +33,7 @@ static void forget_parent(struct ct_spool *spool)
     spool->life = NULL;
     ct_notes_forget_parent();
     ct_drains_forget_parent();
+    ct_keeping_forget_parent();
 }
 
 static void copy_name(char *field, size_t size_bytes, const char *name)
@@ -65,6 +67,7 @@ static bool start_in(struct ct_drain *drain, const struct ct_image_info *info)
     const struct ct_file_header *trace = &drain->output->header;
     bool is_first = trace->committed_bytes == trace->frame_bytes + (uint64_t)CT_SKIPPABLE_PREFIX_BYTES;
     ct_image.id = ct_random_id();
+    ct_image.start_ticks = info->start.counter >> info->tick_shift;
     if (!ct_image_create_spool(drain->output))
         return false;
     struct ct_spool_header *header = ct_image.spool.header;
@@ -162,7 +165,8 @@ static bool has_recorded_little(void)
         if (block->kind == CT_BLOCK_NOTES)
             bytes += ((const struct ct_notes_block *)block->memory)->written_bytes;
         else
-            bytes += lane->begun > 1 ? block->size_bytes : ct_cursor_count(lane->cursor) * sizeof(uint64_t);
+            bytes += block->kind != CT_BLOCK_LANE || lane->begun > 1 ? block->size_bytes
+                                                                     : ct_cursor_count(lane->cursor) * sizeof(uint64_t);
     }
     return bytes <= LITTLE_BYTES && ct_image.spool.block_count <= FEW_BLOCKS;
 }

@@ -8,6 +8,7 @@
 /* The image that this process is recording. A forked child has its parent's until its own starts. */
 struct ct_image {
     uint64_t id; /* 0 until one starts */
+    uint64_t start_ticks;
     struct ct_spool spool;
     bool is_locked_out; /* it could not start, and can only count lost calls */
     struct ct_text trace_path;

@@ -55,7 +55,8 @@ static int change_levels(const struct api_request *request)
 static bool write_snapshot(const char *path)
 {
     struct ct_drain drain = ct_drains_take();
-    bool written = drain.packer && ct_seal_snapshot(drain.packer, drain.trace_path, ct_environment.recording, path);
+    bool written = drain.packer && ct_seal_snapshot(drain.packer, drain.trace_path, ct_environment.recording, path,
+                                                    (struct ct_packed){0});
     if (!written)
         ct_warn_failure("cannot write the snapshot", path, errno, "recording goes on");
     ct_drains_return(&drain);

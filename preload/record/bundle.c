@@ -3,6 +3,7 @@
 #include "preload/record/fibers.h"
 #include "preload/record/measure.h"
 #include "preload/record/throttle.h"
+#include "preload/record/triggers.h"
 
 CT_INLINE void add_operand(struct ct_bundle *bundle, uint32_t value)
 {
@@ -28,7 +29,8 @@ void ct_bundle_end_frames(struct ct_bundle *bundle, uint32_t depth, enum ct_code
 {
     for (; bundle->depth > depth && !bundle->has_failed; bundle->depth--) {
         const struct ct_frame *frame = &bundle->frames->at[bundle->depth];
-        uint64_t age_ticks = bundle->stamp_ticks - bundle->lag_ticks - frame->entered_ticks;
+        uint64_t age_ticks = ct_measure_age_with(bundle->lag_ticks, frame, bundle->stamp_ticks);
+        bundle->has_failed |= ct_triggers_may_fire(frame, bundle->stamp_ticks);
         ct_bundle_add(bundle, ct_log_ending(how, ct_measure_is_short(age_ticks)));
         /* After the commit a handler could have overwritten the frame. The throttle can bear a rare call twice. */
         if (bundle->append->variant & CT_LANE_MEASURING && how != CT_END_UNFINISHED && !bundle->has_failed)

@@ -319,10 +319,30 @@ uint32_t ct_fibers_new_id(void)
     return __atomic_add_fetch(&id_count, 1, __ATOMIC_RELAXED);
 }
 
-const struct ct_fiber *ct_fibers_next(const struct ct_fiber *after)
+static bool search_stack(const struct ct_frames *frames, uint32_t depth, ct_stack_searcher *search, void *context)
 {
-    const struct listed_fiber *next = after ? ((const struct listed_fiber *)after)->older : newest;
-    return next ? &next->fiber : NULL;
+    if (!frames || !depth)
+        return false;
+    return search(frames, ct_frames_have_room(frames, depth - 1) ? depth : frames->last_top / CT_CURSOR_FRAME + 1,
+                  context);
+}
+
+/* Running stacks come first: one that a thread leaves meanwhile has its depth by the time that it is looked at. */
+bool ct_fibers_search_stacks(ct_stack_searcher *search, void *context)
+{
+    for (const struct ct_thread *thread = ct_threads_first(); thread; thread = thread->next) {
+        const struct ct_frames *frames = __atomic_load_n(&thread->frames, __ATOMIC_ACQUIRE);
+        if (search_stack(frames, ct_cursor_depth(__atomic_load_n(&thread->lane->cursor, __ATOMIC_ACQUIRE)), search,
+                         context))
+            return true;
+    }
+    for (const struct ct_thread *thread = ct_threads_first(); thread; thread = thread->next)
+        if (search_stack(thread->own.stack.frames, thread->own.depth, search, context))
+            return true;
+    for (const struct listed_fiber *listed = newest; listed; listed = listed->older)
+        if (search_stack(listed->fiber.stack.frames, listed->fiber.depth, search, context))
+            return true;
+    return false;
 }
 
 void ct_fibers_leave(struct ct_thread *thread)

@@ -30,8 +30,12 @@ bool ct_fibers_is_stolen(struct ct_thread *thread);
 /* A walk from sp has been found to be on the current stack. This teaches ct_fibers_guess(). */
 void ct_fibers_note_place(struct ct_thread *thread, uintptr_t sp);
 
+/* With the lock held. Shows search the open frames of every stack, until it returns true. Other threads go on pushing
+ * and popping. Frames that stay open meanwhile are all shown, and so may be some that have ended. */
+typedef bool ct_stack_searcher(const struct ct_frames *frames, uint32_t depth, void *context);
+bool ct_fibers_search_stacks(ct_stack_searcher *search, void *context);
+
 /* With the lock held. */
-const struct ct_fiber *ct_fibers_next(const struct ct_fiber *after); /* or after NULL the first; NULL after the last */
 void ct_fibers_leave(struct ct_thread *thread);
 void ct_fibers_start_stream(struct ct_thread *thread);
 

@@ -6,6 +6,7 @@
 #include "preload/output/spool.h"
 #include "preload/record/measure.h"
 #include "preload/record/throttle.h"
+#include "preload/record/triggers.h"
 
 enum {
     WIDE_EVENTS = 2,
@@ -106,8 +107,9 @@ static void begin_buffer(struct ct_thread *thread)
     struct ct_lane *lane = thread->lane;
     const struct ct_mapped_block *block = thread->stream.block;
     note_clock(thread, ct_clock_pair());
-    /* Pairs with the release in the drain. */
-    if (!ct_image.spool.header->info.ring_bytes && lane->begun - ct_lane_drained(lane) >= block->buffer_count)
+    if (ct_image.spool.header->info.ring_bytes)
+        ct_triggers_save_oldest_buffer(thread);
+    else if (lane->begun - ct_lane_drained(lane) >= block->buffer_count) /* pairs with the release in the drain */
         ct_drains_free_buffer(block);
     thread->buffer = ct_lane_buffer(block, lane->begun);
     __atomic_store_n(&lane->begun, lane->begun + 1, __ATOMIC_SEQ_CST);
@@ -260,7 +262,7 @@ void ct_log_enter(struct ct_thread *thread, uint32_t function)
 {
     CT_ASSERT(thread->frames->at[thread->log.depth + 1].site->id == function);
     struct draft draft = reserve(thread, 1);
-    thread->frames->at[thread->log.depth + 1].entered_ticks = ct_measure_clock(thread, thread->log.stamp_ticks);
+    ct_measure_enter(thread, &thread->frames->at[thread->log.depth + 1], thread->log.stamp_ticks);
     publish(&draft, CT_CODE_FIRST_FUNCTION + function, thread->log.depth + 1);
 }
 
@@ -271,6 +273,8 @@ void ct_log_end_frames(struct ct_thread *thread, uint32_t depth, enum ct_code ho
         uint64_t age_ticks = ct_measure_age(thread, top, thread->log.stamp_ticks);
         if (thread->lane->flags & CT_LANE_MEASURING && how != CT_END_UNFINISHED)
             ct_throttle_tally(thread, top->site, age_ticks);
+        if (ct_triggers_may_fire(top, thread->log.stamp_ticks) && how != CT_END_UNFINISHED)
+            ct_triggers_end_frame(thread, top);
         struct draft draft = reserve(thread, 1);
         publish(&draft, ct_log_ending(how, ct_measure_is_short(age_ticks)), thread->log.depth - 1);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "preload/code/levels.h"
+#include "preload/output/spool.h"
 #include "preload/record/thread.h"
 
 /* The clock by which the current stack's frames age, as they do in the report: it stops during stalls and suspensions.
@@ -11,10 +12,33 @@ static inline uint64_t ct_measure_clock(const struct ct_thread *thread, uint64_t
     return ticks - thread->fiber->lag_ticks;
 }
 
-/* Only under CT_LANE_MEASURING do frames know their age. */
+/* Stamps a frame that has just been filled in. */
+static inline void ct_measure_enter(const struct ct_thread *thread, struct ct_frame *frame, uint64_t ticks)
+{
+    frame->entered_ticks = ct_measure_clock(thread, ticks);
+    if (CT_UNLIKELY(frame->site->route.level == CT_LEVEL_TIME_IN_C) && frame->site->callee->trigger_ticks) {
+        frame->entered_ticks = ticks;
+        frame->function |= CT_FRAME_TRIGGERING;
+    }
+}
+
+/* For a frame with CT_FRAME_TRIGGERING. */
+static inline bool ct_measure_is_inherited(const struct ct_frame *frame)
+{
+    return frame->entered_ticks < ct_image.start_ticks;
+}
+
+/* Only under CT_LANE_MEASURING do all frames know their age. lag_ticks are those of the frame's fiber. */
+static inline uint64_t ct_measure_age_with(uint64_t lag_ticks, const struct ct_frame *frame, uint64_t ticks)
+{
+    if (CT_UNLIKELY(frame->function & CT_FRAME_TRIGGERING))
+        return ct_measure_is_inherited(frame) ? CT_INHERITED_AGE_TICKS : ticks - frame->entered_ticks;
+    return ticks - lag_ticks - frame->entered_ticks;
+}
+
 static inline uint64_t ct_measure_age(const struct ct_thread *thread, const struct ct_frame *frame, uint64_t ticks)
 {
-    return ct_measure_clock(thread, ticks) - frame->entered_ticks;
+    return ct_measure_age_with(thread->fiber->lag_ticks, frame, ticks);
 }
 
 static inline bool ct_measure_is_short(uint64_t age_ticks)

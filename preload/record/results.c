@@ -2,6 +2,7 @@
 
 #include "preload/code/callees.h"
 #include "preload/code/sites.h"
+#include "preload/host/features.h"
 #include "preload/host/lock.h"
 #include "preload/record/append.h"
 #include "unwind/detour.h"
@@ -78,6 +79,8 @@ static void observe(uintptr_t cfa, uint64_t integer_result, uint64_t float_resul
                       awaited.plan->result_kind == CT_VALUE_FLOAT ? float_result : integer_result);
     }
     ct_append_close(append, true);
+    if (CT_UNLIKELY(thread->ending_spikes))
+        CT_TELL_FEATURES(spike_ended);
 }
 
 void ct_results_collect(uintptr_t cfa, const uint64_t *integer_result)

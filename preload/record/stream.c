@@ -11,6 +11,7 @@
 #include "preload/record/fibers.h"
 #include "preload/record/log.h"
 #include "preload/record/throttle.h"
+#include "preload/record/triggers.h"
 
 #include <pthread.h>
 
@@ -107,5 +108,6 @@ bool ct_stream_start(struct ct_thread *thread, bool is_new)
 void ct_streams_forget_parent(void)
 {
     ct_threads_forget_lanes();
+    ct_triggers_forget_parent();
     stream_count = lane_count = 0;
 }

@@ -25,6 +25,15 @@ static struct ct_thread *oldest_retired;
 static struct ct_thread **retired_end = &oldest_retired;
 static unsigned retired_count;
 
+static bool awaits_snapshot(const struct ct_thread *thread)
+{
+    const struct ct_spike *spikes = ct_image.spool.header->spikes;
+    for (const struct ct_spike *spike = spikes; spike < spikes + CT_MOST_SPIKES && spike->state; spike++)
+        if (spike->stream == thread->lane->stream && __atomic_load_n(&spike->state, __ATOMIC_ACQUIRE) != CT_SPIKE_DONE)
+            return true;
+    return false;
+}
+
 static struct ct_thread *take_retired(void)
 {
     if (retired_count <= (ct_environment.settings.ring_bytes ? DEAD_RINGS_KEPT : 0))
@@ -32,7 +41,7 @@ static struct ct_thread *take_retired(void)
     struct ct_thread **link = &oldest_retired;
     for (int checked = 0; *link && checked < RETIRED_CHECKED; checked++, link = &(*link)->next_retired) {
         struct ct_thread *thread = *link;
-        if (CT_SYSCALL(SYS_tgkill, ct_live.pid, thread->tid) != -ESRCH)
+        if (awaits_snapshot(thread) || CT_SYSCALL(SYS_tgkill, ct_live.pid, thread->tid) != -ESRCH)
             continue;
         if (!(*link = thread->next_retired))
             retired_end = link;
@@ -92,6 +101,7 @@ void ct_threads_forget_lanes(void)
         thread->lane = &closed_lane;
         thread->stream.block = NULL;
         thread->is_in_runtime = false;
+        thread->ending_spikes = 0;
     }
     oldest_retired = NULL;
     retired_end = &oldest_retired;

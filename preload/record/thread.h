@@ -150,6 +150,7 @@ struct ct_thread {
 
     uintptr_t entering; /* a hook in C may have seen that this function is timed, and not yet have pushed its frame */
     struct ct_outermost outermost;
+    uint16_t ending_spikes; /* a bit for each of the spool's spikes whose snapshot this thread has yet to ask for */
 
     struct {
         const struct ct_mapped_block *block; /* that holds the lane */

@@ -2,6 +2,7 @@
 
 #include "common/base/machine.h"
 #include "common/base/system.h"
+#include "common/format/spool/kept.h"
 #include "common/format/trace/events.h"
 #include "common/format/trace/notes.h"
 
@@ -194,16 +195,27 @@ static bool commit_chunk(const struct ct_drain *drain, const struct ct_mapped_bl
     return true;
 }
 
-static bool drain_buffer(const struct ct_drain *drain, const struct ct_mapped_block *block, struct extent extent,
-                         uint64_t buffer, bool settled)
+static struct ct_record record_of(const struct ct_drain *drain, const struct ct_mapped_block *block,
+                                  struct extent extent, uint64_t buffer)
 {
-    struct ct_record record = {
+    return (struct ct_record){
         .image = drain->spool->header->image,
         .stream = extent.stream,
         .event_count = events_in(block, extent, buffer),
         .first_event = buffer * block->buffer_events,
         .clock = clock_of(block->memory),
     };
+}
+
+struct ct_packed ct_drain_pack_buffer(const struct ct_drain *drain, const struct ct_mapped_block *lane, uint64_t buffer)
+{
+    return ct_pack_events(drain->packer, record_of(drain, lane, extent_of(lane), buffer), ct_lane_buffer(lane, buffer));
+}
+
+static bool drain_buffer(const struct ct_drain *drain, const struct ct_mapped_block *block, struct extent extent,
+                         uint64_t buffer, bool settled)
+{
+    struct ct_record record = record_of(drain, block, extent, buffer);
     const uint64_t *events = ct_lane_buffer(block, buffer);
     if (!settled) {
         events = ct_packer_scratch(drain->packer);
@@ -256,16 +268,47 @@ static bool append_totals(const struct ct_drain *drain, const struct ct_mapped_b
     return ACQUIRE(lane->stream) != extent.stream || append_body(drain, record, info, (char *)end - (char *)info);
 }
 
+static bool map_new_blocks(const struct ct_drain *drain)
+{
+    return !drain->spool_fd || ct_spool_map_new_blocks(drain->spool, *drain->spool_fd, !drain->copying);
+}
+
+/* Appends the buffers before end_buffer that have left their ring, if they have been kept. */
+static bool append_kept(const struct ct_drain *drain, struct ct_kept_reader *kept, uint64_t end_buffer)
+{
+    while (kept->buffer < end_buffer) {
+        if (!map_new_blocks(drain))
+            return false;
+        struct ct_packed records = ct_kept_read(kept, drain->spool, ct_packer_scratch(drain->packer));
+        if (!records.bytes)
+            break;
+        struct held held;
+        if (!hold(&held, drain) ||
+            !release(&held, !fits_size_limit(&held.drain, records) || ct_output_append(held.drain.output, records)))
+            return false;
+    }
+    return true;
+}
+
 static bool drain_stream(const struct ct_drain *drain, const struct ct_mapped_block *lane)
 {
     struct extent extent = extent_of(lane);
     if (!extent.stream)
         return true;
     uint64_t buffer = extent.first_buffer;
+    if (!map_new_blocks(drain))
+        return false;
+    struct ct_kept_reader kept = {.stream = extent.stream,
+                                  .buffer = ct_kept_first_buffer(drain->spool, extent.stream, buffer)};
+    if (!append_kept(drain, &kept, buffer))
+        return false;
     for (uint32_t left = lane->buffer_count; left && events_in(lane, extent, buffer); left--, buffer++) {
         bool newest = !events_in(lane, extent, buffer + 1);
         /* A flight recorder is overwriting its oldest buffers, so each is copied out before the slow work. */
         if (!drain_buffer(drain, lane, extent, buffer, !newest && !is_ring(drain)))
+            return false;
+        kept.buffer = kept.buffer > buffer ? kept.buffer : buffer;
+        if (is_ring(drain) && oldest_buffer(lane) > buffer && !append_kept(drain, &kept, buffer + 1))
             return false;
     }
     /* The newest buffer may have settled at fewer events than were seen, so only whole buffers are promised. */

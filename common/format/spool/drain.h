@@ -13,6 +13,7 @@ struct ct_drain {
     struct ct_output *output;         /* ...unless the caller holds it here */
     bool is_outsider;                 /* another process recorded it, maybe by another clock: its totals get no time */
     const struct ct_present *present; /* of an image whose threads have not all ended, or NULL */
+    const int *spool_fd;              /* if set, blocks that the owner adds meanwhile are mapped too */
     bool copying;                     /* the output is a copy: leave the spool as it is */
 };
 
@@ -22,6 +23,10 @@ bool ct_drain_notes(const struct ct_drain *drain);
  * but one with a single buffer is only its owner's to drain. Past the trace's size limit, calls count as lost instead.
  */
 bool ct_drain_oldest_buffer(const struct ct_drain *drain, const struct ct_mapped_block *lane);
+
+/* For the lane's owner: the record of a full buffer, which is appended nowhere. */
+struct ct_packed ct_drain_pack_buffer(const struct ct_drain *drain, const struct ct_mapped_block *lane,
+                                      uint64_t buffer);
 
 /* For the lane's owner, after a drain has failed. If no buffer is free, frees the oldest and counts its calls as lost.
  */

@@ -177,3 +177,17 @@ bool ct_output_add_loss(struct ct_output *output, uint64_t calls, enum ct_file_f
     output->header.flags |= cause;
     return write_header(output);
 }
+
+bool ct_output_set_aside(const char *path)
+{
+    struct ct_text old = {0};
+    ct_text_add(&old, path);
+    ct_text_add(&old, ".old");
+    if (old.overflowed || !ct_output_is_replaceable(path) || !ct_output_is_replaceable(old.chars)) {
+        errno = old.overflowed ? ENAMETOOLONG : EEXIST;
+        return false;
+    }
+    /* ext4 writes a file out to disk before it renames it over another. */
+    syscall(SYS_unlinkat, AT_FDCWD, old.chars, 0);
+    return syscall(SYS_renameat, AT_FDCWD, path, AT_FDCWD, old.chars) == 0;
+}

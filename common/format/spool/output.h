@@ -33,3 +33,6 @@ bool ct_output_peek(int fd, struct ct_file_header *header);
 
 /* False if path is a regular file with something other than a trace in it, which must never be destroyed. */
 bool ct_output_is_replaceable(const char *path);
+
+/* Renames the trace at path to NAME.old. Fails with EEXIST if either name belongs to a file that is not a trace. */
+bool ct_output_set_aside(const char *path);

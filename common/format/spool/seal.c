@@ -37,6 +37,7 @@ static bool drain_file(struct ct_drain drain, int fd, bool lives)
     if (!ct_spool_open(&spool, fd, drain.output->header.recording, !drain.copying))
         return errno == ENODATA; /* nothing is recorded before a spool is published */
     drain.spool = &spool;
+    drain.spool_fd = &fd;
     drain.is_outsider = true;
     struct ct_present present = lives ? ct_present_of(spool.header, false) : (struct ct_present){0};
     drain.present = lives ? &present : NULL;
@@ -142,7 +143,7 @@ static bool fill_snapshot(struct ct_packer *packer, const char *trace_path, stru
     /* The bulk needs no lock. The rest is taken with it, so that no buffer is between the spool and the trace. */
     uint64_t copied_bytes = trace->header.frame_bytes + CT_SKIPPABLE_PREFIX_BYTES;
     struct ct_output held;
-    if (!ct_output_begin(copy, trace->header.recording, "") || !copy_records(packer, trace, &copied_bytes, copy) ||
+    if (!copy_records(packer, trace, &copied_bytes, copy) ||
         !ct_output_reopen(&held, trace_path, trace->header.recording))
         return false;
     bool filled = copy_records(packer, &held, &copied_bytes, copy) &&
@@ -163,7 +164,8 @@ static int create_snapshot(const char *path, int trace_fd)
     return ct_sys_open(path, O_RDWR | O_CREAT | O_EXCL);
 }
 
-bool ct_seal_snapshot(struct ct_packer *packer, const char *trace_path, uint64_t recording, const char *path)
+bool ct_seal_snapshot(struct ct_packer *packer, const char *trace_path, uint64_t recording, const char *path,
+                      struct ct_packed first_record)
 {
     struct ct_output trace = {.fd = ct_broker_open_trace(trace_path, O_RDONLY | O_NOFOLLOW)};
     if (trace.fd < 0)
@@ -172,7 +174,9 @@ bool ct_seal_snapshot(struct ct_packer *packer, const char *trace_path, uint64_t
     errno = ESTALE;
     if (ct_output_peek(trace.fd, &trace.header) && trace.header.recording == recording)
         copy.fd = create_snapshot(path, trace.fd);
-    bool written = copy.fd >= 0 && fill_snapshot(packer, trace_path, &trace, &copy);
+    bool written = copy.fd >= 0 && ct_output_begin(&copy, recording, "") &&
+                   (!first_record.bytes || ct_output_append(&copy, first_record)) &&
+                   fill_snapshot(packer, trace_path, &trace, &copy);
     int cause = errno;
     if (copy.fd >= 0 && !written)
         syscall(SYS_unlinkat, AT_FDCWD, path, 0);

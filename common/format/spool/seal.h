@@ -18,5 +18,7 @@ bool ct_seal_dead_images(struct ct_packer *packer, struct ct_output *output, con
  * To miss nothing of a running program, read the trace's own header after this, not before. */
 bool ct_seal_copy_spools(struct ct_packer *packer, struct ct_output *copy, const char *spool_folder);
 
-/* Writes the recording so far to a new trace at path, replacing an older trace there. The program keeps running. */
-bool ct_seal_snapshot(struct ct_packer *packer, const char *trace_path, uint64_t recording, const char *path);
+/* Writes the recording so far to a new trace at path, replacing an older trace there. The program keeps running.
+ * first_record may have no bytes, and may be the packer's. */
+bool ct_seal_snapshot(struct ct_packer *packer, const char *trace_path, uint64_t recording, const char *path,
+                      struct ct_packed first_record);

@@ -191,6 +191,12 @@ struct ct_notes_block *ct_spool_add_notes(struct ct_spool *spool, const char *pa
     return add_block(spool, path, block);
 }
 
+struct ct_kept_block *ct_spool_add_kept(struct ct_spool *spool, const char *path)
+{
+    spool->header->has_kept_blocks = true;
+    return add_block(spool, path, (struct ct_mapped_block){.kind = CT_BLOCK_KEPT, .size_bytes = CT_KEPT_BLOCK_BYTES});
+}
+
 static uint64_t lane_bytes(const struct ct_mapped_block *block)
 {
     return sizeof(struct ct_lane) +
@@ -228,6 +234,8 @@ static bool read_geometry(struct ct_mapped_block *block)
 {
     if (block->kind == CT_BLOCK_NOTES)
         return block->size_bytes <= CT_MAX_BODY_BYTES / 2;
+    if (block->kind == CT_BLOCK_KEPT)
+        return block->size_bytes == CT_KEPT_BLOCK_BYTES;
     const struct ct_lane *lane = block->memory;
     block->buffer_events = lane->buffer_events;
     block->buffer_count = lane->buffer_count;

@@ -12,9 +12,28 @@ enum {
     CT_LANE_COUNTERS = 4096,
     CT_STUB_COUNTERS = 4072, /* these fill the room that rounding leaves in the usual lane */
     CT_MAILBOX_BYTES = 60 << 10,
+    CT_MOST_SPIKES = 10,
+    CT_KEPT_BLOCK_BYTES = 512 << 10, /* any one chunk of a flight recording fits */
 };
 
 #define CT_SPOOL_MAGIC 0x316c6f6f70737463 /* "ctspool1" */
+
+enum ct_spike_state {
+    CT_SPIKE_NONE,
+    CT_SPIKE_ENDING, /* the call's last events are not recorded yet */
+    CT_SPIKE_WANTED,
+    CT_SPIKE_TAKEN, /* by whoever has swapped the state for this */
+    CT_SPIKE_DONE,
+};
+
+/* A call that has outlasted its trigger's limit, and asks for a snapshot. */
+struct ct_spike {
+    uint32_t state; /* stored with release */
+    uint32_t stream;
+    uint64_t function;
+    uint64_t start_ns;
+    uint64_t elapsed_ns;
+};
 
 struct ct_spool_header {
     uint64_t magic; /* stored last */
@@ -35,12 +54,16 @@ struct ct_spool_header {
     uint64_t cpu_at_start_ns; /* the process's CPU clock, from which extra.cpu_ns counts */
     uint64_t is_expendable;   /* a flight recording may drop this image once it has ended: no other needs its names */
     uint64_t shelved_ns;      /* when it was found to have ended, and kept for a while */
+    uint64_t tended_ns;       /* when a launcher last looked for spikes */
+    uint64_t has_kept_blocks;
+    struct ct_spike spikes[CT_MOST_SPIKES];
 };
 _Static_assert(sizeof(struct ct_spool_header) <= CT_SPOOL_ALIGN_BYTES, "blocks start after it");
 
 enum ct_block_kind {
     CT_BLOCK_NOTES = 1,
     CT_BLOCK_LANE = 2,
+    CT_BLOCK_KEPT = 3,
 };
 
 struct ct_block {
@@ -54,6 +77,19 @@ struct ct_notes_block {
     struct ct_block block;
     uint64_t written_bytes; /* stored with release after each whole note */
     uint64_t drained_bytes; /* changed under the trace's lock */
+    uint8_t bytes[];
+};
+
+/* The finished records of consecutive buffers of one stream, which a flight recording has overwritten in their lane
+ * during a call that may yet be a spike. The owner only adds to a block, until it reuses it. */
+struct ct_kept_block {
+    struct ct_block block;
+    uint64_t uses; /* raised before it is emptied */
+    uint64_t stream;
+    uint64_t first_buffer;
+    uint64_t end_buffer;    /* stored with release, after written_bytes */
+    uint64_t written_bytes; /* stored with release */
+    uint64_t last_ticks;    /* of its last event */
     uint8_t bytes[];
 };
 
@@ -159,6 +195,7 @@ void ct_spool_publish(struct ct_spool *spool);
 
 /* For the owner, one thread at a time. The block is private memory if the file at path cannot hold it. */
 struct ct_notes_block *ct_spool_add_notes(struct ct_spool *spool, const char *path, size_t min_bytes);
+struct ct_kept_block *ct_spool_add_kept(struct ct_spool *spool, const char *path);
 struct ct_lane *ct_spool_add_lane(struct ct_spool *spool, const char *path, uint32_t buffer_events,
                                   uint32_t buffer_count);
 

@@ -19,6 +19,9 @@ enum ct_note_kind {
      */
     CT_NOTE_PATCHED = 11,
     CT_NOTE_NOT_TIMED = 12, /* id of a patched function that is only counted; value is an enum ct_patch_outcome */
+    /* The call that a trigger took this snapshot for: id of its function; module is its stream; value is its start on
+     * CLOCK_MONOTONIC; a u64: how long it lasted. */
+    CT_NOTE_SPIKE = 13,
 };
 
 /* What ran as part of a recording, and is not in it. */

@@ -3,11 +3,10 @@
 #include "preload/host/clock.h"
 #include "preload/record/fibers.h"
 
-/* Other threads go on pushing and popping. The frames that matter are older than all of that, and sites and frames are
- * never unmapped, so a stale depth can only find one too many. */
-static bool has_frame(const struct ct_frames *frames, uint32_t depth, const struct ct_function *function)
+/* Sites are never unmapped, so a frame that has ended can only be one too many. */
+static bool has_frame(const struct ct_frames *frames, uint32_t depth, void *function)
 {
-    for (uint32_t i = 1; frames && i <= depth && ct_frames_have_room(frames, i - 1); i++) {
+    for (uint32_t i = 1; i <= depth; i++) {
         const struct ct_site *site = __atomic_load_n(&frames->at[i].site, __ATOMIC_RELAXED);
         if (site && site->callee == function)
             return true;
@@ -15,28 +14,14 @@ static bool has_frame(const struct ct_frames *frames, uint32_t depth, const stru
     return false;
 }
 
-static bool thread_has_frame(const struct ct_thread *thread, const struct ct_function *function, uintptr_t argument)
-{
-    uintptr_t entering = __atomic_load_n(&thread->entering, __ATOMIC_ACQUIRE);
-    if (entering == argument || entering == CT_ENTERING_SEVERAL)
-        return true;
-    const struct ct_frames *frames = __atomic_load_n(&thread->frames, __ATOMIC_ACQUIRE);
-    return has_frame(frames, ct_cursor_depth(__atomic_load_n(&thread->lane->cursor, __ATOMIC_ACQUIRE)), function);
-}
-
-/* Running stacks come first: one that a thread leaves meanwhile has its depth by the time that it is looked at. */
 static bool any_has_frame(const struct ct_function *function, uintptr_t argument)
 {
-    for (const struct ct_thread *thread = ct_threads_first(); thread; thread = thread->next)
-        if (thread_has_frame(thread, function, argument))
+    for (const struct ct_thread *thread = ct_threads_first(); thread; thread = thread->next) {
+        uintptr_t entering = __atomic_load_n(&thread->entering, __ATOMIC_ACQUIRE);
+        if (entering == argument || entering == CT_ENTERING_SEVERAL)
             return true;
-    for (const struct ct_thread *thread = ct_threads_first(); thread; thread = thread->next)
-        if (has_frame(thread->own.stack.frames, thread->own.depth, function))
-            return true;
-    for (const struct ct_fiber *fiber = NULL; (fiber = ct_fibers_next(fiber));)
-        if (has_frame(fiber->stack.frames, fiber->depth, function))
-            return true;
-    return false;
+    }
+    return ct_fibers_search_stacks(has_frame, (void *)function);
 }
 
 bool ct_open_frames_are_gone(const struct ct_function *function, uintptr_t argument)

@@ -1,0 +1,99 @@
+#include "common/format/spool/spikes.h"
+
+#include "common/base/system.h"
+#include "common/format/spool/seal.h"
+#include "common/format/trace/notes.h"
+
+static void name(struct ct_text *path, const char *trace_path, unsigned number)
+{
+    static const char ENDING[] = ".zst";
+    size_t length = strlen(trace_path);
+    size_t stem = length >= strlen(ENDING) && strcmp(trace_path + length - strlen(ENDING), ENDING) == 0
+                      ? length - strlen(ENDING)
+                      : length;
+    *path = (struct ct_text){0};
+    ct_text_add_bytes(path, trace_path, stem);
+    ct_text_add(path, CT_SPIKE_INFIX);
+    ct_text_add_decimal(path, number);
+    ct_text_add(path, trace_path + stem);
+}
+
+/* Returns false if there is none from this number on. */
+static bool find_free_name(struct ct_text *path, const char *trace_path, unsigned *number)
+{
+    for (struct stat status; *number <= CT_MOST_SPIKES; ++*number) {
+        name(path, trace_path, *number);
+        if (syscall(SYS_newfstatat, AT_FDCWD, path->chars, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            return true;
+    }
+    errno = 0;
+    return false;
+}
+
+bool ct_spike_take(struct ct_spike *spike)
+{
+    return __atomic_load_n(&spike->state, __ATOMIC_RELAXED) == CT_SPIKE_WANTED &&
+           __atomic_compare_exchange_n(&spike->state, &(uint32_t){CT_SPIKE_WANTED}, CT_SPIKE_TAKEN, false,
+                                       __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
+static struct ct_packed pack_note(struct ct_packer *packer, const struct ct_spike *spike, uint64_t image)
+{
+    struct {
+        struct ct_note note;
+        uint64_t elapsed_ns;
+    } body = {{CT_NOTE_SPIKE, sizeof body.elapsed_ns, spike->function, spike->stream, spike->start_ns},
+              spike->elapsed_ns};
+    return ct_pack_body(packer, (struct ct_record){.kind = CT_RECORD_NOTES, .image = image}, &body, sizeof body);
+}
+
+/* Several processes may want the next name, and a link never replaces a file. */
+static bool publish(const char *draft, struct ct_text *path, const char *trace_path, unsigned number)
+{
+    for (; find_free_name(path, trace_path, &number); number++) {
+        if (syscall(SYS_linkat, AT_FDCWD, draft, AT_FDCWD, path->chars, 0) == 0)
+            return true;
+        if (errno != EEXIST)
+            break;
+    }
+    return false;
+}
+
+bool ct_spike_write(struct ct_spike *spike, const struct ct_spool_header *header, struct ct_packer *packer,
+                    const char *trace_path, struct ct_text *path)
+{
+    unsigned number = 1;
+    bool is_written = find_free_name(path, trace_path, &number);
+    if (is_written) {
+        struct ct_text draft = *path;
+        ct_text_add(&draft, ".");
+        ct_text_add_hex(&draft, header->image + spike->start_ns);
+        ct_text_add(&draft, ".part");
+        errno = ENAMETOOLONG;
+        bool has_draft = !draft.overflowed && ct_seal_snapshot(packer, trace_path, header->recording, draft.chars,
+                                                               pack_note(packer, spike, header->image));
+        is_written = has_draft && publish(draft.chars, path, trace_path, number);
+        int cause = errno;
+        if (has_draft)
+            syscall(SYS_unlinkat, AT_FDCWD, draft.chars, 0);
+        errno = cause;
+    }
+    __atomic_store_n(&spike->state, CT_SPIKE_DONE, __ATOMIC_RELEASE);
+    return is_written;
+}
+
+void ct_spikes_set_aside(const char *trace_path, uint64_t recording)
+{
+    for (unsigned number = 1; number <= CT_MOST_SPIKES; number++) {
+        struct ct_text path;
+        name(&path, trace_path, number);
+        int fd = ct_sys_open(path.chars, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+        if (fd < 0)
+            continue;
+        struct ct_file_header header;
+        bool is_stale = ct_output_peek(fd, &header) && header.recording != recording;
+        ct_sys_close(fd);
+        if (is_stale)
+            ct_output_set_aside(path.chars);
+    }
+}
