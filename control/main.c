@@ -1,8 +1,11 @@
 #include "control/commands.h"
+#include "control/places.h"
 #include "control/say.h"
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const struct command {
     const char *name;
@@ -30,12 +33,14 @@ static void print_help(void)
     puts("Usage: calltime COMMAND ...\nRecords a program's function calls, and steers recordings.\n");
     for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
         printf("  %-8s %-31s %s\n", COMMANDS[i].name, COMMANDS[i].arguments, COMMANDS[i].summary);
+    puts("\ncalltime-report shows a trace. `calltime report` runs it, and `calltime record` is `calltime run`.");
     puts("\nOptions of run:");
     ct_command_run_print_options();
     puts("\nExamples:\n"
          "  calltime run --patch '*' -- ./app\n"
          "  cc -O2 $(calltime flags) app.c -o app\n"
          "  calltime run -- ./app\n"
+         "  calltime run --ring 4M --trigger 'serve>100ms' -- ./server\n"
          "  calltime pause out.zst 'json::*'");
 }
 
@@ -44,10 +49,31 @@ static bool asks_for_help(const char *argument)
     return g_strcmp0(argument, "--help") == 0 || g_strcmp0(argument, "-h") == 0;
 }
 
+/* perf and uftrace have taught people these two words. */
+static int report(char **arguments)
+{
+    ct_fail(0, "report is another name for calltime-report");
+    g_autofree char *path = arguments[0] = ct_find_report();
+    if (path)
+        execv(path, arguments);
+    return path ? ct_fail(CT_EXIT_FAILED, "cannot run %s: %s", path, g_strerror(errno)) : CT_EXIT_FAILED;
+}
+
+static void take_record_as_run(char **command)
+{
+    if (g_str_equal(*command, "record")) {
+        ct_fail(0, "record is another name for calltime run");
+        *command = "run";
+    }
+}
+
 int main(int count, char **arguments)
 {
     if (count < 2)
         return ct_fail(CT_EXIT_USAGE, "a command is needed; see calltime --help");
+    if (g_str_equal(arguments[1], "report"))
+        return report(arguments + 1);
+    take_record_as_run(&arguments[1]);
     if (asks_for_help(arguments[1]) || g_str_equal(arguments[1], "help") || asks_for_help(arguments[2])) {
         print_help();
         return CT_EXIT_DONE;

@@ -262,3 +262,11 @@ def test_a_snapshot_has_present_names_and_lasts_until_now(work, calltime):
 
     assert all("renamed" in [row["thread"] for row in trace.view("threads")] for trace in traces)
     assert (work / "notes").read_text() == "precious"
+
+
+def test_record_and_report_lead_to_the_commands_that_do_that(work, calltime):
+    recorded = calltime("record", "--quiet", "--", work.c(ROUNDS), 0, 3)
+    reported = calltime("report", "--format", "csv", "--columns", "name,calls", "--function", "left")
+
+    assert (recorded.returncode, "calltime run" in recorded.stderr) == (0, True)
+    assert (reported.stdout.split(), "calltime-report" in reported.stderr) == (["name,calls", "left,3"], True)
