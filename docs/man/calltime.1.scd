@@ -47,6 +47,8 @@ calltime - record a program's function calls, and steer the recording
 	patched when the program is recorded. *--inlined* prints *-finstrument-functions* and what it needs, for a row for
 	every inlined function as well; give those to the link too. For rustc it prints none: use *--patch*.
 
+*calltime record* is another name for *run*, and *calltime report* runs *calltime-report*(1).
+
 *libcalltime*(7) describes globs and rules. Without a glob a command applies to every function. It prints how many of
 the functions entered so far matched, and it also applies to matching functions that are first entered later.
 
@@ -60,7 +62,7 @@ These are for *run*. All but the first set the variable of the same name, so *--
 *CALLTIME_MIN_DURATION*. *libcalltime*(7) gives their values in full.
 
 *-q*, *--quiet*
-	Do not print the table.
+	Print neither the table nor the names of snapshots.
 
 *-o*, *--output* _FILE_
 	Where the trace goes. The default is _out.zst_.
@@ -100,6 +102,9 @@ These are for *run*. All but the first set the variable of the same name, so *--
 
 *--values* _GLOBS_
 	Record the arguments and results of these functions.
+
+*--trigger* _GLOB_*>*_TIME_
+	Write a snapshot when such a call has lasted longer. Quote it for the shell.
 
 # ENVIRONMENT
 

@@ -79,6 +79,11 @@ on.
 	Globs, separated by *;*, for functions whose arguments and result are recorded. By default none are. Values can hold
 	secrets.
 
+*CALLTIME_TRIGGER*
+	Items of the form _GLOB_*>*_TIME_, separated by *;*, such as *serve>100ms*. The end of a call that has lasted longer
+	writes a snapshot, in which that call is whole even if it overran *CALLTIME_RING*. These functions are timed although
+	the throttle or a *count* rule would count them. By default there is no trigger.
+
 *CALLTIME_RECORDING*
 	Reserved, with every name that starts like it: they pass the recording on.
 
@@ -110,8 +115,8 @@ functions that the linker folded into one. A name pasted from a report needs no 
 matches too. After *module:* a glob matches the file name of a program or library.
 
 Rules hold for libraries that are loaded later too. A rule that does not parse is named on stderr with its line, and left
-out. The report names the rules, and the globs of *CALLTIME_VALUES* and *CALLTIME_PATCH*, that matched no function that
-was called, and suggests near names.
+out. The report names the rules, and the globs of *CALLTIME_VALUES*, *CALLTIME_PATCH* and *CALLTIME_TRIGGER*, that
+matched no function that was called, and suggests near names.
 
 # FILES
 
@@ -124,6 +129,9 @@ _out.zst.old_
 	The previous trace. If that one is still being written, or its first process still runs, it is left alone: the
 	newcomer records to a name such as _out.1a2b3c4d.zst_, and says so. It does the same if either name belongs to a
 	file that is not a trace.
+
+_out.spike-1.zst_ to _out.spike-10.zst_
+	The snapshots of *CALLTIME_TRIGGER*. A new recording with a trigger adds _.old_ to the names of an earlier one's.
 
 _out.zst.ID.spool_
 	The _spool_, a folder with the latest events of a running program. The last process to exit folds it into the trace

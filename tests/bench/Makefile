@@ -9,7 +9,7 @@ ORDINARY := -O2 -g
 FLAGS := $(ORDINARY) -finstrument-functions
 
 all: duktape json png floor.so count.so costs
-costs: steps-instrumented steps-plain forks recursion starts threads transfers pauses-4 pauses-200000 plain-200000
+costs: steps-instrumented steps-plain forks recursion requests starts threads transfers pauses-4 pauses-200000 plain-200000
 .PHONY: all costs
 
 # $(call build,ENDING,C COMPILER,C++ COMPILER,FLAGS,OBJECTS) gives the rules for duktapeENDING, jsonENDING and pngENDING.
@@ -44,7 +44,7 @@ step-instrumented.so: step.c
 step-plain.so: step.c
 	gcc -O2 -shared -fPIC $< -o $@
 
-forks recursion starts threads: %: %.c probe.h
+forks recursion requests starts threads: %: %.c probe.h
 	gcc $(FLAGS) $< -o $@ -pthread
 
 transfers: transfers.cc probe.h

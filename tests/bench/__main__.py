@@ -21,7 +21,7 @@ from .variants import VARIANTS, WORKLOADS
 
 PARTS = {"slowdown": print_slowdown, "distance": print_distance, "totals": print_totals, "gate": print_gate,
          "patching": print_patching, "debian": print_debian}
-COSTS_WITH_TARGETS = ["transfers", "starts", "pauses", "functions", "patching", "reports"]
+COSTS_WITH_TARGETS = ["transfers", "starts", "pauses", "functions", "triggers", "patching", "reports"]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,6 +22,8 @@ RECORDERS = ["calltime", "run"]
 MOST_FORK_MS = 1
 MOST_PAUSE_MS = 0.5  # at the 99.9th percentile
 MOST_FIRST_CALL_US = 4
+REQUESTS = 500_000
+MOST_TRIGGER_RATIO = 1.05
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,10 @@ def check_loop(loop: Loop, rows: list[Row], rounds: int, timed: bool) -> None:
     if calls != rounds or not (ended == rounds if timed else ended < rounds / 100):
         raise Failure(f"{loop.function} was to be {'timed' if timed else 'counted'} {rounds:,} times. It has "
                       f"{calls:,} calls, and {ended:,} timed ones ended by {loop.ending}")
+
+
+def call_from(runs: Mapping[Key, Callable[[], Result]]) -> Callable[[Key], Result]:
+    return lambda row: runs[row]()
 
 
 def ms(ns: float) -> str:
@@ -143,7 +149,7 @@ class Costs:
         return Round(ns, sum(row.timed_calls for row in rows) / all_rounds)
 
     def quickest(self, runs: dict[Key, Callable[[], Round]]) -> dict[Key, Round]:
-        rounds = self.rounds([*runs], lambda row: runs[row]())
+        rounds = self.rounds([*runs], call_from(runs))
         return {row: min(each, key=lambda one: one.ns) for row, each in rounds.items()}
 
     def print_transfers(self) -> None:
@@ -234,6 +240,25 @@ class Costs:
         self.print_pause_table(f"First calls of {MANY_FUNCTIONS:,} functions", f"pauses-{MANY_FUNCTIONS}",
                                MANY_FUNCTIONS, lambda call_ns, _: verdict(call_ns / 1e3, MOST_FIRST_CALL_US, " us"))
 
+    def run_requests(self, variant: str, **settings: str) -> Finished:
+        with self.folder() as folder:
+            finished = self.run_in(folder, variant, f"requests {REQUESTS}", THROTTLE="auto", RING="4M", **settings)
+            if "TRIGGER" in settings and len([*folder.glob("out.spike-*.zst")]) < REQUESTS // 100_000:
+                raise Failure("a slow request left no snapshot")
+        return finished
+
+    def print_triggers(self) -> None:
+        """The time of the requests, with the slow ones and any wait for their snapshots."""
+        print_row("\nA request of a server", ["no trigger", "trigger", "ratio"])
+        for variant in RECORDERS:
+            for label, settings in ("timed", {"FILTER": "time=serve"}), ("with values", {"VALUES": "serve"}):
+                sides = {"without": settings, "with": settings | {"TRIGGER": "serve>10ms"}}
+                runs = {side: partial(self.run_requests, variant, **each) for side, each in sides.items()}
+                ns = least(self.rounds([*runs], call_from(runs)))
+                ratio = ns["with"] / ns["without"]
+                print_row(f"  {variant}, {label}", [*(f"{each / REQUESTS:.0f} ns" for each in ns.values()),
+                                                   f"{ratio:.3f}x"], verdict(ratio, MOST_TRIGGER_RATIO))
+
     def print_patching(self) -> None:
         program = f"plain-{MANY_FUNCTIONS} 1"
 
@@ -289,6 +314,7 @@ TABLES: dict[str, Callable[[Costs], None]] = {
     "starts": Costs.print_starts,
     "pauses": Costs.print_pauses,
     "functions": Costs.print_functions,
+    "triggers": Costs.print_triggers,
     "patching": Costs.print_patching,
     "reports": Costs.print_reports,
 }

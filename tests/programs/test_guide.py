@@ -71,9 +71,9 @@ def test_catching_a_spike(user):
 
     assert 'serve(request="4711")' in slowest and 'serve(request="4711")' in SECTIONS["Catch a latency spike"]
     assert "read_disk" in tree
-    snapshot = user.trace("spike.zst")
-    assert snapshot.calls["serve"] < 5000, "the ring has dropped the first requests"
-    assert snapshot.ended("main") == {"unfinished": 1}, "the server ran on"
+    snapshot = user.trace("out.spike-1.zst")
+    assert snapshot.calls["read_disk"] == 1
+    assert "read_disk" not in user.trace().calls, "the ring has dropped the slow request since"
 
 
 @pytest.mark.parametrize("old_steps, new_steps, status", [(5, 200, 3), (200, 5, 0)])
