@@ -213,13 +213,16 @@ struct ct_packed ct_drain_pack_buffer(const struct ct_drain *drain, const struct
 }
 
 static bool drain_buffer(const struct ct_drain *drain, const struct ct_mapped_block *block, struct extent extent,
-                         uint64_t buffer, bool settled)
+                         uint64_t buffer, bool is_newest)
 {
     struct ct_record record = record_of(drain, block, extent, buffer);
     const uint64_t *events = ct_lane_buffer(block, buffer);
-    if (!settled) {
+    if (is_newest) {
         events = ct_packer_scratch(drain->packer);
         record.event_count = copy_settled(ct_packer_scratch(drain->packer), block, buffer, record.event_count);
+    } else if (is_ring(drain)) {
+        /* A flight recorder is overwriting its oldest buffers, so each is copied out before the slow work. */
+        events = memcpy(ct_packer_scratch(drain->packer), events, record.event_count * sizeof *events);
     }
     if (!record.event_count)
         return true;
@@ -238,7 +241,7 @@ bool ct_drain_oldest_buffer(const struct ct_drain *drain, const struct ct_mapped
         end_buffer--;
     if (extent.first_buffer >= end_buffer || events_in(lane, extent, extent.first_buffer) < lane->buffer_events)
         return true;
-    return ct_drain_notes(drain) && drain_buffer(drain, lane, extent, extent.first_buffer, true);
+    return ct_drain_notes(drain) && drain_buffer(drain, lane, extent, extent.first_buffer, false);
 }
 
 void ct_drain_discard(const struct ct_drain *drain, const struct ct_mapped_block *lane)
@@ -303,9 +306,7 @@ static bool drain_stream(const struct ct_drain *drain, const struct ct_mapped_bl
     if (!append_kept(drain, &kept, buffer))
         return false;
     for (uint32_t left = lane->buffer_count; left && events_in(lane, extent, buffer); left--, buffer++) {
-        bool newest = !events_in(lane, extent, buffer + 1);
-        /* A flight recorder is overwriting its oldest buffers, so each is copied out before the slow work. */
-        if (!drain_buffer(drain, lane, extent, buffer, !newest && !is_ring(drain)))
+        if (!drain_buffer(drain, lane, extent, buffer, !events_in(lane, extent, buffer + 1)))
             return false;
         kept.buffer = kept.buffer > buffer ? kept.buffer : buffer;
         if (is_ring(drain) && oldest_buffer(lane) > buffer && !append_kept(drain, &kept, buffer + 1))
