@@ -129,7 +129,7 @@ static const char *distorted_figure(const struct function_item *item)
 static const char *remark_on(struct ct_table *table, const struct function_item *item, struct ct_function_row *namesake)
 {
     g_autoptr(GString) remarks = g_string_new(NULL);
-    if (namesake)
+    if (namesake && !table->names)
         add_distinction(remarks, item->row, namesake);
     if (item->distorted)
         g_string_append_printf(remarks, "%s%smostly overhead", remarks->len ? ", " : "", distorted_figure(item));

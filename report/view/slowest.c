@@ -197,12 +197,14 @@ static void leave(struct ct_sink *sink, const struct ct_event_place *place, cons
 
 static const char *name_of(const struct ct_table *table, uint32_t row)
 {
+    if (table->names && row < table->names->len)
+        return table->names->pdata[row];
     return ct_row_name(ct_query_row(table->analysis->query, row));
 }
 
-static void describe_call(struct slow_call_item *item)
+static void describe_call(const struct ct_table *table, struct slow_call_item *item)
 {
-    item->wording = ct_wording_of(ct_row_name(item->row), item->call.values, item->call.ending);
+    item->wording = ct_wording_of(name_of(table, item->row->id), item->call.values, item->call.ending);
     if (item->call.ending != CT_END_RETURN && !item->call.is_open_at_exit && !item->wording.tells_ending)
         item->remark = item->ended;
     else if (item->began_earlier)
@@ -270,7 +272,7 @@ static bool fill(struct ct_table *table, GError **error)
     table->left_out = picked_calls(table->analysis) - table->items->len;
     for (guint i = 0; i < table->items->len; i++) {
         struct slow_call_item *item = &g_array_index(table->items, struct slow_call_item, i);
-        describe_call(item);
+        describe_call(table, item);
         describe_path(table, item);
         describe_spending(table, item);
     }

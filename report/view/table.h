@@ -55,6 +55,9 @@ struct ct_table {
     uint64_t top;
     bool brief;
     bool has_default_columns;
+    /* Optional and borrowed: by row id, names that all differ. The texts that a view writes about calls use them, and
+     * remarks do not tell namesakes apart. */
+    const GPtrArray *names;
 
     GArray *items;
     GStringChunk *strings; /* for the texts that items point to */
