@@ -1,5 +1,7 @@
 #include "report/reduce/cursor.h"
 
+#include "report/error.h"
+
 static bool load(struct ct_cursor *cursor, struct ct_ledger *ledger)
 {
     ct_feed_give_back(ledger->feed, cursor->batch);
@@ -17,8 +19,11 @@ enum ct_step ct_cursor_next_chunk(struct ct_cursor *cursor, struct ct_ledger *le
     while (cursor->next_chunk < cursor->stream->chunks->len) {
         guint number = cursor->next_chunk++;
         const struct ct_chunk *chunk = &g_array_index(cursor->stream->chunks, struct ct_chunk, number);
-        if (ledger->progress)
-            ct_progress_advance(ledger->progress, chunk->event_count);
+        if (ledger->progress && !ct_progress_advance(ledger->progress, chunk->event_count)) {
+            if (!ledger->error)
+                g_set_error_literal(&ledger->error, CT_ERROR, CT_ERROR_INPUT, "the replay was called off");
+            break;
+        }
         uint64_t end_event = chunk->first_event + chunk->event_count;
         if (end_event <= cursor->end_event)
             continue;

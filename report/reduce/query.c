@@ -93,6 +93,8 @@ static bool recall(const GPtrArray *globs, struct ct_function_row *row, enum mat
 
 bool ct_query_picks(struct ct_query *query, uint32_t id)
 {
+    if (query->sole_pick)
+        return id == query->sole_pick;
     const GPtrArray *globs = query->selection.functions;
     return !globs ||
            recall(globs, ct_query_row(query, id), &g_array_index(query->matches, struct row_matches, id).picked);

@@ -8,6 +8,7 @@ struct ct_query {
     const struct ct_trace *trace;  /* borrowed */
     struct ct_selection selection; /* its lists are borrowed */
     uint64_t window_start_ns;      /* if set, replays leave out what a flight recording kept from before this time */
+    uint32_t sole_pick;            /* if set, the one row that --function picks; no glob can tell namesakes apart */
     uint32_t *group_rows;          /* by stream index, the row that names the thread or process; NULL without --by */
     GPtrArray *rows;               /* by id: the catalog's rows, and then the labels */
     struct ct_inlines *inlines;    /* what the addresses in samples have been found to be */

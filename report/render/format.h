@@ -32,6 +32,9 @@ static inline double ct_percent_of_all(const struct ct_table *table, uint64_t ns
 /* Appends a known cell that is not text, as programs read it. */
 void ct_append_plain_cell(GString *out, const struct ct_table *table, enum ct_type type, struct ct_cell cell);
 
+/* Puts a known cell that is not text into an empty string, as people read it. Of the table it needs only all_ns. */
+void ct_spell_number(GString *out, const struct ct_table *table, enum ct_type type, struct ct_cell cell);
+
 /* A binary format calls this before it does any work. It fails if the destination is a terminal. */
 bool ct_takes_binary(const struct ct_destination *destination, GError **error);
 

@@ -76,7 +76,7 @@ static void close_row(void *row)
     g_free(row);
 }
 
-static void spell_number(GString *out, const struct ct_table *table, enum ct_type type, struct ct_cell cell)
+void ct_spell_number(GString *out, const struct ct_table *table, enum ct_type type, struct ct_cell cell)
 {
     uint64_t number = cell.number;
     if ((type == CT_TYPE_CHANGE || type == CT_TYPE_PERCENT) && number)
@@ -118,7 +118,7 @@ static struct text_row *spell_row(const struct printer *printer, struct text_row
         if (cell.text)
             ct_escape_for_terminal(text, cell.text);
         else if (cell.known)
-            spell_number(text, printer->table, column->type, cell);
+            ct_spell_number(text, printer->table, column->type, cell);
         else if (column->type != CT_TYPE_TEXT || column->traits & CT_ELASTIC)
             g_string_append_c(text, '-');
     }

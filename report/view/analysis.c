@@ -15,11 +15,9 @@ bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *si
     ct_totals_clear(&analysis->totals);
     ct_findings_clear(&analysis->findings);
     struct ct_progress progress;
-    ct_progress_begin(&progress, analysis->progress_terminal, analysis->query->trace->stored_events);
-    bool replayed =
-        ct_replay(analysis->query, sinks, analysis->progress_terminal ? &progress : NULL, &analysis->totals, error);
-    if (analysis->progress_terminal)
-        ct_progress_end(&progress);
+    ct_progress_begin(&progress, analysis->progress_terminal, analysis->watch, analysis->query->trace->stored_events);
+    bool replayed = ct_replay(analysis->query, sinks, &progress, &analysis->totals, error);
+    ct_progress_end(&progress);
     if (!replayed)
         return false;
     ct_findings_draw(&analysis->findings, analysis->query, &analysis->totals);

@@ -26,6 +26,7 @@ struct ct_analysis {
     enum ct_weight weight;
     const GPtrArray *source_folders; /* borrowed; or NULL */
     FILE *progress_terminal;         /* or NULL */
+    struct ct_watch *watch;          /* or NULL */
     struct ct_analysis *bases;       /* borrowed: one for each --diff, already run */
     size_t base_count;
 
