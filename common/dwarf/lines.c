@@ -1,6 +1,6 @@
 #include "common/dwarf/lines.h"
 
-#include <stddef.h>
+#include <string.h>
 
 void ct_lines_visit_files(Dwarf_Die unit, void (*visit)(void *context, const char *name), void *context)
 {
@@ -15,4 +15,52 @@ void ct_lines_visit_files(Dwarf_Die unit, void (*visit)(void *context, const cha
         dwarf_dealloc(ct_dies_debug(), names[i], DW_DLA_STRING);
     }
     dwarf_dealloc(ct_dies_debug(), names, DW_DLA_LIST);
+}
+
+static void visit_checksums(Dwarf_Line_Context table, const struct ct_lines_visitor *visitor, void *context)
+{
+    Dwarf_Signed file;
+    Dwarf_Signed count;
+    Dwarf_Signed end;
+    if (dwarf_srclines_files_indexes(table, &file, &count, &end, NULL) != DW_DLV_OK)
+        return;
+    static const Dwarf_Form_Data16 none;
+    for (; file < end; file++) {
+        Dwarf_Form_Data16 *md5 = NULL;
+        if (dwarf_srclines_files_data_b(table, file, NULL, NULL, NULL, NULL, &md5, NULL) == DW_DLV_OK && md5 &&
+            memcmp(md5, &none, sizeof none) != 0)
+            visitor->checksum(context, file, md5->fd_data);
+    }
+}
+
+static void visit_row(Dwarf_Line row, const struct ct_lines_visitor *visitor, void *context)
+{
+    Dwarf_Addr address;
+    Dwarf_Unsigned file = 0;
+    Dwarf_Unsigned line = 0;
+    Dwarf_Unsigned column = 0;
+    Dwarf_Bool is_end = false;
+    if (dwarf_lineaddr(row, &address, NULL) != DW_DLV_OK)
+        return;
+    dwarf_line_srcfileno(row, &file, NULL);
+    dwarf_lineno(row, &line, NULL);
+    dwarf_lineoff_b(row, &column, NULL);
+    dwarf_lineendsequence(row, &is_end, NULL);
+    visitor->row(context, (struct ct_line_row){address, file, is_end ? 0 : line, column}, is_end);
+}
+
+void ct_lines_visit_table(Dwarf_Die unit, const struct ct_lines_visitor *visitor, void *context)
+{
+    Dwarf_Unsigned version;
+    Dwarf_Small table_count;
+    Dwarf_Line_Context table;
+    if (!unit || dwarf_srclines_b(unit, &version, &table_count, &table, NULL) != DW_DLV_OK)
+        return;
+    visit_checksums(table, visitor, context);
+    Dwarf_Line *rows;
+    Dwarf_Signed count;
+    if (dwarf_srclines_from_linecontext(table, &rows, &count, NULL) == DW_DLV_OK)
+        for (Dwarf_Signed i = 0; i < count; i++)
+            visit_row(rows[i], visitor, context);
+    dwarf_srclines_dealloc_b(table);
 }

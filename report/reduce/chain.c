@@ -77,3 +77,18 @@ void ct_chain_read(struct ct_chain *chain, struct ct_ledger *ledger, uint32_t to
     if (chain->rows->len && top && !(flags & CT_SAMPLE_REACHED))
         g_array_prepend_vals(chain->rows, &(uint32_t){CT_UNKNOWN_ROW}, 1);
 }
+
+struct ct_sample_trail *ct_chain_trail(const struct ct_ledger *ledger, uint32_t top, uint32_t flags,
+                                       struct ct_operands frames)
+{
+    uint32_t count = frames.count / CT_SAMPLE_FRAME_OPERANDS;
+    struct ct_sample_trail *trail = g_malloc(ct_sample_trail_bytes(count));
+    *trail = (struct ct_sample_trail){.top = top, .flags = flags, .count = count};
+    for (uint32_t i = 0, at = 0; i < count; i++, at += CT_SAMPLE_FRAME_OPERANDS) {
+        uint32_t id = ct_operand(frames, at);
+        const struct ct_catalog_function *function = id ? ct_image_function(ledger->image, id) : NULL;
+        trail->frames[i] = (struct ct_sample_frame){ct_image_module(ledger->image, ct_operand(frames, at + 1)),
+                                                    ct_operand(frames, at + 2), function ? function->row : CT_NO_ROW};
+    }
+    return trail;
+}

@@ -15,3 +15,7 @@ struct ct_chain {
 /* Refills the chain from a sample's flags and frames. top is the row of the top timed frame, or CT_NO_ROW. */
 void ct_chain_read(struct ct_chain *chain, struct ct_ledger *ledger, uint32_t top, uint32_t flags,
                    struct ct_operands frames);
+
+/* Returns the same sample's trail, without its row, for the caller to free. */
+struct ct_sample_trail *ct_chain_trail(const struct ct_ledger *ledger, uint32_t top, uint32_t flags,
+                                       struct ct_operands frames);

@@ -11,6 +11,7 @@ struct pending_sample {
     uint32_t depth;
     uint64_t ns;
     GArray *chain;
+    struct ct_sample_trail *trail; /* NULL unless a sink wants it */
 };
 
 static bool starts_with(const GArray *chain, uint32_t row)
@@ -33,6 +34,16 @@ static void claim(struct ct_call_stack *stack, uint32_t depth, const GArray *cha
     }
 }
 
+static void give_trail(const struct ct_call_stack *stack, const struct pending_sample *sample)
+{
+    const GArray *chain = sample->chain;
+    uint32_t row = chain->len ? g_array_index(chain, uint32_t, chain->len - 1) : stack->frames[sample->depth].row;
+    sample->trail->row = row;
+    for (struct ct_sink *const *sink = stack->ledger->sinks; row && row != CT_PROFILER_ROW && *sink; sink++)
+        if ((*sink)->add_sample)
+            (*sink)->add_sample(*sink, sample->trail, sample->ns);
+}
+
 /* The frame at or beneath this depth that has the present moment in its self time, or 0. */
 static uint32_t payer_from(const struct ct_call_stack *stack, uint32_t depth)
 {
@@ -51,7 +62,10 @@ static void file_pending(struct ct_call_stack *stack, guint first)
     for (guint i = first; i < stack->pending_samples->len; i++) {
         struct pending_sample *sample = &g_array_index(stack->pending_samples, struct pending_sample, i);
         claim(stack, sample->depth, sample->chain, sample->ns);
+        if (sample->trail)
+            give_trail(stack, sample);
         g_array_unref(sample->chain);
+        g_free(sample->trail);
     }
     if (!g_array_set_size(stack->pending_samples, first)->len)
         g_clear_pointer(&stack->pending_samples, g_array_unref);
@@ -113,7 +127,9 @@ bool ct_stack_take_sample(struct ct_call_stack *stack, struct ct_operands operan
         return true;
     uint64_t ns = ct_operand(operands, 0);
     struct ct_chain *chain = &ledger->samples->chain;
-    ct_chain_read(chain, ledger, stack->frames[stack->depth].row, ct_operand(operands, 1), frames);
+    uint32_t top = stack->frames[stack->depth].row;
+    uint32_t flags = ct_operand(operands, 1);
+    ct_chain_read(chain, ledger, top, flags, frames);
     ledger->summary.samples++;
     ledger->summary.sampled_ns += ns;
     ledger->summary.unreached_ns += starts_with(chain->rows, CT_UNKNOWN_ROW) ? ns : 0;
@@ -121,7 +137,8 @@ bool ct_stack_take_sample(struct ct_call_stack *stack, struct ct_operands operan
     if (!starts_with(chain->rows, CT_PROFILER_ROW))
         select_rows(stack, chain->rows);
 
-    struct pending_sample sample = {payer_from(stack, stack->depth), ns, g_array_copy(chain->rows)};
+    struct pending_sample sample = {payer_from(stack, stack->depth), ns, g_array_copy(chain->rows),
+                                    ledger->samples->wants_trails ? ct_chain_trail(ledger, top, flags, frames) : NULL};
     stack->pending_samples = stack->pending_samples ?: g_array_new(false, false, sizeof sample);
     g_array_append_val(stack->pending_samples, sample);
     if (is_old_enough(stack, sample.depth))

@@ -16,9 +16,11 @@ void ct_samples_begin(struct ct_ledger *ledger)
     samples->claims.tree.root_row = ct_row_of_stream;
     g_ptr_array_insert(samples->sinks, CT_TREE_SINK, &samples->claims.tree.sink);
     g_ptr_array_add(samples->sinks, &samples->visits.sink);
-    for (struct ct_sink *const *sink = ledger->sinks; *sink; sink++)
+    for (struct ct_sink *const *sink = ledger->sinks; *sink; sink++) {
+        samples->wants_trails |= (*sink)->add_sample != NULL;
         if (!(*sink)->add_path)
             g_ptr_array_add(samples->sinks, *sink);
+    }
     g_ptr_array_add(samples->sinks, NULL);
     ct_ledger_set_sinks(ledger, (struct ct_sink **)samples->sinks->pdata, &samples->parts.sink);
 }

@@ -16,6 +16,7 @@ struct ct_samples {
     struct ct_sums parts;
     struct ct_sums visits;
     struct ct_chain chain; /* of the latest sample */
+    bool wants_trails;     /* some sink has add_sample */
 };
 
 /* These two enclose the replay of the ledger's image, and set and clear ledger->samples. */

@@ -67,6 +67,27 @@ struct ct_summed_path {
     uint64_t sampled_ns; /* the part of both that comes from samples */
 };
 
+/* One machine frame of a sample. */
+struct ct_sample_frame {
+    const struct ct_catalog_module *module; /* or NULL */
+    uint32_t address;                       /* at link time; 0 if the function has left by a tail call */
+    uint32_t row;                           /* or CT_NO_ROW */
+};
+
+/* Where a sample was taken, and whose self time it is under the selection. It has no padding. */
+struct ct_sample_trail {
+    uint32_t row;
+    uint32_t top;   /* the row of the top timed frame, which the selection may hide */
+    uint32_t flags; /* enum ct_sample_flag */
+    uint32_t count;
+    struct ct_sample_frame frames[]; /* innermost first */
+};
+
+static inline size_t ct_sample_trail_bytes(uint32_t count)
+{
+    return sizeof(struct ct_sample_trail) + count * sizeof(struct ct_sample_frame);
+}
+
 /* Embed it first in a struct of your own. Any function may be NULL. A replay is fastest with no enter and leave. */
 struct ct_sink {
     /* Returns a token for the new frame. Roots have the caller token 0. */
@@ -94,6 +115,9 @@ struct ct_sink {
     void (*add_callee)(struct ct_sink *sink, uint32_t row, uint64_t calls, uint64_t total_ns, uint64_t caller_token);
     void (*count_calls)(struct ct_sink *sink, uint32_t depth, uint64_t calls);
     uint64_t least_ns; /* the sink may raise it at any time */
+
+    /* A sample as it was taken, before the clock bounds it. Only a sink without add_path gets them. */
+    void (*add_sample)(struct ct_sink *sink, const struct ct_sample_trail *trail, uint64_t ns);
 
     bool wants_values; /* fills in the values of the calls that are passed to leave */
 

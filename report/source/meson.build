@@ -1,1 +1,2 @@
-source_view_sources = files()
+source_view_sources = files(
+  'callees.c', 'evidence.c', 'listing.c', 'notes.c', 'outline.c', 'rows.c', 'search.c', 'text.c', 'units.c', 'view.c')

@@ -40,8 +40,11 @@ enum ct_code {
 /* A sample lists machine frames, innermost first, as three operands each: the id of the function that the frame belongs
  * to, or 0; the id of its module; and the link-time address of its instruction. Modules without hooks are left out. */
 enum ct_sample_flag {
-    CT_SAMPLE_REACHED = 1 << 0,  /* the last one is the top frame's own machine frame, or else some may be missing */
-    CT_SAMPLE_PROFILER = 1 << 1, /* the time was spent in a hook or a stub, and there are no frames */
+    CT_SAMPLE_REACHED = 1 << 0,    /* the last one is the top frame's own machine frame, or else some may be missing */
+    CT_SAMPLE_PROFILER = 1 << 1,   /* the time was spent in a hook or a stub, and there are no frames */
+    CT_SAMPLE_IN_LIBRARY = 1 << 2, /* it was taken in code that is left out, so the first frame is a caller too */
+    CT_SAMPLE_GUESSED = 1 << 3,    /* it is a copy of an earlier one, and stands for time that was not sampled */
+    CT_SAMPLE_GUESSED_CALLERS = 1 << 4, /* all frames but the first are from an earlier one in the same function */
 };
 
 enum {

@@ -93,6 +93,8 @@ static uint32_t unwind(struct cursor *cursor, const struct ct_frame *top)
                 return 0;
             continue;
         }
+        if (place.kind != CT_PLACE_PROGRAM && !steps)
+            cursor->unwound->flags = CT_SAMPLE_IN_LIBRARY;
         uintptr_t cfa = ct_cfi_cfa(place.cfi, cursor->position);
         if (place.kind == CT_PLACE_PROGRAM &&
             !add_frame(cursor->unwound, place.function, place.module, place.link_time_address))
@@ -109,7 +111,9 @@ void ct_unwind_sample(const struct ct_ring *ring, const struct ct_sample *sample
                       struct ct_unwound *unwound)
 {
     unwound->operand_count = FIRST_OPERANDS;
-    unwound->flags = unwind(&(struct cursor){ring, sample, sample->position, sample->link, true, unwound}, top);
+    unwound->flags = 0;
+    uint32_t outcome = unwind(&(struct cursor){ring, sample, sample->position, sample->link, true, unwound}, top);
+    unwound->flags |= outcome;
     if (unwound->flags & CT_SAMPLE_PROFILER)
         unwound->operand_count = FIRST_OPERANDS;
 }
