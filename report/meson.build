@@ -1,5 +1,5 @@
 report_sources = files(
-  'escape.c', 'formats.c', 'options.c', 'output.c', 'progress.c', 'report.c', 'words.c',
+  'escape.c', 'formats.c', 'help.c', 'options.c', 'output.c', 'progress.c', 'report.c', 'words.c',
   'read/index.c', 'read/input.c', 'read/notes.c', 'read/patches.c', 'read/processes.c', 'read/settle.c',
   'read/signature.c', 'read/trace.c',
   'reduce/advice.c', 'reduce/amend.c', 'reduce/chain.c', 'reduce/claims.c', 'reduce/cursor.c', 'reduce/digest.c',
@@ -9,10 +9,12 @@ report_sources = files(
   'reduce/stretch.c', 'reduce/sums.c', 'reduce/tally.c', 'reduce/totals.c', 'reduce/trails.c', 'reduce/values.c',
   'render/csv.c', 'render/distinct.c', 'render/format.c', 'render/json.c', 'render/json_values.c', 'render/outline.c',
   'render/shorten.c', 'render/summary.c', 'render/terminal.c', 'render/wrap.c',
-  'symbols/catalog.c', 'symbols/hook_calls.c', 'symbols/inlines.c', 'symbols/lasting.c', 'symbols/origins.c',
+  'symbols/catalog.c', 'symbols/files.c',
+  'symbols/hook_calls.c', 'symbols/inlines.c', 'symbols/lasting.c', 'symbols/origins.c',
   'symbols/sources.c',
   'view/analysis.c', 'view/callers.c', 'view/calls.c', 'view/column.c', 'view/comparison.c', 'view/diff.c',
-  'view/exits.c', 'view/functions.c', 'view/health.c', 'view/matching.c', 'view/slowest.c', 'view/spending.c',
+  'view/exits.c', 'view/functions.c', 'view/health.c', 'view/matching.c', 'view/places.c',
+  'view/slowest.c', 'view/spending.c',
   'view/table.c', 'view/threads.c', 'view/tree.c', 'view/views.c', 'view/wording.c')
 
 subdir('export')

@@ -13,6 +13,7 @@ enum option_code {
     FORMAT,
     SORT,
     TOP,
+    DEPTH,
     COLUMNS,
     WEIGHT,
     BY,
@@ -39,6 +40,7 @@ static const struct option long_options[] = {
     {"output", required_argument, NULL, OUTPUT},
     {"sort", required_argument, NULL, SORT},
     {"top", required_argument, NULL, TOP},
+    {"depth", required_argument, NULL, DEPTH},
     {"columns", required_argument, NULL, COLUMNS},
     {"weight", required_argument, NULL, WEIGHT},
     {"by", required_argument, NULL, BY},
@@ -60,57 +62,6 @@ static const struct option long_options[] = {
     {"version", no_argument, NULL, VERSION},
     {0},
 };
-
-void ct_options_print_help(FILE *file)
-{
-    fputs("Usage: calltime-report [OPTIONS] [FILE...]\n"
-          "Shows where the time went in traces recorded with libcalltime.so.\n"
-          "FILE is out.zst by default, and - is standard input. Several files are merged.\n\n"
-          "  --view VIEW        what to show; the first is the default\n",
-          file);
-    for (const struct ct_view *const *view = ct_views; *view; view++)
-        fprintf(file, "      %-14s %s\n", (*view)->name, (*view)->purpose);
-    fputs("  --format FORMAT    how to show it; the first is the default\n", file);
-    for (const struct ct_format *const *format = ct_formats; *format; format++)
-        fprintf(file, "      %-14s %s\n", (*format)->name, (*format)->purpose);
-    fputs("  -o, --output FILE  write there instead of to standard output\n"
-          "  --sort COLUMNS     amounts fall and names rise; a leading + or - sets the way\n"
-          "  --top N            show at most N rows; 0 shows all\n"
-          "  --columns COLUMNS  names with commas between; a wrong one lists them all\n"
-          "  --weight WEIGHT    rank and compare by self (wall time, the default) or cpu; folded also takes calls\n"
-          "  --by thread|process  keep the calls of each apart\n"
-          "  --tui              browse in the terminal, and follow a recording that is still running\n"
-          "  --source-dir DIR   also look there for source files; it can be repeated\n"
-          "  --embed-source     put the text of the hottest functions in the HTML page\n"
-          "  --suggest-filter   print rules for CALLTIME_FILTER that remove most of the overhead\n"
-          "  --strict           exit with status 1 if the trace is incomplete\n"
-          "  -h, --help         show this text\n"
-          "  --version          show the version\n\n"
-          "Selecting (these combine, and the first four can be repeated):\n"
-          "  --function GLOB    only these functions; in a tree or an export, with all that they call\n"
-          "  --hide GLOB        give these functions' time to their callers\n"
-          "  --thread GLOB      only threads with this id or name\n"
-          "  --pid PID          only this process\n"
-          "  --from TIME        only from this time after the start, such as 1.5s\n"
-          "  --to TIME          only until this time\n"
-          "  --min-duration TIME  give the time of shorter calls to their callers\n\n"
-          "Comparing:\n"
-          "  --diff BASE        show what changed since BASE; repeat it to tell changes from noise\n"
-          "  --fail-above PERCENT  exit with status 3 if self time has grown by more than this\n\n"
-          "Examples:\n"
-          "  LD_PRELOAD=libcalltime.so ./app && calltime-report\n"
-          "  calltime-report --hide 'std::*' --view tree\n"
-          "  calltime-report --weight cpu\n"
-          "  calltime-report --sort p99 --columns calls,p50,p99,max,name\n"
-          "  calltime-report --view slowest --function handle_request\n"
-          "  calltime-report --view callers --function parse\n"
-          "  calltime-report --view calls --thread worker --from 2s --to 2.1s | less\n"
-          "  calltime-report --suggest-filter > rules\n"
-          "  calltime-report --diff old1.zst --diff old2.zst --fail-above 5 new.zst\n"
-          "  calltime-report --format folded | flamegraph.pl > profile.svg\n\n"
-          "Exit status: 0 done, 1 unusable input, 2 usage, 3 slower than --fail-above allows.\n",
-          file);
-}
 
 static bool refuse(GError **error, const char *what, const char *word)
 {
@@ -142,6 +93,28 @@ static bool set_weight(struct ct_options *options, const char *name, GError **er
         if (strcmp(names[options->weight], name) == 0)
             return true;
     return refuse(error, "unknown weight", name);
+}
+
+static bool set_grouping(struct ct_options *options, const char *name, GError **error)
+{
+    static const struct {
+        const char *name;
+        enum ct_grouping by;
+        const struct ct_view *places;
+    } groupings[] = {
+        {"thread", CT_BY_THREAD, NULL},
+        {"process", CT_BY_PROCESS, NULL},
+        {"module", CT_BY_NOTHING, &ct_modules_view},
+        {"file", CT_BY_NOTHING, &ct_files_view},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(groupings); i++) {
+        if (strcmp(groupings[i].name, name) == 0) {
+            options->selection.by = groupings[i].by;
+            options->places = groupings[i].places;
+            return true;
+        }
+    }
+    return refuse(error, "--by takes thread, process, module or file, not", name);
 }
 
 static bool set_time(uint64_t *ns, const char *text, GError **error)
@@ -177,12 +150,13 @@ static bool set_option(struct ct_options *options, enum option_code code, const 
     case TOP:
         return g_ascii_string_to_unsigned(value, 10, 0, INT64_MAX, &options->layout.top, NULL) ||
                refuse(error, "--top takes a number of rows, not", value);
+    case DEPTH:
+        return g_ascii_string_to_unsigned(value, 10, 0, INT64_MAX, &selection->levels, NULL) ||
+               refuse(error, "--depth takes a number of levels, not", value);
     case WEIGHT:
         return set_weight(options, value, error);
     case BY:
-        selection->by = strcmp(value, "thread") == 0 ? CT_BY_THREAD : CT_BY_PROCESS;
-        return selection->by == CT_BY_THREAD || strcmp(value, "process") == 0 ||
-               refuse(error, "--by takes thread or process, not", value);
+        return set_grouping(options, value, error);
     case FUNCTION:
         return append(&selection->functions, value);
     case HIDE:
@@ -245,7 +219,7 @@ static const char *find_conflict(const struct ct_options *options)
         return "--to must be later than --from";
     if (options->has_gate && !options->bases)
         return "--fail-above needs --diff";
-    if (options->bases && (!is_plain_view || !options->format->render || selection->by))
+    if (options->bases && (!is_plain_view || !options->format->render || selection->by || options->places))
         return "--diff compares functions: it takes no other view, no export and no --by";
     if (options->suggests_filter && (!is_plain_view || options->format != ct_formats[0] || options->bases))
         return "--suggest-filter takes no --view, --format or --diff";
@@ -253,14 +227,46 @@ static const char *find_conflict(const struct ct_options *options)
         return "--suggest-filter must see the small calls, so it takes no --hide or --min-duration";
     if (options->format == &ct_reduced_format && selects)
         return "a reduced trace stands for the whole, so it takes no selection and no --by";
+    if (options->places && (!is_plain_view || !options->format->render || options->suggests_filter))
+        return "--by module and --by file sum the functions view, as a table, csv or json; to narrow another view or "
+               "an export, use --function or --hide with module:GLOB or file:GLOB";
+    if (selection->levels && !(options->format->render ? options->view->takes_depth : options->format->takes_depth))
+        return "--depth needs --view tree, --format folded or --format pprof";
     if (selection->by && options->format->render && !options->view->takes_by)
         return "this view takes no --by; use --thread or --pid";
     return NULL;
 }
 
+static bool agree(const struct ct_options *options, GError **error)
+{
+    const char *conflict = find_conflict(options);
+    if (conflict) {
+        g_set_error_literal(error, CT_ERROR, CT_ERROR_USAGE, conflict);
+        return false;
+    }
+    const struct ct_layout *layout = &options->layout;
+    return options->format->render || (!layout->sort && !layout->columns && layout->top == CT_UNKNOWN) ||
+           refuse(error, "--sort, --top and --columns do not apply to the format", options->format->name);
+}
+
+/* The first release wrote a table whatever the file's name, so a command that it took must not fail over that name. */
+static void choose_format(struct ct_options *options)
+{
+    const struct ct_format *named = options->output ? ct_format_for_file(options->output) : NULL;
+    options->format = named ?: ct_formats[0];
+    bool is_released_usage = !options->places && !options->selection.levels && !options->embeds_source;
+    bool splits_page = named == &ct_html_format && options->selection.by;
+    if (!named || !is_released_usage || (agree(options, NULL) && !splits_page))
+        return;
+    options->format = ct_formats[0];
+    options->warning = g_strdup_printf("%s is written as plain text, since the format %s does not take these options",
+                                       options->output, named->name);
+}
+
 void ct_options_clear(struct ct_options *options)
 {
     ct_selection_clear(&options->selection);
+    g_clear_pointer(&options->warning, g_free);
     g_clear_pointer(&options->bases, g_ptr_array_unref);
     g_clear_pointer(&options->source_folders, g_ptr_array_unref);
 }
@@ -270,7 +276,6 @@ bool ct_options_parse(struct ct_options *options, int argc, char **argv, GError 
     static const char *const default_inputs[] = {"out.zst", NULL};
     *options = (struct ct_options){
         .view = ct_views[0],
-        .format = ct_formats[0],
         .layout.top = CT_UNKNOWN,
         .limits = ct_default_limits,
     };
@@ -286,16 +291,13 @@ bool ct_options_parse(struct ct_options *options, int argc, char **argv, GError 
             return false;
     }
     options->inputs = optind < argc ? (const char *const *)argv + optind : default_inputs;
-    const char *conflict = find_conflict(options);
-    if (conflict) {
-        g_set_error_literal(error, CT_ERROR, CT_ERROR_USAGE, conflict);
+    if (!options->format)
+        choose_format(options);
+    if (!agree(options, error))
         return false;
-    }
-    options->view = options->bases ? &ct_diff_view : options->view;
+    options->view = options->bases ? &ct_diff_view : options->places ?: options->view;
     options->format = options->suggests_filter ? &ct_suggested_filter : options->format;
-    struct ct_layout *layout = &options->layout;
-    layout->by_cpu = options->weight == CT_WEIGHT_CPU;
-    layout->brief = options->format->is_for_people;
-    return options->format->render || (!layout->sort && !layout->columns && layout->top == CT_UNKNOWN) ||
-           refuse(error, "--sort, --top and --columns do not apply to the format", options->format->name);
+    options->layout.by_cpu = options->weight == CT_WEIGHT_CPU;
+    options->layout.brief = options->format->is_for_people;
+    return true;
 }

@@ -17,8 +17,9 @@ struct ct_options {
     struct ct_layout layout;
     enum ct_weight weight;
     struct ct_selection selection;
-    GPtrArray *bases;          /* the files of --diff, or NULL */
-    GPtrArray *source_folders; /* or NULL */
+    const struct ct_view *places; /* the view for --by module or --by file, or NULL */
+    GPtrArray *bases;             /* the files of --diff, or NULL */
+    GPtrArray *source_folders;    /* or NULL */
     bool browses;
     bool embeds_source;
     bool suggests_filter;
@@ -28,6 +29,7 @@ struct ct_options {
     const char *output;        /* NULL for standard output */
     const char *const *inputs; /* at least one; ends with NULL */
     struct ct_limits limits;
+    char *warning; /* about the options themselves, or NULL; owned */
 };
 
 /* The caller must clear the options even if parsing fails. */

@@ -128,13 +128,23 @@ static const char *find_additions(const char *name)
     return suffix && suffix != name && !ct_suffix_is_region(suffix) ? suffix : has_brackets ? c : NULL;
 }
 
-bool ct_selector_is_module(struct ct_span selector, struct ct_span *glob)
+static bool has_kind(struct ct_span selector, const char *kind, struct ct_span *glob)
 {
-    /* With a second colon it is a C++ namespace called module. */
-    if (!ct_span_take_prefix(&selector, "module:") || (selector.length && selector.chars[0] == ':'))
+    /* With a second colon it is a C++ namespace of that name. */
+    if (!ct_span_take_prefix(&selector, kind) || (selector.length && selector.chars[0] == ':'))
         return false;
     *glob = ct_span_trim(selector);
     return true;
+}
+
+bool ct_selector_is_module(struct ct_span selector, struct ct_span *glob)
+{
+    return has_kind(selector, "module:", glob);
+}
+
+bool ct_selector_is_file(struct ct_span selector, struct ct_span *glob)
+{
+    return has_kind(selector, "file:", glob);
 }
 
 bool ct_selector_matches(struct ct_span selector, const char *qualified_name, const char *module_file_name)

@@ -19,3 +19,6 @@ bool ct_selector_matches(struct ct_span selector, const char *qualified_name, co
 
 /* If the selector is module:GLOB, this sets glob and returns true. */
 bool ct_selector_is_module(struct ct_span selector, struct ct_span *glob);
+
+/* Likewise for file:GLOB. Only the report knows source files, so only it can match such a selector. */
+bool ct_selector_is_file(struct ct_span selector, struct ct_span *glob);

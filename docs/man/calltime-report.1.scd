@@ -29,26 +29,31 @@ time is in the self time of its nearest timed caller.
 
 *-o*, *--output* _FILE_
 	Write to _FILE_ instead of standard output. _FILE_ may not be one of the inputs. An old _FILE_ is replaced only
-	once the new report is whole.
+	once the new report is whole. Without *--format*, the name chooses the format: see *FORMATS*.
 
 *--columns* _A_*,*_B_
-	The columns, in this order; a wrong name lists them all. *\_ns* can be left off, and *ended* stands for all six of
-	its kinds.
+	The columns, in this order; a wrong name lists them all. A column goes by its name in CSV and JSON, with or without
+	*\_ns*, or by its heading in a table, such as *self%* or *'self cpu'*, in any letter case. *ended* stands for all six
+	of its kinds.
 
 *--sort* _A_*,*_B_
-	Amounts are sorted in descending order, and names, ids and start times in ascending order. *+*_A_ makes a column
+	Columns are named as for *--columns*. Amounts descend, and names, ids and start times ascend. *+*_A_ makes a column
 	ascend, and *-*_A_ descend. In a tree this orders siblings. *calls* and *health* have a fixed order.
 
 *--top* _N_
 	At most _N_ rows, or all for 0. A tree keeps its _N_ longest paths. The default is all, or 1,000 for *slowest*,
 	except in a table: 30 functions, 200 paths, 10 slowest calls, and 50 rows of *callers*, *threads* or *exits*.
 
+*--depth* _N_
+	Only the first _N_ levels of *tree*, *folded* or *pprof*, or all for 0. Totals still include what is deeper.
+
 *--weight* *self*|*cpu*|*calls*
 	With *cpu*, every view and export, *--diff* and *--fail-above* rank, take percentages and compare by CPU time. The
 	default, *self*, is time by the clock. *calls* applies only to *folded*.
 
-*--by* *thread*|*process*
-	Report the calls of each thread or process separately.
+*--by* *thread*|*process*|*module*|*file*
+	Report the calls of each thread or process separately. *module* and *file* turn the *functions* view into one row
+	for each program or library, or for each source file.
 
 *--tui*
 	Browse in the terminal. It follows a recording that is still running.
@@ -80,6 +85,8 @@ time is in the self time of its nearest timed caller.
 ## Selecting
 
 These combine, and the first four can be repeated. Globs and durations are as in *libcalltime*(7).
+*--function* and *--hide* also take *file:*_GLOB_, for the functions that a source file defines. It matches the file's
+own name, or if it has a slash the end of its path: *file:parse.c*, *'file:src/net/\*'*. It needs debug info.
 
 *--function* _GLOB_
 	Only these functions; in a tree or an export, with all that they call.
@@ -143,6 +150,11 @@ These combine, and the first four can be repeated. Globs and durations are as in
 *reduced*
 	A small trace of totals, to merge with others.
 
+Without *--format*, *-o* takes the format from the end of the name, in any letter case: _.csv_, _.json_, _.folded_,
+_.html_ or _.htm_; _.pb.gz_ or _.pprof_; _.pftrace_, _.perfetto_ or _.perfetto-trace_; _.callgrind_, _callgrind.out_ or
+_callgrind.out.\*_. Any other name gets a table. So does one whose format cannot take the other options, such as
+*--top* or *--diff*, with a warning.
+
 # ENVIRONMENT
 
 *COLUMNS*
@@ -189,10 +201,16 @@ calltime-report --view callers --function compute_price
 calltime-report --view slowest --function fill_order
 ```
 
+See which source files the CPU time is in:
+
+```
+calltime-report --by file --weight cpu
+```
+
 See the call tree without the standard library, and what exceptions cost:
 
 ```
-calltime-report --view tree --hide 'std::*'
+calltime-report --view tree --depth 3 --hide 'std::*'
 calltime-report --view exits
 ```
 
@@ -200,7 +218,7 @@ Compare the runs, and make a page to browse:
 
 ```
 calltime-report --diff old.zst --top 0
-calltime-report --format html -o profile.html
+calltime-report -o profile.html
 ```
 
 # SEE ALSO

@@ -91,7 +91,7 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
     g_auto(CtPaths) paths = ct_paths_make(analysis->query);
     paths.alias = alias_of;
     paths.alias_context = &labels;
-    if (!ct_analysis_run_paths(analysis, &paths, error) ||
+    if (!ct_analysis_run_levels(analysis, &paths, true, error) ||
         (greatest_depth(&paths) > MAX_EXACT_DEPTH && !ct_paths_shorten(&paths, &analysis->findings, error)))
         return false;
     write_paths(destination->file, paths.nodes, &labels, analysis->weight);
@@ -101,5 +101,6 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
 const struct ct_format ct_folded_format = {
     .name = "folded",
     .purpose = "every call path with its --weight, for flame graphs",
+    .takes_depth = true,
     .export = export,
 };

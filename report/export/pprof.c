@@ -172,7 +172,7 @@ static void write_profile(FILE *file, struct ct_analysis *analysis, const struct
 static bool export(struct ct_analysis *analysis, const struct ct_destination *destination, GError **error)
 {
     g_auto(CtPaths) paths = ct_paths_make(analysis->query);
-    if (!ct_takes_binary(destination, error) || !ct_analysis_run_paths(analysis, &paths, error) ||
+    if (!ct_takes_binary(destination, error) || !ct_analysis_run_levels(analysis, &paths, true, error) ||
         !ct_paths_shorten(&paths, &analysis->findings, error))
         return false;
     write_profile(destination->file, analysis, &paths);
@@ -182,5 +182,6 @@ static bool export(struct ct_analysis *analysis, const struct ct_destination *de
 const struct ct_format ct_pprof_format = {
     .name = "pprof",
     .purpose = "calls and times of every call path, for go tool pprof",
+    .takes_depth = true,
     .export = export,
 };

@@ -127,6 +127,25 @@ void ct_paths_sum(struct ct_paths *paths)
     }
 }
 
+uint32_t ct_paths_cut(struct ct_paths *paths, uint64_t levels, bool gives_time)
+{
+    g_autofree uint32_t *depths = g_new0(uint32_t, paths->count);
+    uint32_t emptied = 0;
+    for (uint32_t index = 1; index < paths->count; index++) {
+        struct ct_path *node = &paths->nodes[index];
+        depths[index] = depths[node->parent] + 1;
+        if (depths[index] > levels) {
+            emptied += ct_path_is_used(node);
+            *node = (struct ct_path){.parent = node->parent, .row = node->row};
+        } else if (depths[index] == levels) {
+            node->first_child = 0;
+            node->self_ns = gives_time ? node->total_ns : node->self_ns;
+            node->cpu_self_ns = gives_time ? node->cpu_total_ns : node->cpu_self_ns;
+        }
+    }
+    return emptied;
+}
+
 void ct_paths_drop_waiting(struct ct_paths *paths)
 {
     for (struct ct_path *node = paths->nodes; node < paths->nodes + paths->count; node++) {

@@ -53,6 +53,10 @@ static inline struct ct_summed_path ct_path_summed(const struct ct_path *node)
 /* Call this after the replay. It works out the totals, and links each used node to its parent. */
 void ct_paths_sum(struct ct_paths *paths);
 
+/* Empties the paths of a summed tree that are more than this many levels deep, and returns how many were in use.
+ * Totals do not change. With gives_time, the last level's self times become its totals, so that they still add up. */
+uint32_t ct_paths_cut(struct ct_paths *paths, uint64_t levels, bool gives_time);
+
 /* Puts the CPU times of a summed tree in place of its wall times, for a format that has only one kind. */
 void ct_paths_drop_waiting(struct ct_paths *paths);
 

@@ -2,6 +2,7 @@
 
 #include "common/base/glob.h"
 #include "common/base/names/near.h"
+#include "report/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -79,6 +80,36 @@ struct ct_text ct_rule_near_names(const char *rule, const struct ct_catalog *cat
     return ask_about(ct_span_trim(glob), catalog);
 }
 
+/* Returns what follows "matches nothing" for a selector of functions. The caller frees it. */
+static char *explain_miss(struct ct_span selector, const struct ct_catalog *catalog)
+{
+    struct ct_span glob;
+    if (!ct_selector_is_file(selector, &glob))
+        return g_strdup(ask_about(selector, catalog).chars);
+    struct ct_near_names near = {.selector = selector};
+    g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL); /* those that have debug info or are listed */
+    g_autoptr(GPtrArray) bare_modules = g_ptr_array_new();
+    for (uint32_t id = CT_UNKNOWN_ROW + 1; id < ct_catalog_row_count(catalog); id++) {
+        struct ct_function_row *row = ct_catalog_row(catalog, id);
+        if (!ct_row_file(row))
+            continue;
+        g_hash_table_add(modules, (void *)ct_row_module(row));
+        if (g_hash_table_add(files, (void *)ct_row_file(row)))
+            ct_near_consider_file(&near, ct_row_file(row));
+    }
+    for (uint32_t id = CT_UNKNOWN_ROW + 1; id < ct_catalog_row_count(catalog); id++) {
+        const char *module = ct_row_module(ct_catalog_row(catalog, id));
+        if (module && g_hash_table_add(modules, (void *)module))
+            g_ptr_array_add(bare_modules, (void *)module);
+    }
+    g_autofree char *list = ct_words_list(bare_modules, "");
+    if (!bare_modules->len)
+        return g_strdup(ct_near_question(&near).chars);
+    return g_strdup_printf("; there is no debug info for %s (not built with -g, or stripped, moved or rebuilt since)%s",
+                           list, ct_near_question(&near).chars);
+}
+
 /* With a catalog the subjects are rows, and near names are offered. */
 static void name_misses(GPtrArray *sentences, const char *option, const GPtrArray *globs, matcher *matches,
                         const GPtrArray *subjects, const struct ct_catalog *catalog)
@@ -88,9 +119,10 @@ static void name_misses(GPtrArray *sentences, const char *option, const GPtrArra
         guint k = catalog ? CT_UNKNOWN_ROW + 1 : 0;
         while (k < subjects->len && !matches(glob, subjects->pdata[k]))
             k++;
-        if (k == subjects->len)
-            g_ptr_array_add(sentences, g_strdup_printf("%s %s matches nothing%s", option, glob,
-                                                       catalog ? ask_about(ct_span_of(glob), catalog).chars : ""));
+        if (k < subjects->len)
+            continue;
+        g_autofree char *explanation = catalog ? explain_miss(ct_span_of(glob), catalog) : NULL;
+        g_ptr_array_add(sentences, g_strdup_printf("%s %s matches nothing%s", option, glob, explanation ?: ""));
     }
 }
 

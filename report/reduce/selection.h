@@ -20,6 +20,7 @@ struct ct_selection {
     uint64_t to_ns;       /* 0 for its end */
     uint64_t min_duration_ns;
     enum ct_grouping by;
+    uint64_t levels; /* how many to show of a call tree, or 0 for all. The replay still has every call */
 
     /* The view picks the matching functions itself. Otherwise their calls become the roots, and the rest is hidden. */
     bool view_picks_functions;

@@ -16,6 +16,7 @@ struct ct_format {
     const char *purpose;
     bool is_for_people;
     bool shows_notes;       /* if not, they go to stderr */
+    bool takes_depth;       /* it is an export that --depth can cut */
     bool exports_durations; /* it has histograms, which take time to fill */
 
     /* A format has exactly one of these two. */

@@ -156,11 +156,31 @@ static void keep_own_name(GString *out, const struct ct_outline *outline, size_t
     g_string_prepend(out, g_string_append(other, "::")->str);
 }
 
+/* No function's name has a slash, except in an operator or among its template arguments. */
+static bool is_path(const char *name)
+{
+    return strchr(name, '/') && !strstr(name, "operator/") && !strchr(name, '<');
+}
+
+static void drop_folders(GString *path, size_t width)
+{
+    const char *rest = strchr(path->str, '/');
+    while (DOTS_WIDTH + ct_width_of(rest) > width && strchr(rest + 1, '/'))
+        rest = strchr(rest + 1, '/');
+    bool has_room = DOTS_WIDTH + ct_width_of(rest) <= width;
+    g_string_prepend(g_string_erase(path, 0, rest - path->str + !has_room), has_room ? CT_DOTS : "");
+    ct_shorten_middle(path, width);
+}
+
 void ct_shorten(GString *name, size_t width)
 {
     ct_shorten_templates(name, width);
     if (ct_width_of(name->str) <= width)
         return;
+    if (is_path(name->str)) {
+        drop_folders(name, width);
+        return;
+    }
     g_autofree char *whole = g_strdup(name->str);
     g_auto(CtOutline) outline = ct_outline_of(whole);
     const char *tail = outline.rest && width > 2 * strlen(FOLDED) ? FOLDED : "";

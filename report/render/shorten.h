@@ -16,7 +16,7 @@ void ct_shorten_names_in(GString *text, size_t width);
 void ct_shorten_middle(GString *text, size_t width);
 
 /* For a function's name. It loses template arguments, then namespaces, then the end of its class, then the class, and
- * last its own middle. The result fits any width from 5. */
+ * last its own middle. A file's path loses its first folders. The result fits any width from 5. */
 void ct_shorten(GString *name, size_t width);
 
 /* The least width at which a name keeps its class. */

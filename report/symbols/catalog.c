@@ -1,10 +1,12 @@
 #include "report/symbols/catalog.h"
 
 #include "common/base/demangle.h"
+#include "common/base/glob.h"
 #include "common/base/names/fortran.h"
 #include "common/base/text.h"
 #include "common/format/trace/trace.h"
 #include "report/compare.h"
+#include "report/symbols/files.h"
 
 #include <inttypes.h>
 
@@ -267,6 +269,9 @@ struct ct_span ct_row_spellings(struct ct_function_row *row)
 
 bool ct_row_matches(struct ct_function_row *row, struct ct_span selector)
 {
+    struct ct_span file_glob;
+    if (ct_selector_is_file(selector, &file_glob))
+        return ct_file_glob_matches(file_glob, ct_row_file(row));
     struct ct_named function = named(row->function);
     return ct_named_matches(&function, ct_row_spellings(row), selector);
 }

@@ -33,6 +33,18 @@ bool ct_analysis_run_paths(struct ct_analysis *analysis, struct ct_paths *paths,
     return true;
 }
 
+bool ct_analysis_run_levels(struct ct_analysis *analysis, struct ct_paths *paths, bool gives_time, GError **error)
+{
+    if (!ct_analysis_run_paths(analysis, paths, error))
+        return false;
+    uint64_t levels = analysis->query->selection.levels;
+    uint32_t deeper = levels ? ct_paths_cut(paths, levels, gives_time) : 0;
+    if (deeper)
+        CT_SAY(analysis->findings.notes, "--depth leaves out %s, whose time is in the last level's %s",
+               ct_words_quantity(deeper, "deeper path", "deeper paths").chars, gives_time ? "own" : "totals");
+    return true;
+}
+
 bool ct_analysis_run_calls(struct ct_analysis *analysis, struct ct_sink *sink, GError **error)
 {
     if (!ct_analysis_run(analysis, sink, error))

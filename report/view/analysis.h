@@ -49,6 +49,8 @@ bool ct_analysis_run(struct ct_analysis *analysis, struct ct_sink *sink, GError 
 bool ct_analysis_run_all(struct ct_analysis *analysis, struct ct_sink *const *sinks, GError **error);
 /* The same, to fill a call tree and sum it. */
 bool ct_analysis_run_paths(struct ct_analysis *analysis, struct ct_paths *paths, GError **error);
+/* The same, and then applies --depth. gives_time is as for ct_paths_cut(). */
+bool ct_analysis_run_levels(struct ct_analysis *analysis, struct ct_paths *paths, bool gives_time, GError **error);
 /* The same, for a sink that lists single calls. */
 bool ct_analysis_run_calls(struct ct_analysis *analysis, struct ct_sink *sink, GError **error);
 /* If the threads of a flight recording reach back to different times, limits later replays to the window that they all

@@ -11,10 +11,31 @@ struct sort_key {
 /* A column answers to its name, with or without its unit, and to its group's name. */
 static bool answers_to(const struct ct_column *column, const char *word)
 {
-    if (!g_str_has_prefix(column->name, word))
+    if (g_ascii_strncasecmp(column->name, word, strlen(word)) != 0)
         return false;
     const char *rest = column->name + strlen(word);
     return !*rest || *rest == '.' || strcmp(rest, "_ns") == 0;
+}
+
+/* An underscore may stand for a space, which would need quotes. */
+static bool is_headed(const struct ct_column *column, const char *word)
+{
+    g_autofree char *spaced = g_strdelimit(g_strdup(word), "_", ' ');
+    return column->heading &&
+           (g_ascii_strcasecmp(column->heading, word) == 0 || g_ascii_strcasecmp(column->heading, spaced) == 0);
+}
+
+/* Returns the first column that a word means, or NULL. If the word is the name of one and the heading of another,
+ * people get the one whose heading they saw, and programs the one whose name they saw. */
+static const struct ct_column *find_column(const struct ct_table *table, const char *word)
+{
+    const struct ct_column *named = NULL;
+    const struct ct_column *headed = NULL;
+    for (const struct ct_column *column = table->view->columns; column->name; column++) {
+        named = !named && answers_to(column, word) ? column : named;
+        headed = !headed && is_headed(column, word) ? column : headed;
+    }
+    return table->brief ? headed ?: named : named ?: headed;
 }
 
 static bool refuse_column(const struct ct_view *view, const char *word, GError **error)
@@ -22,8 +43,8 @@ static bool refuse_column(const struct ct_view *view, const char *word, GError *
     g_autoptr(GString) names = g_string_new(NULL);
     for (const struct ct_column *column = view->columns; column->name; column++)
         g_string_append_printf(names, "%s%s", names->len ? ", " : "", column->name);
-    g_set_error(error, CT_ERROR, CT_ERROR_USAGE, "the %s view has no column '%s'; it has %s", view->name, word,
-                names->str);
+    g_set_error(error, CT_ERROR, CT_ERROR_USAGE, "the %s view has no column '%s'%s%s; it has %s", view->name, word,
+                view->option ? " under " : "", view->option ?: "", names->str);
     return false;
 }
 
@@ -52,15 +73,12 @@ static bool choose_columns(struct ct_table *table, const char *list, GError **er
             add_column(table->columns, column);
     g_auto(GStrv) words = g_strsplit(list ?: "", ",", -1);
     for (char **word = words; *word; word++) {
-        bool found = false;
-        for (const struct ct_column *column = view->columns; column->name; column++) {
-            if (answers_to(column, g_strstrip(*word))) {
-                add_column(table->columns, column);
-                found = true;
-            }
-        }
-        if (!found)
+        const struct ct_column *first = find_column(table, g_strstrip(*word));
+        if (!first)
             return refuse_column(view, *word, error);
+        for (const struct ct_column *column = first; column->name; column++)
+            if (column == first || (is_same_group(first, column) && answers_to(column, *word)))
+                add_column(table->columns, column);
     }
     return table->columns->len || refuse_column(view, "", error);
 }
@@ -71,10 +89,8 @@ static bool add_sort_keys(struct ct_table *table, const char *list, GError **err
     for (char **word = words; *word; word++) {
         char sign = *g_strstrip(*word);
         const char *name = *word + (sign == '+' || sign == '-');
-        const struct ct_column *column = table->view->columns;
-        while (column->name && !answers_to(column, name))
-            column++;
-        if (!column->name)
+        const struct ct_column *column = find_column(table, name);
+        if (!column)
             return refuse_column(table->view, name, error);
         bool is_amount = column->type != CT_TYPE_TEXT && column->type != CT_TYPE_ID && column->type != CT_TYPE_INSTANT;
         struct sort_key key = {column, sign == '-' || (sign != '+' && is_amount)};

@@ -12,6 +12,7 @@ typedef bool ct_item_taker(const void *item, void *context);
 struct ct_view {
     const char *name;
     const char *purpose;
+    const char *option;              /* what chooses it, unless that is --view */
     const struct ct_column *columns; /* ends with a NULL name */
     const char *brief_columns;       /* those that people get by default */
     const char *nested_columns;      /* those that a format that can nest adds to the default; or NULL */
@@ -24,7 +25,8 @@ struct ct_view {
     size_t depth_offset;  /* of a uint64_t in the item, if a column is indented */
     bool picks_functions; /* its rows are of single functions, and --function chooses among them */
     bool takes_by;        /* --by splits its rows, or each is of one thread already */
-    bool sums_threads;    /* a row adds up the times of several threads */
+    bool takes_depth;
+    bool sums_threads; /* a row adds up the times of several threads */
 
     /* Runs the analysis, and puts the rows in table->items. */
     bool (*fill)(struct ct_table *table, GError **error);
@@ -35,8 +37,8 @@ struct ct_view {
 /* Every view, the default first. Ends with NULL. */
 extern const struct ct_view *const ct_views[];
 
-/* What --diff shows in place of the functions view. */
-extern const struct ct_view ct_diff_view;
+/* What --diff, --by module and --by file show in place of the functions view. */
+extern const struct ct_view ct_diff_view, ct_modules_view, ct_files_view;
 
 /* What the user asked of a table. Either list is NULL for the view's default. */
 struct ct_layout {

@@ -247,7 +247,7 @@ static void keep_longest(struct ct_table *table)
 static bool fill(struct ct_table *table, GError **error)
 {
     g_auto(CtPaths) paths = ct_paths_make(table->analysis->query);
-    if (!ct_analysis_run_paths(table->analysis, &paths, error))
+    if (!ct_analysis_run_levels(table->analysis, &paths, false, error))
         return false;
     list_paths(table, &paths);
     if (table->items->len > table->top)
@@ -267,6 +267,7 @@ const struct ct_view ct_tree_view = {
     .item_bytes = sizeof(struct path_item),
     .depth_offset = offsetof(struct path_item, depth),
     .takes_by = true,
+    .takes_depth = true,
     .sums_threads = true,
     .fill = fill,
 };

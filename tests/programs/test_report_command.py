@@ -165,3 +165,17 @@ def test_function_split_into_hot_and_cold_parts_has_its_line(work, dwarf):
 
     assert [trace.row(name)["line"] for name in ("fail", "attempt", "main")] == [2, 3, 4]
     assert trace.row("attempt")["file"].endswith("/app.cc")
+
+
+def test_the_name_of_the_output_chooses_the_format_unless_one_is_given(work, ticks):
+    trace = work.profile(ticks, 3)
+
+    def written(name, *options):
+        trace.report("-o", name, *options)
+        return (work / name).read_text()
+
+    assert written("a.html").lower().startswith("<!doctype html>")
+    assert written("a.csv", "--view", "tree") == trace.report("--view", "tree", "--format", "csv")
+    assert written("b.csv", "--format", "table") == written("a.out") == trace.report()
+    for options in (["--top", "1"], ["--by", "thread"], ["--diff", "out.zst"]):
+        assert written("b.html", *options) == trace.report(*options)

@@ -15,6 +15,7 @@ unit_tests = {
   'omissions': story,
   'patches': story,
   'processes': story,
+  'layout': story,
   'names': base_dep,
   'reduced': story,
   'replay': story,

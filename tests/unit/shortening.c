@@ -55,6 +55,13 @@ Test(shortening, rust_methods_keep_their_type_and_folded_names_their_first)
     expect_shortened("lib::first<a::b>::run | lib::second<a::b>::run", 20, "first::run | ...");
 }
 
+Test(shortening, a_path_keeps_its_end)
+{
+    expect_shortened("/usr/include/bits/vector.h", 20, ".../bits/vector.h");
+    expect_shortened("/usr/include/bits/stl_vector.h", 12, "stl_vector.h");
+    expect_shortened("math::ratio::Fraction::operator/", 20, "Fraction::operator/");
+}
+
 static void expect_labels(const char *first, const char *second, size_t width, const char *expected)
 {
     g_autoptr(CtDistinctNames) names = ct_distinct_names_open(false);

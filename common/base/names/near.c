@@ -122,7 +122,8 @@ static void offer(struct ct_near_names *near, struct ct_span glob, const char *p
 void ct_near_consider(struct ct_near_names *near, struct ct_span spellings, const char *module_file_name)
 {
     struct ct_span module_glob;
-    if (!near->selector.length)
+    struct ct_span file_glob;
+    if (!near->selector.length || ct_selector_is_file(near->selector, &file_glob))
         return;
     if (ct_selector_is_module(near->selector, &module_glob)) {
         offer(near, module_glob, "module:", module_file_name);
@@ -130,6 +131,17 @@ void ct_near_consider(struct ct_near_names *near, struct ct_span spellings, cons
     }
     for (const char *name = spellings.chars; name < spellings.chars + spellings.length; name += strlen(name) + 1)
         offer(near, near->selector, "", name);
+}
+
+void ct_near_consider_file(struct ct_near_names *near, const char *path)
+{
+    struct ct_span rest;
+    if (!ct_selector_is_file(near->selector, &rest))
+        return;
+    struct ct_span last_part = {0};
+    while (rest.length)
+        last_part = ct_span_split(&rest, '/');
+    offer(near, last_part, "file:", ct_path_file_name(path));
 }
 
 struct ct_text ct_near_question(const struct ct_near_names *near)

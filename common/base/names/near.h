@@ -22,5 +22,8 @@ struct ct_near_names {
 /* Considers one function. The order of the functions makes no difference. */
 void ct_near_consider(struct ct_near_names *near, struct ct_span spellings, const char *module_file_name);
 
+/* The same for a source file, if the selector is file:GLOB. */
+void ct_near_consider_file(struct ct_near_names *near, const char *path);
+
 /* Returns "; did you mean a, b or c?", or an empty text. */
 struct ct_text ct_near_question(const struct ct_near_names *near);
