@@ -1,6 +1,8 @@
 // Numbers as people read them, and elements. Text from the trace only ever enters the page as text nodes.
-/* exported byId, clickableRow, element, fileName, formatCount, formatDuration, formatPathCalls, formatPercent,
-   formatQuantity, formatTimeOf, shareCell */
+/* exported breakable, byId, element, fileName, formatCount, formatDuration, formatPathCalls, formatPathTime,
+   formatPercent, formatQuantity, formatTimeOf, nameCell, shareCell */
+
+const LONGEST_TITLE = 400;
 
 const formatCount = new Intl.NumberFormat("en-US").format;
 
@@ -16,14 +18,19 @@ function formatDuration(ns) {
     return `${amount < 100 ? amount.toPrecision(3) : formatCount(Math.round(amount))} ${unit}`;
 }
 
-// A self time or total of a function, which is an estimate if samples gave it any.
+// A self time or total of a function.
 function formatTimeOf(fn, ns) {
-    return `${fn.sampled_ns || fn.sampled_total_ns ? "~" : ""}${formatDuration(ns)}`;
+    return `${fn.is_estimate ? "~" : ""}${formatDuration(ns)}`;
+}
+
+// The time of a function on a path, or from a caller.
+function formatPathTime(fn, ns) {
+    return `${fn.has_samples ? "~" : ""}${formatDuration(ns)}`;
 }
 
 // Only the timed calls of a function are known to be on a path, or from a caller.
 function formatPathCalls(fn, calls) {
-    if (!fn.sampled_ns && !fn.sampled_total_ns && fn.calls === fn.timed_calls)
+    if (!fn.has_samples && fn.calls === fn.timed_calls)
         return formatQuantity(calls, "call");
     return calls ? `${formatCount(calls)}+ calls` : "not timed";
 }
@@ -54,10 +61,15 @@ function shareCell(text, part, whole) {
     return cell;
 }
 
-function clickableRow(cells, onclick) {
-    const onkeydown = event => {
-        if (event.key === "Enter")
-            onclick();
-    };
-    return element("tr", {tabIndex: 0, onclick, onkeydown}, ...cells);
+// Lets a line break after each scope of a name.
+function breakable(name) {
+    return name.split(/(?<=::)/).flatMap((piece, i) => i ? [element("wbr", {}), piece] : [piece]);
+}
+
+// The name is never cut. The remark gets what room is left.
+function nameCell(fn, remark) {
+    const name = fn.name.length > LONGEST_TITLE ? `${fn.name.slice(0, LONGEST_TITLE)}\u2026` : fn.name;
+    return element("td", {className: "name", title: remark ? `${name}\n${remark}` : name},
+                   element("div", {}, element("span", {}, ...breakable(fn.short_name)),
+                           element("i", {}, remark || "")));
 }

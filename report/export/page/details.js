@@ -1,9 +1,10 @@
 // One function: its numbers, how long its calls took, and its callers and callees.
-/* global byId, clickableRow, element, fileName, formatCount, formatDuration, formatPathCalls, formatQuantity,
-   formatTimeOf, shareCell */
-/* exported showDetails */
+/* global Rows, breakable, byId, element, fileName, formatCount, formatDuration, formatPathCalls, formatPathTime,
+   formatQuantity, formatTimeOf, makeHistogram, nameCell, shareCell */
+/* exported Details */
 
 const NEIGHBOURS_SHOWN = 200;
+const LONGEST_UNFOLDED_NAME = 160;
 
 const DURATION_FACTS = [
     ["total", "total_ns"], ["self", "self_ns"], ["total CPU", "cpu_total_ns"], ["self CPU", "cpu_self_ns"],
@@ -20,62 +21,85 @@ function makeFacts(fn) {
         element("div", {}, element("dt", {}, term), element("dd", {}, text))));
 }
 
-// A histogram is the number of its first bin, and then the calls in each bin. edgesNs[n] is where bin n starts.
-function makeHistogram([first, ...counts], edgesNs, title) {
-    const edge = i => formatDuration(edgesNs[first + i]);
-    const most = Math.max(...counts);
-    const bars = counts.map((count, i) => {
-        const bar = element("div", {title: `${edge(i)} to ${edge(i + 1)}: ${formatQuantity(count, "call")}`});
-        // The one slow call in a million must show.
-        bar.style.setProperty("--height", count ? `max(2px, ${100 * count / most}%)` : "0px");
-        return bar;
-    });
-    const axis = [edge(0), "log scale", edge(counts.length)].map(text => element("span", {}, text));
-    return [
-        element("h3", {}, title),
-        element("div", {className: "histogram"}, ...bars),
-        element("div", {className: "axis"}, ...axis),
-    ];
-}
+class Details {
+    constructor(profile, actions) {
+        Object.assign(this, {profile, actions, lists: {}, showsLongNames: false});
+        this.panel = byId("details");
+    }
 
-// end is "caller" or "callee": the end of each edge that is not fn.
-function makeNeighbours(profile, fn, end, onSelect) {
-    const ownEnd = end === "caller" ? "callee" : "caller";
-    const edges = profile.edges.filter(edge => edge[ownEnd] === fn);
-    edges.sort((a, b) => b.total_ns - a.total_ns || b.calls - a.calls);
-    const rows = edges.slice(0, NEIGHBOURS_SHOWN).map(edge => {
-        const neighbour = edge[end];
-        const time = edge.is_recursive && !edge.total_ns ?
-            element("td", {className: "faint", title: "This time is in the outer call"}, "recursive") :
-            shareCell(formatTimeOf(edge.callee, edge.total_ns), edge.total_ns,
-                      profile.by_cpu ? fn.cpu_total_ns : fn.total_ns);
-        const cells = [
-            element("td", {className: "name", title: neighbour.name}, neighbour.short_name),
-            element("td", {}, formatPathCalls(edge.callee, edge.calls)),
-            time,
+    show(fn) {
+        const hadFocus = this.panel.contains(document.activeElement);
+        const end = Object.keys(this.lists).find(name => this.lists[name].body.contains(document.activeElement));
+        this.panel.replaceChildren(
+            element("div", {}, ...this.makeHead(fn), makeFacts(fn), ...this.makeDurations(fn)),
+            element("div", {}, ...this.makeNeighbours(fn, "caller"), ...this.makeNeighbours(fn, "callee")));
+        this.panel.scrollTop = 0;
+        if (hadFocus)
+            this.focus(end);
+    }
+
+    // Goes to the list of callers or callees, or failing that to the other.
+    focus(end = "caller") {
+        const lists = [this.lists[end], ...Object.values(this.lists)];
+        if (!lists.some(rows => rows && rows.focus()))
+            this.panel.focus();
+    }
+
+    makeHead(fn) {
+        const place = [fn.module, fn.file && `${fileName(fn.file)}:${fn.line}`, fn.remark].filter(Boolean);
+        return [
+            element("h2", {}, ...breakable(fn.short_name)),
+            this.makeFullName(fn),
+            element("p", {className: "faint", title: fn.file || ""}, place.join(" \u00b7 ")),
+            element("p", {className: "links"}, ...this.actions.linksOf(fn).map(([text, onclick]) =>
+                element("button", {className: "link", onclick}, text))),
         ];
-        return neighbour === profile.root.fn ? element("tr", {}, ...cells) :
-            clickableRow(cells, () => onSelect(neighbour));
-    });
-    const rest = edges.length - rows.length;
-    return [
-        element("h3", {}, formatQuantity(edges.length, end)),
-        element("table", {id: `${end}s`}, element("tbody", {}, ...rows)),
-        element("p", {className: "faint"}, rest ? `and ${formatCount(rest)} more` : ""),
-    ];
-}
+    }
 
-function showDetails(profile, fn, onSelect) {
-    const place = [fn.module, fn.file && `${fileName(fn.file)}:${fn.line}`];
-    const timed = fn.calls === fn.timed_calls ? "calls" : `only the ${formatQuantity(fn.timed_calls, "timed call")}`;
-    byId("details").replaceChildren(
-        element("h2", {}, fn.short_name),
-        element("p", {id: "full-name", className: "faint"}, fn.name === fn.short_name ? "" : fn.name),
-        element("p", {className: "faint", title: fn.file || ""}, place.filter(Boolean).join(" \u00b7 ")),
-        element("p", {}, fn.remark || ""),
-        makeFacts(fn),
-        ...fn.histogram ? makeHistogram(fn.histogram, profile.bin_edges_ns, `Duration of ${timed}`) : [],
-        ...makeNeighbours(profile, fn, "caller", onSelect),
-        ...makeNeighbours(profile, fn, "callee", onSelect));
-    byId("details").scrollTop = 0;
+    // A name of thousands of characters would push the figures out of sight, so it starts folded.
+    makeFullName(fn) {
+        const name = element("p", {id: "full-name", className: "faint"}, fn.name === fn.short_name ? "" : fn.name);
+        if (fn.name.length <= LONGEST_UNFOLDED_NAME)
+            return name;
+        const fold = element("details", {open: this.showsLongNames, ontoggle: () => this.showsLongNames = fold.open},
+                             element("summary", {}, `full name, ${formatCount(fn.name.length)} characters`), name);
+        return fold;
+    }
+
+    makeDurations(fn) {
+        if (!fn.histogram)
+            return [];
+        const calls = fn.calls === fn.timed_calls ? "calls" : `only the ${formatQuantity(fn.timed_calls, "timed call")}`;
+        return [element("h3", {}, `Duration of ${calls}`), ...makeHistogram(fn.histogram, this.profile.bin_edges_ns)];
+    }
+
+    // end is "caller" or "callee": the end of each edge that is not fn.
+    makeNeighbours(fn, end) {
+        const {profile} = this;
+        const ownEnd = end === "caller" ? "callee" : "caller";
+        const all = profile.edges.filter(edge => edge[ownEnd] === fn);
+        all.sort((a, b) => b.total_ns - a.total_ns || b.calls - a.calls);
+        const edges = all.slice(0, NEIGHBOURS_SHOWN);
+        const wholeNs = profile.by_cpu ? fn.cpu_total_ns : fn.total_ns;
+        const body = element("tbody", {});
+        this.lists[end] = new Rows(body, {
+            makeCells: edge => [
+                nameCell(edge[end]),
+                element("td", {}, formatPathCalls(edge.callee, edge.calls)),
+                shareCell(formatPathTime(edge.callee, edge.total_ns), edge.total_ns, wholeNs),
+            ],
+            onClick: edge => edge[end] === profile.root.fn || this.actions.select(edge[end]),
+        });
+        this.lists[end].show(edges);
+        const remarks = [
+            all.length > edges.length && `and ${formatCount(all.length - edges.length)} more`,
+            all.reduce((ns, edge) => ns + edge.total_ns, 0) > wholeNs && all.some(edge => edge.is_recursive) &&
+                "Under recursion these times overlap, so they add up to more than the total.",
+        ];
+        return [
+            element("h3", {}, formatQuantity(all.length, end)),
+            element("table", {id: `${end}s`}, body),
+            ...remarks.filter(Boolean).map(text => element("p", {className: "faint"}, text)),
+        ];
+    }
 }

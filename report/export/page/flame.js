@@ -1,104 +1,76 @@
-// The flame graph, roots at the top. Drawing visits only the paths that are wide enough to see.
-/* global byId, element, formatDuration, formatPathCalls, formatPercent, formatTimeOf */
+// The flame graph, roots at the top.
+/* global LEVELS_AT_A_TIME, LEVEL_PX, byId, element, formatDuration, formatPathCalls, formatPathTime, formatPercent,
+   hideTooltip, layOutFrames, paintFrame, showTooltip, warmColour, widestFirst */
 /* exported FlameGraph */
 
-const LEVEL_PX = 19;
-const NARROWEST_PX = 0.5;
-const NARROWEST_LABEL_PX = 28;
-const LEVELS_AT_A_TIME = 200; // browsers limit the size of a canvas
-const ANCESTORS_SHOWN = 4;
+const LONGEST_TOOLTIP_NAME = 240;
 
-function warmColour(name) {
-    let hash = 0;
-    for (let i = 0; i < name.length; i++)
-        hash = (Math.imul(hash, 31) + name.charCodeAt(i)) >>> 0;
-    return `hsl(${14 + hash % 34}, 90%, ${68 + (hash >>> 8) % 12}%)`;
-}
-
-// Leaves out leading scopes until it fits, or none are left.
-function fittingName(context, name, width) {
-    while (name.includes("::") && context.measureText(name).width > width)
-        name = name.slice(name.indexOf("::") + 2);
-    return name;
+// Returns the time under the matches that are at or beneath a path, and the match that has most of it.
+function measureMatches(top, matches) {
+    const found = {ns: 0, widest: null};
+    for (const waiting = [top]; waiting.length;) {
+        const path = waiting.pop();
+        if (matches.has(path.fn)) {
+            found.ns += path.total_ns;
+            found.widest = found.widest && found.widest.total_ns >= path.total_ns ? found.widest : path;
+        } else {
+            path.children.forEach(child => waiting.push(child));
+        }
+    }
+    return found;
 }
 
 class FlameGraph {
-    constructor(root, onSelect) {
-        this.root = root;
-        this.focus = root;
-        this.matches = null;
-        this.selected = null;
+    constructor(root, actions) {
+        Object.assign(this, {root, actions, zoomed: root, matches: null, found: null, selected: null});
+        this.cursor = root; // the frame that the keyboard is on
         this.canvas = byId("flame");
-        this.canvas.onmousemove = event => this.showTooltip(event);
-        this.canvas.onmouseleave = () => byId("tooltip").hidden = true;
-        this.canvas.onclick = event => {
-            const path = this.pathAt(event);
-            if (path)
-                this.zoom(path);
-            if (path && path !== root)
-                onSelect(path.fn);
+        this.scroller = byId("flame-scroller");
+        this.canvas.onmousemove = event => this.describeFrame(this.boxAt(event), event.clientX, event.clientY);
+        this.canvas.onmouseleave = this.canvas.onblur = hideTooltip;
+        this.canvas.onclick = event => this.boxAt(event) && actions.zoomAndSelect(this.boxAt(event).path);
+        this.canvas.onkeydown = event => this.handleKey(event);
+        byId("reset-zoom").onclick = () => {
+            actions.zoom(root);
+            this.focus();
         };
-        byId("reset-zoom").onclick = () => this.zoom(root);
+        byId("zoom-to-match").onclick = () => {
+            actions.zoomAndSelect(this.found.widest);
+            this.focus();
+        };
         window.addEventListener("resize", () => this.draw());
-        this.draw();
+        matchMedia("(prefers-color-scheme: dark)").onchange = () => this.draw();
     }
 
-    zoom(path) {
-        this.focus = path;
-        byId("reset-zoom").hidden = path === this.root;
-        byId("tooltip").hidden = true;
-        byId("flame-scroller").scrollTop = 0;
-        this.draw();
-    }
-
-    // Takes a Set of functions, or null for none.
-    highlight(matches) {
-        this.matches = matches;
-        this.matchedNs = 0;
-        for (const waiting = matches ? this.root.children.slice() : []; waiting.length;) {
-            const path = waiting.pop();
-            if (matches.has(path.fn))
-                this.matchedNs += path.total_ns;
-            else
-                path.children.forEach(child => waiting.push(child));
+    // matches is a Set of functions, or null for no search.
+    show(zoomed, matches, selected) {
+        const [isNewZoom, isNewSearch] = [zoomed !== this.zoomed, matches !== this.matches];
+        const isNewSelection = this.selected && selected !== this.selected;
+        Object.assign(this, {zoomed, matches, selected});
+        if (isNewZoom || isNewSearch)
+            this.found = matches && measureMatches(zoomed, matches);
+        if (isNewZoom) {
+            this.cursor = zoomed;
+            this.scroller.scrollTop = 0;
+            hideTooltip();
         }
         this.draw();
+        if (matches && (isNewZoom || isNewSearch))
+            this.revealWidest(fn => matches.has(fn));
+        else if (isNewSelection && !isNewZoom)
+            this.revealWidest(fn => fn === selected);
     }
 
-    select(fn) {
-        this.selected = fn;
-        this.draw();
-    }
-
-    // Fills this.levels with the boxes of each level. Returns false if there are more levels than fit.
-    layOut(width) {
-        this.levels = [];
-        for (let path = this.focus.parent; path && this.levels.length < ANCESTORS_SHOWN; path = path.parent)
-            this.levels.unshift([{path, x: 0, width, isAncestor: true}]);
-        const pxPerNs = width / this.focus.total_ns;
-        let level = [{path: this.focus, x: 0, width}];
-        while (level.length && this.levels.length < LEVELS_AT_A_TIME) {
-            this.levels.push(level);
-            level = level.flatMap(({path, x}) => {
-                const boxes = [];
-                for (const child of path.children.sort((a, b) => b.total_ns - a.total_ns)) {
-                    const box = {path: child, x, width: child.total_ns * pxPerNs};
-                    if (box.width < NARROWEST_PX)
-                        break;
-                    boxes.push(box);
-                    x += box.width;
-                }
-                return boxes;
-            });
-        }
-        return !level.length;
+    focus() {
+        this.canvas.focus({preventScroll: true});
     }
 
     draw() {
         const width = this.canvas.clientWidth;
-        const isWhole = this.layOut(width);
+        Object.assign(this, layOutFrames(this.zoomed, width));
+        this.boxes = this.levels.flat();
         // It keeps the height that it had on screen, so that a zoom does not move the table.
-        const height = Math.max(this.levels.length * LEVEL_PX, byId("flame-scroller").clientHeight);
+        const height = Math.max(this.levels.length * LEVEL_PX, this.scroller.clientHeight);
         this.canvas.style.height = `${height}px`;
         this.canvas.width = width * devicePixelRatio;
         this.canvas.height = height * devicePixelRatio;
@@ -106,64 +78,108 @@ class FlameGraph {
         context.scale(devicePixelRatio, devicePixelRatio);
         context.font = "12px system-ui, sans-serif";
         context.textBaseline = "middle";
-        this.levels.forEach((level, depth) => level.forEach(box => this.drawBox(context, box, depth * LEVEL_PX)));
-        this.showStatus(isWhole);
+        const style = getComputedStyle(this.canvas);
+        const colours = Object.fromEntries(["text", "panel", "faint", "frame-ink", "ancestor", "unmatched", "selected"]
+            .map(name => [name, style.getPropertyValue(`--${name}`)]));
+        this.boxes.forEach(box => paintFrame(context, box, this.lookOf(box, colours)));
+        this.placeCursor();
+        this.showStatus();
     }
 
-    colourOf({path, isAncestor}) {
-        if (isAncestor || path === this.root || (this.matches && !this.matches.has(path.fn)))
-            return "#d5d9e0";
-        return path.fn === this.selected ? "#8fb5ff" : warmColour(path.fn.name);
+    lookOf({path, isAncestor}, colours) {
+        if (isAncestor || path === this.root)
+            return {fill: colours.ancestor, ink: colours.text};
+        const isBold = path === this.zoomed;
+        if (this.matches && !this.matches.has(path.fn)) {
+            return isBold ? {fill: colours.text, ink: colours.panel, isBold} :
+                {fill: colours.unmatched, ink: colours.faint};
+        }
+        const fill = path.fn === this.selected ? colours.selected : warmColour(path.fn);
+        return {fill, ink: colours["frame-ink"], isBold};
     }
 
-    drawBox(context, box, y) {
-        context.fillStyle = this.colourOf(box);
-        context.fillRect(box.x, y, box.width > 2 ? box.width - 1 : box.width, LEVEL_PX - 1);
-        if (box.width < NARROWEST_LABEL_PX)
-            return;
-        context.save();
-        context.beginPath();
-        context.rect(box.x, y, box.width - 4, LEVEL_PX);
-        context.clip();
-        context.fillStyle = "#1c2330";
-        context.fillText(fittingName(context, box.path.fn.short_name, box.width - 8), box.x + 4, y + LEVEL_PX / 2);
-        context.restore();
+    revealWidest(isWanted) {
+        const widest = this.boxes.filter(box => !box.isAncestor && isWanted(box.path.fn))
+            .reduce((best, box) => best && best.width >= box.width ? best : box, null);
+        const {scrollTop, clientHeight} = this.scroller;
+        if (widest && (widest.y < scrollTop || widest.y + LEVEL_PX > scrollTop + clientHeight))
+            this.scroller.scrollTop = LEVEL_PX * (widest.depth - Math.floor(clientHeight / LEVEL_PX / 2));
     }
 
-    describe(ns) {
-        return `${formatDuration(ns)} (${formatPercent(ns, this.root.total_ns)})`;
+    describe(ns, whole = this.root) {
+        const ofWhat = whole === this.root ? "" : " of the zoom";
+        return `${formatDuration(ns)} (${formatPercent(ns, whole.total_ns)}${ofWhat})`;
     }
 
-    showStatus(isWhole) {
-        const {focus} = this;
+    showStatus() {
+        const {zoomed, found} = this;
         const parts = [];
-        if (this.matches)
-            parts.push(`matches and their callees: ${this.describe(this.matchedNs)}`);
-        if (!isWhole)
+        if (found && found.widest)
+            parts.push(`matches and their callees: ${this.describe(found.ns, zoomed)}`);
+        else if (found)
+            parts.push(zoomed.parent ? "no match in the zoom" : "no match has time on a path");
+        if (!this.isWhole)
             parts.push(`showing ${LEVELS_AT_A_TIME} levels: click a deep frame for more`);
-        if (focus.parent)
-            parts.push(`${this.describe(focus.total_ns)} in ${focus.fn.short_name}`);
-        else
-            parts.push("click a frame to zoom");
-        byId("flame-status").textContent = parts.join(" \u00b7 ");
+        if (zoomed.parent)
+            parts.push(`${this.describe(zoomed.total_ns)} in ${zoomed.fn.short_name}`);
+        byId("flame-status").textContent = parts.join(" \u00b7 ") || "click a frame to zoom";
+        byId("reset-zoom").hidden = !zoomed.parent;
+        byId("zoom-to-match").hidden = !found || !found.widest || found.widest === zoomed;
     }
 
-    pathAt({offsetX, offsetY}) {
+    boxAt({offsetX, offsetY}) {
         const level = this.levels[Math.floor(offsetY / LEVEL_PX)] || [];
-        const box = level.find(({x, width}) => x <= offsetX && offsetX < x + width);
-        return box && box.path;
+        return level.find(({x, width}) => x <= offsetX && offsetX < x + width);
     }
 
-    showTooltip(event) {
-        const path = this.pathAt(event);
-        const tooltip = byId("tooltip");
-        tooltip.hidden = !path;
-        if (!path)
+    describeFrame(box, x, y) {
+        if (!box) {
+            hideTooltip();
             return;
-        const own = `, self ${formatTimeOf(path.fn, path.self_ns)}, ${formatPathCalls(path.fn, path.calls)}`;
-        tooltip.replaceChildren(element("b", {}, path.fn.name),
-                                element("p", {}, `total ${this.describe(path.total_ns)}${path.parent ? own : ""}`));
-        tooltip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 8))}px`;
-        tooltip.style.top = `${event.clientY + 16}px`;
+        }
+        const {path, path: {fn}} = box;
+        const own = `, self ${formatPathTime(fn, path.self_ns)}, ${formatPathCalls(fn, path.calls)}`;
+        const longer = [fn.name, fn.lean_name].find(name => name && name.length <= LONGEST_TOOLTIP_NAME);
+        showTooltip(x, y, element("b", {}, fn.short_name),
+                    element("p", {}, `total ${this.describe(path.total_ns)}${path.parent ? own : ""}`),
+                    element("small", {}, longer && !fn.short_name.startsWith(longer) ? longer : ""));
+    }
+
+    // Returns the cursor's box. A cursor whose frame is no longer drawn goes back to the zoomed one.
+    placeCursor() {
+        const boxOf = path => this.boxes.find(box => box.path === path);
+        const box = boxOf(this.cursor) || boxOf(this.zoomed);
+        this.cursor = box.path;
+        Object.assign(byId("cursor").style,
+                      {left: `${box.x}px`, top: `${box.y}px`, width: `${box.width}px`, height: `${LEVEL_PX}px`});
+        return box;
+    }
+
+    moveCursor(path) {
+        if (this.boxes.some(box => box.path === path))
+            this.cursor = path;
+        const box = this.placeCursor();
+        byId("cursor").scrollIntoView({block: "nearest"});
+        const {left, top} = byId("cursor").getBoundingClientRect();
+        this.describeFrame(box, left, top + LEVEL_PX / 2);
+    }
+
+    handleKey(event) {
+        const box = this.placeCursor();
+        const level = this.levels[box.depth];
+        const beside = step => (level[level.indexOf(box) + step] || box).path;
+        const act = {
+            ArrowLeft: () => this.moveCursor(beside(-1)),
+            ArrowRight: () => this.moveCursor(beside(1)),
+            ArrowUp: () => this.moveCursor(box.path.parent),
+            ArrowDown: () => this.moveCursor(box.isAncestor ? this.levels[box.depth + 1][0].path :
+                widestFirst(box.path)[0]),
+            Enter: () => this.actions.zoomAndSelect(box.path),
+            Backspace: () => this.actions.zoom(this.zoomed.parent || this.root),
+        }[event.key];
+        if (act && !event.altKey && !event.ctrlKey && !event.metaKey) {
+            event.preventDefault();
+            act();
+        }
     }
 }

@@ -19,32 +19,48 @@ function unpack({columns, rows}) {
     return rows.map(cells => new Row(cells));
 }
 
-// Returns the root. Paths come after their parents.
+// Paths come after their parents.
 function linkPaths(paths, functions) {
-    for (const path of paths) {
+    paths.forEach((path, index) => {
+        path.index = index;
         path.fn = functions[path.fn];
-        path.parent = path === paths[0] ? null : paths[path.parent];
+        path.parent = index ? paths[path.parent] : null;
         path.children = [];
         if (path.parent)
             path.parent.children.push(path);
-    }
-    return paths[0];
+    });
+    return paths;
 }
 
-// Adds root, and turns functions, edges and health into arrays of records. Only listed functions have numbers.
+function linkView(view, functions) {
+    const list = unpack(view.list);
+    for (const row of list)
+        row.fn = functions[row.fn];
+    return {...view, list};
+}
+
+// Turns the lists into arrays of records, and adds root and named(). Only listed functions have numbers.
 function readProfile(json) {
     const profile = JSON.parse(json);
-    const functions = unpack(profile.functions);
+    const rows = unpack(profile.functions);
+    const functions = rows.filter(fn => fn.calls || fn.total_ns);
     const edges = unpack(profile.edges);
     for (const edge of edges) {
-        edge.caller = functions[edge.caller];
-        edge.callee = functions[edge.callee];
+        edge.caller = rows[edge.caller];
+        edge.callee = rows[edge.callee];
     }
+    const paths = linkPaths(unpack(profile.paths), rows);
+    let byName;
     return Object.assign(profile, {
-        functions: functions.filter(fn => fn.calls || fn.total_ns),
+        functions,
         edges,
+        paths,
+        root: paths[0],
         health: unpack(profile.health),
-        root: linkPaths(unpack(profile.paths), functions),
-        paths: null,
+        slowest: linkView(profile.slowest, rows),
+        named(shortName) {
+            byName = byName || new Map(functions.map(fn => [fn.short_name, fn]));
+            return byName.get(shortName);
+        },
     });
 }

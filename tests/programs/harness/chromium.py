@@ -11,6 +11,8 @@ from . import process
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--remote-debugging-pipe"]
+KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "PageDown": 34, "End": 35, "Home": 36,
+             "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 
 
 @contextlib.contextmanager
@@ -35,11 +37,11 @@ class Browser:
         self.session = {}
         self.last_id = 0
         self.requests = []
+        self.has_loaded = False
         target = self.send("Target.createTarget", url="about:blank")
         self.session = self.send("Target.attachToTarget", flatten=True, **target)
         for domain in ("Page", "Runtime", "Network"):
             self.send(f"{domain}.enable")
-        self.send("Emulation.setDeviceMetricsOverride", width=1400, height=900, deviceScaleFactor=1, mobile=False)
 
     def _receive(self):
         while b"\0" not in self.unread:
@@ -52,6 +54,7 @@ class Browser:
         assert message.get("method") != "Runtime.exceptionThrown", message
         if message.get("method") == "Network.requestWillBeSent":
             self.requests.append(message["params"]["request"]["url"])
+        self.has_loaded |= message.get("method") == "Page.loadEventFired"
         return message
 
     def send(self, method, **parameters):
@@ -63,10 +66,26 @@ class Browser:
         assert "result" in message, message
         return message["result"]
 
-    def open(self, path):
-        self.requests = []
-        self.send("Page.navigate", url=path.as_uri())
-        self.evaluate("""new Promise(done => document.readyState === "complete" ? done() : onload = () => done())""")
+    def _load(self, method, **parameters):
+        self.has_loaded = False
+        self.send(method, **parameters)
+        while not self.has_loaded:
+            self._receive()
+
+    def open(self, path, fragment="", width=1400, height=900, scheme="light"):
+        """Loads the page afresh, with no history behind it."""
+        self.send("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.send("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+        for url in ("about:blank", path.as_uri() + fragment):
+            self.requests = []
+            self._load("Page.navigate", url=url)
+        self.send("Page.resetNavigationHistory")
+
+    def reload(self):
+        self._load("Page.reload")
+
+    def back(self):
+        self.evaluate("new Promise(done => { addEventListener('popstate', () => done()); history.back(); })")
 
     def evaluate(self, script):
         answer = self.send("Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True)
@@ -80,17 +99,29 @@ class Browser:
         [text] = self.texts(selector)
         return text
 
+    def box(self, selector):
+        """left, top, right, bottom, width and height, in the window."""
+        return self.evaluate(f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()")
+
+    def point(self, x, y):
+        self.send("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+
     def click(self, selector, x=5, y=5):
         """Clicks with the mouse, this many pixels from the element's top left corner."""
-        corner = self.evaluate(f"""{{
-            const target = document.querySelector({json.dumps(selector)});
-            target.scrollIntoView({{block: "nearest"}});
-            target.getBoundingClientRect().toJSON();
-        }}""")
+        self.evaluate(f"document.querySelector({json.dumps(selector)}).scrollIntoView({{block: 'nearest'}})")
+        box = self.box(selector)
         for kind in ("mousePressed", "mouseReleased"):
-            self.send("Input.dispatchMouseEvent", type=kind, x=corner["x"] + x, y=corner["y"] + y, button="left",
+            self.send("Input.dispatchMouseEvent", type=kind, x=box["x"] + x, y=box["y"] + y, button="left",
                       clickCount=1)
 
     def type(self, selector, text):
         self.click(selector)
         self.send("Input.insertText", text=text)
+
+    def press(self, *keys):
+        """Each is a character, or a name in KEY_CODES."""
+        for key in keys:
+            text = "\r" if key == "Enter" else "" if key in KEY_CODES else key
+            code = KEY_CODES.get(key, 0)
+            self.send("Input.dispatchKeyEvent", type="keyDown", key=key, text=text, windowsVirtualKeyCode=code)
+            self.send("Input.dispatchKeyEvent", type="keyUp", key=key, windowsVirtualKeyCode=code)
