@@ -3,8 +3,9 @@
 
 #include "report/view/table.h"
 
-/* What the table of ct_page_write_functions() must have. */
+/* The columns that the tables below must have. */
 extern const char ct_page_function_columns[];
+extern const char ct_page_source_columns[];
 
 /* Returns, by row id, a short name that no other row has. The caller owns the array, which owns the names. */
 GPtrArray *ct_page_short_names(const GPtrArray *labels);
@@ -14,3 +15,7 @@ void ct_page_write_functions(FILE *file, const struct ct_table *table, const GPt
 
 /* Writes "edges" and "paths". If there are too many, it adds a note to the analysis about the rest. */
 void ct_page_write_graph(FILE *file, struct ct_analysis *analysis, const struct ct_paths *paths);
+
+/* Writes "list", from the source view. A line that has no text is there only if it has time. Only the first line of
+ * each run names its file and its inlined function. */
+void ct_page_write_source(FILE *file, struct ct_table *table, bool embeds_text);

@@ -12,5 +12,5 @@ embedded_page = custom_target('embedded-page',
 page_library = static_library('page', embedded_page, include_directories: root, c_args: '-fno-lto')
 
 export_sources = files(
-  'callgrind.c', 'folded.c', 'html.c', 'html_functions.c', 'html_graph.c', 'html_json.c', 'labels.c', 'perfetto.c',
-  'pprof.c', 'protobuf.c', 'reduced.c', 'short_paths.c', 'suggest.c', 'timeline.c')
+  'callgrind.c', 'folded.c', 'html.c', 'html_functions.c', 'html_graph.c', 'html_json.c', 'html_source.c', 'labels.c',
+  'perfetto.c', 'pprof.c', 'protobuf.c', 'reduced.c', 'short_paths.c', 'suggest.c', 'timeline.c')

@@ -69,7 +69,8 @@ class Details {
     makeDurations(fn) {
         if (!fn.histogram)
             return [];
-        const calls = fn.calls === fn.timed_calls ? "calls" : `only the ${formatQuantity(fn.timed_calls, "timed call")}`;
+        const calls = fn.calls === fn.timed_calls ? "calls" :
+            `only the ${formatQuantity(fn.timed_calls, "timed call")}`;
         return [element("h3", {}, `Duration of ${calls}`), ...makeHistogram(fn.histogram, this.profile.bin_edges_ns)];
     }
 

@@ -1,6 +1,6 @@
 // Fills in the page, and ties its parts together. They change nothing themselves, but go to another address.
-/* global Address, Details, FlameGraph, FunctionTable, SlowestCalls, byId, element, formatCount, formatDuration,
-   formatQuantity, readProfile, search */
+/* global Address, Details, FlameGraph, FunctionTable, SlowestCalls, SourceLines, byId, element, formatCount,
+   formatDuration, formatQuantity, readProfile, search */
 
 function showSummary(profile) {
     document.title = `${profile.program} \u2013 calltime`;
@@ -13,7 +13,8 @@ function showSummary(profile) {
     ].join(" \u00b7 ");
 }
 
-function showFindings({warnings, notes, alert}) {
+function showFindings({warnings, notes, alert_index}) {
+    const alert = notes[alert_index];
     const list = byId("findings");
     list.append(...warnings.map(text => element("li", {className: "warning"}, `Warning: ${text}`)),
                 ...alert ? [element("li", {className: "warning"}, `Note: ${alert}`)] : [],
@@ -43,7 +44,8 @@ class Page {
         this.address = new Address((parts, hasChanged) => this.show(parts, hasChanged));
         this.table = new FunctionTable(profile, this);
         this.slowest = new SlowestCalls(profile, this);
-        this.tabs = new Map([["functions", this.table], ["slowest", this.slowest]]);
+        this.source = new SourceLines(profile, this);
+        this.tabs = new Map([["functions", this.table], ["slowest", this.slowest], ["source", this.source]]);
         this.flame = new FlameGraph(profile.root, this);
         this.details = new Details(profile, this);
         for (const name of this.tabs.keys())
@@ -99,6 +101,7 @@ class Page {
         };
         return [
             rank && ["its slowest call", openCall],
+            this.source.has(fn) && ["its lines", () => this.openTab("source")],
         ].filter(Boolean);
     }
 
@@ -127,13 +130,15 @@ class Page {
         const zoomed = path && parts.zoom === `${path.index}.${path.fn.short_name}` ? path : profile.root;
         this.flame.show(zoomed, this.matches, this.selected);
 
-        // The graph has now taken its room. A new order or search starts at its top, unless the selection comes with it.
+        // The lists scroll after the graph has taken its room. A new order or search starts at its top.
         if (hasChanged("fn") || (hasChanged("tab") && parts.fn))
             table.rows.select(this.selected);
         if (hasChanged("call", "tab"))
             slowest.rows.select(slowest.calls[parts.call - 1]);
+        if (this.tab === this.source && hasChanged("fn", "tab"))
+            this.source.show(this.selected);
         byId("table-status").textContent =
-            [this.tab.status, zoomed.parent && "in the whole profile"].filter(Boolean).join(", ");
+            [this.tab.status, this.tab.status && zoomed.parent && "in the whole profile"].filter(Boolean).join(", ");
     }
 
     showTab(shown) {

@@ -58,6 +58,7 @@ function readProfile(json) {
         root: paths[0],
         health: unpack(profile.health),
         slowest: linkView(profile.slowest, rows),
+        source: linkView(profile.source, rows),
         named(shortName) {
             byName = byName || new Map(functions.map(fn => [fn.short_name, fn]));
             return byName.get(shortName);

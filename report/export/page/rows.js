@@ -112,7 +112,8 @@ class Rows {
             return;
         const index = this.first + event.target.sectionRowIndex;
         const step = {
-            ArrowUp: -1, ArrowDown: 1, PageUp: -ROWS_IN_A_PAGE, PageDown: ROWS_IN_A_PAGE, Home: -Infinity, End: Infinity,
+            ArrowUp: -1, ArrowDown: 1, PageUp: -ROWS_IN_A_PAGE, PageDown: ROWS_IN_A_PAGE,
+            Home: -Infinity, End: Infinity,
         }[event.key];
         if (step) {
             const next = Math.max(0, Math.min(index + step, this.items.length - 1));

@@ -39,5 +39,6 @@ function search(functions, query) {
     const found = fitting(functions, words, shownSpellings);
     if (found.length || !/[<(]/.test(query))
         return new Set(found);
-    return new Set(fitting(functions, words, fn => `${shownSpellings(fn)} ${fn.name.toLowerCase()}`));
+    const unbracketed = words.map(word => word.replace(/^[<(]/, ""));
+    return new Set(fitting(functions, unbracketed, fn => `${shownSpellings(fn)} ${fn.name.toLowerCase()}`));
 }

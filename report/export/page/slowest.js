@@ -69,7 +69,8 @@ class SlowestCalls {
             cell(formatDuration(call.total_ns)),
             cell(formatDuration(call.cpu_total_ns), this.profile.by_cpu ? "" : "minor"),
             cell(`${(call.start_ns / 1e9).toFixed(6)} s`),
-            element("td", {}, element("p", {}, call.thread || ""), element("p", {className: "faint"}, call.tid)),
+            element("td", {className: "thread", title: call.thread || ""}, element("p", {}, call.thread || ""),
+                    element("p", {className: "faint"}, call.tid)),
         ];
     }
 }
