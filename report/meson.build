@@ -5,6 +5,7 @@ report_sources = files(
   'reduce/advice.c', 'reduce/amend.c', 'reduce/chain.c', 'reduce/claims.c', 'reduce/cursor.c', 'reduce/digest.c',
   'reduce/feed.c', 'reduce/fibers.c', 'reduce/findings.c', 'reduce/graph.c', 'reduce/histogram.c', 'reduce/idle.c',
   'reduce/ledger.c', 'reduce/pairing.c', 'reduce/paths.c', 'reduce/payer.c', 'reduce/player.c', 'reduce/query.c',
+  'reduce/raised.c',
   'reduce/reduced.c', 'reduce/replay.c', 'reduce/samples.c', 'reduce/selection.c', 'reduce/sift.c', 'reduce/stack.c',
   'reduce/stretch.c', 'reduce/sums.c', 'reduce/tally.c', 'reduce/totals.c', 'reduce/trails.c', 'reduce/values.c',
   'render/csv.c', 'render/distinct.c', 'render/format.c', 'render/json.c', 'render/json_values.c', 'render/outline.c',

@@ -111,7 +111,7 @@ static struct text_row *spell_row(const struct printer *printer, struct text_row
         GString *text = g_string_truncate(row->cells[i].text, 0);
         if (column->traits & CT_INDENTED)
             row->depth = *(const uint64_t *)((const char *)item + printer->table->view->depth_offset);
-        row->cells[i].name = cell.is_lasting && column->traits & CT_ELASTIC ? cell.text : NULL;
+        row->cells[i].name = cell.is_lasting && column->traits & CT_ELASTIC && i < printer->count ? cell.text : NULL;
         row->cells[i].whole_tail_bytes = cell.whole_tail_bytes;
         if (row->cells[i].name && !printer->held)
             continue;
@@ -119,7 +119,7 @@ static struct text_row *spell_row(const struct printer *printer, struct text_row
             ct_escape_for_terminal(text, cell.text);
         else if (cell.known)
             ct_spell_number(text, printer->table, column->type, cell);
-        else if (column->type != CT_TYPE_TEXT || column->traits & CT_ELASTIC)
+        else if (column->type != CT_TYPE_TEXT || (column->traits & CT_ELASTIC && i < printer->count))
             g_string_append_c(text, '-');
     }
     return row;
@@ -393,10 +393,10 @@ static bool wants_colour(FILE *file)
     return isatty(fileno(file)) && !*(g_getenv("NO_COLOR") ?: "") && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
-static void add_columns(GPtrArray *columns, const struct ct_table *table, bool details)
+static void add_columns(GPtrArray *columns, const struct ct_table *table, unsigned detail_traits, bool details)
 {
     for (guint i = 0; i < table->columns->len; i++)
-        if (!(((const struct ct_column *)table->columns->pdata[i])->traits & CT_DETAIL) == !details)
+        if (!(((const struct ct_column *)table->columns->pdata[i])->traits & detail_traits) == !details)
             g_ptr_array_add(columns, table->columns->pdata[i]);
 }
 
@@ -407,10 +407,11 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
     g_autoptr(CtDistinctNames) names = ct_distinct_names_open(!destination->width);
     g_autoptr(GHashTable) known_names = g_hash_table_new_full(NULL, NULL, NULL, free_known_name);
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
-    add_columns(columns, table, false);
-    guint count = columns->len;
-    add_columns(columns, table, true);
     size_t line_width = destination->width ?: FILE_WIDTH;
+    unsigned detail_traits = CT_DETAIL | (line_width < NARROW_WIDTH ? CT_SPILLS : 0);
+    add_columns(columns, table, detail_traits, false);
+    guint count = columns->len;
+    add_columns(columns, table, detail_traits, true);
     struct printer printer = {
         .table = table,
         .destination = destination,

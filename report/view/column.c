@@ -40,6 +40,13 @@ struct ct_cell ct_read_text(const void *field)
     return text_cell(*(const char *const *)field);
 }
 
+struct ct_cell ct_read_lasting_text(const void *field)
+{
+    struct ct_cell cell = ct_read_text(field);
+    cell.is_lasting = cell.known;
+    return cell;
+}
+
 struct ct_cell ct_read_flag(const void *field)
 {
     return (struct ct_cell){.known = true, .number = *(const bool *)field};

@@ -40,6 +40,7 @@ enum ct_column_trait {
     CT_REMARK = 1 << 3,         /* mostly empty, and reads as an addition to the column before it */
     CT_DETAIL = 1 << 4,         /* long: people get it on a line of its own */
     CT_FROM_DURATIONS = 1 << 5, /* needs the histograms */
+    CT_SPILLS = 1 << 6,         /* in a narrow terminal it is a CT_DETAIL */
 };
 
 struct ct_column {
@@ -56,6 +57,9 @@ struct ct_cell ct_read_number(const void *field);
 struct ct_cell ct_read_signed(const void *field);
 struct ct_cell ct_read_text(const void *field);
 struct ct_cell ct_read_flag(const void *field);
+
+/* The same for a const char * that lives as long as the table, such as a name to be shortened. */
+struct ct_cell ct_read_lasting_text(const void *field);
 
 /* A number that people are warned about. Programs get only the number. */
 struct ct_figure {

@@ -1,15 +1,19 @@
-/* One row for each pair of a thrower and its catcher, or of a longjmp's source and its target. */
+/* One row for each pair of a thrower and its catcher and each type thrown, or of a longjmp's source and its target. */
 #include "report/view/table.h"
+#include "report/view/wording.h"
 
 enum {
     /* Real throws nest only a few deep. If more than this are in flight, the oldest was caught by untraced code. */
     MAX_IN_FLIGHT = 64,
 };
 
+#define WITH_TYPE "unwind_percent,count,frames_left,kind,from,to,type,remark"
+
 typedef struct exit_item {
     const char *kind;
     struct ct_function_row *from; /* NULL if only the arrival was seen, or no timed function was running */
     struct ct_function_row *to;   /* NULL if only the departure was seen, or no timed function was running */
+    const char *type;             /* interned; NULL if it is not known */
     bool arrived;
     uint64_t count;
     uint64_t frames_left;
@@ -29,8 +33,15 @@ static const struct ct_column columns[] = {
     CT_NUMBER("unwind_ns", "unwinding", DURATION, unwind_ns),
     CT_NUMBER("cpu_unwind_ns", "unwinding cpu", DURATION, cpu_unwind_ns),
     CT_SHARE("unwind_percent", "time%", weight_ns),
+    CT_COLUMN("type", NULL, TEXT, ct_read_lasting_text, type, CT_ELASTIC | CT_SPILLS),
     CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST),
     {0},
+};
+
+struct departure {
+    struct ct_event_place place;
+    const char *type;
+    uint64_t gaps; /* how many its stream had had */
 };
 
 /* An exception stays on its stack. A longjmp stays on its thread, but can land on another of its stacks. */
@@ -43,6 +54,8 @@ struct exit_kind {
 struct exits {
     struct ct_sink sink;
     struct ct_query *query;
+    GStringChunk *strings;
+    GHashTable *types; /* demangled, by their mangled names */
     struct exit_kind throws;
     struct exit_kind jumps;
     GHashTable *items;
@@ -51,7 +64,7 @@ struct exits {
 static guint hash_item(const void *key)
 {
     const struct exit_item *item = key;
-    return (item->from ? item->from->id : 0) * 0x9E3779B1 + (item->to ? item->to->id : 0);
+    return (item->from ? item->from->id : 0) * 0x9E3779B1 + (item->to ? item->to->id : 0) + g_direct_hash(item->type);
 }
 
 static gboolean is_same_item(const void *left, const void *right)
@@ -59,18 +72,20 @@ static gboolean is_same_item(const void *left, const void *right)
     const struct exit_item *a = left;
     const struct exit_item *b = right;
     return a->kind == b->kind && a->from == b->from && a->to == b->to && a->arrived == b->arrived &&
-           a->remark == b->remark;
+           a->type == b->type && a->remark == b->remark;
 }
 
-static void add_exit(struct exits *exits, const struct exit_kind *kind, const struct ct_event_place *from,
+static void add_exit(struct exits *exits, const struct exit_kind *kind, const struct departure *departure,
                      const struct ct_event_place *to)
 {
+    const struct ct_event_place *from = departure ? &departure->place : NULL;
     if (!(from && ct_query_picks(exits->query, from->row)) && !(to && ct_query_picks(exits->query, to->row)))
         return;
     struct exit_item key = {
         .kind = kind->name,
         .from = ct_query_row(exits->query, from ? from->row : CT_NO_ROW),
         .to = ct_query_row(exits->query, to ? to->row : CT_NO_ROW),
+        .type = departure ? departure->type : NULL,
         .arrived = to != NULL,
         .frames_left = from && to ? 0 : CT_UNKNOWN,
         .unwind_ns = from && to ? 0 : CT_UNKNOWN,
@@ -90,26 +105,50 @@ static void add_exit(struct exits *exits, const struct exit_kind *kind, const st
     item->cpu_unwind_ns += same_stack ? to->cpu_age_ns - from->cpu_age_ns : to->time_ns - from->time_ns;
 }
 
-static void depart(struct exits *exits, const struct exit_kind *kind, const void *owner,
-                   const struct ct_event_place *place)
+static const char *type_of(struct exits *exits, const struct ct_happening *happening)
 {
-    GArray *departures = g_hash_table_lookup(kind->in_flight, owner);
-    if (!departures)
-        g_hash_table_insert(kind->in_flight, (void *)owner, departures = g_array_new(false, false, sizeof *place));
-    if (departures->len == MAX_IN_FLIGHT) {
-        add_exit(exits, kind, &g_array_index(departures, struct ct_event_place, 0), NULL);
-        g_array_remove_index(departures, 0);
+    if (!happening->size_bytes)
+        return NULL;
+    const char *mangled = (const char *)happening->bytes;
+    const char *type = g_hash_table_lookup(exits->types, mangled);
+    if (!type) {
+        g_autofree char *spelled = ct_spell_type(mangled);
+        type = g_string_chunk_insert_const(exits->strings, spelled);
+        g_hash_table_insert(exits->types, g_strdup(mangled), (void *)type);
     }
-    g_array_append_vals(departures, place, 1);
+    return type;
 }
 
+static void lose_oldest(struct exits *exits, const struct exit_kind *kind, GArray *departures)
+{
+    add_exit(exits, kind, &g_array_index(departures, struct departure, 0), NULL);
+    g_array_remove_index(departures, 0);
+}
+
+static void depart(struct exits *exits, const struct exit_kind *kind, const void *owner,
+                   const struct ct_event_place *place, const struct ct_happening *happening)
+{
+    struct departure departure = {*place, type_of(exits, happening), happening->type};
+    GArray *departures = g_hash_table_lookup(kind->in_flight, owner);
+    if (!departures)
+        g_hash_table_insert(kind->in_flight, (void *)owner, departures = g_array_new(false, false, sizeof departure));
+    if (departures->len == MAX_IN_FLIGHT)
+        lose_oldest(exits, kind, departures);
+    g_array_append_val(departures, departure);
+}
+
+/* What left before a gap may have arrived in it, so this arrival may be another's. */
 static void arrive(struct exits *exits, const struct exit_kind *kind, const void *owner,
-                   const struct ct_event_place *place)
+                   const struct ct_event_place *place, const struct ct_happening *happening)
 {
     GArray *departures = g_hash_table_lookup(kind->in_flight, owner);
-    add_exit(exits, kind, departures ? &g_array_index(departures, struct ct_event_place, departures->len - 1) : NULL,
-             place);
-    if (departures && !g_array_set_size(departures, departures->len - 1)->len)
+    while (departures && departures->len && g_array_index(departures, struct departure, 0).gaps != happening->type)
+        lose_oldest(exits, kind, departures);
+    guint count = departures ? departures->len : 0;
+    add_exit(exits, kind, count ? &g_array_index(departures, struct departure, count - 1) : NULL, place);
+    if (count > 1)
+        g_array_set_size(departures, count - 1);
+    else
         g_hash_table_remove(kind->in_flight, owner);
 }
 
@@ -117,13 +156,13 @@ static void happen(struct ct_sink *sink, const struct ct_event_place *place, con
 {
     struct exits *exits = (struct exits *)sink;
     if (happening->code == CT_OP_THROW)
-        depart(exits, &exits->throws, GSIZE_TO_POINTER(place->stack), place);
+        depart(exits, &exits->throws, GSIZE_TO_POINTER(place->stack), place, happening);
     else if (happening->code == CT_OP_CATCH)
-        arrive(exits, &exits->throws, GSIZE_TO_POINTER(place->stack), place);
+        arrive(exits, &exits->throws, GSIZE_TO_POINTER(place->stack), place, happening);
     else if (happening->code == CT_OP_JUMP)
-        depart(exits, &exits->jumps, place->stream, place);
+        depart(exits, &exits->jumps, place->stream, place, happening);
     else if (happening->code == CT_OP_LANDED)
-        arrive(exits, &exits->jumps, place->stream, place);
+        arrive(exits, &exits->jumps, place->stream, place, happening);
 }
 
 static struct exit_kind open_kind(const char *name, const char *if_lost)
@@ -137,16 +176,19 @@ static void close_kind(struct exits *exits, const struct exit_kind *kind)
     g_hash_table_iter_init(&in_flight, kind->in_flight);
     for (void *departures; g_hash_table_iter_next(&in_flight, NULL, &departures);)
         for (guint i = 0; i < ((GArray *)departures)->len; i++)
-            add_exit(exits, kind, &g_array_index((GArray *)departures, struct ct_event_place, i), NULL);
+            add_exit(exits, kind, &g_array_index((GArray *)departures, struct departure, i), NULL);
     g_hash_table_unref(kind->in_flight);
 }
 
 static bool fill(struct ct_table *table, GError **error)
 {
     g_autoptr(GHashTable) items = g_hash_table_new_full(hash_item, is_same_item, g_free, NULL);
+    g_autoptr(GHashTable) types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct exits exits = {
         .sink = {.happen = happen},
         .query = table->analysis->query,
+        .strings = table->strings,
+        .types = types,
         .throws = open_kind("exception", "no catch seen"),
         .jumps = open_kind("longjmp", "no landing seen"),
         .items = items,
@@ -162,6 +204,8 @@ static bool fill(struct ct_table *table, GError **error)
         g_array_append_vals(table->items, item, 1);
     }
     ct_table_rank(table);
+    if (table->brief && g_hash_table_size(types))
+        ct_table_default_to(table, ct_analysis_by_cpu(table->analysis) ? "cpu_unwind," WITH_TYPE : "unwind," WITH_TYPE);
     return replayed;
 }
 
@@ -171,9 +215,9 @@ const struct ct_view ct_exits_view = {
     .columns = columns,
     .brief_columns = "unwind,unwind_percent,count,frames_left,kind,from,to,remark",
     .brief_top = 50,
-    .order = "unwind,count,from,to,kind",
+    .order = "unwind,count,from,to,kind,type",
     .cpu_brief_columns = "cpu_unwind,unwind_percent,count,frames_left,kind,from,to,remark",
-    .cpu_order = "cpu_unwind,count,from,to,kind",
+    .cpu_order = "cpu_unwind,count,from,to,kind,type",
     .item_bytes = sizeof(struct exit_item),
     .picks_functions = true,
     .sums_threads = true,

@@ -19,13 +19,6 @@ typedef struct place_item {
     const char *remark;
 } column_item;
 
-static struct ct_cell read_lasting_text(const void *field)
-{
-    struct ct_cell cell = ct_read_text(field);
-    cell.is_lasting = cell.known;
-    return cell;
-}
-
 #define AMOUNTS                                                                                                        \
     CT_NUMBER("functions", NULL, COUNT, functions), CT_NUMBER("calls", NULL, COUNT, calls),                            \
         CT_NUMBER("timed_calls", "timed", COUNT, timed_calls), CT_FIGURE("total_ns", "total", DURATION, total),        \
@@ -37,14 +30,14 @@ static struct ct_cell read_lasting_text(const void *field)
         CT_TEXT("remark", NULL, remark, CT_REMARK | CT_ON_REQUEST)
 
 static const struct ct_column module_columns[] = {
-    CT_COLUMN("name", "module", TEXT, read_lasting_text, name, CT_ELASTIC),
+    CT_COLUMN("name", "module", TEXT, ct_read_lasting_text, name, CT_ELASTIC),
     CT_TEXT("module", NULL, module, 0),
     AMOUNTS,
     {0},
 };
 
 static const struct ct_column file_columns[] = {
-    CT_COLUMN("name", "file", TEXT, read_lasting_text, name, CT_ELASTIC),
+    CT_COLUMN("name", "file", TEXT, ct_read_lasting_text, name, CT_ELASTIC),
     CT_TEXT("module", NULL, module, 0),
     CT_TEXT("file", NULL, file, 0),
     AMOUNTS,

@@ -129,7 +129,7 @@ static char *spell_values(const struct ct_typed_parameter *parameters, uint32_t 
 }
 
 /* The demangler takes only symbols, so it is given the type's typeinfo name. gcc puts "*" before a local type. */
-static char *spell_type(const char *mangled)
+char *ct_spell_type(const char *mangled)
 {
     static const char preamble[] = "typeinfo name for ";
     g_autofree char *symbol = g_strconcat("_ZTS", mangled + (*mangled == '*'), NULL);
@@ -149,7 +149,7 @@ struct ct_wording ct_wording_of(const char *name, struct ct_values *values, enum
         .name_bytes = strlen(name),
         .arguments = spell_values(signature->parameters, signature->count, values->arguments, values->argument_bytes),
         .result = has_result ? spell_values(&signature->result, 1, values->result, values->result_bytes) : NULL,
-        .raised = values->raised ? spell_type(values->raised) : NULL,
+        .raised = values->raised ? ct_spell_type(values->raised) : NULL,
         .jump_value = values->jump_value,
         .tells_ending = ending == CT_END_EXCEPTION || ending == CT_END_LONGJMP,
     };

@@ -19,6 +19,9 @@ struct ct_wording {
 struct ct_wording ct_wording_of(const char *name, struct ct_values *values, enum ct_code ending);
 void ct_wording_clear(struct ct_wording *wording);
 
+/* Returns a mangled type as printable text, for the caller to free. */
+char *ct_spell_type(const char *mangled);
+
 void ct_append_value(GString *out, const struct ct_value *value);
 
 /* Readers of a struct ct_wording. */
