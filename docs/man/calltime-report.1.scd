@@ -59,7 +59,8 @@ time is in the self time of its nearest timed caller.
 	Browse in the terminal. It follows a recording that is still running.
 
 *--source-dir* _DIR_
-	Also look in _DIR_ for source files that are not where they were compiled. It can be repeated.
+	Look for source files in _DIR_ first, by ever shorter tails of their paths. A file there may be newer than the
+	binary. It can be repeated.
 
 *--embed-source*
 	With *html*, put the text of the hottest functions in the page.
@@ -128,7 +129,12 @@ own name, or if it has a slash the end of its path: *file:parse.c*, *'file:src/n
 	Every call, mark and event, in order.
 
 *exits*
-	Where exceptions and jumps went, and what they cost.
+	Where exceptions and jumps went, the type thrown, and what they cost.
+
+*source*
+	The lines of the *--function* matches, or of the hottest functions, with their self time. It needs debug info and
+	samples, so record with *CALLTIME_SAMPLE=250us*. *--top* counts functions. Source that is missing or has changed is
+	not shown.
 
 *health*
 	What was lost, inferred, throttled, sampled, patched or skipped.

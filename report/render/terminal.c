@@ -16,6 +16,7 @@ enum {
     INDENT = 2,
     MIN_NAME_WIDTH = 16,
     NARROW_WIDTH = 100,
+    NOTE_LINES = 3, /* in a longer note, names lose their template arguments */
     /* Without a terminal, names lose only their template arguments to fit this width, so that grep finds them. */
     FILE_WIDTH = 140,
 };
@@ -296,6 +297,9 @@ static void append_cell(struct printer *printer, struct text_row *row, guint ind
         size_t remark_width = next && next->len ? ct_width_of(next->str) + GAP + strlen("[]") : 0;
         append_name(printer, row, index, is_last ? room : width, is_last ? remark_width : 0);
     } else {
+        if (column->traits & CT_CLIPPED && printer->destination->width && is_last)
+            ct_shorten_around(row->cells[index].text, 0,
+                              MAX(room_after(printer, ct_width_of(line->str)), MIN_NAME_WIDTH));
         if (column->type != CT_TYPE_TEXT)
             pad(line, width - MIN(width, row->cells[index].text->len));
         g_string_append(line, row->cells[index].text->str);
@@ -363,7 +367,7 @@ static void append_heading(const struct printer *printer)
     g_string_append_c(printer->line, '\n');
 }
 
-static void append_notes(GString *text, const struct ct_table *table)
+static void append_notes(GString *text, const struct ct_table *table, size_t width)
 {
     const struct ct_findings *findings = &table->analysis->findings;
     if (table->left_out || findings->notes->len > (findings->alert ? 1 : 0))
@@ -374,8 +378,10 @@ static void append_notes(GString *text, const struct ct_table *table)
     for (guint i = 0; i < findings->notes->len; i++) {
         if (findings->notes->pdata[i] == findings->alert)
             continue;
-        ct_escape_for_terminal(g_string_append(text, "note: "), findings->notes->pdata[i]);
-        g_string_append_c(text, '\n');
+        g_autoptr(GString) note = g_string_new(NULL);
+        ct_escape_for_terminal(note, findings->notes->pdata[i]);
+        ct_shorten_templates(note, NOTE_LINES * width);
+        g_string_append_printf(text, "note: %s\n", note->str);
     }
 }
 
@@ -435,7 +441,7 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
     if (printer.held)
         write_held_rows(&printer);
     close_row(printer.spare);
-    append_notes(line, table);
+    append_notes(line, table, line_width);
     ct_write(destination->file, line);
     return listed;
 }

@@ -30,7 +30,7 @@ static const struct ct_column columns[] = {
     CT_COLUMN("samples", NULL, COUNT, read_sparse, samples, 0),
     CT_COLUMN("in_library_ns", "in library", DURATION, read_sparse, library_time, 0),
     CT_TEXT("library", NULL, library, CT_REMARK),
-    CT_TEXT("text", NULL, text, 0),
+    CT_TEXT("text", NULL, text, CT_CLIPPED),
     {0},
 };
 

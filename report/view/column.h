@@ -41,6 +41,7 @@ enum ct_column_trait {
     CT_DETAIL = 1 << 4,         /* long: people get it on a line of its own */
     CT_FROM_DURATIONS = 1 << 5, /* needs the histograms */
     CT_SPILLS = 1 << 6,         /* in a narrow terminal it is a CT_DETAIL */
+    CT_CLIPPED = 1 << 7,        /* a text that loses its end at the edge of a terminal */
 };
 
 struct ct_column {
