@@ -174,27 +174,12 @@ def test_search_inside_a_zoom_measures_the_zoom(shop, browser):
 def test_zoomed_frame_stands_out_during_a_search(shop, browser, scheme):
     browser.open(shop.path.with_suffix(".html"), scheme=scheme)
     browser.click("#flame", y=1.5 * LEVEL_PX)
-    browser.type("#search", "refuse")
+    browser.type("#search", "open_till")
 
     ancestor, zoomed, unmatched = (
         browser.evaluate(f"document.getElementById('flame').getContext('2d').getImageData(1, {y}, 1, 1).data[0]")
         for y in range(1, 3 * LEVEL_PX, LEVEL_PX))
     assert abs(zoomed - ancestor) > 100 and abs(zoomed - unmatched) > 100
-
-
-def test_keyboard_zooms_the_graph(shop, browser):
-    browser.press("g", "ArrowDown", "ArrowDown")
-    widest = browser.text("#tooltip b")
-    browser.press("ArrowRight")
-    beside = browser.text("#tooltip b")
-    browser.press("Enter")
-    assert browser.text("#flame-status").endswith(f" in {beside}") and beside != widest
-    assert browser.text("#details h2") == beside
-
-    browser.press("Backspace")
-    assert browser.text("#flame-status").endswith(" in main")
-    browser.press("Escape")
-    assert browser.text("#flame-status") == "click a frame to zoom"
 
 
 def test_keyboard_moves_between_rows_and_on_to_the_callers(shop, browser):
@@ -275,7 +260,7 @@ def test_page_says_all_that_the_command_line_says_around_its_table(work, browser
     idle = re.search(r"left out: (.* idle thread, chiefly in park)", notes)
     others = [line.removeprefix("note: ") for line in notes.splitlines() if idle[0] not in line]
     assert [line for line in [*head.splitlines(), idle[1], *others] if line not in said] == []
-    assert "the profiler's own" in said and "throttled" in said
+    assert "nothing lost" in said and "throttled" in said
 
 
 def test_health_has_every_fact_and_notes_are_in_sight(work, ticks, browser):

@@ -79,6 +79,22 @@ def test_match_below_the_fold_is_brought_into_view(page, browser):
     assert browser.text("#flame-status").endswith("cellar")
 
 
+def test_keyboard_zooms_the_graph(page, browser):
+    browser.open(page)
+    browser.press("g", "ArrowDown", "ArrowDown")
+    widest = browser.text("#tooltip b")
+    browser.press("ArrowRight")
+    beside = browser.text("#tooltip b")
+    browser.press("Enter")
+    assert browser.text("#flame-status").endswith(f" in {beside}") and beside != widest
+    assert browser.text("#details h2") == beside
+
+    browser.press("Backspace")
+    assert browser.text("#flame-status").endswith(" in main")
+    browser.press("Escape")
+    assert browser.text("#flame-status") == "click a frame to zoom"
+
+
 def test_narrow_window_has_the_details_in_sight(page, browser):
     browser.open(page, width=700, height=700)
     browser.click(NAMES)

@@ -23,6 +23,9 @@ const CPU_COLUMNS = [
     ...TABLE_COLUMNS.slice(4),
 ];
 
+// The end of a remark that a ~ already tells. The details have it.
+const COUNTED_CALLS = /(^|, )[\d,]+ (throttled|not timed)$/;
+
 class FunctionTable {
     constructor(profile, actions) {
         this.profile = profile;
@@ -86,7 +89,7 @@ class FunctionTable {
         const {key, hasBar} = column;
         const value = fn[key];
         if (key === "short_name")
-            return nameCell(fn, fn.remark);
+            return nameCell(fn, fn.is_estimate && fn.remark ? fn.remark.replace(COUNTED_CALLS, "") : fn.remark);
         const text = value === null ? "" : key === "calls" ? formatCount(value) :
             /self|total/.test(key) ? formatTimeOf(fn, value) : formatDuration(value);
         return hasBar ? shareCell(text, value, this.profile.root.total_ns) :

@@ -1,13 +1,18 @@
 // What a page of C++ gets wrong: instances of a template, operators with long arguments, and frames far down.
 #include "prelude.h"
 
-namespace a_publisher_with_a_long_name::catalogue::detail {
+namespace a_publisher_with_a_long_name::catalogue::detail
+{
 
-struct AVeryLongNameForATypeThatOnlyServesAsATemplateArgument {};
+struct AVeryLongNameForATypeThatOnlyServesAsATemplateArgument {
+};
 using Hidden = AVeryLongNameForATypeThatOnlyServesAsATemplateArgument;
-struct Novel {};
-struct Atlas {};
-template <typename...> struct Many {};
+struct Novel {
+};
+struct Atlas {
+};
+template <typename...> struct Many {
+};
 template <typename T> using Twice = Many<T, T>;
 
 static void rest(int us)
