@@ -44,8 +44,8 @@ static void write_edges(FILE *file, struct ct_analysis *analysis, const struct c
         if (edge->total_ns < cut_ns)
             continue;
         ct_page_list_begin_row(&list);
-        fprintf(file, "%u,%u,%" PRIu64 ",%" PRIu64 ",%d", edge->caller, edge->callee, edge->calls,
-                edge->total_ns, edge->is_recursive);
+        fprintf(file, "%u,%u,%" PRIu64 ",%" PRIu64 ",%d", edge->caller, edge->callee, edge->calls, edge->total_ns,
+                edge->is_recursive);
     }
     ct_page_list_end(&list);
 }
