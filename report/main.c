@@ -1,5 +1,6 @@
 #include "common/base/system.h"
 #include "report/report.h"
+#include "report/tui/tui.h"
 
 int main(int argc, char **argv)
 {
@@ -16,6 +17,8 @@ int main(int argc, char **argv)
         return 0;
     default:
         ct_sys_allow_many_files(); /* every input stays open, and a job may leave one for each of its ranks */
+        if (options.browses)
+            quick_exit(ct_tui_run(&options)); /* a thread may still be reading, and nobody should wait for it */
         return ct_report(&options, stdout, stderr);
     }
 }

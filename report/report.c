@@ -46,33 +46,58 @@ static bool spares_inputs(const struct ct_options *options, GError **error)
     return !is_input;
 }
 
-static bool open_analysis(struct ct_analysis *analysis, const struct ct_options *options,
-                          const struct ct_selection *selection, const struct ct_trace *trace, FILE *err, GError **error)
+static bool open_analysis(const struct ct_inquiry *inquiry, struct ct_analysis *analysis, const struct ct_trace *trace,
+                          GError **error)
 {
     *analysis = (struct ct_analysis){
-        .query = ct_query_open(trace, selection, error),
-        .weight = options->weight,
-        .source_folders = options->source_folders,
-        .progress_terminal = isatty(fileno(err)) ? err : NULL,
+        .query = ct_query_open(trace, &inquiry->selection, error),
+        .weight = inquiry->options->weight,
+        .source_folders = inquiry->options->source_folders,
+        .progress_terminal = inquiry->progress_terminal,
+        .watch = inquiry->watch,
     };
     return analysis->query;
 }
 
-/* Adds an analysis to bases for each --diff, and the trace that it borrows to traces. */
-static bool run_bases(const struct ct_options *options, const struct ct_selection *selection, GPtrArray *traces,
-                      GArray *bases, FILE *err, GError **error)
+static bool run_bases(struct ct_inquiry *inquiry, GError **error)
 {
+    const struct ct_options *options = inquiry->options;
     for (guint i = 0; options->bases && i < options->bases->len; i++) {
         struct ct_trace *trace =
             ct_trace_read((const char *[]){options->bases->pdata[i], NULL}, &options->limits, error);
         if (!trace)
             return false;
-        g_ptr_array_add(traces, trace);
-        struct ct_analysis *base = &g_array_index(g_array_set_size(bases, i + 1), struct ct_analysis, i);
-        if (!open_analysis(base, options, selection, trace, err, error) || !ct_analysis_run(base, NULL, error))
+        g_ptr_array_add(inquiry->base_traces, trace);
+        struct ct_analysis *base = &g_array_index(g_array_set_size(inquiry->bases, i + 1), struct ct_analysis, i);
+        if (!open_analysis(inquiry, base, trace, error) || !ct_analysis_run(base, NULL, error))
             return false;
     }
+    inquiry->analysis.bases = (struct ct_analysis *)inquiry->bases->data;
+    inquiry->analysis.base_count = inquiry->bases->len;
     return true;
+}
+
+bool ct_inquiry_open(struct ct_inquiry *inquiry, const struct ct_trace *trace, GError **error)
+{
+    const struct ct_options *options = inquiry->options;
+    inquiry->base_traces = g_ptr_array_new_with_free_func((GDestroyNotify)ct_trace_close);
+    inquiry->bases = g_array_new(false, false, sizeof(struct ct_analysis));
+    g_array_set_clear_func(inquiry->bases, (GDestroyNotify)ct_analysis_clear);
+    if (!ct_table_init(&inquiry->table, options->view, &options->layout, error))
+        return false;
+    inquiry->selection = options->selection;
+    inquiry->selection.view_picks_functions = options->format->render && options->view->picks_functions;
+    inquiry->selection.skips_durations = options->format->render ? !ct_table_uses(&inquiry->table, CT_FROM_DURATIONS)
+                                                                 : !options->format->exports_durations;
+    return open_analysis(inquiry, &inquiry->analysis, trace, error) && run_bases(inquiry, error);
+}
+
+void ct_inquiry_close(struct ct_inquiry *inquiry)
+{
+    ct_table_clear(&inquiry->table);
+    ct_analysis_clear(&inquiry->analysis);
+    g_array_unref(inquiry->bases);
+    g_ptr_array_unref(inquiry->base_traces);
 }
 
 static unsigned terminal_width(FILE *file)
@@ -141,30 +166,18 @@ static int conclude(const struct ct_options *options, const struct ct_analysis *
 int ct_report_on(const struct ct_trace *trace, const struct ct_options *options, FILE *out, FILE *err)
 {
     GError *error = NULL;
-    struct ct_table table;
-    bool going = ct_table_init(&table, options->view, &options->layout, &error);
-    struct ct_selection selection = options->selection;
-    selection.view_picks_functions = options->format->render && options->view->picks_functions;
-    selection.skips_durations =
-        options->format->render ? !ct_table_uses(&table, CT_FROM_DURATIONS) : !options->format->exports_durations;
-
-    g_autoptr(GPtrArray) base_traces = g_ptr_array_new_with_free_func((GDestroyNotify)ct_trace_close);
-    g_autoptr(GArray) bases = g_array_new(false, false, sizeof(struct ct_analysis));
-    g_array_set_clear_func(bases, (GDestroyNotify)ct_analysis_clear);
-    struct ct_analysis analysis = {0};
-    going = going && open_analysis(&analysis, options, &selection, trace, err, &error) &&
-            run_bases(options, &selection, base_traces, bases, err, &error);
-    analysis.bases = (struct ct_analysis *)bases->data;
-    analysis.base_count = bases->len;
-    going = going && write_report(options, &analysis, &table, out, &error);
-    int status = going ? conclude(options, &analysis, err) : ct_report_error(err, error);
-    ct_table_clear(&table);
-    ct_analysis_clear(&analysis);
+    struct ct_inquiry inquiry = {.options = options, .progress_terminal = isatty(fileno(err)) ? err : NULL};
+    bool written = ct_inquiry_open(&inquiry, trace, &error) &&
+                   write_report(options, &inquiry.analysis, &inquiry.table, out, &error);
+    int status = written ? conclude(options, &inquiry.analysis, err) : ct_report_error(err, error);
+    ct_inquiry_close(&inquiry);
     return status;
 }
 
 int ct_report(const struct ct_options *options, FILE *out, FILE *err)
 {
+    if (options->warning)
+        say(err, "warning: ", options->warning);
     /* Reading can take long, so a wrong column or output name is refused first. */
     GError *error = NULL;
     struct ct_table table;

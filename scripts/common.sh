@@ -3,11 +3,11 @@
 # shellcheck disable=SC2034 # each script picks the lists that it needs
 
 build_packages=(gcc g++ libc6-dev meson ninja-build pkg-config scdoc
-    libdwarf-dev libglib2.0-dev libiberty-dev libunwind-dev libzstd-dev libzydis-dev zlib1g-dev)
+    libdwarf-dev libglib2.0-dev libiberty-dev libncurses-dev libunwind-dev libzstd-dev libzydis-dev zlib1g-dev)
 pytest_packages=(python3 python3-pytest python3-pytest-xdist)
 # What it takes to compile, record and check the programs that the tests profile.
 program_packages=("${build_packages[@]}" "${pytest_packages[@]}" binutils clang zstd)
-test_packages=("${program_packages[@]}" bash-completion libcriterion-dev make man-db mount)
+test_packages=("${program_packages[@]}" bash-completion libcriterion-dev make man-db mount tmux)
 
 # The rest of the tests need these too. tests/programs/harness/selection.py lists the commands among them.
 corpus_packages=(libboost-context-dev ocaml-nox)
