@@ -15,7 +15,7 @@
 #include "preload/probes/libcalls/imports.h"
 #include "preload/probes/privileges.h"
 #include "preload/probes/samples/sampler.h"
-#include "preload/probes/spikes.h"
+#include "preload/probes/spikes/spikes.h"
 #include "preload/probes/values/plans.h"
 #include "preload/probes/x86_64/neighbours.h"
 

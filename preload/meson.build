@@ -2,7 +2,7 @@ preload_sources = files(
   'host/clock.c', 'host/dynamic.c', 'host/environment.c', 'host/fork_guard.c', 'host/glibc.c', 'host/lock.c',
   'host/lookup.c', 'host/objects.c', 'host/plug_in.c', 'host/sandbox.c', 'host/seccomp.c', 'host/warn.c',
   'host' / architecture / 'jmpbuf.S',
-  'output/claim.c', 'output/drains.c', 'output/image.c', 'output/keeping.c', 'output/notes.c', 'output/spool.c',
+  'output/claim.c', 'output/drains.c', 'output/image.c', 'output/notes.c', 'output/spool.c',
   'code/callees.c', 'code/files.c', 'code/functions.c', 'code/identify.c', 'code/levels.c', 'code/modules.c',
   'code/patch.c', 'code/selectors.c', 'code/sites.c', 'code/spares.c', 'code/symbols.c',
   'record/append.c', 'record/capture.c', 'record/fibers.c', 'record/log.c', 'record/results.c', 'record/stream.c',
@@ -11,12 +11,13 @@ preload_sources = files(
   'engine/transfer.c', 'engine/walking.c',
   'probes/api.c', 'probes/exceptions.c', 'probes/jumps.c', 'probes/libunwind.c', 'probes/loader.c',
   'probes/children.c', 'probes/namespaces.c', 'probes/privileges.c', 'probes/processes.c',
-  'probes/backtraces.c', 'probes/own_code.c', 'probes/relays.c', 'probes/spikes.c',
+  'probes/backtraces.c', 'probes/own_code.c', 'probes/relays.c',
   'main.c')
 subdir('probes/counters')
 subdir('probes/entries')
 subdir('probes/libcalls')
 subdir('probes/samples')
+subdir('probes/spikes')
 subdir('probes/values')
 subdir('probes' / architecture)
 

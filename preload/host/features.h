@@ -50,6 +50,9 @@ struct ct_feature {
     void (*thread_leaving)(struct ct_thread *thread);
     void (*thread_ending)(struct ct_thread *thread);
 
+    /* Without the lock, before the thread begins a buffer of a flight recording. */
+    void (*ring_turning)(struct ct_thread *thread);
+
     /* Without the lock. The thread has recorded the result of a spike. Context: hook. */
     void (*spike_ended)(void);
 

@@ -11,7 +11,6 @@
 #include "preload/host/warn.h"
 #include "preload/output/claim.h"
 #include "preload/output/drains.h"
-#include "preload/output/keeping.h"
 #include "preload/output/notes.h"
 #include "preload/output/spool.h"
 
@@ -33,7 +32,6 @@ static void forget_parent(struct ct_spool *spool)
     spool->life = NULL;
     ct_notes_forget_parent();
     ct_drains_forget_parent();
-    ct_keeping_forget_parent();
 }
 
 static void copy_name(char *field, size_t size_bytes, const char *name)

@@ -2,6 +2,7 @@
 
 #include "common/base/system.h"
 #include "preload/host/clock.h"
+#include "preload/host/features.h"
 #include "preload/output/drains.h"
 #include "preload/output/spool.h"
 #include "preload/record/measure.h"
@@ -107,10 +108,11 @@ static void begin_buffer(struct ct_thread *thread)
     struct ct_lane *lane = thread->lane;
     const struct ct_mapped_block *block = thread->stream.block;
     note_clock(thread, ct_clock_pair());
-    if (ct_image.spool.header->info.ring_bytes)
-        ct_triggers_save_oldest_buffer(thread);
-    else if (lane->begun - ct_lane_drained(lane) >= block->buffer_count) /* pairs with the release in the drain */
+    if (ct_image.spool.header->info.ring_bytes) {
+        CT_TELL_FEATURES(ring_turning, thread);
+    } else if (lane->begun - ct_lane_drained(lane) >= block->buffer_count) { /* pairs with the release in the drain */
         ct_drains_free_buffer(block);
+    }
     thread->buffer = ct_lane_buffer(block, lane->begun);
     __atomic_store_n(&lane->begun, lane->begun + 1, __ATOMIC_SEQ_CST);
     CT_ASSERT(ct_image.spool.header->info.ring_bytes || lane->begun - ct_lane_drained(lane) <= block->buffer_count);

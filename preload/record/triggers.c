@@ -1,17 +1,9 @@
 #include "preload/record/triggers.h"
 
-#include "common/format/trace/events.h"
 #include "preload/host/clock.h"
-#include "preload/host/environment.h"
 #include "preload/host/lock.h"
-#include "preload/output/keeping.h"
 #include "preload/output/spool.h"
-#include "preload/record/fibers.h"
 #include "preload/record/measure.h"
-
-enum {
-    TIME_PER_SEARCH_TIME = 100
-};
 
 bool ct_triggers_are_spent;
 
@@ -26,9 +18,6 @@ static struct spike_times {
     uint64_t writing_ticks;
 } spikes[CT_MOST_SPIKES];
 static unsigned spike_count;
-
-static uint64_t wanted_ticks; /* no earlier event is wanted, now or later */
-static uint64_t next_search_ticks;
 
 /* The part of the frame's time that earlier spikes account for. Without this, one slow call at the bottom of a
  * recursion would use up every snapshot. */
@@ -86,57 +75,14 @@ void ct_triggers_excuse(const struct ct_thread *thread, unsigned spike, uint64_t
     ct_unlock();
 }
 
-static bool lower_to_oldest_call(const struct ct_frames *frames, uint32_t depth, void *context)
+uint64_t ct_triggers_oldest_spike_ticks(void)
 {
-    uint64_t *ticks = context;
-    for (const struct ct_frame *frame = frames->at + 1; frame <= frames->at + depth; frame++) {
-        if (frame->function & CT_FRAME_TRIGGERING && !ct_measure_is_inherited(frame)) {
-            *ticks = frame->entered_ticks < *ticks ? frame->entered_ticks : *ticks;
-            break;
-        }
-    }
-    return false;
-}
-
-/* A call becomes a spike under the lock, and before its frame is gone, so none is missed in between. */
-static void search(void)
-{
-    uint64_t began_ticks = ct_clock_ticks();
-    uint64_t ticks = began_ticks;
-    if (!ct_triggers_are_spent)
-        ct_fibers_search_stacks(lower_to_oldest_call, &ticks);
+    uint64_t ticks = UINT64_MAX;
     for (unsigned i = 0; i < spike_count; i++)
         if (__atomic_load_n(&ct_image.spool.header->spikes[i].state, __ATOMIC_ACQUIRE) != CT_SPIKE_DONE &&
             spikes[i].entered_ticks < ticks)
             ticks = spikes[i].entered_ticks;
-    __atomic_store_n(&wanted_ticks, ticks, __ATOMIC_RELAXED);
-    next_search_ticks = began_ticks + (ct_clock_ticks() - began_ticks) * TIME_PER_SEARCH_TIME;
-}
-
-/* As a rule this searches once in each turn of the busiest ring. To keep a buffer needlessly does no harm. */
-static bool is_wanted(uint64_t last_ticks)
-{
-    if (last_ticks < __atomic_load_n(&wanted_ticks, __ATOMIC_RELAXED))
-        return false;
-    ct_lock();
-    if (ct_clock_ticks() >= next_search_ticks)
-        search();
-    ct_unlock();
-    return last_ticks >= __atomic_load_n(&wanted_ticks, __ATOMIC_RELAXED);
-}
-
-void ct_triggers_save_oldest_buffer(struct ct_thread *thread)
-{
-    const struct ct_mapped_block *block = thread->stream.block;
-    if (!ct_environment.settings.triggers.length || thread->lane->begun < block->buffer_count)
-        return;
-    uint64_t buffer = thread->lane->begun - block->buffer_count;
-    /* The next buffer starts with the whole time of this one's last event. */
-    const uint64_t *next = ct_lane_buffer(block, buffer + 1);
-    uint64_t last_ticks = (uint64_t)(ct_event_code(next[0]) - CT_CODE_OPERAND) << CT_OPERAND_BITS |
-                          (ct_event_code(next[1]) - CT_CODE_OPERAND);
-    if (is_wanted(last_ticks))
-        ct_keeping_add(block, buffer, last_ticks, __atomic_load_n(&wanted_ticks, __ATOMIC_RELAXED));
+    return ticks;
 }
 
 void ct_triggers_forget_parent(void)

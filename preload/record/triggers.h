@@ -1,7 +1,4 @@
-/* CALLTIME_TRIGGER: finds the calls that are spikes, and keeps their events until a snapshot has them.
- *
- * While a call that a trigger names is open, or waits for its snapshot, no thread's ring loses an event from after that
- * call's start. So the call is whole in the snapshot, with what the other threads did meanwhile. */
+/* CALLTIME_TRIGGER: finds the calls that are spikes, and lists them in the spool. */
 #pragma once
 
 #include "preload/code/functions.h"
@@ -23,7 +20,7 @@ void ct_triggers_end_frame(struct ct_thread *thread, const struct ct_frame *fram
  */
 void ct_triggers_excuse(const struct ct_thread *thread, unsigned spike, uint64_t from_ticks);
 
-/* The thread is about to overwrite the oldest buffer of its ring. */
-void ct_triggers_save_oldest_buffer(struct ct_thread *thread);
+/* With the lock held. The earliest start of a spike that waits for its snapshot, or UINT64_MAX. */
+uint64_t ct_triggers_oldest_spike_ticks(void);
 
 void ct_triggers_forget_parent(void);

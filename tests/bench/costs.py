@@ -257,7 +257,7 @@ class Costs:
                 ns = least(self.rounds([*runs], call_from(runs)))
                 ratio = ns["with"] / ns["without"]
                 print_row(f"  {variant}, {label}", [*(f"{each / REQUESTS:.0f} ns" for each in ns.values()),
-                                                   f"{ratio:.3f}x"], verdict(ratio, MOST_TRIGGER_RATIO))
+                                                    f"{ratio:.3f}x"], verdict(ratio, MOST_TRIGGER_RATIO))
 
     def print_patching(self) -> None:
         program = f"plain-{MANY_FUNCTIONS} 1"

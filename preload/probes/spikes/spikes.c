@@ -1,4 +1,4 @@
-#include "preload/probes/spikes.h"
+#include "preload/probes/spikes/spikes.h"
 
 #include "common/base/system.h"
 #include "common/format/spool/spikes.h"
@@ -8,6 +8,8 @@
 #include "preload/host/warn.h"
 #include "preload/output/drains.h"
 #include "preload/output/spool.h"
+#include "preload/probes/spikes/keeping.h"
+#include "preload/probes/spikes/rings.h"
 #include "preload/record/log.h"
 #include "preload/record/triggers.h"
 
@@ -106,6 +108,7 @@ static void image_ending(struct ct_thread *thread)
 
 static void image_started(void)
 {
+    ct_keeping_forget_parent();
     if (!ct_image.spool.header->info.parent_image)
         ct_spikes_set_aside(ct_image.trace_path.chars, ct_environment.recording);
 }
@@ -124,6 +127,7 @@ const struct ct_feature ct_spikes_feature = {
     .image_started = image_started,
     .thread_arrived = thread_arrived,
     .thread_leaving = thread_leaving,
+    .ring_turning = ct_rings_save_oldest_buffer,
     .spike_ended = spike_ended,
     .image_ending = image_ending,
 };

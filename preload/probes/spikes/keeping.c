@@ -1,4 +1,4 @@
-#include "preload/output/keeping.h"
+#include "preload/probes/spikes/keeping.h"
 
 #include "common/format/spool/kept.h"
 #include "preload/host/lock.h"

@@ -1,0 +1,1 @@
+preload_sources += files('keeping.c', 'rings.c', 'spikes.c')
