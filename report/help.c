@@ -22,7 +22,7 @@ void ct_options_print_help(FILE *file)
           "  --by thread|process  keep the calls of each apart\n"
           "  --by module|file   one row for each module or source file, instead of each function\n"
           "  --tui              browse in the terminal, and follow a recording that is still running\n"
-          "  --source-dir DIR   also look there for source files; it can be repeated\n"
+          "  --source-dir DIR   look there first for source files; it can be repeated\n"
           "  --embed-source     put the text of the hottest functions in the HTML page\n"
           "  --suggest-filter   print rules for CALLTIME_FILTER that remove most of the overhead\n"
           "  --strict           exit with status 1 if the trace is incomplete\n"

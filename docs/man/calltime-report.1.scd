@@ -56,7 +56,8 @@ time is in the self time of its nearest timed caller.
 	for each program or library, or for each source file.
 
 *--tui*
-	Browse in the terminal. It follows a recording that is still running.
+	Browse in the terminal, and follow a recording that is still running; see *KEYS*. *--view* is the first screen, and
+	*--sort*, *--columns* and *--top* apply to it. It takes no *-o*, *--format*, *--fail-above* or *--view calls*.
 
 *--source-dir* _DIR_
 	Look for source files in _DIR_ first, by ever shorter tails of their paths. A file there may be newer than the
@@ -161,13 +162,50 @@ _.html_ or _.htm_; _.pb.gz_ or _.pprof_; _.pftrace_, _.perfetto_ or _.perfetto-t
 _callgrind.out.\*_. Any other name gets a table. So does one whose format cannot take the other options, such as
 *--top* or *--diff*, with a warning.
 
+A table shortens names to fit the terminal. A function's own name and its class go last, and names that would look alike
+show where they differ, or get a number.
+
+# KEYS
+
+Under *--tui*, *?* lists every key.
+
+*1* to *8*, *Tab*
+	Functions (also *f*), the tree (*t*), the selected function's callers and callees (*c*), its slowest calls (*s*) and
+	its source (*a*), threads, exits and health. *\** shows all functions in place of the selected one.
+
+*Up*, *Down*, *j*, *k*, *PgUp*, *PgDn*, *Home*, *End*
+	Move.
+
+*Enter*, *Right*
+	Go to a function's callers, or a call's details. In the tree, open a row; *Left* closes it, *e* opens all beneath it,
+	and *E* and *C* open and close everything.
+
+*Esc*, *Backspace*, *Left*
+	End the search, or go back.
+
+*/*, *n*, *N*
+	Filter the rows, or in the tree and the source find some text; the next match; the previous one.
+
+*<*, *>*, *R*
+	Sort by the column to the left or to the right; reverse the order.
+
+*d*, *i*
+	The selected row's full name and all its columns; the summary, warnings and notes.
+
+*p*, *r*
+	Pause the refreshing, or go on; read the trace again.
+
+*q*
+	Quit.
+
 # ENVIRONMENT
 
 *COLUMNS*
 	Overrides the terminal's width.
 
 *NO_COLOR*, *TERM*
-	A table has colour only on a terminal, and not if *NO_COLOR* is set or *TERM* is *dumb*.
+	A table has colour only on a terminal, and not if *NO_COLOR* is set or *TERM* is *dumb*. These and *LC_CTYPE* also
+	apply to *--tui*.
 
 *TMPDIR*
 	Where input from a pipe is copied before it is read, and where a report may wait before it replaces an old one.
@@ -231,4 +269,4 @@ calltime-report -o profile.html
 
 *calltime*(1), *libcalltime*(7)
 
-_report.md_ in calltime's documentation defines every column, and _exports.md_ every export.
+In calltime's documentation, _report.md_ defines every column, _names.md_ names and globs, and _exports.md_ every export.

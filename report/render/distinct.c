@@ -15,7 +15,7 @@ struct name {
 };
 
 /* The labels of one width. Texts are interned, so their addresses are the keys. */
-struct labels {
+struct width_labels {
     size_t width;
     guint sorted_names;     /* how many of the set's names are in lookalikes */
     GHashTable *lookalikes; /* a GPtrArray of the names that ct_shorten() gives each text */
@@ -34,7 +34,7 @@ struct ct_distinct_names {
 
 static void free_labels(void *data)
 {
-    struct labels *labels = data;
+    struct width_labels *labels = data;
     g_hash_table_unref(labels->lookalikes);
     g_hash_table_unref(labels->by_name);
     g_hash_table_unref(labels->taken);
@@ -112,42 +112,42 @@ static const char *difference_of(const struct name *name, const GPtrArray *looka
 }
 
 /* A label in three pieces, of which only the middle one may be cut. */
-struct draft {
+struct pieces {
     GString *before;
     GString *telling;
     GString *after;
     size_t offset; /* in telling, of what must stay in view */
 };
 
-static void spell_pieces(struct draft *draft, const struct ct_outline *outline, const char *difference, guint scopes)
+static void spell_pieces(struct pieces *pieces, const struct ct_outline *outline, const char *difference, guint scopes)
 {
     guint index = 0;
     while (index + 1 < outline->parts->len && ct_outline_part(outline, index + 1).chars <= difference)
         index++;
     struct ct_span part = ct_outline_part(outline, index);
     guint first = outline->own - MIN(scopes, outline->own);
-    ct_outline_spell(draft->before, outline, first, index, CT_SPELL_BARE);
-    g_string_append(draft->before, first < index ? "::" : "");
-    if (ct_outline_spell_argument(draft->telling, part, difference)) {
-        ct_outline_spell(draft->before, outline, index, index + (scopes || index >= first), CT_SPELL_BARE);
-        g_string_append(draft->before, g_str_has_suffix(draft->before->str, "<") ? " " : "");
-        g_string_append_c(draft->before, draft->telling->str[0]);
-        g_string_append_c(draft->after, draft->telling->str[draft->telling->len - 1]);
-        g_string_erase(g_string_truncate(draft->telling, draft->telling->len - 1), 0, 1);
-        if (g_str_has_prefix(draft->telling->str, CT_DOTS)) {
-            g_string_append(draft->before, CT_DOTS);
-            g_string_erase(draft->telling, 0, strlen(CT_DOTS));
+    ct_outline_spell(pieces->before, outline, first, index, CT_SPELL_BARE);
+    g_string_append(pieces->before, first < index ? "::" : "");
+    if (ct_outline_spell_argument(pieces->telling, part, difference)) {
+        ct_outline_spell(pieces->before, outline, index, index + (scopes || index >= first), CT_SPELL_BARE);
+        g_string_append(pieces->before, g_str_has_suffix(pieces->before->str, "<") ? " " : "");
+        g_string_append_c(pieces->before, pieces->telling->str[0]);
+        g_string_append_c(pieces->after, pieces->telling->str[pieces->telling->len - 1]);
+        g_string_erase(g_string_truncate(pieces->telling, pieces->telling->len - 1), 0, 1);
+        if (g_str_has_prefix(pieces->telling->str, CT_DOTS)) {
+            g_string_append(pieces->before, CT_DOTS);
+            g_string_erase(pieces->telling, 0, strlen(CT_DOTS));
         }
     } else {
-        ct_outline_spell(draft->telling, outline, index, index + 1, CT_SPELL_BARE);
-        while (part.chars + draft->offset < difference &&
-               draft->telling->str[draft->offset] == part.chars[draft->offset])
-            draft->offset++;
+        ct_outline_spell(pieces->telling, outline, index, index + 1, CT_SPELL_BARE);
+        while (part.chars + pieces->offset < difference &&
+               pieces->telling->str[pieces->offset] == part.chars[pieces->offset])
+            pieces->offset++;
     }
     if (index + 1 < outline->parts->len)
-        g_string_append(draft->after, index + 1 < first ? "::" CT_DOTS "::" : "::");
-    ct_outline_spell(draft->after, outline, MAX(index + 1, first), outline->parts->len, CT_SPELL_BARE);
-    g_string_append(draft->after, outline->rest ? " | " CT_DOTS : "");
+        g_string_append(pieces->after, index + 1 < first ? "::" CT_DOTS "::" : "::");
+    ct_outline_spell(pieces->after, outline, MAX(index + 1, first), outline->parts->len, CT_SPELL_BARE);
+    g_string_append(pieces->after, outline->rest ? " | " CT_DOTS : "");
 }
 
 static bool spell_difference(GString *out, const struct name *name, const char *difference, guint scopes, size_t width)
@@ -155,12 +155,12 @@ static bool spell_difference(GString *out, const struct name *name, const char *
     g_auto(CtOutline) outline = ct_outline_of(name->text);
     g_autoptr(GString) telling = g_string_new(NULL);
     g_autoptr(GString) after = g_string_new(NULL);
-    struct draft draft = {g_string_truncate(out, 0), telling, after, 0};
-    spell_pieces(&draft, &outline, difference, scopes);
+    struct pieces pieces = {g_string_truncate(out, 0), telling, after, 0};
+    spell_pieces(&pieces, &outline, difference, scopes);
     size_t used = ct_width_of(out->str) + ct_width_of(after->str);
     if (used + MIN(ct_width_of(telling->str), MIN_CUT_WIDTH) > width)
         return false;
-    ct_shorten_around(telling, draft.offset, width - used);
+    ct_shorten_around(telling, pieces.offset, width - used);
     g_string_append(g_string_append(out, telling->str), after->str);
     return true;
 }
@@ -189,13 +189,13 @@ static const char *telling_label(struct ct_distinct_names *names, const struct n
                                                                                        : NULL;
 }
 
-static void assign(struct labels *labels, struct name *name, const char *label)
+static void assign(struct width_labels *labels, struct name *name, const char *label)
 {
     g_hash_table_insert(labels->by_name, name, (void *)label);
     g_hash_table_add(labels->taken, (void *)label);
 }
 
-static void tell_apart(struct ct_distinct_names *names, struct labels *labels, const GPtrArray *lookalikes)
+static void tell_apart(struct ct_distinct_names *names, struct width_labels *labels, const GPtrArray *lookalikes)
 {
     g_autofree const char **drafts = g_new0(const char *, lookalikes->len);
     g_autoptr(GHashTable) drafted = g_hash_table_new(NULL, NULL);
@@ -224,12 +224,12 @@ static const char *plain_label(struct ct_distinct_names *names, const struct nam
     return intern(names, label->str);
 }
 
-static struct labels *labels_for(struct ct_distinct_names *names, size_t width)
+static struct width_labels *labels_for(struct ct_distinct_names *names, size_t width)
 {
-    struct labels *labels = g_hash_table_lookup(names->by_width, GSIZE_TO_POINTER(width));
+    struct width_labels *labels = g_hash_table_lookup(names->by_width, GSIZE_TO_POINTER(width));
     if (!labels) {
-        labels = g_new(struct labels, 1);
-        *labels = (struct labels){
+        labels = g_new(struct width_labels, 1);
+        *labels = (struct width_labels){
             .width = width,
             .lookalikes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
             .by_name = g_hash_table_new(NULL, NULL),
@@ -253,7 +253,7 @@ static struct labels *labels_for(struct ct_distinct_names *names, size_t width)
 const char *ct_distinct_names_fit(struct ct_distinct_names *names, const char *text, size_t width)
 {
     struct name *name = name_for(names, text);
-    struct labels *labels = labels_for(names, width);
+    struct width_labels *labels = labels_for(names, width);
     if (!g_hash_table_contains(labels->by_name, name)) {
         const char *label = plain_label(names, name, width);
         const GPtrArray *lookalikes = g_hash_table_lookup(labels->lookalikes, label);

@@ -1,9 +1,11 @@
 #include "report/render/summary.h"
 
 #include "report/escape.h"
+#include "report/render/shorten.h"
 #include "report/words.h"
 
 enum {
+    NOTE_LINES = 3, /* in a longer note, names lose their template arguments */
     LEAST_SHOWN_NS = 10000000,
 };
 
@@ -86,4 +88,22 @@ void ct_summary_append(GString *text, const struct ct_table *table)
         append_own_cost(text, &analysis->totals);
     if (ct_analysis_by_cpu(analysis) && table->view->order)
         g_string_append(text, "weighed by CPU time\n");
+}
+
+void ct_summary_append_notes(GString *text, const struct ct_table *table, size_t width)
+{
+    const struct ct_findings *findings = &table->analysis->findings;
+    if (table->left_out || findings->notes->len > (findings->alert ? 1 : 0))
+        g_string_append_c(text, '\n');
+    if (table->left_out)
+        g_string_append_printf(text, "%s left out; --top 0 shows all\n",
+                               ct_words_quantity(table->left_out, "more row", "more rows").chars);
+    for (guint i = 0; i < findings->notes->len; i++) {
+        if (findings->notes->pdata[i] == findings->alert)
+            continue;
+        g_autoptr(GString) note = g_string_new(NULL);
+        ct_escape_for_terminal(note, findings->notes->pdata[i]);
+        ct_shorten_templates(note, NOTE_LINES * width);
+        g_string_append_printf(text, "note: %s\n", note->str);
+    }
 }

@@ -4,3 +4,6 @@
 #include "report/view/table.h"
 
 void ct_summary_append(GString *text, const struct ct_table *table);
+
+/* Appends what follows the rows: how many were left out, and the notes. */
+void ct_summary_append_notes(GString *text, const struct ct_table *table, size_t width);

@@ -1,11 +1,10 @@
 /* The table for people: a summary, aligned columns in scaled units, and notes. */
 #include "report/escape.h"
-#include "report/render/distinct.h"
 #include "report/render/format.h"
+#include "report/render/name_cache.h"
 #include "report/render/shorten.h"
 #include "report/render/summary.h"
 #include "report/render/wrap.h"
-#include "report/words.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -16,7 +15,6 @@ enum {
     INDENT = 2,
     MIN_NAME_WIDTH = 16,
     NARROW_WIDTH = 100,
-    NOTE_LINES = 3, /* in a longer note, names lose their template arguments */
     /* Without a terminal, names lose only their template arguments to fit this width, so that grep finds them. */
     FILE_WIDTH = 140,
 };
@@ -34,12 +32,6 @@ struct text_row {
     } cells[];
 };
 
-struct known_name {
-    char *escaped;
-    size_t least_width;
-    GHashTable *labels; /* by width */
-};
-
 struct printer {
     const struct ct_table *table;
     const struct ct_destination *destination;
@@ -52,8 +44,7 @@ struct printer {
     size_t indent_step;
     GPtrArray *held; /* rows that wait for the widths, the headings first; NULL once those are set */
     struct text_row *spare;
-    struct ct_distinct_names *names;
-    GHashTable *known_names; /* by address: a listing repeats a few names millions of times */
+    struct ct_name_cache *names;
     GString *line;
 };
 
@@ -75,33 +66,6 @@ static void close_row(void *row)
     for (struct text_cell *cell = ((struct text_row *)row)->cells; cell->text; cell++)
         g_string_free(cell->text, true);
     g_free(row);
-}
-
-void ct_spell_number(GString *out, const struct ct_table *table, enum ct_type type, struct ct_cell cell)
-{
-    uint64_t number = cell.number;
-    if ((type == CT_TYPE_CHANGE || type == CT_TYPE_PERCENT) && number)
-        g_string_append_c(out, cell.is_negative ? '-' : '+');
-    if (cell.mark == '~')
-        g_string_append_c(out, '~');
-    if (type == CT_TYPE_COUNT && cell.mark == '+' && !number) {
-        g_string_append(out, "- ");
-    } else if (type == CT_TYPE_COUNT) {
-        g_string_append(g_string_append(out, ct_words_count(number).chars), (char[]){cell.mark, '\0'});
-    } else if (type == CT_TYPE_PERCENT) {
-        g_string_append_printf(out, "%.1f%%", (double)number / 1000);
-    } else if (type == CT_TYPE_DURATION || type == CT_TYPE_CHANGE) {
-        g_string_append(out, ct_words_duration(number).chars);
-        g_string_append(out, g_str_has_suffix(out->str, " s") ? " " : "");
-    } else if (type == CT_TYPE_INSTANT) {
-        g_string_printf(out, "%" PRIu64 ".%09" PRIu64, number / 1000000000, number % 1000000000);
-    } else if (type == CT_TYPE_SHARE) {
-        g_string_printf(out, "%.1f%%", ct_percent_of_all(table, number));
-    } else if (type == CT_TYPE_FLAG) {
-        g_string_append(out, number ? "yes" : "no");
-    } else {
-        ct_append_plain_cell(out, table, type, cell);
-    }
 }
 
 static struct text_row *spell_row(const struct printer *printer, struct text_row *row, const void *item)
@@ -173,43 +137,12 @@ static void pad(GString *line, size_t count)
     memset(g_string_set_size(line, length + count)->str + length, ' ', count);
 }
 
-static void free_known_name(void *data)
-{
-    struct known_name *name = data;
-    g_hash_table_unref(name->labels);
-    g_free(name->escaped);
-    g_free(name);
-}
-
-static struct known_name *know_name(struct printer *printer, const char *text)
-{
-    struct known_name *name = g_hash_table_lookup(printer->known_names, text);
-    if (name)
-        return name;
-    name = g_new(struct known_name, 1);
-    *name = (struct known_name){.escaped = ct_printable(text), .labels = g_hash_table_new(NULL, NULL)};
-    name->least_width = ct_least_width_of(name->escaped);
-    ct_distinct_names_add(printer->names, name->escaped);
-    g_hash_table_insert(printer->known_names, (void *)text, name);
-    return name;
-}
-
 static void add_held_names(struct printer *printer)
 {
     for (guint i = 0; i < printer->held->len; i++)
         for (struct text_cell *cell = ((struct text_row *)printer->held->pdata[i])->cells; cell->text; cell++)
             if (cell->name)
-                know_name(printer, cell->name);
-}
-
-static const char *label_of(struct printer *printer, struct known_name *name, size_t width)
-{
-    const char *label = g_hash_table_lookup(name->labels, GSIZE_TO_POINTER(width));
-    if (!label) {
-        label = ct_distinct_names_fit(printer->names, name->escaped, width);
-        g_hash_table_insert(name->labels, GSIZE_TO_POINTER(width), (void *)label);
-    }
-    return label;
+                ct_name_cache_add(printer->names, cell->name);
 }
 
 static size_t room_after(const struct printer *printer, size_t used)
@@ -220,12 +153,12 @@ static size_t room_after(const struct printer *printer, size_t used)
 /* A name makes room for its remark only if it keeps its class. */
 static void append_lasting_name(struct printer *printer, const char *text, size_t room, size_t remark_width)
 {
-    struct known_name *name = know_name(printer, text);
+    struct ct_cached_name *name = ct_name_cache_add(printer->names, text);
     if (!printer->destination->width)
         room = MAX(room - MIN(remark_width, room / 2), MIN_NAME_WIDTH);
     else if (MAX(name->least_width, MIN_NAME_WIDTH) + remark_width <= room)
         room -= remark_width;
-    g_string_append(printer->line, label_of(printer, name, room));
+    g_string_append(printer->line, ct_name_cache_fit(printer->names, name, room));
 }
 
 /* It is a name with values after it, or else a text such as a mark. */
@@ -367,24 +300,6 @@ static void append_heading(const struct printer *printer)
     g_string_append_c(printer->line, '\n');
 }
 
-static void append_notes(GString *text, const struct ct_table *table, size_t width)
-{
-    const struct ct_findings *findings = &table->analysis->findings;
-    if (table->left_out || findings->notes->len > (findings->alert ? 1 : 0))
-        g_string_append_c(text, '\n');
-    if (table->left_out)
-        g_string_append_printf(text, "%s left out; --top 0 shows all\n",
-                               ct_words_quantity(table->left_out, "more row", "more rows").chars);
-    for (guint i = 0; i < findings->notes->len; i++) {
-        if (findings->notes->pdata[i] == findings->alert)
-            continue;
-        g_autoptr(GString) note = g_string_new(NULL);
-        ct_escape_for_terminal(note, findings->notes->pdata[i]);
-        ct_shorten_templates(note, NOTE_LINES * width);
-        g_string_append_printf(text, "note: %s\n", note->str);
-    }
-}
-
 static struct text_row *headings(const struct printer *printer)
 {
     struct text_row *row = open_row(printer->columns->len);
@@ -410,8 +325,7 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_autofree size_t *widths = g_new0(size_t, table->columns->len);
-    g_autoptr(CtDistinctNames) names = ct_distinct_names_open(!destination->width);
-    g_autoptr(GHashTable) known_names = g_hash_table_new_full(NULL, NULL, NULL, free_known_name);
+    g_auto(CtNameCache) names = ct_name_cache_make(!destination->width);
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
     size_t line_width = destination->width ?: FILE_WIDTH;
     unsigned detail_traits = CT_DETAIL | (line_width < NARROW_WIDTH ? CT_SPILLS : 0);
@@ -430,8 +344,7 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
         .indent_step = INDENT,
         .held = g_ptr_array_new_with_free_func(close_row),
         .spare = open_row(table->columns->len),
-        .names = names,
-        .known_names = known_names,
+        .names = &names,
         .line = line,
     };
     append_heading(&printer);
@@ -441,7 +354,7 @@ static bool render(struct ct_table *table, const struct ct_destination *destinat
     if (printer.held)
         write_held_rows(&printer);
     close_row(printer.spare);
-    append_notes(line, table, line_width);
+    ct_summary_append_notes(line, table, line_width);
     ct_write(destination->file, line);
     return listed;
 }

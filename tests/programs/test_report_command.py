@@ -135,7 +135,8 @@ def test_narrow_terminal_keeps_classes_and_remarks_and_tells_instances_apart(wor
               for view in ("functions", "tree", "callers", "slowest", "calls")}
     for table in tables.values():
         assert max(len(line) for line in table.splitlines() if not line.startswith("note:")) <= 80
-        assert all(name in table for name in ("Basket<Apple>::weigh", "Basket<Pear>::weigh", "Scanner::read_next_token"))
+        for name in ("Basket<Apple>::weigh", "Basket<Pear>::weigh", "Scanner::read_next_token"):
+            assert name in table
     assert "[1 exception]" in tables["functions"]
 
 
@@ -179,3 +180,4 @@ def test_the_name_of_the_output_chooses_the_format_unless_one_is_given(work, tic
     assert written("b.csv", "--format", "table") == written("a.out") == trace.report()
     for options in (["--top", "1"], ["--by", "thread"], ["--diff", "out.zst"]):
         assert written("b.html", *options) == trace.report(*options)
+    assert "b.html is written as plain text" in trace.try_report("-o", "b.html", "--top", "1").stderr
