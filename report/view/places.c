@@ -162,7 +162,7 @@ static bool fill(struct ct_table *table, GError **error)
 
 #define PLACES_VIEW(option_, columns_)                                                                                 \
     {                                                                                                                  \
-        .name = "functions", .option = option_, .columns = columns_,                                                   \
+        .name = "functions", .option = (option_), .columns = (columns_),                                               \
         .brief_columns = "self,self_percent,cpu_self,total,total_percent,calls,name,remark", .brief_top = 30,          \
         .order = "self,total,calls,name",                                                                              \
         .cpu_brief_columns = "cpu_self,self_percent,self,cpu_total,total_percent,calls,name,remark",                   \

@@ -73,6 +73,16 @@ def test_pprof_samples_add_up_to_our_times_and_calls(shop):
     assert by_label(shop, "calls").keys() <= set(strings)
 
 
+def test_pprof_under_depth_keeps_all_the_time_in_short_paths(shop):
+    sample, locations, values = 2, 1, 2  # fields of pprof's Profile and Sample
+    shop.report("--depth", "2", "-o", "short.pb.gz")
+    profile = protobuf.fields(gzip.decompress(shop.path.with_name("short.pb.gz").read_bytes()))
+    samples = [dict(protobuf.fields(message)) for number, message in profile if number == sample]
+
+    assert max(len(list(protobuf.packed(each[locations]))) for each in samples) == 2
+    assert sum(list(protobuf.packed(each[values]))[-1] for each in samples) == sum(row["self_ns"] for row in shop.rows)
+
+
 def test_callgrind_file_has_our_self_times(shop):
     text = export(shop, "callgrind").read_text()
 

@@ -65,6 +65,17 @@ Test(layout, depth_gives_deeper_time_to_the_last_frame_of_a_folded_path)
     expect_text(story_report("--format folded --depth 1"), "main 100\n");
 }
 
+Test(layout, a_module_has_the_samples_of_its_counted_functions_once)
+{
+    story_chunk(1, "0 +main 100 +parse 900 sample:250:parse,scan profiler:100 1000 return return");
+    story_counters(1, 1000, "scan=7");
+    story_finish(CT_IMAGE_EXITED, 1000);
+
+    expect_text(story_rows("functions --by module", "functions,calls,timed,self,sampled,total"), "3,9,2,900,250,900\n");
+    expect_text(story_rows("functions", "name,sampled"), "parse,0\nscan,250\nmain,0\n");
+    expect_part(story_report("--by module"), "~900 ns");
+}
+
 Test(layout, options_that_cannot_apply_are_refused)
 {
     static const char *const cases[][2] = {
