@@ -116,21 +116,41 @@ static void select_rows(struct ct_call_stack *stack, GArray *chain)
     g_array_set_size(chain, kept == 1 && starts_with(chain, CT_UNKNOWN_ROW) ? 0 : kept);
 }
 
-bool ct_stack_take_sample(struct ct_call_stack *stack, struct ct_operands operands)
+/* The middle of the step that its date gives, and never before the stack's present. */
+static uint64_t time_taken_ns(const struct ct_call_stack *stack, uint32_t flags)
+{
+    if (!(flags & CT_SAMPLE_DATED))
+        return stack->now_ns;
+    const uint32_t dates = CT_CODE_OPERAND >> CT_SAMPLE_FLAG_BITS;
+    uint64_t now = stack->now_ns >> CT_SAMPLE_TIME_SHIFT;
+    uint64_t ahead = ((flags >> CT_SAMPLE_FLAG_BITS) - now) % dates;
+    return ahead && ahead < dates / 2 ? (2 * (now + ahead) + 1) << (CT_SAMPLE_TIME_SHIFT - 1) : stack->now_ns;
+}
+
+/* Returns whether the sample is to be taken now. */
+static bool is_due(struct ct_call_stack *stack, struct ct_operands operands)
+{
+    const struct ct_ledger *ledger = stack->ledger;
+    uint64_t taken_ns = time_taken_ns(stack, ct_operand(operands, 1));
+    if (ledger->cuts_stacks && (taken_ns < ledger->from_ns || taken_ns >= ledger->to_ns))
+        return false;
+    if (ct_stack_watch(stack))
+        return true;
+    if (stack->is_on_selected_stream && stack->now_ns < ledger->from_ns)
+        g_array_append_vals(g_array_append_val(ledger->samples->early, operands.count), operands.codes, operands.count);
+    return false;
+}
+
+static void take_sample(struct ct_call_stack *stack, struct ct_operands operands)
 {
     struct ct_ledger *ledger = stack->ledger;
     struct ct_operands frames = {operands.codes + SAMPLE_OPERANDS, operands.count - SAMPLE_OPERANDS};
-    if (operands.count < SAMPLE_OPERANDS || frames.count % CT_SAMPLE_FRAME_OPERANDS ||
-        frames.count > CT_MAX_SAMPLE_FRAMES * CT_SAMPLE_FRAME_OPERANDS)
-        return false;
-    if (!ledger->samples || !ct_stack_watch(stack))
-        return true;
     uint64_t ns = ct_operand(operands, 0);
     struct ct_chain *chain = &ledger->samples->chain;
     uint32_t top = stack->frames[stack->depth].row;
-    uint32_t flags = ct_operand(operands, 1);
+    uint32_t flags = ct_operand(operands, 1) & (CT_SAMPLE_DATED - 1);
     ct_chain_read(chain, ledger, top, flags, frames);
-    ledger->summary.samples++;
+    ledger->summary.samples += !(flags & CT_SAMPLE_GUESSED);
     ledger->summary.sampled_ns += ns;
     ledger->summary.unreached_ns += starts_with(chain->rows, CT_UNKNOWN_ROW) ? ns : 0;
     ledger->summary.unexpanded_ns += chain->lacks_inlined ? ns : 0;
@@ -143,5 +163,32 @@ bool ct_stack_take_sample(struct ct_call_stack *stack, struct ct_operands operan
     g_array_append_val(stack->pending_samples, sample);
     if (is_old_enough(stack, sample.depth))
         file_pending(stack, 0);
+}
+
+uint64_t ct_samples_take_early(struct ct_call_stack *stack, uint64_t time_ns, uint64_t off_cpu_ns)
+{
+    const struct ct_ledger *ledger = stack->ledger;
+    if (!ledger->samples || !ledger->samples->early->len || stack->now_ns >= ledger->from_ns ||
+        time_ns < ledger->from_ns)
+        return off_cpu_ns;
+    struct ct_shares waiting = {off_cpu_ns, time_ns - stack->now_ns};
+    ct_stack_wait(stack, ledger->from_ns, ct_shares_take(&waiting, ledger->from_ns - stack->now_ns));
+    GArray *early = ledger->samples->early;
+    for (guint at = 0; at < early->len && ct_stack_watch(stack); at += 1 + g_array_index(early, uint32_t, at)) {
+        const uint32_t *count = &g_array_index(early, uint32_t, at);
+        take_sample(stack, (struct ct_operands){count + 1, *count});
+    }
+    g_array_set_size(early, 0);
+    return waiting.amount;
+}
+
+bool ct_stack_take_sample(struct ct_call_stack *stack, struct ct_operands operands)
+{
+    uint32_t frame_operands = operands.count - SAMPLE_OPERANDS;
+    if (operands.count < SAMPLE_OPERANDS || frame_operands % CT_SAMPLE_FRAME_OPERANDS ||
+        frame_operands > CT_MAX_SAMPLE_FRAMES * CT_SAMPLE_FRAME_OPERANDS)
+        return false;
+    if (stack->ledger->samples && is_due(stack, operands))
+        take_sample(stack, operands);
     return true;
 }

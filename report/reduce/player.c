@@ -1,13 +1,22 @@
 #include "report/reduce/player.h"
 
+#include "report/reduce/samples.h"
+
 enum {
     STACK_OPERANDS = 3, /* before the functions */
 };
+
+static void forget_early_samples(const struct ct_player *player)
+{
+    if (player->ledger->samples)
+        g_array_set_size(player->ledger->samples->early, 0);
+}
 
 /* Leaves the current stack. Returns true if it was a fiber's and has been parked. */
 static bool leave_current(struct ct_player *player, bool still_running)
 {
     struct ct_call_stack *stack = g_steal_pointer(&player->current);
+    forget_early_samples(player);
     if (!stack)
         return false;
     if (stack != player->own && !stack->depth) {
@@ -104,6 +113,18 @@ static void take_stall(struct ct_player *player)
     summary->stalled_ns += stall_ns;
     summary->longest_stall_ns = MAX(summary->longest_stall_ns, stall_ns);
     ct_stack_skip(player->current, player->now_ns);
+    forget_early_samples(player);
+}
+
+static void pass_time(struct ct_player *player, enum ct_code code, struct ct_operands operands)
+{
+    bool has_waited = code == CT_OP_OFF_CPU && operands.count >= 2;
+    uint64_t off_cpu_ns = has_waited ? ct_wide_operand(operands, operands.count - 2) : 0;
+    off_cpu_ns = ct_samples_take_early(player->current, player->now_ns, off_cpu_ns);
+    if (has_waited)
+        ct_stack_wait(player->current, player->now_ns, off_cpu_ns);
+    else
+        ct_stack_advance(player->current, player->now_ns);
 }
 
 static bool pair(struct ct_player *player, const struct ct_happening *happening)
@@ -210,10 +231,8 @@ static bool play_chunk(struct ct_player *player, bool insist, enum ct_play *reas
         struct ct_operands operands = ct_cursor_operands(cursor);
         if (player->current && code == CT_OP_STALL)
             take_stall(player);
-        else if (player->current && code == CT_OP_OFF_CPU && operands.count >= 2)
-            ct_stack_wait(player->current, player->now_ns, ct_wide_operand(operands, operands.count - 2));
         else if (player->current)
-            ct_stack_advance(player->current, player->now_ns);
+            pass_time(player, code, operands);
 
         if (code == CT_OP_STACK && operands.count >= STACK_OPERANDS) {
             if (!switch_stack(player, operands, insist, reason))
@@ -250,6 +269,7 @@ static void finish_stream(struct ct_player *player)
     player->ledger->summary.gaps += is_short && !stream->image->info.ring_bytes;
     player->is_cut_short = is_short || stream->image->info.state == CT_IMAGE_STARTED;
     player->is_finished = true;
+    forget_early_samples(player);
     if (player->current)
         player->current->may_lack_events = true;
     player->now_ns = player->cursor.floor_ns;

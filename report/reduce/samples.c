@@ -11,6 +11,7 @@ void ct_samples_begin(struct ct_ledger *ledger)
         .claims = {ct_paths_make(ledger->query), ct_paths_make(ledger->query)},
         .parts = ct_sums_of_parts(CT_BY_THREAD),
         .visits = ct_sums_of_visits(),
+        .early = g_array_new(false, false, sizeof(uint32_t)),
         .chain.rows = g_array_new(false, false, sizeof(uint32_t)),
     };
     samples->claims.tree.root_row = ct_row_of_stream;
@@ -77,6 +78,7 @@ void ct_samples_end(struct ct_ledger *ledger)
     if (!has_failed(ledger, &samples->claims))
         settle(ledger, samples);
     g_array_unref(samples->chain.rows);
+    g_array_unref(samples->early);
     ct_sums_clear(&samples->visits);
     ct_sums_clear(&samples->parts);
     ct_paths_clear(&samples->claims.chains);

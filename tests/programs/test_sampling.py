@@ -41,10 +41,10 @@ def test_only_call_of_a_long_counted_function_is_sampled(work, start):
     trace = sampled(work, app, "count=crunch")
 
     assert 0.35 < share(trace, "crunch") < 0.65 and 0.35 < share(trace, "serve") < 0.65
-    assert has_note(trace, "some of its time is a guess")
+    assert not has_note(trace, "guess")
 
 
-def test_long_counted_calls_without_an_exit_hook_are_sampled_less_often(work):
+def test_long_counted_calls_without_an_exit_hook_are_sampled_to_their_end(work):
     app = work.c(SPIN + """
         NOINLINE void crunch(void) { SPIN(30); }
         int main(void) { REPEAT(12) { crunch(); SPIN(60); } }
@@ -57,6 +57,37 @@ def test_timed_call_that_runs_on_by_itself_needs_no_guess(work):
     app = work.c(SPIN + TINY.removeprefix(WORK) + "int main(void) { serve(); SPIN(100); }")
 
     assert not has_note(sampled(work, app, "count=tiny"), "guess")
+
+
+@pytest.mark.parametrize("period, rings", [("auto", [3, 1]), ("250us", [9, 3])])
+def test_thread_that_waits_often_keeps_fewer_rings_and_an_ended_one_none(work, period, rings):
+    work.needs_native("sampling")
+    app = work.c(SPIN + """
+        NOINLINE void tiny(void) { __asm__ volatile(""); }
+        void count(const char *name)
+        {
+            char line[512];
+            int rings = 0;
+            FILE *maps = fopen("/proc/self/maps", "r");
+            while (fgets(line, sizeof line, maps))
+                rings += strstr(line, "perf_event") != NULL;
+            printf("%s=%d\\n", name, rings);
+        }
+        void *busy(void *unused) { for (long end = cpu_ms() + 60; cpu_ms() < end;) REPEAT(9999) tiny(); return unused; }
+        int main(void)
+        {
+            busy(NULL), run_thread(busy, NULL), count("busy");
+            for (long end = cpu_ms() + 80; cpu_ms() < end; usleep(1))
+                REPEAT(9999) tiny();
+            count("waiting");
+        }
+    """)
+
+    run = work.record(app, SAMPLE=period)
+
+    if run.trace.health("sampling_refused")["value"] or os.geteuid():
+        pytest.skip("it needs sampling, and no limit on locked memory")
+    assert [run.printed["busy"], run.printed["waiting"]] == rings
 
 
 def test_sampling_off_leaves_the_time_with_the_timed_caller(work):

@@ -43,14 +43,24 @@ enum ct_sample_flag {
     CT_SAMPLE_REACHED = 1 << 0,    /* the last one is the top frame's own machine frame, or else some may be missing */
     CT_SAMPLE_PROFILER = 1 << 1,   /* the time was spent in a hook or a stub, and there are no frames */
     CT_SAMPLE_IN_LIBRARY = 1 << 2, /* it was taken in code that is left out, so the first frame is a caller too */
-    CT_SAMPLE_GUESSED = 1 << 3,    /* it is a copy of an earlier one, and stands for time that was not sampled */
-    CT_SAMPLE_GUESSED_CALLERS = 1 << 4, /* all frames but the first are from an earlier one in the same function */
+    CT_SAMPLE_GUESSED = 1 << 3,    /* it is a copy of another, and stands for time whose frames are not known */
+    CT_SAMPLE_GUESSED_CALLERS = 1 << 4, /* all frames but the first may be from another in the same function */
+    CT_SAMPLE_DATED = 1 << 5,
 };
 
 enum {
     CT_SAMPLE_FRAME_OPERANDS = 3,
     CT_MAX_SAMPLE_FRAMES = 96,
+    CT_SAMPLE_FLAG_BITS = 8,
+    CT_SAMPLE_TIME_SHIFT = 20,
 };
+
+/* A sample is stamped with the time of the event before it. One with CT_SAMPLE_DATED also has its own above its flags:
+ * the bits of CLOCK_MONOTONIC that fit, in steps of about a millisecond. */
+static inline uint32_t ct_sample_date(uint64_t time_ns)
+{
+    return CT_SAMPLE_DATED | ((uint32_t)(time_ns >> CT_SAMPLE_TIME_SHIFT) << (CT_SAMPLE_FLAG_BITS + 1) >> 1);
+}
 
 #define CT_CODE_OPERAND 0x80000000U /* plus a 31-bit value */
 

@@ -1,1 +1,1 @@
-preload_sources += files('places.c', 'ring.c', 'sampler.c', 'unwinding.c')
+preload_sources += files('donors.c', 'places.c', 'reserves.c', 'ring.c', 'sampler.c', 'stretch.c', 'unwinding.c')

@@ -71,7 +71,7 @@ static struct ct_sampled_place describe(uintptr_t address, bool is_next_instruct
     struct ct_module *module = ct_module_at(address);
     struct ct_site site =
         ct_sites_describe(address, is_next_instruction ? CT_SITE_NEXT_INSTRUCTION : CT_SITE_RETURN_ADDRESS, module);
-    struct ct_sampled_place place = {.cfi = site.cfi};
+    struct ct_sampled_place place = {.cfi = site.cfi, .container = site.container.start};
     uintptr_t slot = is_next_instruction ? plt_slot_at(module, address, site.container) : 0;
     if (slot) {
         if (strncmp(ct_callee_name(&(struct ct_instruction){.target_slot = slot}), "__cyg_profile_func_", 19) == 0)
@@ -84,6 +84,7 @@ static struct ct_sampled_place describe(uintptr_t address, bool is_next_instruct
         place.kind = CT_PLACE_PROGRAM;
         place.function = site.container.start ? function_of(module, site.container.start) : 0;
         place.module = module->id;
+        place.start_at_link_time = site.container.start - module->loaded.dlpi_addr;
         place.link_time_address = address - !is_next_instruction - module->loaded.dlpi_addr;
     }
     return place;

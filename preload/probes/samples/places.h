@@ -15,6 +15,8 @@ struct ct_sampled_place {
     uint32_t function; /* whose machine code it is, or 0 */
     uint32_t module;
     uint64_t link_time_address;
+    uintptr_t container; /* where its machine function starts, or 0 */
+    uint64_t start_at_link_time;
 };
 
 /* address is a return address, or with is_next_instruction that of the instruction about to run. Takes the lock only

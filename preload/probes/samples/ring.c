@@ -4,17 +4,11 @@
 
 #include <asm/perf_regs.h>
 #include <sys/auxv.h>
-
-enum {
-    STACK_BYTES = 8 << 10, /* the frames of a throw are several KiB deep */
-    MOST_RECORD_BYTES = STACK_BYTES + 128,
-    MOST_RING_BYTES = 512 << 10,
-    LEAST_RING_BYTES = 64 << 10,
-    LARGE_RINGS = 16, /* the rest are small, since the kernel keeps every page of a ring in memory */
-};
+#include <time.h>
 
 /* The kernel lists registers in the order of their numbers. */
 #if defined(__x86_64__)
+#define PC_REGISTER (1ULL << PERF_REG_X86_IP)
 #define REGISTERS (1ULL << PERF_REG_X86_BP | 1ULL << PERF_REG_X86_SP | 1ULL << PERF_REG_X86_IP)
 enum {
     FP,
@@ -24,6 +18,7 @@ enum {
     LINK = PC
 };
 #else
+#define PC_REGISTER (1ULL << PERF_REG_ARM64_PC)
 #define REGISTERS                                                                                                      \
     (1ULL << PERF_REG_ARM64_X29 | 1ULL << PERF_REG_ARM64_LR | 1ULL << PERF_REG_ARM64_SP | 1ULL << PERF_REG_ARM64_PC)
 enum {
@@ -35,44 +30,57 @@ enum {
 };
 #endif
 
-static unsigned open_count;
+static size_t all_bytes;
 
-static int open_event(uint64_t period_ns, bool sees_kernel)
+size_t ct_rings_bytes(void)
+{
+    return __atomic_load_n(&all_bytes, __ATOMIC_RELAXED);
+}
+
+void ct_rings_forget(void)
+{
+    all_bytes = 0;
+}
+
+static int open_event(const struct ct_ring *ring)
 {
     struct perf_event_attr event = {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof event,
         .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = period_ns,
-        .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = REGISTERS,
-        .sample_stack_user = STACK_BYTES,
-        .exclude_kernel = !sees_kernel,
+        .sample_period = ring->period_ns,
+        .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | (ring->stack_bytes ? PERF_SAMPLE_STACK_USER : 0) |
+                       (ring->stack_bytes == CT_WHOLE_STACK_BYTES ? PERF_SAMPLE_READ : 0),
+        .sample_regs_user = ring->stack_bytes ? REGISTERS : PC_REGISTER,
+        .sample_stack_user = ring->stack_bytes,
+        .exclude_kernel = !ring->sees_kernel,
         .exclude_hv = true,
+        .use_clockid = true,
+        .clockid = CLOCK_MONOTONIC,
         .watermark = true,
         .wakeup_watermark = UINT32_MAX, /* nobody waits to be woken */
     };
     return (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-bool ct_ring_open(struct ct_ring *ring, uint64_t period_ns)
+bool ct_ring_open(struct ct_ring *ring, struct ct_ring_plan plan)
 {
-    *ring = (struct ct_ring){.sees_kernel = true};
-    int fd = open_event(period_ns, true);
-    if (fd < 0 && (errno == EACCES || errno == EPERM))
-        fd = open_event(period_ns, ring->sees_kernel = false);
+    *ring = (struct ct_ring){.period_ns = plan.period_ns, .stack_bytes = plan.stack_bytes, .sees_kernel = true};
+    int fd = open_event(ring);
+    if (fd < 0 && (errno == EACCES || errno == EPERM)) {
+        ring->sees_kernel = false;
+        fd = open_event(ring);
+    }
     if (fd < 0)
         return false;
-    /* Rings count as locked memory. ct_sys_map() would take that limit for a lack of memory. */
-    size_t size_bytes =
-        __atomic_load_n(&open_count, __ATOMIC_RELAXED) < LARGE_RINGS ? MOST_RING_BYTES : LEAST_RING_BYTES;
-    for (; !ring->page && size_bytes >= LEAST_RING_BYTES; size_bytes /= 2) {
+    /* ct_sys_map() would take the limit on locked memory for a lack of memory. */
+    for (size_t size_bytes = plan.most_bytes; !ring->page && size_bytes >= plan.least_bytes; size_bytes /= 2) {
         ring->mapped_bytes = size_bytes + getauxval(AT_PAGESZ);
-        long address = syscall(SYS_mmap, NULL, ring->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        long address = syscall(SYS_mmap, NULL, (size_t)ring->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         ring->page = address == -1 ? NULL : (void *)address;
     }
     ct_sys_close(fd);
-    __atomic_add_fetch(&open_count, ring->page != NULL, __ATOMIC_RELAXED);
+    __atomic_add_fetch(&all_bytes, ring->page ? ring->mapped_bytes : 0, __ATOMIC_RELAXED);
     return ring->page;
 }
 
@@ -80,7 +88,7 @@ void ct_ring_close(struct ct_ring *ring)
 {
     if (ring->page) {
         ct_sys_unmap(ring->page, ring->mapped_bytes);
-        __atomic_sub_fetch(&open_count, 1, __ATOMIC_RELAXED);
+        __atomic_sub_fetch(&all_bytes, ring->mapped_bytes, __ATOMIC_RELAXED);
     }
     ring->page = NULL;
 }
@@ -88,7 +96,7 @@ void ct_ring_close(struct ct_ring *ring)
 void ct_ring_retire(struct ct_ring *ring)
 {
     if (ct_sys_detach(ring->page, ring->mapped_bytes))
-        __atomic_sub_fetch(&open_count, 1, __ATOMIC_RELAXED);
+        __atomic_sub_fetch(&all_bytes, ring->mapped_bytes, __ATOMIC_RELAXED);
     ring->page = NULL;
 }
 
@@ -104,9 +112,15 @@ static uint64_t take_word(const struct ct_ring *ring, uint64_t *at)
 
 static bool read_sample(const struct ct_ring *ring, uint64_t at, struct ct_sample *sample)
 {
-    sample->cpu_ns = take_word(ring, &at);
+    *sample = (struct ct_sample){.time_ns = take_word(ring, &at)};
+    if (ring->stack_bytes == CT_WHOLE_STACK_BYTES)
+        sample->cpu_ns = take_word(ring, &at);
     if (take_word(ring, &at) != PERF_SAMPLE_REGS_ABI_64)
         return false;
+    if (!ring->stack_bytes) {
+        sample->position.pc = take_word(ring, &at);
+        return true;
+    }
     uint64_t registers[REGISTER_COUNT];
     for (size_t i = 0; i < REGISTER_COUNT; i++)
         registers[i] = take_word(ring, &at);
@@ -144,7 +158,7 @@ bool ct_ring_stack_word(const struct ct_ring *ring, const struct ct_sample *samp
 
 bool ct_ring_was_full(const struct ct_ring *ring, uint64_t head)
 {
-    return head - ring->page->data_tail + MOST_RECORD_BYTES > ring->page->data_size;
+    return head - ring->page->data_tail + ring->stack_bytes + 2 * (size_t)CT_SAMPLE_HEAD_BYTES > ring->page->data_size;
 }
 
 void ct_ring_release(const struct ct_ring *ring, uint64_t tail)

@@ -7,10 +7,12 @@
 #include "preload/host/warn.h"
 #include "preload/output/spool.h"
 #include "preload/probes/samples/places.h"
+#include "preload/probes/samples/stretch.h"
 #include "preload/probes/samples/unwinding.h"
 #include "preload/record/log.h"
 
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 enum {
     /* A thread or a fork that does less than this would pay more for a ring than it gains. */
@@ -18,13 +20,21 @@ enum {
     YOUTH_GAPS = 20,
     SAMPLES_PER_STRETCH = 24, /* a third of a large ring */
     LONGEST_PERIOD_NS = 20000000,
+    /* A thread's reserves are reviewed after so many samples, by how often it has waited since the last review. */
+    SAMPLES_PER_REVIEW = 80,
+    MANY_WAITS = 80,
+    FEW_WAITS = 20,
+    LEAST_RING_BYTES = 64 << 10,
 };
 
 static CT_THREAD_LOCAL struct sampler {
     uint64_t image; /* of which the rest is true */
-    uint32_t period_ns;
     bool has_tried;
+    bool needs_reserves; /* without them, counted functions' times were guessed */
+    uint32_t unreviewed_samples;
+    long waits; /* until the last review */
     struct ct_ring ring;
+    struct ct_reserves reserves;
     uint64_t opened_cpu_ns;
 } sampler;
 
@@ -45,13 +55,51 @@ static bool may_be_killed_for_asking(void)
     return ct_environment.settings.sample == CT_SAMPLE_AUTO && syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) != 0;
 }
 
+/* The usual limit on locked memory is 8 MiB, and later threads are to get a ring too. */
+static struct ct_ring_plan plan_ring(uint64_t period_ns)
+{
+    size_t taken_mib = ct_rings_bytes() >> 20;
+    uint32_t size_bytes = taken_mib < 4 ? 512 << 10 : taken_mib < 7 ? 256 << 10 : LEAST_RING_BYTES;
+    return (struct ct_ring_plan){period_ns, CT_WHOLE_STACK_BYTES, size_bytes, LEAST_RING_BYTES};
+}
+
+/* The user has asked for samples, or has had functions counted whose calls may be long. */
+static bool is_urgent(void)
+{
+    return ct_environment.settings.sample == CT_SAMPLE_ALWAYS || ct_levels.any_counted_at_any_length;
+}
+
+static void set_reserves(const struct ct_thread *thread, bool is_thrifty)
+{
+    enum ct_grade grade = is_urgent() ? CT_LAVISH : CT_FRUGAL;
+    if (is_thrifty)
+        grade = is_urgent() || sampler.needs_reserves ? CT_FRUGAL : CT_NO_RESERVES;
+    if (grade != sampler.reserves.grade && sampler.ring.page && !(thread->lane->flags & CT_LANE_VFORKED) &&
+        !may_be_killed_for_asking())
+        ct_reserves_set(&sampler.reserves, grade, ct_environment.settings.sample_period_ns);
+}
+
+/* In a virtual machine each ring adds about a microsecond to a context switch, so a thread that often waits has fewer.
+ */
+static void review_reserves(const struct ct_thread *thread)
+{
+    struct rusage usage = {.ru_nvcsw = sampler.waits};
+    /* A filter that was there before this library may not expect the call. */
+    if (syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) == 0)
+        syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+    long waits = usage.ru_nvcsw - sampler.waits;
+    if (waits >= MANY_WAITS || waits < FEW_WAITS)
+        set_reserves(thread, waits >= MANY_WAITS);
+    sampler.waits = usage.ru_nvcsw;
+    sampler.unreviewed_samples = 0;
+}
+
 static void open_ring(struct ct_thread *thread, uint64_t period_ns)
 {
     sampler.has_tried = true;
-    sampler.period_ns = period_ns;
     thread->attention.wanted_ticks = UINT64_MAX;
     errno = EPERM;
-    if (is_forbidden || may_be_killed_for_asking() || !ct_ring_open(&sampler.ring, period_ns)) {
+    if (is_forbidden || may_be_killed_for_asking() || !ct_ring_open(&sampler.ring, plan_ring(period_ns))) {
         is_forbidden |= errno == EACCES || errno == ENOSYS || errno == ENOENT;
         refuse(errno);
         return;
@@ -66,81 +114,70 @@ static void open_ring(struct ct_thread *thread, uint64_t period_ns)
 /* What the throttle counts is tiny, so its hooks bring the thread back here soon. Other counted calls may be long. */
 static void open_when_due(struct ct_thread *thread)
 {
-    bool is_urgent = ct_environment.settings.sample == CT_SAMPLE_ALWAYS || ct_levels.any_counted_at_any_length;
     uint64_t *wanted_ticks = &thread->attention.wanted_ticks;
     if (*wanted_ticks == UINT64_MAX)
         *wanted_ticks = 0;
     if (thread->lane->flags & CT_LANE_VFORKED ||
-        !(is_urgent || (ct_levels.any_counted && thread->log.arrived_ticks >= *wanted_ticks)))
+        !(is_urgent() || (ct_levels.any_counted && thread->log.arrived_ticks >= *wanted_ticks)))
         return;
-    if (is_urgent || ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - 1 >= YOUTH_NS)
-        open_ring(thread, ct_environment.settings.sample_period_ns);
-    else
+    if (!is_urgent() && ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - 1 < YOUTH_NS) {
         *wanted_ticks = thread->log.arrived_ticks + YOUTH_GAPS * (uint64_t)CT_LONG_GAP_TICKS;
-}
-
-/* Returns whether the sample lies in a function other than the top frame's. */
-static bool log_sample(struct ct_thread *thread, const struct ct_sample *sample, uint64_t ns)
-{
-    const struct ct_frame *top = &thread->frames->at[thread->log.depth];
-    struct ct_unwound unwound;
-    ct_unwind_sample(&sampler.ring, sample, top, &unwound);
-    for (; ns; ns -= unwound.ns) {
-        unwound.ns = ns < CT_CODE_OPERAND ? ns : CT_CODE_OPERAND - 1;
-        ct_log_operands(thread, CT_OP_SAMPLE, &unwound.ns, unwound.operand_count);
+        return;
     }
-    return ct_unwound_is_beneath(&unwound, top->site->id);
+    open_ring(thread, ct_environment.settings.sample_period_ns);
+    /* Most threads and forks are short, and have no long stretch. So by default they wait for a review. */
+    static bool has_sampled;
+    if (!__atomic_exchange_n(&has_sampled, true, __ATOMIC_RELAXED) || is_urgent())
+        set_reserves(thread, false);
 }
 
-/* A ring fills up in a long stretch without hooks. Its later samples are the best guess at how that stretch went on. */
-struct guess {
-    size_t from_sample;
-    uint64_t missed_ns;
-    uint64_t extra_ns; /* for each sample from there */
-};
-
-static struct guess guess_the_rest(uint64_t tail, uint64_t head)
+/* Without reserves, the next such stretch is to fit into the ring. */
+static void make_room_for(struct ct_thread *thread, uint64_t missed_ns)
 {
-    size_t count = 0;
-    struct ct_sample last;
-    for (struct ct_sample sample; ct_ring_next(&sampler.ring, &tail, head, &sample); count++)
-        last = sample;
-    int64_t missed_ns = count ? ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sampler.opened_cpu_ns - last.cpu_ns : 0;
-    return missed_ns > 0 ? (struct guess){count / 2, missed_ns, missed_ns / (count - count / 2)} : (struct guess){0};
-}
-
-/* A guess that a timed call went on by itself is safe. Otherwise the next such stretch is to fit into the ring. */
-static void make_room_for(struct ct_thread *thread, struct guess guess)
-{
-    ct_image_raise_flags(CT_IMAGE_SAMPLES_GUESSED);
-    uint64_t period_ns = sampler.period_ns + guess.missed_ns / SAMPLES_PER_STRETCH;
-    if (ct_environment.settings.sample == CT_SAMPLE_ALWAYS || sampler.period_ns == LONGEST_PERIOD_NS)
+    uint64_t period_ns = sampler.ring.period_ns + missed_ns / SAMPLES_PER_STRETCH;
+    if (ct_environment.settings.sample == CT_SAMPLE_ALWAYS || sampler.ring.period_ns == LONGEST_PERIOD_NS)
         return;
     thread->sample_head = &thread->sample_tail;
     ct_ring_retire(&sampler.ring);
     open_ring(thread, period_ns < LONGEST_PERIOD_NS ? period_ns : LONGEST_PERIOD_NS);
 }
 
+static void log_long_stretch(struct ct_thread *thread, uint64_t tail, uint64_t head)
+{
+    struct ct_stretch stretch = {
+        thread, &sampler.ring,     tail,
+        head,   &sampler.reserves, ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sampler.opened_cpu_ns};
+    uint64_t guessed_ns = ct_stretch_log(&stretch);
+    set_reserves(thread, false);
+    if (guessed_ns < SAMPLES_PER_STRETCH * sampler.ring.period_ns)
+        return;
+    ct_image_raise_flags(CT_IMAGE_SAMPLES_GUESSED);
+    sampler.needs_reserves = true;
+    if (!ct_reserves_exist(&sampler.reserves))
+        make_room_for(thread, guessed_ns);
+}
+
 static void log_samples(struct ct_thread *thread)
 {
-    /* Pairs with the kernel's release. */
-    uint64_t head = __atomic_load_n(thread->sample_head, __ATOMIC_ACQUIRE);
+    uint64_t head = ct_ring_head(&sampler.ring);
     uint64_t at = thread->sample_tail;
     thread->sample_tail = head;
     if (!thread->log.depth || thread->lane->flags & CT_LANE_STOLEN)
         return;
-    struct guess guess = ct_ring_was_full(&sampler.ring, head) ? guess_the_rest(at, head) : (struct guess){0};
-    bool is_guessed_beneath = false;
-    struct ct_sample sample;
-    for (size_t i = 0; ct_ring_next(&sampler.ring, &at, head, &sample); i++) {
-        uint64_t extra_ns = i >= guess.from_sample ? guess.extra_ns : 0;
-        /* One that was taken on the private stack lies in this stall. */
-        if ((uintptr_t)thread - sample.position.sp >= CT_PRIVATE_STACK_BYTES)
-            is_guessed_beneath |=
-                log_sample(thread, &sample, sampler.period_ns + extra_ns) && extra_ns > sampler.period_ns;
+    if (ct_ring_was_full(&sampler.ring, head)) {
+        log_long_stretch(thread, at, head);
+        return;
     }
-    if (is_guessed_beneath)
-        make_room_for(thread, guess);
+    for (struct ct_sample sample; ct_ring_next(&sampler.ring, &at, head, &sample);) {
+        if (ct_sample_is_in_stall(&sample, thread))
+            continue;
+        struct ct_unwound unwound;
+        ct_unwind_sample(&sampler.ring, &sample, &thread->frames->at[thread->log.depth], &unwound);
+        ct_unwound_log(&unwound, thread, sampler.ring.period_ns);
+        sampler.unreviewed_samples++;
+    }
+    if (sampler.unreviewed_samples >= SAMPLES_PER_REVIEW)
+        review_reserves(thread);
 }
 
 static void on_arrival(struct ct_thread *thread)
@@ -156,8 +193,11 @@ static void on_arrival(struct ct_thread *thread)
 
 static void on_leaving(struct ct_thread *thread)
 {
-    if (sampler.ring.page)
-        ct_ring_release(&sampler.ring, thread->sample_tail = *thread->sample_head);
+    /* Most runs of the slow path are between two samples. */
+    if (!sampler.ring.page || (thread->sample_tail = *thread->sample_head) == sampler.ring.page->data_tail)
+        return;
+    ct_ring_release(&sampler.ring, thread->sample_tail);
+    ct_reserves_empty(&sampler.reserves);
 }
 
 static void on_thread_end(struct ct_thread *thread)
@@ -166,6 +206,7 @@ static void on_thread_end(struct ct_thread *thread)
     thread->attention.wanted_ticks = UINT64_MAX;
     sampler.has_tried = true;
     ct_ring_close(&sampler.ring);
+    ct_reserves_set(&sampler.reserves, CT_NO_RESERVES, 0);
 }
 
 /* The kernel leaves the ring out of a child. A signal handler that forks can return into a hook that is about to look
@@ -177,6 +218,8 @@ static void on_fork(void)
     if (sampler.ring.page)
         ct_self->sample_head = &ct_self->sample_tail;
     sampler.ring.page = NULL;
+    sampler.reserves = (struct ct_reserves){0};
+    ct_rings_forget();
 }
 
 static bool load(void)

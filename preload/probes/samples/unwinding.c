@@ -1,6 +1,8 @@
 #include "preload/probes/samples/unwinding.h"
 
+#include "common/settings/filter.h"
 #include "preload/probes/samples/places.h"
+#include "preload/record/log.h"
 
 enum {
     MOST_STEPS = 512,
@@ -14,6 +16,7 @@ struct cursor {
     uintptr_t link;
     bool is_next_instruction;
     struct ct_unwound *unwound;
+    bool is_in_top; /* the latest frame of the program runs the top call's machine function */
 };
 
 static bool add_frame(struct ct_unwound *unwound, uint32_t function, uint32_t module, uint64_t address)
@@ -72,6 +75,17 @@ static uint32_t reach_by_relay(struct ct_unwound *unwound, const struct ct_frame
                                                                                                      : 0;
 }
 
+/* While a function is timed, no later call of it can be open. */
+static bool is_top_code(const struct ct_sampled_place *place, const struct ct_frame *top)
+{
+    const struct ct_function *function = top->site->callee;
+    if (function->level != CT_LEVEL_TIME || !place->container)
+        return false;
+    if (!top->site->is_diverted)
+        return place->container == top->site->container.start;
+    return function->file && place->module == function->file->id && place->start_at_link_time == function->address;
+}
+
 /* Returns the sample's flags. */
 static uint32_t unwind(struct cursor *cursor, const struct ct_frame *top)
 {
@@ -99,10 +113,12 @@ static uint32_t unwind(struct cursor *cursor, const struct ct_frame *top)
         if (place.kind == CT_PLACE_PROGRAM &&
             !add_frame(cursor->unwound, place.function, place.module, place.link_time_address))
             return 0;
+        if (place.kind == CT_PLACE_PROGRAM)
+            cursor->is_in_top = is_top_code(&place, top);
         if (cfa == top->cfa && place.kind == CT_PLACE_PROGRAM && !top->site->is_diverted)
             return CT_SAMPLE_REACHED;
         if (!step(cursor, place.cfi, cfa))
-            return 0;
+            return cursor->is_in_top ? CT_SAMPLE_REACHED : 0;
     }
     return 0;
 }
@@ -112,7 +128,8 @@ void ct_unwind_sample(const struct ct_ring *ring, const struct ct_sample *sample
 {
     unwound->operand_count = FIRST_OPERANDS;
     unwound->flags = 0;
-    uint32_t outcome = unwind(&(struct cursor){ring, sample, sample->position, sample->link, true, unwound}, top);
+    uint32_t outcome =
+        unwind(&(struct cursor){ring, sample, sample->position, sample->link, true, unwound, false}, top);
     unwound->flags |= outcome;
     if (unwound->flags & CT_SAMPLE_PROFILER)
         unwound->operand_count = FIRST_OPERANDS;
@@ -124,4 +141,36 @@ bool ct_unwound_is_beneath(const struct ct_unwound *unwound, uint32_t function)
         if (unwound->frames[at] && unwound->frames[at] != function)
             return true;
     return false;
+}
+
+bool ct_unwound_has_frames(const struct ct_unwound *unwound)
+{
+    return unwound->operand_count > FIRST_OPERANDS;
+}
+
+uint32_t ct_unwound_innermost_function(const struct ct_unwound *unwound)
+{
+    return ct_unwound_has_frames(unwound) ? unwound->frames[0] : 0;
+}
+
+void ct_unwound_borrow(struct ct_unwound *unwound, const struct ct_unwound *donor)
+{
+    uint32_t known = unwound->operand_count - FIRST_OPERANDS;
+    if (donor->operand_count < unwound->operand_count)
+        return;
+    for (uint32_t at = 0; at < known; at += CT_SAMPLE_FRAME_OPERANDS)
+        if (unwound->frames[at] != donor->frames[at])
+            return;
+    memcpy(unwound->frames + known, donor->frames + known,
+           (donor->operand_count - unwound->operand_count) * sizeof *donor->frames);
+    unwound->operand_count = donor->operand_count;
+    unwound->flags |= CT_SAMPLE_REACHED | (known ? CT_SAMPLE_GUESSED_CALLERS : CT_SAMPLE_GUESSED);
+}
+
+void ct_unwound_log(struct ct_unwound *unwound, struct ct_thread *thread, uint64_t ns)
+{
+    for (; ns; ns -= unwound->ns) {
+        unwound->ns = ns < CT_CODE_OPERAND ? ns : CT_CODE_OPERAND - 1;
+        ct_log_operands(thread, CT_OP_SAMPLE, &unwound->ns, unwound->operand_count);
+    }
 }
