@@ -153,3 +153,15 @@ void ct_debug_info_close(struct ct_debug_info *info)
         free(((struct open_debug_info *)info)->expanded[i]);
     free(info);
 }
+
+struct ct_span ct_debug_info_section(struct ct_debug_info *info, const char *name)
+{
+    for (size_t number = 0; number < info->elf.section_count; number++) {
+        access_section section;
+        Dwarf_Small *contents;
+        describe_section(info, number, &section, NULL);
+        if (strcmp(section FIELD(name), name) == 0 && load_section(info, number, &contents, NULL) == DW_DLV_OK)
+            return (struct ct_span){(const char *)contents, section FIELD(size)};
+    }
+    return (struct ct_span){0};
+}

@@ -12,3 +12,6 @@ struct ct_debug_info {
 /* Borrows the file's bytes until close. Returns NULL if libdwarf finds no DWARF in them. */
 struct ct_debug_info *ct_debug_info_open(const struct ct_elf *elf);
 void ct_debug_info_close(struct ct_debug_info *info); /* accepts NULL */
+
+/* A section's bytes as libdwarf sees them, which last until close. */
+struct ct_span ct_debug_info_section(struct ct_debug_info *info, const char *name);

@@ -171,6 +171,11 @@ Dwarf_Debug ct_index_debug(const struct ct_index *index)
     return index->info->debug;
 }
 
+struct ct_span ct_index_section(const struct ct_index *index, const char *name)
+{
+    return ct_debug_info_section(index->info, name);
+}
+
 static const struct indexed_unit *unit_at(struct ct_index *index, Dwarf_Off offset)
 {
     static const struct indexed_unit EMPTY;

@@ -10,6 +10,7 @@ struct ct_index;
 struct ct_index *ct_index_open(const struct ct_elf *elf);
 void ct_index_close(struct ct_index *index); /* accepts NULL */
 Dwarf_Debug ct_index_debug(const struct ct_index *index);
+struct ct_span ct_index_section(const struct ct_index *index, const char *name); /* expanded; or absent */
 
 /* The offset of the unit that has code at a link-time address, or 0. It reads no DIE. */
 Dwarf_Off ct_index_unit_offset(const struct ct_index *index, uint64_t address);

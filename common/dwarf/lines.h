@@ -1,7 +1,7 @@
 /* Reads the line table of a unit. */
 #pragma once
 
-#include "common/dwarf/die.h"
+#include "common/dwarf/index.h"
 
 /* Visits the unit's source files in the order of the numbers that DW_AT_decl_file gives them, starting at 0.
  * A name lasts only for the visit, and is NULL for a number that stands for no file. */
@@ -25,4 +25,5 @@ struct ct_lines_visitor {
 };
 
 /* Visits the checksums that the compiler gave, and then the rows in the order of the table. */
-void ct_lines_visit_table(Dwarf_Die unit, const struct ct_lines_visitor *visitor, void *context);
+void ct_lines_visit_table(const struct ct_index *index, Dwarf_Die unit, const struct ct_lines_visitor *visitor,
+                          void *context);

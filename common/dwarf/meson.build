@@ -6,4 +6,4 @@ if not (libdwarf.found() and cc.has_header('libdwarf.h', dependencies: libdwarf)
     compile_args: '-isystem/usr/include/libdwarf')
 endif
 
-dwarf_sources = files('debug_info.c', 'die.c', 'index.c', 'lines.c', 'list.c', 'ranges.c')
+dwarf_sources = files('debug_info.c', 'die.c', 'index.c', 'line_program.c', 'lines.c', 'list.c', 'ranges.c')

@@ -222,6 +222,10 @@ void ct_listings_add_samples(struct ct_listings *listings, const struct ct_sampl
     struct hit hit = {listings, g_hash_table_lookup(listings->by_row, GUINT_TO_POINTER(trail->row)), ns, samples, NULL};
     if (!hit.listing)
         return;
+    if (trail->flags & CT_SAMPLE_GUESSED) {
+        hit.listing->guessed_ns += ns;
+        return;
+    }
     hit.listing->sampled_ns += ns;
     hit.listing->samples += samples;
     uint32_t known = trail->flags & CT_SAMPLE_GUESSED_CALLERS ? MIN(trail->count, 1) : trail->count;

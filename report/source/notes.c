@@ -40,39 +40,62 @@ static const char *remedy(const struct ct_analysis *analysis)
     return "to sample from the start, " RECORD_AGAIN;
 }
 
+enum coverage {
+    COVERED,
+    ROUGH,     /* it has few samples */
+    MISSED,    /* much of it ran while nothing was sampled */
+    OUTLASTED, /* much of it ran after the rings had filled up */
+};
+
+static enum coverage coverage_of(const struct ct_listing *listing, const struct ct_tally *tally)
+{
+    uint64_t cpu_ns = ct_tally_cpu_self_ns(tally);
+    uint64_t missed_ns = cpu_ns - ct_listing_covered_ns(listing, tally);
+    if (missed_ns >= LEAST_MISSED_NS && missed_ns >= cpu_ns / 100 * LEAST_MISSED_PERCENT)
+        return listing->guessed_ns > missed_ns / 2 ? OUTLASTED : MISSED;
+    if (listing->samples >= FEW_SAMPLES || listing->has_inlined_time)
+        return COVERED;
+    return listing->samples ? ROUGH : MISSED;
+}
+
+/* Returns NULL if no function has this coverage. */
+static char *name_functions(const struct ct_source_report *report, enum coverage coverage)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < report->shown->len; i++) {
+        const struct ct_listing *listing = report->shown->pdata[i];
+        if (coverage_of(listing, &report->table->analysis->totals.tallies[listing->row]) == coverage)
+            g_ptr_array_add(names, (void *)ct_row_name(row_of(report, listing)));
+    }
+    return names->len ? ct_words_list(names, "") : NULL;
+}
+
 static void note_coverage(const struct ct_source_report *report)
 {
     struct ct_analysis *analysis = report->table->analysis;
     GPtrArray *notes = analysis->findings.notes;
     if (!analysis->totals.summary.samples || has_reduced_image(analysis->query)) {
         CT_SAY(notes, "lines get their times from samples, and %s: %s",
-               analysis->totals.summary.samples ? "these cannot be placed" : "there are none", remedy(analysis));
+               analysis->totals.summary.samples ? "not all can be placed" : "there are none", remedy(analysis));
         analysis->findings.alert = analysis->findings.alert ?: notes->pdata[notes->len - 1];
         return;
     }
-    g_autoptr(GPtrArray) missed = g_ptr_array_new();
-    g_autoptr(GPtrArray) rough = g_ptr_array_new();
-    for (guint i = 0; i < report->shown->len; i++) {
-        const struct ct_listing *listing = report->shown->pdata[i];
-        const struct ct_tally *tally = &analysis->totals.tallies[listing->row];
-        uint64_t cpu_ns = ct_tally_cpu_self_ns(tally);
-        uint64_t missed_ns = cpu_ns - ct_listing_covered_ns(listing, tally);
-        if (missed_ns >= LEAST_MISSED_NS && missed_ns >= cpu_ns / 100 * LEAST_MISSED_PERCENT)
-            g_ptr_array_add(missed, (void *)ct_row_name(row_of(report, listing)));
-        else if (listing->samples < FEW_SAMPLES && !listing->has_inlined_time)
-            g_ptr_array_add(rough, (void *)ct_row_name(row_of(report, listing)));
-    }
-    g_autofree char *missed_names = ct_words_list(missed, "");
-    g_autofree char *rough_names = ct_words_list(rough, "");
-    if (missed->len)
-        CT_SAY(notes, "samples miss part of the time of %s, and that part may have gone to other lines: %s",
-               missed_names, remedy(analysis));
-    if (rough->len)
-        CT_SAY(
-            notes,
-            "fewer than %d samples fell in %s, which is too few to compare lines: give it more work, and " RECORD_AGAIN
-            " or a shorter period",
-            FEW_SAMPLES, rough_names);
+    g_autofree char *missed = name_functions(report, MISSED);
+    g_autofree char *outlasted = name_functions(report, OUTLASTED);
+    g_autofree char *rough = name_functions(report, ROUGH);
+    if (missed)
+        CT_SAY(notes, "samples miss some or all of %s, and any line may have had the time that is not sampled: %s",
+               missed, remedy(analysis));
+    if (outlasted)
+        CT_SAY(notes,
+               "%s ran without a recorded call for longer than samples could be kept, and any line may have had the "
+               "time that is not sampled: " RECORD_AGAIN ", or if you did, with a longer period",
+               outlasted);
+    if (rough)
+        CT_SAY(notes,
+               "fewer than %d samples fell in %s, too few to compare lines: record more work, or shorten "
+               "CALLTIME_SAMPLE",
+               FEW_SAMPLES, rough);
 }
 
 static void note_binary(GPtrArray *notes, const struct ct_catalog_module *module, enum ct_binary_state state,

@@ -1,7 +1,6 @@
 #include "report/source/rows.h"
 
 #include "report/compare.h"
-#include "report/reduce/claims.h"
 #include "report/words.h"
 
 enum {
@@ -10,6 +9,7 @@ enum {
 
     /* For people, a line or an inlined function is cold below one part in so many of its function's time. */
     WARM_PARTS = 200,
+    NOTICED_PARTS = 1000,
     CONTEXT_LINES = 2,
     LEAST_ELIDED_LINES = 4,
 };
@@ -124,12 +124,14 @@ static uint32_t last_line_of(const struct layout *layout, const struct ct_sectio
     if (!text || last == first.line)
         return last;
     size_t indent = indent_of(ct_source_text_line(text, first.line));
+    bool is_indented = false;
     for (uint32_t number = first.line + 1;; number++) {
         struct ct_span line = ct_source_text_line(text, number);
         if (!line.chars || (number > last && (!is_closing(line) || indent_of(line) < indent)))
             return number - 1;
-        if (is_closing(line) && indent_of(line) == indent && (number >= last || (!indent && line.length == 1)))
+        if (is_closing(line) && indent_of(line) == indent && (number >= last || is_indented))
             return number;
+        is_indented |= indent_of(line) > indent;
     }
 }
 
@@ -166,6 +168,8 @@ static const struct ct_listed_line *line_at(const GPtrArray *lines, guint index)
 static bool is_worth_showing(const struct layout *layout, const GPtrArray *lines, guint index)
 {
     guint context = text_of(layout, line_at(lines, index)->place.file) ? CONTEXT_LINES : 0;
+    if (context && layout->table->top == UINT64_MAX)
+        return true;
     for (guint i = index - MIN(index, context); i <= index + context && i < lines->len; i++)
         if (line_at(lines, i)->self_ns + line_at(lines, i)->inlined_ns >= layout->warm_ns)
             return true;
@@ -219,16 +223,23 @@ static void add_section(struct layout *layout, struct ct_section *section, bool 
     }
 }
 
+/* People are spared what rounds to nothing. */
+static void add_lineless(const struct layout *layout, const char *kind, const char *text, uint64_t ns,
+                         uint64_t whole_ns)
+{
+    if (ns > (layout->table->brief ? whole_ns / NOTICED_PARTS : 0))
+        add_item(layout, kind, text)->self = sparse(layout, ns);
+}
+
 static void add_rest(struct layout *layout, const struct ct_tally *tally)
 {
     const struct ct_listed_line *unplaced = &layout->listing->unplaced;
+    uint64_t cpu_ns = ct_tally_cpu_self_ns(tally);
     if (unplaced->self_ns)
         fill_in_times(layout, add_item(layout, "no line", "(sampled, but at no known line)"), unplaced);
-    uint64_t unsampled_ns = ct_tally_cpu_self_ns(tally) - layout->covered_ns;
-    if (unsampled_ns)
-        add_item(layout, "not sampled", "(not sampled)")->self = sparse(layout, unsampled_ns);
-    if (tally->off_cpu_self_ns && !ct_analysis_by_cpu(layout->table->analysis))
-        add_item(layout, "waiting", "(waiting, which has no line)")->self = sparse(layout, tally->off_cpu_self_ns);
+    add_lineless(layout, "not sampled", "(not sampled)", cpu_ns - layout->covered_ns, cpu_ns);
+    if (!ct_analysis_by_cpu(layout->table->analysis))
+        add_lineless(layout, "waiting", "(waiting, which has no line)", tally->off_cpu_self_ns, cpu_ns);
 }
 
 static int compare_sections(const void *left, const void *right)
@@ -250,17 +261,18 @@ void ct_source_add_rows(const struct ct_source_report *report, struct ct_listing
     qsort(sections->pdata + 1, sections->len - 1, sizeof *sections->pdata, compare_sections);
     guint cold_count = 0;
     uint64_t cold_ns = 0;
-    for (guint i = 0; i < sections->len; i++) {
+    add_section(&layout, sections->pdata[0], true);
+    add_rest(&layout, tally);
+    for (guint i = 1; i < sections->len; i++) {
         struct ct_section *section = sections->pdata[i];
-        if (i && report->table->brief && section->self_ns < layout.warm_ns) {
+        if (report->table->brief && report->table->top != UINT64_MAX && section->self_ns < layout.warm_ns) {
             cold_count++;
             cold_ns += section->self_ns;
         } else {
-            add_section(&layout, section, !i);
+            add_section(&layout, section, false);
         }
     }
     if (cold_ns)
         add_elision(&layout, cold_ns,
                     ct_words_quantity(cold_count, "more inlined function", "more inlined functions").chars);
-    add_rest(&layout, tally);
 }

@@ -1,6 +1,7 @@
 /* Lays a listing out as rows of the table. */
 #pragma once
 
+#include "report/reduce/claims.h"
 #include "report/source/listing.h"
 #include "report/source/search.h"
 #include "report/view/table.h"
@@ -36,7 +37,9 @@ struct ct_source_report {
 /* Samples can add up to more than the clock allows a function, and are then scaled down. They are never scaled up. */
 static inline uint64_t ct_listing_covered_ns(const struct ct_listing *listing, const struct ct_tally *tally)
 {
-    return MIN(listing->sampled_ns, ct_tally_cpu_self_ns(tally));
+    uint64_t claimed_ns = listing->sampled_ns + listing->guessed_ns;
+    return ct_shares_take(&(struct ct_shares){MIN(claimed_ns, ct_tally_cpu_self_ns(tally)), claimed_ns},
+                          listing->sampled_ns);
 }
 
 void ct_source_add_rows(const struct ct_source_report *report, struct ct_listing *listing);

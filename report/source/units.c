@@ -112,7 +112,7 @@ const struct ct_unit *ct_units_at(struct ct_units *units, Dwarf_Off offset)
     struct reading reading = {units, unit, offset, 0};
     Dwarf_Die die = offset ? ct_die_at(offset) : NULL;
     ct_lines_visit_files(die, add_file, &reading);
-    ct_lines_visit_table(die, &(struct ct_lines_visitor){add_checksum, add_row}, &reading);
+    ct_lines_visit_table(units->index, die, &(struct ct_lines_visitor){add_checksum, add_row}, &reading);
     g_array_sort(g_array_set_size(unit->rows, reading.sequence), compare_rows);
     return unit;
 }

@@ -49,8 +49,6 @@ struct collector {
 static void add_sample(struct ct_sink *sink, const struct ct_sample_trail *trail, uint64_t ns)
 {
     struct collector *collector = (struct collector *)sink;
-    if (trail->flags & CT_SAMPLE_GUESSED)
-        return;
     g_autoptr(GBytes) key = g_bytes_new(trail, ct_sample_trail_bytes(trail->count));
     struct sum *sum = g_hash_table_lookup(collector->sums, key);
     if (!sum) {
