@@ -4,19 +4,11 @@
 #include "preload/code/sites.h"
 #include "preload/engine/slow.h"
 #include "preload/engine/transfer.h"
-#include "preload/host/environment.h"
 #include "preload/host/objects.h"
 #include "preload/probes/loader.h"
 #include "preload/probes/observe.h"
 #include "preload/probes/own_code.h"
 #include "preload/probes/values/raised.h"
-
-static void log_raised_type(struct ct_transfer *transfer, const struct _Unwind_Exception *exception)
-{
-    const char *name = ct_raised_type(exception);
-    if (name && strlen(name) <= CT_LOG_MOST_VALUES_BYTES)
-        ct_transfer_values(transfer, CT_OP_RAISED, (const uint8_t *)name, strlen(name));
-}
 
 static CT_THREAD_LOCAL uintptr_t latest_exception;
 
@@ -25,8 +17,7 @@ static void start_throw(struct ct_transfer *transfer, const void *argument)
     const struct ct_observed_call *call = argument;
     latest_exception = call->arguments[0];
     ct_transfer_settle(transfer, ct_cpu_caller_position(call));
-    if (ct_environment.settings.values.length)
-        log_raised_type(transfer, (const struct _Unwind_Exception *)call->arguments[0]);
+    ct_raised_log(transfer, (const struct _Unwind_Exception *)call->arguments[0]);
     ct_transfer_begin_throw(transfer);
 }
 

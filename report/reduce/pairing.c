@@ -3,7 +3,6 @@
 enum {
     /* Real throws nest only a few deep. If more than this are in flight, the oldest was caught by untraced code. */
     MAX_THROWS = 64,
-    MAX_TYPE_BYTES = 2048,
 };
 
 struct open_call {
@@ -161,7 +160,7 @@ static bool take_result(struct ct_values *values, const struct ct_happening *hap
 static void expect_throw(struct ct_pairing *pairing, const struct ct_happening *happening)
 {
     g_clear_pointer(&pairing->next_type, g_ref_string_release);
-    if (happening->size_bytes && happening->size_bytes <= MAX_TYPE_BYTES)
+    if (happening->size_bytes)
         pairing->next_type = g_ref_string_new_len((const char *)happening->bytes, (gssize)happening->size_bytes);
 }
 

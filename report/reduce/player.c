@@ -153,6 +153,22 @@ static bool take_bytes(struct ct_player *player, enum ct_code code, struct ct_op
     return pair(player, &happening);
 }
 
+static bool take_transfer(struct ct_player *player, enum ct_code code)
+{
+    struct ct_happening happening = ct_raised_transfer(&player->raised, code);
+    player->ledger->summary.jumps += code == CT_OP_JUMP;
+    if (code == CT_OP_JUMP || code == CT_OP_THROW)
+        ct_stack_charge_hook(player->current);
+    ct_stack_announce(player->current, &happening);
+    return pair(player, &happening);
+}
+
+static bool take_raised(struct ct_player *player, struct ct_operands operands)
+{
+    struct ct_happening happening;
+    return ct_raised_take(&player->raised, operands, &happening) && pair(player, &happening);
+}
+
 /* Returns false if the operation is malformed. Unknown ones only let time pass. */
 static bool take_operation(struct ct_player *player, enum ct_code code, struct ct_operands operands)
 {
@@ -161,11 +177,9 @@ static bool take_operation(struct ct_player *player, enum ct_code code, struct c
     case CT_OP_LANDED:
     case CT_OP_THROW:
     case CT_OP_CATCH:
-        player->ledger->summary.jumps += code == CT_OP_JUMP;
-        if (code == CT_OP_JUMP || code == CT_OP_THROW)
-            ct_stack_charge_hook(player->current);
-        ct_stack_announce(player->current, &(struct ct_happening){.code = code});
-        return pair(player, &(struct ct_happening){.code = code});
+        return take_transfer(player, code);
+    case CT_OP_RAISED:
+        return take_raised(player, operands);
     case CT_OP_COUNTED:
         if (operands.count && player->current->is_on_selected_stream)
             ct_ledger_count_call(player->ledger, ct_operand(operands, operands.count - 1), player->now_ns);
@@ -180,7 +194,6 @@ static bool take_operation(struct ct_player *player, enum ct_code code, struct c
     case CT_OP_USER_EVENT:
     case CT_OP_ARGUMENTS:
     case CT_OP_RESULT:
-    case CT_OP_RAISED:
         return take_bytes(player, code, operands);
     default:
         return code != CT_OP_STACK;
@@ -254,6 +267,7 @@ static void step_over_gap(struct ct_player *player)
         summary->window_start_ns = MAX(summary->window_start_ns, events->times_ns[MIN(2, events->count - 1)]);
     else
         summary->gaps++;
+    ct_raised_doubt(&player->raised);
     player->has_missed_events = player->is_after_gap = player->own_is_stale = true;
     /* The rest of this visit is lost. An older visit number keeps the next visit from resuming the stack as is. */
     if (player->current && player->current != player->own)
@@ -307,5 +321,6 @@ void ct_player_close(struct ct_player *player, uint64_t end_ns)
         ct_stack_stay_suspended(player->own, end_ns);
     if (player->own)
         ct_stack_close(player->own);
+    ct_raised_clear(&player->raised);
     ct_cursor_put_away(&player->cursor, player->ledger);
 }

@@ -3,12 +3,14 @@
 
 #include "report/reduce/cursor.h"
 #include "report/reduce/fibers.h"
+#include "report/reduce/raised.h"
 
 /* Start with the first three fields, and zeroes. */
 struct ct_player {
     struct ct_ledger *ledger;
     struct ct_fibers *fibers;
     struct ct_cursor cursor;
+    struct ct_raised raised;
 
     struct ct_call_stack *own;     /* the thread's own stack, once seen */
     struct ct_call_stack *current; /* NULL before the first STACK, after a gap and while waiting */

@@ -44,8 +44,8 @@ struct ct_call {
 /* A THROW, CATCH, JUMP, LANDED, MARK or USER_EVENT. Within reduce/, also an operation that carries values. */
 struct ct_happening {
     enum ct_code code;
-    uint64_t type;        /* of a user event; or the number in a JUMP_VALUE */
-    const uint8_t *bytes; /* of a mark or user event; borrowed for the call */
+    uint64_t type;        /* of a user event; the number in a JUMP_VALUE; for the first four, the stream's gaps */
+    const uint8_t *bytes; /* of a mark or user event, or a THROW's mangled type and a NUL; borrowed for the call */
     size_t size_bytes;
 };
 

@@ -39,6 +39,7 @@ def test_rust_program_catches_its_panics(work, level):
         assert trace.ended("guarded") == trace.ended("fail") == {"return": 5, "exception": 5}
         assert {(row["kind"], row["to"]) for row in trace.view("exits")} == {("exception", "catcher")} or globs == "*"
         assert sum(row["count"] for row in trace.view("exits")) == 5
+        assert {row["type"] for row in trace.view("exits")} == {None}
     assert trace.paths == {"catcher": 10, "catcher;guarded": 10, "catcher;guarded;fail": 10,
                            "catcher;guarded;clean_up": 10, "catcher;recover": 5}
 

@@ -1,5 +1,6 @@
 #include "tests/unit/story.h"
 
+#include "common/format/trace/raised.h"
 #include "report/report.h"
 
 #include <unistd.h>
@@ -233,6 +234,13 @@ static void put_word(struct chunk *chunk, const char *word)
         put_hex(chunk, word + strlen("result:"), CT_OP_RESULT);
     } else if (g_str_has_prefix(word, "raised:")) {
         put_text(chunk, word + strlen("raised:"), CT_OP_RAISED);
+    } else if (g_str_has_prefix(word, "type")) {
+        put_operand(chunk, CT_RAISED_ID_MARK);
+        put_operand(chunk, strtol(word + strlen("type"), NULL, 10));
+        if (strchr(word, ':'))
+            put_text(chunk, strchr(word, ':') + 1, CT_OP_RAISED);
+        else
+            put(chunk, CT_OP_RAISED);
     } else if (g_str_has_prefix(word, "jumping:")) {
         uint32_t value = strtol(word + strlen("jumping:"), NULL, 10);
         put_operand(chunk, value >> CT_OPERAND_BITS);

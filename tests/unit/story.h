@@ -37,7 +37,8 @@ void story_end(void);
  *     arguments:0107  result:00    in hexadecimal, where dots are ignored
  *     sample:250:main,parse        of 250 ns, with its frames from the top timed one's on; cut:250:parse lacks some
  *     profiler:250                 a sample in a hook
- *     raised:St9bad_alloc  jumping:-1 */
+ *     raised:St9bad_alloc  jumping:-1
+ *     type7:St9bad_alloc  type7    RAISED with the id 7, with its name and without */
 void story_chunk(uint32_t stream, const char *words);
 
 /* Moves the place of the stream's next chunk, as if events were lost or written again. */

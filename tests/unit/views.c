@@ -73,6 +73,29 @@ Test(views, deep_recursion_is_one_line_for_people_and_whole_for_programs)
     expect_part(story_rows("tree", "depth,name"), "\n99999,odd\n");
 }
 
+Test(views, exits_know_a_type_by_its_id_or_its_name_and_otherwise_not_at_all)
+{
+    story_chunk(1, "0 +main type1:i throw 10 catch type2:d throw 18 catch type1 throw 28 catch "
+                   "raised:c throw 34 catch type3 throw 35 catch throw 36 catch type1 throw 37 catch");
+    story_finish(CT_IMAGE_EXITED, 40);
+
+    expect_text(story_rows("exits", "type,count,unwind"), "int,3,21\ndouble,1,8\nchar,1,6\n,2,2\n");
+    expect_text(story_rows("exits --from 17ns --to 29ns --top 1", "type,count,unwind"), "int,1,10\n");
+    g_setenv("COLUMNS", "80", true);
+    expect_part(story_report("--view exits"), "exception  main  main\n    type: double\n");
+}
+
+Test(views, no_type_crosses_a_gap_or_goes_to_another_thread)
+{
+    story_chunk(1, "0 +main type1:i throw type2:d");
+    story_skip(1, 50);
+    story_chunk(1, "@0.1:main 10 catch throw 12 catch type2");
+    story_chunk(2, "20 +work throw 21 catch");
+    story_finish(CT_IMAGE_EXITED, 40);
+
+    expect_text(story_rows("exits --sort from,to", "from,to,type"), "main,main,\nmain,,int\nwork,work,\n,main,\n");
+}
+
 Test(views, exits_pair_nested_throws_and_keep_the_uncaught)
 {
     story_chunk(1,
