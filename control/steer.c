@@ -1,4 +1,5 @@
 /* The commands that change what a running program records: pause, resume, restart and filter. */
+#include "common/base/glob.h"
 #include "common/base/machine.h"
 #include "common/format/spool/mail.h"
 #include "common/settings/filter.h"
@@ -111,6 +112,8 @@ int ct_command_steer(char **arguments)
                                                                   : CT_MAIL_RESUME;
     if (kind != CT_MAIL_FILTER) {
         struct ct_span selector = ct_span_trim(ct_span_of(arguments[2] ?: "*"));
+        if (ct_selector_is_file(selector, &(struct ct_span){0}))
+            return ct_fail(CT_EXIT_USAGE, CT_NO_FILE_GLOBS);
         g_string_append_len(text, selector.chars, (gssize)selector.length);
         g_array_append_val(selectors, selector);
     } else if (!read_filter(arguments[2], text, selectors)) {

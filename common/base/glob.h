@@ -22,3 +22,5 @@ bool ct_selector_is_module(struct ct_span selector, struct ct_span *glob);
 
 /* Likewise for file:GLOB. Only the report knows source files, so only it can match such a selector. */
 bool ct_selector_is_file(struct ct_span selector, struct ct_span *glob);
+
+#define CT_NO_FILE_GLOBS "file:GLOB works only in calltime-report, so name functions or a module:GLOB"

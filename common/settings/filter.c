@@ -1,5 +1,7 @@
 #include "common/settings/filter.h"
 
+#include "common/base/glob.h"
+
 struct ct_filter_parser ct_filter_parse(struct ct_span text)
 {
     ct_span_take_prefix(&text, "\xEF\xBB\xBF");
@@ -36,6 +38,8 @@ static const char *read_rule(struct ct_filter_rule *rule)
     rule->selector = ct_span_trim(rest);
     if (!rule->selector.length)
         return "the glob is empty";
+    if (ct_selector_is_file(rule->selector, &rest))
+        return CT_NO_FILE_GLOBS;
     for (rule->level = CT_LEVEL_TIME; rule->level <= CT_LEVEL_OFF; rule->level++)
         if (ct_span_is(level, LEVELS[rule->level]))
             return NULL;

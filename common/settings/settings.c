@@ -1,5 +1,6 @@
 #include "common/settings/settings.h"
 
+#include "common/base/glob.h"
 #include "common/settings/pattern.h"
 #include "common/settings/triggers.h"
 #include "common/settings/units.h"
@@ -36,20 +37,36 @@ static bool parse_filter(struct ct_span value, struct ct_settings *settings)
     return true;
 }
 
+/* A recording does not know source files, so such a glob would match nothing. */
+static bool names_a_file(struct ct_span globs)
+{
+    struct ct_span file_glob;
+    while (globs.length)
+        if (ct_selector_is_file(ct_span_trim(ct_span_split(&globs, ';')), &file_glob))
+            return true;
+    return false;
+}
+
 static bool parse_libcalls(struct ct_span value, struct ct_settings *settings)
 {
+    if (names_a_file(value))
+        return false;
     settings->libcalls = ct_span_trim(value);
     return true;
 }
 
 static bool parse_values(struct ct_span value, struct ct_settings *settings)
 {
+    if (names_a_file(value))
+        return false;
     settings->values = ct_span_trim(value);
     return true;
 }
 
 static bool parse_patch(struct ct_span value, struct ct_settings *settings)
 {
+    if (names_a_file(value))
+        return false;
     settings->patches_nothing = ct_span_is(ct_span_trim(value), "off");
     settings->patch = settings->patches_nothing ? (struct ct_span){0} : ct_span_trim(value);
     return true;
@@ -59,7 +76,7 @@ static bool parse_triggers(struct ct_span value, struct ct_settings *settings)
 {
     struct ct_trigger trigger;
     for (struct ct_span rest = value; ct_trigger_next(&rest, &trigger);)
-        if (!trigger.glob.length)
+        if (!trigger.glob.length || names_a_file(trigger.glob))
             return false;
     settings->triggers = ct_span_trim(value);
     return true;
@@ -161,13 +178,14 @@ const struct ct_setting ct_setting_table[] = {
     {"RING", "ring", "SIZE", "keep only the last SIZE of events per thread", "a size such as 4M, at most 1G",
      parse_ring},
     {"MAX_SIZE", "max-size", "SIZE", "stop keeping calls at this file size", "a size such as 100M", parse_max_size},
-    {"PATCH", "patch", "GLOBS", "GLOB;...: functions to instrument in memory, with no rebuild", "globs, or off",
-     parse_patch},
+    {"PATCH", "patch", "GLOBS", "GLOB;...: functions to instrument in memory, with no rebuild",
+     "globs, or off; " CT_NO_FILE_GLOBS, parse_patch},
     {"LIBCALLS", "libcalls", "GLOBS", "GLOB;...: imported functions to time although they are not instrumented",
-     "globs", parse_libcalls},
-    {"VALUES", "values", "GLOBS", "GLOB;...: functions whose arguments and result are recorded", "globs", parse_values},
+     "globs; " CT_NO_FILE_GLOBS, parse_libcalls},
+    {"VALUES", "values", "GLOBS", "GLOB;...: functions whose arguments and result are recorded",
+     "globs; " CT_NO_FILE_GLOBS, parse_values},
     {"TRIGGER", "trigger", "LIMITS", "GLOB>TIME;...: write a snapshot when such a call has lasted longer",
-     "GLOB>TIME, such as serve>100ms, in quotes for the shell", parse_triggers},
+     "GLOB>TIME, such as serve>100ms, in quotes for the shell; " CT_NO_FILE_GLOBS, parse_triggers},
     {0},
 };
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness import process
+
 
 @pytest.mark.parametrize("name, value", [
     ("OUPTUT", "a.zst"),
@@ -45,3 +47,20 @@ def test_missing_spool_folder_warns_once_and_the_program_runs_on(work, ticks):
 
 def test_size_may_have_any_case_a_space_and_a_suffix(work, ticks):
     assert work.profile(ticks, 5, MAX_SIZE="10 mIB").calls["tick"] == 5
+
+
+@pytest.mark.parametrize("name, value", [
+    ("FILTER", "off=file:ticks.c"), ("PATCH", "tick; file:ticks.c"), ("VALUES", "file:*"), ("LIBCALLS", "file:*"),
+    ("TRIGGER", "file:ticks.c>1s")])
+def test_a_recording_says_that_it_takes_no_file_glob(work, ticks, name, value):
+    run = work.record(ticks, 5, **{name: value})
+
+    assert "file:GLOB works only in calltime-report" in run.warning
+    assert run.trace.calls == {"main": 1, "tick": 5}
+
+
+@pytest.mark.parametrize("arguments", [["pause", "out.zst", "file:a.c"], ["run", "--patch", "file:a.c", "true"]])
+def test_a_command_refuses_a_file_glob(work, arguments):
+    done = process.run([work.product.control, *arguments], work.folder)
+
+    assert done.returncode != 0 and "file:GLOB works only in calltime-report" in done.stderr
