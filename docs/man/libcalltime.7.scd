@@ -112,7 +112,8 @@ A glob has *\**, *?*, *[a-z]*, *[!a-z]* and *\\*. It matches the demangled, qual
 parameters, such as *json::parse<int>* or *physics::advance*. It also matches that name without what the compiler added:
 ABI tags, *(anonymous namespace)::* and suffixes such as *.lto\_priv.0*. Aliases count as names, and so does each of the
 functions that the linker folded into one. A name pasted from a report needs no escapes, and a whole mangled symbol
-matches too. After *module:* a glob matches the file name of a program or library.
+matches too. After *module:* a glob matches the file name of a program or library. *file:*_GLOB_ works only in
+*calltime-report*(1).
 
 Rules hold for libraries that are loaded later too. A rule that does not parse is named on stderr with its line, and left
 out. The report names the rules, and the globs of *CALLTIME_VALUES*, *CALLTIME_PATCH* and *CALLTIME_TRIGGER*, that

@@ -104,14 +104,6 @@ void ct_transfer_note_parking(struct ct_transfer *transfer, struct ct_position p
                                ct_transfer_depth(transfer), position);
 }
 
-void ct_transfer_values(struct ct_transfer *transfer, enum ct_code operation, const uint8_t *bytes, uint32_t size_bytes)
-{
-    if (transfer->bundle)
-        ct_bundle_values(ct_transfer_stall(transfer), operation, bytes, size_bytes);
-    else
-        ct_log_values(transfer->thread, operation, bytes, size_bytes);
-}
-
 void ct_transfer_jump_value(struct ct_transfer *transfer, uint32_t value)
 {
     if (transfer->bundle)

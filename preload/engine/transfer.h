@@ -89,8 +89,6 @@ static inline void ct_transfer_operation(struct ct_transfer *transfer, enum ct_c
         ct_log_operation(transfer->thread, operation);
 }
 
-void ct_transfer_values(struct ct_transfer *transfer, enum ct_code operation, const uint8_t *bytes,
-                        uint32_t size_bytes);
 void ct_transfer_jump_value(struct ct_transfer *transfer, uint32_t value);
 
 /* Ends the frames above depth, as CT_END_LONGJMP or CT_END_EXCEPTION. */

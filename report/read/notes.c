@@ -1,6 +1,7 @@
 #include "report/read/notes.h"
 
 #include "common/base/demangle.h"
+#include "report/compare.h"
 #include "report/escape.h"
 
 static void add_restart(struct ct_trace *trace, struct ct_traced_image *image, const struct ct_note *note,
@@ -35,7 +36,7 @@ static bool add_note(struct ct_trace *trace, struct ct_traced_image *image, cons
         add_restart(trace, image, note, payload);
         return true;
     }
-    if (note->kind < CT_NOTE_MODULE || note->kind > CT_NOTE_NOT_TIMED)
+    if (note->kind < CT_NOTE_MODULE || note->kind > CT_NOTE_SPIKE)
         return true;
     if (!ct_note_is_well_formed(note))
         return false;
@@ -227,6 +228,32 @@ static void list_unrecorded(const struct ct_trace *trace, enum ct_unrecorded wha
     g_ptr_array_sort(names, compare_text);
 }
 
+static int compare_spikes(const void *left, const void *right)
+{
+    return CT_COMPARE(((const struct ct_noted_spike *)left)->start_ns,
+                      ((const struct ct_noted_spike *)right)->start_ns);
+}
+
+static void list_spikes(struct ct_trace *trace, const struct ct_traced_image *image)
+{
+    GHashTableIter notes;
+    g_hash_table_iter_init(&notes, image->notebook->notes);
+    for (void *key; g_hash_table_iter_next(&notes, &key, NULL);) {
+        const struct ct_kept_note *kept = key;
+        const struct ct_catalog_function *function =
+            kept->note.kind == CT_NOTE_SPIKE ? ct_image_function(image, kept->note.id) : NULL;
+        if (!function)
+            continue;
+        struct ct_noted_spike spike = {.row = function->row, .start_ns = kept->note.value};
+        memcpy(&spike.elapsed_ns, kept->payload, sizeof spike.elapsed_ns);
+        for (guint i = 0; i < image->streams->len; i++)
+            if (((const struct ct_stream *)image->streams->pdata[i])->number == kept->note.module)
+                spike.stream = image->streams->pdata[i];
+        if (spike.stream && spike.start_ns <= CT_MAX_TIME_NS && spike.elapsed_ns <= CT_MAX_TIME_NS)
+            g_array_append_val(trace->spikes, spike);
+    }
+}
+
 static void find_last_wait(struct ct_stream *stream)
 {
     const struct ct_kept_note *waited = ct_notebook_find(stream->image->notebook, CT_NOTE_WAITED, stream->number);
@@ -252,6 +279,9 @@ bool ct_notes_settle(struct ct_trace *trace, GError **error)
             g_ptr_array_add(trace->unmatched_rules, rule);
     g_ptr_array_sort(trace->unmatched_rules, compare_text);
     list_patches(trace);
+    for (guint i = 0; i < trace->images->len; i++)
+        list_spikes(trace, trace->images->pdata[i]);
+    g_array_sort(trace->spikes, compare_spikes);
     list_skipped_imports(trace);
     list_unrecorded(trace, CT_UNRECORDED_CHILD, trace->unrecorded_children);
     list_unrecorded(trace, CT_UNRECORDED_LIBRARY, trace->unrecorded_libraries);

@@ -74,6 +74,7 @@ struct ct_trace *ct_trace_new(const struct ct_limits *limits)
         .unmatched_rules = g_ptr_array_new(),
         .unrecorded_children = g_ptr_array_new(),
         .unrecorded_libraries = g_ptr_array_new(),
+        .spikes = g_array_new(false, false, sizeof(struct ct_noted_spike)),
         .skipped_imports = g_array_new(false, false, sizeof(struct ct_skipped_import)),
         .patched_modules = g_ptr_array_new_with_free_func(g_free),
         .inputs = g_ptr_array_new_with_free_func(close_input),
@@ -99,6 +100,7 @@ void ct_trace_close(struct ct_trace *trace)
     for (guint i = 0; i < trace->skipped_imports->len; i++)
         g_free(g_array_index(trace->skipped_imports, struct ct_skipped_import, i).name);
     g_array_unref(trace->skipped_imports);
+    g_array_unref(trace->spikes);
     g_ptr_array_unref(trace->patched_modules);
     g_ptr_array_unref(trace->unrecorded_libraries);
     g_ptr_array_unref(trace->unrecorded_children);

@@ -118,6 +118,14 @@ static inline bool ct_import_lacks_calls(const struct ct_skipped_import *import)
     return import->reasons != 1U << CT_SKIP_UNSAFE;
 }
 
+/* A call for which a trigger took a snapshot. */
+struct ct_noted_spike {
+    const struct ct_stream *stream; /* on which it ended */
+    uint32_t row;
+    uint64_t start_ns;
+    uint64_t elapsed_ns;
+};
+
 /* Damage that was found while the files were indexed. */
 struct ct_damage {
     uint64_t cut_files;
@@ -138,6 +146,7 @@ struct ct_trace {
     GPtrArray *unrecorded_libraries;
     GArray *skipped_imports;    /* by name, each once */
     GPtrArray *patched_modules; /* struct ct_patched_module, by name, each once */
+    GArray *spikes;             /* struct ct_noted_spike, as they start */
     struct ct_damage damage;
     uint64_t start_ns;        /* CLOCK_MONOTONIC when the first image started */
     uint64_t unwritten_calls; /* calls whose entries the recorder could not keep */

@@ -11,6 +11,7 @@ enum {
     NOTED_UNSEEN_PERCENT = 2,
     ALERTING_UNSEEN_PERCENT = 20,
     NOTED_SAMPLES_PERCENT = 2,
+    MOST_NOTED_SPIKES = 10,
     /* Past either of these, throttled functions are counted and not named. */
     MOST_THROTTLED_NAMES = 4,
     MOST_THROTTLED_LENGTH = 60,
@@ -59,6 +60,19 @@ static void note_processes(struct ct_findings *findings, const struct ct_trace *
                                 "and ignore the whole duration");
 }
 
+static void note_spikes(struct ct_findings *findings, const struct ct_trace *trace)
+{
+    for (guint i = 0; i < MIN(trace->spikes->len, MOST_NOTED_SPIKES); i++) {
+        const struct ct_noted_spike *spike = &g_array_index(trace->spikes, struct ct_noted_spike, i);
+        uint64_t from_us = ct_trace_elapsed_ns(trace, spike->start_ns) / 1000;
+        CT_SAY(findings->notes,
+               "a trigger took a snapshot for a call of %s that lasted %s in thread %" PRIu32 "; --from %" PRIu64
+               "us --to %" PRIu64 "us is that time",
+               ct_row_name(ct_catalog_row(trace->catalog, spike->row)), ct_words_duration(spike->elapsed_ns).chars,
+               spike->stream->info.tid, from_us - MIN(from_us, 1), from_us + spike->elapsed_ns / 1000 + 3);
+    }
+}
+
 static void note_window(struct ct_findings *findings, const struct ct_query *query, const struct ct_totals *totals)
 {
     if (!totals->summary.window_start_ns)
@@ -68,7 +82,9 @@ static void note_window(struct ct_findings *findings, const struct ct_query *que
            "CALLTIME_RING reaches further back",
            ct_words_duration(findings->window_start_ns).chars,
            ct_words_quantity(totals->sum.earlier_calls, "call", "calls").chars);
-    if (query->window_start_ns)
+    if (query->window_start_ns && query->window_start_ns < totals->summary.window_start_ns)
+        CT_SAY(findings->notes, "these figures start with the trigger's call, of which some threads lack a part");
+    else if (query->window_start_ns)
         CT_SAY(findings->notes, "what some threads kept from before the window is left out; --by thread and "
                                 "--view slowest show it");
     else if (ct_window_is_uneven(query->trace, totals) && query->selection.from_ns < findings->window_start_ns)
@@ -249,6 +265,7 @@ void ct_advice_add(struct ct_findings *findings, const struct ct_query *query, c
 {
     if (!ct_selection_cuts_stacks(&query->selection))
         note_unseen_cpu(findings, query->trace, totals);
+    note_spikes(findings, query->trace);
     note_processes(findings, query->trace);
     note_window(findings, query, totals);
     note_precision(findings, totals);

@@ -3,6 +3,10 @@
 #include "report/reduce/advice.h"
 #include "report/words.h"
 
+enum {
+    SPIKE_MARGIN_NS = 10000 /* the recorder and the report turn ticks into time by different pairs of readings */
+};
+
 bool ct_analysis_run(struct ct_analysis *analysis, struct ct_sink *sink, GError **error)
 {
     return ct_analysis_run_all(analysis, (struct ct_sink *[]){sink, NULL}, error);
@@ -74,6 +78,11 @@ bool ct_analysis_even_out(struct ct_analysis *analysis, GError **error)
         return false;
     if (ct_window_is_uneven(query->trace, &analysis->totals)) {
         query->window_start_ns = analysis->totals.summary.window_start_ns;
+        /* A spike is what its snapshot is read for, so it is never cut. */
+        const GArray *spikes = query->trace->spikes;
+        if (spikes->len)
+            query->window_start_ns =
+                MIN(query->window_start_ns, g_array_index(spikes, struct ct_noted_spike, 0).start_ns - SPIKE_MARGIN_NS);
         ct_findings_clear(&analysis->findings);
     }
     return true;

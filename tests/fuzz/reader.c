@@ -177,7 +177,7 @@ static size_t take_signature(struct input *input, uint8_t *bytes)
 
 static size_t take_note(struct input *input, struct ct_note *note)
 {
-    note->kind = take(input, 1) % (CT_NOTE_WAITED + 2);
+    note->kind = take(input, 1) % (CT_NOTE_SPIKE + 2);
     note->id = take_number(input);
     note->module = take_number(input);
     note->value = note->kind == CT_NOTE_RESTART ? take_time(input) : take_number(input);

@@ -1,6 +1,7 @@
 """CALLTIME_TRIGGER: a slow call leaves a snapshot in which it is whole."""
 
 import os
+import re
 import signal
 import time
 from dataclasses import replace
@@ -105,6 +106,31 @@ def test_call_that_overruns_the_ring_is_whole(either, settings):
                         "--to", f"{call['start_ns'] + call['elapsed_ns']}ns")
     assert abs(during[0]["calls"] - 300000) <= 3
     assert trace.summary["complete"]
+
+
+def test_report_says_which_call_a_snapshot_is_for(work):
+    work.record(work.c(SERVER + "int main(void) { sum += serve(1, 5, yes); sum += serve(2, 7, yes); }"), TRIGGER=TRIGGER)
+
+    trace = work.trace("out.spike-2.zst")
+    (period,) = re.findall(r"a call of serve that lasted [\d.]+ m?s in thread \d+; (--from \S+ --to \S+)", trace.report())
+    assert [row["calls"] for row in trace.view("functions", "--function", "step", *period.split())] == [7]
+
+
+def test_table_of_a_snapshot_has_the_whole_call_although_another_process_has_a_shorter_window(work):
+    work.record(work.c(SERVER + """
+        int main(void)
+        {
+            pid_t child = fork();
+            while (!child)
+                step();
+            sum += serve(1, few, yes);
+            kill(child, SIGKILL);
+        }
+    """), TRIGGER=TRIGGER, RING=SMALL_RING, THROTTLE="off")
+
+    table = work.trace("out.spike-1.zst").report("--columns", "total,name")
+    amount, unit = re.search(r"([\d.]+) (m?s) +wait_for_disk", table).groups()
+    assert float(amount) * {"ms": 1e6, "s": 1e9}[unit] >= SLOW_NS * 0.99
 
 
 def test_rings_stay_small_while_no_call_outlasts_them(work):

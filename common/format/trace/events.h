@@ -30,7 +30,7 @@ enum ct_code {
     CT_OP_USER_EVENT = 18, /* wide type, length, then the bytes, as in a mark */
     CT_OP_ARGUMENTS = 19,  /* length, then bytes (common/format/trace/values.h), as in a mark: those of the top frame */
     CT_OP_RESULT = 20,     /* likewise: what the call that ended last on this stack returned; no entry comes between */
-    CT_OP_RAISED = 21,     /* length, then a type's mangled name, as in a mark: what the next CT_OP_THROW throws */
+    CT_OP_RAISED = 21,     /* see raised.h: the type that the next CT_OP_THROW throws */
     CT_OP_JUMP_VALUE = 22, /* wide 32-bit value: what the next CT_OP_JUMP makes setjmp return */
     CT_OP_SAMPLE = 23, /* CPU ns, enum ct_sample_flag, then its frames: where some of the top frame's own time went */
 

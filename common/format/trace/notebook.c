@@ -7,20 +7,25 @@ static const char *text_of(const struct ct_note *key)
     return has_id ? NULL : ((const struct ct_kept_note *)key)->payload;
 }
 
+/* A function can be only counted for several reasons, and have several spikes. */
+static bool is_one_of_several(const struct ct_note *note)
+{
+    return note->kind == CT_NOTE_NOT_TIMED || note->kind == CT_NOTE_SPIKE;
+}
+
 static guint hash_note(const void *key)
 {
     const struct ct_note *note = key;
     if (text_of(note))
         return g_str_hash(text_of(note)) + (guint)note->value;
-    return note->id * 8 + note->kind + (note->kind == CT_NOTE_NOT_TIMED ? g_int64_hash(&note->value) : 0);
+    return note->id * 8 + note->kind + (is_one_of_several(note) ? g_int64_hash(&note->value) : 0);
 }
 
 static gboolean is_same_note(const void *left, const void *right)
 {
     const struct ct_note *a = left;
     const struct ct_note *b = right;
-    /* A function can be only counted for several reasons. */
-    if (a->kind != b->kind || (a->kind == CT_NOTE_NOT_TIMED && a->value != b->value))
+    if (a->kind != b->kind || (is_one_of_several(a) && a->value != b->value))
         return false;
     return text_of(a) ? a->value == b->value && strcmp(text_of(a), text_of(b)) == 0 : a->id == b->id;
 }
@@ -67,7 +72,7 @@ void ct_notebook_link(GHashTable *notebooks, struct ct_notebook *start)
 bool ct_note_is_well_formed(const struct ct_note *note)
 {
     return note->payload_bytes <= CT_MAX_NAME_BYTES &&
-           (note->kind != CT_NOTE_WAITED || note->payload_bytes >= sizeof(uint64_t)) &&
+           ((note->kind != CT_NOTE_WAITED && note->kind != CT_NOTE_SPIKE) || note->payload_bytes >= sizeof(uint64_t)) &&
            (note->kind != CT_NOTE_MODULE || note->value <= note->payload_bytes);
 }
 
