@@ -11,6 +11,7 @@ enum {
     GOOD_NAME_WIDTH = 36,
     GOOD_TEXT_WIDTH = 24, /* a plain text, such as a file's path, is narrowed this far before a column is dropped */
     MIN_REMARK_WIDTH = 8,
+    USUAL_DEPTH = 12,
 };
 
 /* The default columns that a narrow window does without, the least missed first. */
@@ -90,6 +91,12 @@ static int line_width(const struct grid *grid, int name_width, int text_width)
     return total;
 }
 
+/* It does not depend on the lines in view, so that no column comes and goes with scrolling. */
+static int usual_indent(const struct grid *grid)
+{
+    return grid->sheet->is_tree ? 2 * ((int)MIN(grid->sheet->deepest, USUAL_DEPTH) + 1) : 0;
+}
+
 static bool can_drop(const struct grid *grid, guint column)
 {
     return column_at(grid, column) != grid->screen->sort_column && !has_trait(grid, column, CT_ELASTIC);
@@ -100,7 +107,7 @@ static void drop_columns(struct grid *grid, bool has_chosen_columns)
     for (size_t k = 0; !has_chosen_columns && k < G_N_ELEMENTS(spare_columns); k++)
         for (guint i = 0; i < grid->count; i++)
             if (strcmp(column_at(grid, i)->name, spare_columns[k]) == 0 && can_drop(grid, i) &&
-                line_width(grid, GOOD_NAME_WIDTH, GOOD_TEXT_WIDTH) > COLS)
+                line_width(grid, GOOD_NAME_WIDTH + usual_indent(grid), GOOD_TEXT_WIDTH) > COLS)
                 grid->widths[i] = 0;
     int least_width = has_chosen_columns ? MIN_NAME_WIDTH : 2 * MIN_NAME_WIDTH;
     for (guint i = grid->count; --i && line_width(grid, least_width, MIN_NAME_WIDTH) > COLS;)
@@ -301,7 +308,7 @@ void ct_grid_draw(struct ct_screen *screen, int y, int height, bool has_chosen_c
     measure(&grid, screen->top, end);
     g_autofree int *widths = grid.widths = g_memdup2(screen->widths->data, grid.count * sizeof *widths);
     for (guint column = 0; column < grid.count; column++)
-        widths[column] += has_trait(&grid, column, CT_INDENTED) ? GOOD_NAME_WIDTH : 0;
+        widths[column] += has_trait(&grid, column, CT_INDENTED) ? usual_indent(&grid) : 0;
     drop_columns(&grid, has_chosen_columns);
     narrow_texts(&grid);
     plan_indents(&grid, end);

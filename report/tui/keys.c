@@ -22,7 +22,7 @@ const char ct_keys_help[] = "Screens\n"
                             "Esc Backspace Left h\tback\n"
                             "d\tdetails: the full name, and every column of the row\n"
                             "i\tthe summary, warnings and notes\n"
-                            "q Ctrl-C\tquit\n"
+                            "q\tquit, or close a page such as this one\n"
                             "\nMoving\n"
                             "Up Down k j\tone row\n"
                             "PgUp PgDn b Space\tone page; Ctrl-U and Ctrl-D move half as far\n"
@@ -52,7 +52,7 @@ static bool is_tree(const struct ct_browser *browser)
 
 const char *const *ct_keys_hints(const struct ct_browser *browser)
 {
-    static const char *const of_page[] = {"q quit", "Esc back", "Up/Down scroll", NULL};
+    static const char *const of_page[] = {"q/Esc close", "Up/Down scroll", NULL};
     static const char *const of_tab[CT_TABS][10] = {
         [CT_TAB_FUNCTIONS] = {"q quit", "? help", "Enter callers", "/ filter", "</> sort", "s slowest", "a source",
                               "t tree", "d details"},
@@ -268,10 +268,10 @@ static bool take_tab_key(struct ct_browser *browser, ct_key key)
 static bool take_general_key(struct ct_browser *browser, ct_key key)
 {
     struct ct_library *library = &browser->library;
-    if (key == 'q' || key == 'Q' || key == CT_KEY(KEY_F(10))) {
+    if ((key == 'q' && !browser->page) || key == 'Q' || key == CT_KEY(KEY_F(10))) {
         browser->quits = true;
     } else if (key == ESCAPE || key == CT_KEY(KEY_BACKSPACE) || key == CT_KEY(KEY_LEFT) || key == 'h' ||
-               (key == '\n' && browser->page)) {
+               ((key == '\n' || key == 'q') && browser->page)) {
         go_back(browser);
     } else if (key == '?' || key == CT_KEY(KEY_F(1))) {
         turn_to(browser, CT_PAGE_HELP);

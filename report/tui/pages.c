@@ -100,7 +100,7 @@ GPtrArray *ct_pages_lines(const struct ct_browser *browser, int width)
         add_help(lines, width);
     else if (browser->page == CT_PAGE_NOTES && screen->sheet)
         add_notes(lines, browser, width);
-    else if (ct_screen_selected(screen))
+    else if (screen->sheet && ct_screen_selected(screen))
         add_details(lines, screen, *ct_screen_selected(screen), width);
     return lines;
 }

@@ -170,6 +170,7 @@ static void copy_row(struct copier *copier, const struct ct_view *view, const st
         struct ct_cell cell = ct_column_read(sources->identifying->pdata[i], item);
         row.key = mix_text(mix(row.key, cell.number), cell.text);
     }
+    sheet->deepest = MAX(sheet->deepest, row.depth);
     sheet->heaviest_ns = MAX(sheet->heaviest_ns, row.weight_ns);
     g_array_append_val(sheet->rows, row);
     for (guint i = 0; i < sources->shown->len; i++) {

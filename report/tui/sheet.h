@@ -45,6 +45,7 @@ struct ct_sheet {
     GArray *cells;       /* row by row */
     uint32_t table_rows; /* any rows after these have functions' own figures */
     bool is_tree;
+    uint32_t deepest;
     uint64_t all_ns;
     uint64_t heaviest_ns; /* of all rows */
     uint64_t left_out;

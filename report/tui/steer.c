@@ -127,7 +127,7 @@ void ct_screen_seek(struct ct_screen *screen, uint64_t function_key)
 {
     screen->sought_key = screen->sheet ? 0 : function_key;
     const struct ct_line *selected = ct_screen_selected(screen);
-    if (!function_key || !selected || is_of(screen, *selected, function_key))
+    if (!function_key || !screen->sheet || !selected || is_of(screen, *selected, function_key))
         return;
     const GArray *lines = ct_screen_filters(screen) ? screen->lines : screen->order;
     const struct ct_line *best = NULL;

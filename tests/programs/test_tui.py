@@ -210,7 +210,7 @@ def test_warnings_are_in_sight_and_strict_holds(terminal, shop, work):
     terminal.press("i")
     text = "".join(terminal.shows("summary and notes")).replace(" ", "")
     assert warnings and all(warning.rpartition("out.zst")[2].replace(" ", "") in text for warning in warnings)
-    terminal.press("q")
+    terminal.press("q", "q")
     assert terminal.status() == 1
 
 

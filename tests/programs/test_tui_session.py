@@ -110,7 +110,7 @@ def test_keys_answer_while_the_trace_is_being_read(terminal, work):
     terminal.press("?")
     terminal.resize(60, 20)
     terminal.shows("^─+ help ─{52}$", without="^ready")
-    terminal.press("q")
+    terminal.press("q", "q")
     assert terminal.status() == 0
 
 
