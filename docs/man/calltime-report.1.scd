@@ -196,7 +196,7 @@ Under *--tui*, *?* lists every key.
 	Pause the refreshing, or go on; read the trace again.
 
 *q*
-	Quit.
+	Quit, or close the help, the details or the notes.
 
 # ENVIRONMENT
 

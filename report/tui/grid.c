@@ -104,11 +104,14 @@ static bool can_drop(const struct grid *grid, guint column)
 
 static void drop_columns(struct grid *grid, bool has_chosen_columns)
 {
-    for (size_t k = 0; !has_chosen_columns && k < G_N_ELEMENTS(spare_columns); k++)
+    for (size_t k = 0; !has_chosen_columns && k < G_N_ELEMENTS(spare_columns); k++) {
+        /* A tree would rather indent by less than lose its percentages. */
+        int name_width = GOOD_NAME_WIDTH + (strcmp(spare_columns[k], "total_percent") == 0 ? 0 : usual_indent(grid));
         for (guint i = 0; i < grid->count; i++)
             if (strcmp(column_at(grid, i)->name, spare_columns[k]) == 0 && can_drop(grid, i) &&
-                line_width(grid, GOOD_NAME_WIDTH + usual_indent(grid), GOOD_TEXT_WIDTH) > COLS)
+                line_width(grid, name_width, GOOD_TEXT_WIDTH) > COLS)
                 grid->widths[i] = 0;
+    }
     int least_width = has_chosen_columns ? MIN_NAME_WIDTH : 2 * MIN_NAME_WIDTH;
     for (guint i = grid->count; --i && line_width(grid, least_width, MIN_NAME_WIDTH) > COLS;)
         if (can_drop(grid, i) && column_at(grid, i)->type != CT_TYPE_TEXT)
@@ -236,7 +239,7 @@ static void draw_line(struct grid *grid, int y, guint index)
         }
     }
     const char *remark = remark_after(grid, line);
-    if (!remark)
+    if (!remark || COLS - end < (int)strlen(" [...]"))
         return;
     g_string_printf(grid->text, "[%s]", COLS - end - GAP < MIN_REMARK_WIDTH ? "..." : remark);
     ct_paint_cut(y, end + (COLS - end - GAP < MIN_REMARK_WIDTH ? 1 : GAP), COLS, grid->text->str,

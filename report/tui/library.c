@@ -60,27 +60,28 @@ bool ct_library_reread(struct ct_library *library)
     return library->must_reread = can_reread(library->options);
 }
 
-static uint64_t measure_inputs(const struct ct_options *options)
+static struct ct_input_stamp stamp_inputs(const struct ct_options *options)
 {
-    uint64_t bytes = 0;
+    struct ct_input_stamp stamp = {0};
     struct stat status;
     for (const char *const *path = options->inputs; *path; path++)
-        bytes += stat(*path, &status) == 0 ? status.st_size : 0;
-    return bytes;
+        if (stat(*path, &status) == 0)
+            stamp = (struct ct_input_stamp){stamp.inodes + status.st_ino, stamp.bytes + status.st_size};
+    return stamp;
 }
 
 static bool follows(const struct ct_library *library)
 {
-    return library->has_spool && !library->is_paused;
+    return library->can_follow && !library->is_paused;
 }
 
-/* A spool with no running process may be a killed program's, or a script's between two of its programs. The next of
- * those would make the file grow. */
+/* A script's recording looks finished between two of its programs, until the next one makes the file grow. */
 static bool is_due(struct ct_library *library)
 {
     if (!follows(library) || g_get_monotonic_time() < library->next_look_us)
         return false;
-    if (library->is_running || measure_inputs(library->options) != library->input_bytes)
+    struct ct_input_stamp stamp = stamp_inputs(library->options);
+    if (library->is_running || (stamp.inodes == library->stamp.inodes && stamp.bytes != library->stamp.bytes))
         return true;
     library->next_look_us = g_get_monotonic_time() + LEAST_REST_US;
     return false;
@@ -99,7 +100,7 @@ static void start_job(struct ct_library *library, struct ct_shelf *shelf, bool r
                                    .done_fd = library->done_fd};
     library->job_shelf = shelf;
     library->job_reads = reads;
-    library->job_input_bytes = measure_inputs(library->options);
+    library->job_stamp = stamp_inputs(library->options);
     library->job_start_us = g_get_monotonic_time();
     ct_job_start(&library->job);
 }
@@ -140,12 +141,11 @@ static void adopt_trace(struct ct_library *library, struct ct_trace *trace)
     g_clear_pointer(&library->trace, ct_trace_close);
     library->trace = trace;
     library->reading++;
-    library->input_bytes = library->job_input_bytes;
-    library->has_spool = library->is_running = false;
-    bool can_follow = can_reread(library->options);
-    for (guint i = 0; can_follow && i < trace->images->len; i++) {
+    library->stamp = library->job_stamp;
+    library->is_running = false;
+    library->can_follow = can_reread(library->options);
+    for (guint i = 0; library->can_follow && i < trace->images->len; i++) {
         const struct ct_traced_image *image = trace->images->pdata[i];
-        library->has_spool |= image->recording->spool_folder != NULL;
         library->is_running |= image->recording->spool_folder && image->info.state == CT_IMAGE_RUNNING;
     }
     library->has_run |= library->is_running;

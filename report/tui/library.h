@@ -12,6 +12,12 @@ struct ct_shelf {
     unsigned reading;       /* of the trace that the job used */
 };
 
+/* Sums over the input files. */
+struct ct_input_stamp {
+    uint64_t inodes;
+    uint64_t bytes;
+};
+
 struct ct_library {
     const struct ct_options *options;
     int done_fd;
@@ -24,14 +30,14 @@ struct ct_library {
     GPtrArray *shelves;
     struct ct_trace *trace;
     unsigned reading;
-    bool has_spool;
+    bool can_follow;
     bool must_reread;
-    uint64_t input_bytes;
+    struct ct_input_stamp stamp;
     int64_t next_look_us;
     struct ct_job job;
     struct ct_shelf *job_shelf; /* NULL if no job is running */
     bool job_reads;
-    uint64_t job_input_bytes;
+    struct ct_input_stamp job_stamp;
     int64_t job_start_us;
 };
 

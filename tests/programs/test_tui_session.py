@@ -81,6 +81,16 @@ def test_folds_outlast_a_refresh_and_a_pause_holds_every_screen_at_one_moment(te
     terminal.shows("running$", " 70 late")
 
 
+def test_it_follows_a_script_to_its_next_program(terminal, work, ticks):
+    with work.start("sh", "-c", "./ticks 5 >&2; echo waiting; read line; ./ticks 6 >&2") as script:
+        process.wait_until_waiting(script)
+        terminal.browse()
+        terminal.shows(" 5 tick")
+
+        script.communicate("\n")
+        terminal.shows(" 11 tick")
+
+
 def test_a_killed_program_has_ended(terminal, server):
     terminal.browse()
     terminal.shows("running$")
