@@ -109,10 +109,11 @@ def test_call_that_overruns_the_ring_is_whole(either, settings):
 
 
 def test_report_says_which_call_a_snapshot_is_for(work):
-    work.record(work.c(SERVER + "int main(void) { sum += serve(1, 5, yes); sum += serve(2, 7, yes); }"), TRIGGER=TRIGGER)
+    app = work.c(SERVER + "int main(void) { sum += serve(1, 5, yes); sum += serve(2, 7, yes); }")
+    work.record(app, TRIGGER=TRIGGER)
 
     trace = work.trace("out.spike-2.zst")
-    (period,) = re.findall(r"a call of serve that lasted [\d.]+ m?s in thread \d+; (--from \S+ --to \S+)", trace.report())
+    (period,) = re.findall(r"call of serve that lasted \S+ m?s in thread \d+; (--from \S+ --to \S+)", trace.report())
     assert [row["calls"] for row in trace.view("functions", "--function", "step", *period.split())] == [7]
 
 
