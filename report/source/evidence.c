@@ -29,6 +29,12 @@ static bool starts_token(struct ct_span line, size_t at)
            !(at && is_in_word(line.chars[at]) && is_in_word(line.chars[at - 1]));
 }
 
+/* clang ends a function that is defaulted at the last letter of "default;". */
+static bool can_have_code(struct ct_span line, size_t at)
+{
+    return starts_token(line, at) || (at + 1 < line.length && memcmp(line.chars + at, "t;", 2) == 0);
+}
+
 /* Fortran ignores case. */
 static bool has_word(struct ct_span line, struct ct_span word)
 {
@@ -86,7 +92,7 @@ bool ct_text_fits_scope(const struct ct_source_text *text, const struct ct_sourc
             return false;
         is_one_line &= place.line == scope->declared.line;
         checked += checks_columns && place.column;
-        missed += checks_columns && place.column && !starts_token(line, place.column - 1);
+        missed += checks_columns && place.column && !can_have_code(line, place.column - 1);
     }
     if (missed > checked / PLACES_PER_MISS)
         return false;

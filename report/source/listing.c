@@ -127,16 +127,12 @@ static void add_self(struct ct_listed_line *line, const struct hit *hit)
     g_array_append_vals(line->library, (&(struct ct_library_time){hit->library, hit->ns}), 1);
 }
 
-/* What is inlined from the system's headers is a library function like any other. */
+/* What is inlined from the system's headers or Rust's library is a library function like any other. */
 static bool is_from_system(const struct ct_scope *scope)
 {
-    static const char HEADERS[] = "/usr/include/*;/usr/lib*/include/*;*/include/c++/*;*/lib*/clang/*;*/lib*/gcc/*";
+    static const char HEADERS[] =
+        "/rustc/*;/usr/include/*;/usr/lib*/include/*;*/include/c++/*;*/lib*/clang/*;*/lib*/gcc/*";
     return scope->declared.file && ct_globs_match(ct_span_of(HEADERS), scope->declared.file->path);
-}
-
-static struct ct_spot call_of(const struct ct_scope *scope)
-{
-    return (struct ct_spot){scope->outer, scope->called};
 }
 
 /* Adds the time to the lines that inline the spot, as far out as own. A recursion's lines get it once. */
@@ -144,7 +140,7 @@ static void credit_calls(const struct hit *hit, struct ct_listing *listing, stru
                          const struct ct_scope *own, GPtrArray *credited)
 {
     while (spot.scope != own) {
-        spot = call_of(spot.scope);
+        spot = ct_scope_call(spot.scope);
         if (!spot.place.file || (spot.scope != own && is_from_system(spot.scope)))
             continue;
         struct ct_listed_line *line = ct_section_line(section_for(listing, spot.scope, spot.scope == own), spot.place);
@@ -174,12 +170,16 @@ static void credit_containers(const struct hit *hit, const struct ct_scope *inne
 /* own is the scope of the listing's function, which holds the spot. */
 static void place_hit(struct hit *hit, struct ct_spot spot, const struct ct_scope *own)
 {
-    for (; spot.scope != own && is_from_system(spot.scope); spot = call_of(spot.scope))
+    for (; spot.scope != own && is_from_system(spot.scope); spot = ct_scope_call(spot.scope))
         hit->library = spot.scope->name;
+    /* Inlined code that the compiler gave no line is still the work of the line that calls it. */
+    while (spot.scope != own && !spot.place.file)
+        spot = ct_scope_call(spot.scope);
     struct ct_listed_line *line = &hit->listing->unplaced;
     if (spot.place.file) {
         struct ct_section *section = section_for(hit->listing, spot.scope, spot.scope == own);
         section->self_ns += hit->ns;
+        hit->listing->inferred_ns += spot.is_inferred ? hit->ns : 0;
         line = ct_section_line(section, spot.place);
     }
     add_self(line, hit);

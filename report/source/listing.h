@@ -31,6 +31,7 @@ struct ct_listing {
     struct ct_listed_line unplaced; /* samples that have no line */
     uint64_t sampled_ns;            /* of all its samples */
     uint64_t samples;
+    uint64_t inferred_ns;       /* the part of sampled_ns whose line is inferred */
     uint64_t guessed_ns;        /* time that outlasted the samples, and is not in sampled_ns */
     bool is_inlined_in_another; /* some of those are in the inlined_ns of another listing */
     bool has_inlined_time;

@@ -7,6 +7,7 @@ enum {
     LEAST_MISSED_NS = 5000000,
     LEAST_MISSED_PERCENT = 10,
     FEW_SAMPLES = 100,
+    LEAST_INFERRED_PERCENT = 10,
 };
 
 #define RECORD_AGAIN "record with CALLTIME_SAMPLE=250us (calltime run --sample 250us)"
@@ -65,7 +66,7 @@ static char *name_functions(const struct ct_source_report *report, enum coverage
     for (guint i = 0; i < report->shown->len; i++) {
         const struct ct_listing *listing = report->shown->pdata[i];
         if (coverage_of(listing, &report->table->analysis->totals.tallies[listing->row]) == coverage)
-            g_ptr_array_add(names, (void *)ct_row_name(row_of(report, listing)));
+            g_ptr_array_add(names, (void *)ct_source_short_name(report->table, listing->row));
     }
     return names->len ? ct_words_list(names, "") : NULL;
 }
@@ -98,6 +99,22 @@ static void note_coverage(const struct ct_source_report *report)
                FEW_SAMPLES, rough);
 }
 
+static void note_inferred_lines(const struct ct_source_report *report)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < report->shown->len; i++) {
+        const struct ct_listing *listing = report->shown->pdata[i];
+        if (listing->inferred_ns > listing->sampled_ns / 100 * LEAST_INFERRED_PERCENT)
+            g_ptr_array_add(names, (void *)ct_source_short_name(report->table, listing->row));
+    }
+    g_autofree char *list = ct_words_list(names, "");
+    if (names->len)
+        CT_SAY(report->table->analysis->findings.notes,
+               "the compiler gave no line to some hot code of %s. Its time is on the line of the code that follows it, "
+               "so compare loops and not the lines within one",
+               list);
+}
+
 static void note_binary(GPtrArray *notes, const struct ct_catalog_module *module, enum ct_binary_state state,
                         const GPtrArray *functions)
 {
@@ -128,7 +145,7 @@ static void note_binaries(const struct ct_source_report *report)
             g_ptr_array_add(modules, row->function->module);
             g_ptr_array_add(names, g_ptr_array_new());
         }
-        g_ptr_array_add(names->pdata[index], (void *)ct_row_name(row));
+        g_ptr_array_add(names->pdata[index], (void *)ct_source_short_name(report->table, listing->row));
     }
     for (guint i = 0; i < modules->len; i++)
         note_binary(report->table->analysis->findings.notes, modules->pdata[i],
@@ -174,6 +191,7 @@ static void note_sources(const struct ct_source_report *report, enum ct_verdict 
 void ct_source_add_notes(const struct ct_source_report *report)
 {
     note_coverage(report);
+    note_inferred_lines(report);
     note_binaries(report);
     for (enum ct_verdict verdict = CT_SOURCE_MISSING; verdict < CT_SOURCE_FOUND; verdict++)
         note_sources(report, verdict);

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/dwarf/ranges.h"
 #include "common/format/trace/trace.h"
+#include "report/render/shorten.h"
 #include "report/source/callees.h"
 #include "report/source/text.h"
 #include "report/symbols/origins.h"
@@ -11,6 +12,7 @@
 
 enum {
     MAX_NESTING = 256,
+    NEAR_LINES = 5,
 };
 
 /* A machine function's are listed outermost first, so the last that holds an address is the innermost. */
@@ -109,7 +111,9 @@ static const char *keep_name(struct ct_outlines *outlines, const char *symbol)
         return NULL;
     char name[CT_MAX_NAME_BYTES + 1];
     ct_demangle(symbol, CT_NAME_QUALIFIED, name, sizeof name);
-    return g_string_chunk_insert_const(outlines->names, name);
+    g_autoptr(GString) short_name = g_string_new(name);
+    ct_shorten_templates(short_name, 0);
+    return g_string_chunk_insert_const(outlines->names, short_name->str);
 }
 
 /* The state of reading one subprogram. */
@@ -219,22 +223,52 @@ static const GArray *ranges_of(struct ct_outlines *outlines, struct binary *bina
     return survey.ranges;
 }
 
-static struct ct_spot read_spot(struct ct_outlines *outlines, struct binary *binary, uint64_t address)
+static struct ct_spot spot_in_row(const struct ct_unit *unit, const GArray *ranges, guint index, uint64_t address)
 {
-    struct ct_spot spot = {0};
-    ct_dies_begin(ct_index_debug(binary->index));
-    const struct ct_unit *unit = ct_units_at(binary->units, ct_index_unit_offset(binary->index, address));
-    guint after = ct_unit_row_after(unit, address);
-    if (after)
-        spot.place = ct_unit_place(unit, g_array_index(unit->rows, struct ct_line_row, after - 1));
-    Dwarf_Die subprogram = ct_index_subprogram(binary->index, address, false);
-    const GArray *ranges = subprogram ? ranges_of(outlines, binary, subprogram) : NULL;
-    ct_dies_end();
+    struct ct_spot spot = {.place = ct_unit_place(unit, g_array_index(unit->rows, struct ct_line_row, index))};
     for (guint left = ranges ? ranges->len : 0; left-- && !spot.scope;) {
         const struct scope_range *range = &g_array_index(ranges, struct scope_range, left);
         if (range->start <= address && address < range->end)
             spot.scope = range->scope;
     }
+    return spot;
+}
+
+/* Where the nearest row that has a line, in one direction, is within this scope. */
+static struct ct_source_place neighbour(const struct ct_unit *unit, const GArray *ranges, guint index, int step,
+                                        const struct ct_scope *scope)
+{
+    while (index < unit->rows->len && !g_array_index(unit->rows, struct ct_line_row, index).line)
+        index += step;
+    if (index >= unit->rows->len)
+        return (struct ct_source_place){0};
+    struct ct_spot spot =
+        spot_in_row(unit, ranges, index, g_array_index(unit->rows, struct ct_line_row, index).address);
+    while (spot.scope && spot.scope != scope)
+        spot = ct_scope_call(spot.scope);
+    return spot.place;
+}
+
+static struct ct_spot read_spot(struct ct_outlines *outlines, struct binary *binary, uint64_t address)
+{
+    ct_dies_begin(ct_index_debug(binary->index));
+    const struct ct_unit *unit = ct_units_at(binary->units, ct_index_unit_offset(binary->index, address));
+    Dwarf_Die subprogram = ct_index_subprogram(binary->index, address, false);
+    const GArray *ranges = subprogram ? ranges_of(outlines, binary, subprogram) : NULL;
+    ct_dies_end();
+    guint after = ct_unit_row_after(unit, address);
+    if (!after)
+        return (struct ct_spot){0};
+    struct ct_spot spot = spot_in_row(unit, ranges, after - 1, address);
+    if (spot.place.file)
+        return spot;
+    /* clang gives no line to code that it has made out of several, which can be most of an unrolled loop. Such code
+     * runs on into the next row, unless it jumps away, and then the rows around it are seldom near each other. */
+    struct ct_source_place before = neighbour(unit, ranges, after - 1, -1, spot.scope);
+    struct ct_source_place next = neighbour(unit, ranges, after, 1, spot.scope);
+    if (next.file && next.file == before.file &&
+        MAX(next.line, before.line) - MIN(next.line, before.line) <= NEAR_LINES)
+        return (struct ct_spot){spot.scope, next, true};
     return spot;
 }
 

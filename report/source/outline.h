@@ -8,7 +8,7 @@
 struct ct_scope {
     const struct ct_scope *outer;    /* NULL for a machine function */
     uint32_t row;                    /* the trace's function that it is a copy of, or CT_NO_ROW */
-    const char *name;                /* qualified; or NULL */
+    const char *name;                /* qualified, without template arguments; or NULL */
     const char *written_name;        /* as its declaration has it; NULL if that is not known */
     struct ct_source_place declared; /* or failing that, where its code starts */
     struct ct_source_place called;   /* within the outer scope */
@@ -19,6 +19,7 @@ struct ct_scope {
 struct ct_spot {
     const struct ct_scope *scope; /* the innermost; NULL if no debug info describes the function */
     struct ct_source_place place;
+    bool is_inferred; /* the compiler gave it no line, and the place is that of the code around it */
 };
 
 enum ct_binary_state {
@@ -39,6 +40,11 @@ struct ct_spot ct_outlines_spot(struct ct_outlines *outlines, const struct ct_ca
 
 /* The name of the function that is called by the instruction that ends with this byte, or NULL. */
 const char *ct_outlines_callee(struct ct_outlines *outlines, const struct ct_catalog_module *module, uint64_t address);
+
+static inline struct ct_spot ct_scope_call(const struct ct_scope *scope)
+{
+    return (struct ct_spot){scope->outer, scope->called, false};
+}
 
 /* Accepts NULL. */
 static inline const struct ct_scope *ct_scope_outermost(const struct ct_scope *scope)

@@ -1,14 +1,20 @@
 #include "report/source/rows.h"
 
+#include "common/base/text.h"
 #include "report/compare.h"
+#include "report/render/shorten.h"
 #include "report/words.h"
 
 enum {
     MOST_NAMED = 3,          /* library functions of one line */
     MOST_COLD_LINES = 20000, /* of one function */
 
-    /* For people, a line or an inlined function is cold below one part in so many of its function's time. */
+    NAME_WIDTH = 50,
+
+    /* People get a line, an inlined function, and time without a line from one part in so many of the function's time.
+     */
     WARM_PARTS = 200,
+    WARM_SECTION_PARTS = 50,
     NOTICED_PARTS = 1000,
     CONTEXT_LINES = 2,
     LEAST_ELIDED_LINES = 4,
@@ -22,6 +28,13 @@ struct layout {
     uint64_t covered_ns;
     uint64_t warm_ns;
 };
+
+const char *ct_source_short_name(struct ct_table *table, uint32_t row)
+{
+    g_autoptr(GString) name = g_string_new(ct_row_name(ct_query_row(table->analysis->query, row)));
+    ct_shorten_names_in(name, NAME_WIDTH);
+    return g_string_chunk_insert_const(table->strings, name->str);
+}
 
 static const struct ct_source_text *text_of(const struct layout *layout, const struct ct_source_file *file)
 {
@@ -101,9 +114,22 @@ static size_t indent_of(struct ct_span line)
     return indent;
 }
 
-static bool is_closing(struct ct_span line)
+/* The brace that closes the function, by its indentation; or 0 if the text is not laid out like that. */
+static uint32_t find_closing_line(const struct ct_source_text *text, uint32_t first, uint32_t last_with_code)
 {
-    return indent_of(line) < line.length && line.chars[indent_of(line)] == '}';
+    size_t indent = indent_of(ct_source_text_line(text, first));
+    bool is_indented = false;
+    for (uint32_t number = first + 1; number - first < MOST_COLD_LINES; number++) {
+        struct ct_span line = ct_source_text_line(text, number);
+        size_t at = indent_of(line);
+        bool is_code = at < line.length && line.chars[at] != '#';
+        if (is_code && at == indent && line.chars[at] == '}' && (number >= last_with_code || is_indented))
+            return number;
+        if (!line.chars || (number > last_with_code && is_code && at <= indent))
+            break;
+        is_indented |= is_code && at > indent;
+    }
+    return 0;
 }
 
 /* Debug info does not say where a function ends. Its last code is near the end, or else in another function. */
@@ -121,18 +147,7 @@ static uint32_t last_line_of(const struct layout *layout, const struct ct_sectio
     }
     last = first.line + MIN(last - first.line, MOST_COLD_LINES);
     const struct ct_source_text *text = text_of(layout, first.file);
-    if (!text || last == first.line)
-        return last;
-    size_t indent = indent_of(ct_source_text_line(text, first.line));
-    bool is_indented = false;
-    for (uint32_t number = first.line + 1;; number++) {
-        struct ct_span line = ct_source_text_line(text, number);
-        if (!line.chars || (number > last && (!is_closing(line) || indent_of(line) < indent)))
-            return number - 1;
-        if (is_closing(line) && indent_of(line) == indent && (number >= last || is_indented))
-            return number;
-        is_indented |= indent_of(line) > indent;
-    }
+    return (text && last > first.line ? find_closing_line(text, first.line, last) : 0) ?: last;
 }
 
 static int compare_lines(const void *left, const void *right, void *own_file)
@@ -200,12 +215,12 @@ static guint elide(struct layout *layout, const GPtrArray *lines, guint first)
 static void add_heading(const struct layout *layout, const char *inlined, const struct ct_source_file *file)
 {
     struct ct_table *table = layout->table;
-    const char *name = ct_row_name(ct_query_row(table->analysis->query, layout->listing->row));
+    const char *name = ct_source_short_name(table, layout->listing->row);
     if (table->items->len)
         add_item(layout, "heading", "");
     add_item(layout, "heading",
              ct_table_printf(table, "%s%s%s%s%s", inlined ?: "", inlined ? ", inlined in " : "", name, file ? "  " : "",
-                             file ? file->path : ""));
+                             file ? ct_path_file_name(file->path) : ""));
 }
 
 static void add_section(struct layout *layout, struct ct_section *section, bool is_own)
@@ -265,7 +280,8 @@ void ct_source_add_rows(const struct ct_source_report *report, struct ct_listing
     add_rest(&layout, tally);
     for (guint i = 1; i < sections->len; i++) {
         struct ct_section *section = sections->pdata[i];
-        if (report->table->brief && report->table->top != UINT64_MAX && section->self_ns < layout.warm_ns) {
+        if (report->table->brief && report->table->top != UINT64_MAX &&
+            section->self_ns <= listing->sampled_ns / WARM_SECTION_PARTS) {
             cold_count++;
             cold_ns += section->self_ns;
         } else {

@@ -42,4 +42,7 @@ static inline uint64_t ct_listing_covered_ns(const struct ct_listing *listing, c
                           listing->sampled_ns);
 }
 
+/* A name for a heading or a note, which lives as long as the table. */
+const char *ct_source_short_name(struct ct_table *table, uint32_t row);
+
 void ct_source_add_rows(const struct ct_source_report *report, struct ct_listing *listing);

@@ -134,6 +134,25 @@ def test_counted_function_in_a_library(work):
     assert not has_note(trace, "guess")
 
 
+@built("clang-O2-pads")
+def test_unrolled_code_without_a_line_stays_with_its_loop(work):
+    loop = "FOR_MS({}) for (long i = 0; i < steps; i++) x = x * 6364136223846793005 + (x >> 29) + i; // {}"
+    app = compiled(work, SPIN + f"""
+        long steps = 100000;
+        NOINLINE unsigned long work(unsigned long x)
+        {{
+            {loop.format(60, "light")}
+            {loop.format(180, "heavy")}
+            return x;
+        }}
+        int main(int count, char **words) {{ return work(count) == 1; }}
+    """)
+
+    rows = lines(sampled(work, app))
+
+    assert ratio(rows) == ONE_TO_THREE and time_of(rows, "no line") < time_of(rows, "line") / 20
+
+
 def test_launcher_and_forked_child_and_thread(work):
     app = compiled(work, LOOPS + """
         static void *run(void *unused) { work(40); return unused; }
@@ -293,7 +312,7 @@ def test_table_elides_cold_lines_and_lists_the_hottest_functions(work):
     trace = sampled(work, app)
 
     table = trace.report("--view", "source")
-    assert "... 36 lines" in table and "cold 20" not in table and table.index("work  /") < table.index("lesser  /")
+    assert "... 36 lines" in table and "cold 20" not in table and table.index("work  app.c") < table.index("lesser  app.c")
     assert "lesser" not in trace.report("--view", "source", "--top", "1")
     for options in ["--top", "0"], ["--format", "csv"]:
         assert "    sink = 20; // cold 20" in trace.report("--view", "source", *options)

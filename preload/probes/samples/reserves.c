@@ -19,7 +19,7 @@ struct size {
 
 /* The comments give how long each ring lasts if the first samples every 250 us. */
 static const struct size LAVISH[CT_DEPTHS][CT_RINGS_PER_DEPTH] = {
-    {{2, 256}, {32, 256}, {512, 128}},   /* 4 s, 1 min, 9 min */
+    {{1, 256}, {16, 256}, {256, 256}},   /* 2 s, 30 s, 9 min */
     {{8, 256}, {128, 256}, {2048, 128}}, /* 1 s, 16 s, 2 min */
     {{64, 256}, {1024, 256}},            /* 1 s, 16 s */
 };
