@@ -63,7 +63,7 @@ static struct ct_section *add_section(struct ct_listing *listing)
 static struct ct_section *section_for(struct ct_listing *listing, const struct ct_scope *scope, bool is_own)
 {
     struct ct_section *section = is_own ? listing->sections->pdata[0] : NULL;
-    for (guint i = 0; !section && i < listing->sections->len; i++) {
+    for (guint i = 0; !is_own && !section && i < listing->sections->len; i++) {
         struct ct_section *known = listing->sections->pdata[i];
         if (known->scope && is_same_line(known->scope->declared, scope->declared))
             section = known;

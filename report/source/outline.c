@@ -117,7 +117,7 @@ static const char *keep_name(struct ct_outlines *outlines, const char *symbol)
 }
 
 /* The state of reading one subprogram. */
-struct survey {
+struct scope_survey {
     struct ct_outlines *outlines;
     struct binary *binary;
     Dwarf_Addr unit_base;
@@ -127,7 +127,8 @@ struct survey {
 };
 
 /* A file's number belongs to the unit of the DIE that states it, which under LTO is not the code's. */
-static struct ct_source_place stated_place(const struct survey *survey, Dwarf_Die die, Dwarf_Half file, Dwarf_Half line)
+static struct ct_source_place stated_place(const struct scope_survey *survey, Dwarf_Die die, Dwarf_Half file,
+                                           Dwarf_Half line)
 {
     Dwarf_Die holder = ct_die_holder(die, file);
     struct ct_line_row row = {.file = ct_die_number(holder, file, UINT32_MAX), .line = ct_die_number(die, line, 0)};
@@ -136,12 +137,12 @@ static struct ct_source_place stated_place(const struct survey *survey, Dwarf_Di
 
 static void add_range(void *context, uint64_t start, uint64_t end)
 {
-    struct survey *survey = context;
+    struct scope_survey *survey = context;
     if (start < end)
         g_array_append_vals(survey->ranges, (&(struct scope_range){start, end, survey->latest}), 1);
 }
 
-static struct ct_scope *add_scope(struct survey *survey, Dwarf_Die die, struct ct_scope *outer)
+static struct ct_scope *add_scope(struct scope_survey *survey, Dwarf_Die die, struct ct_scope *outer)
 {
     const char *name = ct_die_text(die, DW_AT_name);
     struct ct_scope *scope = survey->latest = g_new(struct ct_scope, 1);
@@ -165,7 +166,7 @@ static struct ct_scope *add_scope(struct survey *survey, Dwarf_Die die, struct c
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static void add_inlined(struct survey *survey, Dwarf_Die parent, struct ct_scope *scope, unsigned depth)
+static void add_inlined(struct scope_survey *survey, Dwarf_Die parent, struct ct_scope *scope, unsigned depth)
 {
     for (CT_EACH_CHILD(child, depth < MAX_NESTING ? parent : NULL)) {
         if (ct_die_tag(child) == DW_TAG_inlined_subroutine)
@@ -206,7 +207,7 @@ static void declare_by_code(struct ct_scope *scope)
 static const GArray *ranges_of(struct ct_outlines *outlines, struct binary *binary, Dwarf_Die subprogram)
 {
     void *key = GSIZE_TO_POINTER(ct_die_offset(subprogram));
-    struct survey survey = {outlines, binary, .ranges = g_hash_table_lookup(binary->ranges, key)};
+    struct scope_survey survey = {outlines, binary, .ranges = g_hash_table_lookup(binary->ranges, key)};
     if (survey.ranges)
         return survey.ranges;
     g_hash_table_insert(binary->ranges, key, survey.ranges = g_array_new(false, false, sizeof(struct scope_range)));

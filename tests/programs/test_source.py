@@ -186,6 +186,38 @@ def test_unprivileged_user_is_sampled_through_a_long_call(work, locked_kib):
     assert ratio(lines(launched(work, app))) == ONE_TO_THREE
 
 
+def test_waiting_for_the_profiler_is_not_taken_from_cpu_time(work):
+    """Threads that share a core are preempted while they log their samples."""
+    app = compiled(work, SPIN + """
+        #include <sched.h>
+        long all_us;
+        NOINLINE void work(void)
+        { for (unsigned long i = 0, x = 1; i < 20000000; i++) { x *= x; __asm__ volatile("" : "+r"(x)); } }
+        static void *run(void *unused)
+        {
+            long began = CPU_US();
+            work();
+            __atomic_add_fetch(&all_us, CPU_US() - began, __ATOMIC_RELAXED);
+            return unused;
+        }
+        int main(void)
+        {
+            cpu_set_t one = {0};
+            CPU_SET(sched_getcpu(), &one);
+            sched_setaffinity(0, sizeof one, &one);
+            pthread_t threads[24];
+            REPEAT(24) pthread_create(&threads[repeat], NULL, run, NULL);
+            REPEAT(24) pthread_join(threads[repeat], NULL);
+            printf("us=%ld\\n", all_us);
+        }
+    """)
+    work.needs_native("sampling")
+
+    run = work.record(app, SAMPLE="250us")
+
+    assert run.trace.row("work")["cpu_self_ns"] > 0.8 * 1000 * run.printed["us"]
+
+
 def test_call_that_outlasts_one_reserve_goes_on_in_the_next(work):
     rows = lines(sampled(work, compiled(work, LOOPS + "int main(void) { work(400); }"), SAMPLE="50us"))
 
@@ -260,7 +292,7 @@ def test_code_from_system_headers_stays_on_the_line_that_uses_it(work):
 
 
 def test_period_inside_one_call_has_only_its_own_lines(work):
-    trace = sampled(work, compiled(work, LOOPS.replace("// light", '// light\n        usleep(1);') + ONCE))
+    trace = sampled(work, compiled(work, LOOPS + ONCE))
     (call,) = trace.view("calls", "--function", "work")
     end_ns = call["start_ns"] + call["elapsed_ns"]
 
@@ -281,7 +313,8 @@ def test_hidden_helper_gives_its_lines_to_its_caller(work):
 
 
 def test_waiting_has_no_line(work):
-    trace = sampled(work, compiled(work, SPIN + "NOINLINE void work(int ms) { SPIN(5); usleep(1000 * ms); }" + ONCE))
+    app = compiled(work, SPIN + "NOINLINE void work(int ms) { SPIN(5); usleep(1000 * ms); }" + ONCE)
+    trace = sampled(work, app)
 
     assert time_of(lines(trace), "waiting") > 55e6 and time_of(lines(trace), "line") < 20e6
     assert not time_of(lines(trace, "--weight", "cpu"), "waiting")
@@ -297,7 +330,8 @@ def test_without_samples_lines_have_no_time_and_the_view_says_what_to_do(work):
 
 
 def test_reduced_trace_says_that_it_has_no_addresses(work):
-    sampled(work, compiled(work, LOOPS + "int main(void) { work(2); }")).report("--format", "reduced", "-o", "reduced.zst")
+    trace = sampled(work, compiled(work, LOOPS + "int main(void) { work(2); }"))
+    trace.report("--format", "reduced", "-o", "reduced.zst")
 
     assert "a reduced trace keeps no addresses" in notes(work.trace("reduced.zst"))
     assert not time_of(lines(work.trace("reduced.zst")), "line")
@@ -312,7 +346,8 @@ def test_table_elides_cold_lines_and_lists_the_hottest_functions(work):
     trace = sampled(work, app)
 
     table = trace.report("--view", "source")
-    assert "... 36 lines" in table and "cold 20" not in table and table.index("work  app.c") < table.index("lesser  app.c")
+    assert "... 36 lines" in table and "cold 20" not in table
+    assert table.index("work  app.c") < table.index("lesser  app.c")
     assert "lesser" not in trace.report("--view", "source", "--top", "1")
     for options in ["--top", "0"], ["--format", "csv"]:
         assert "    sink = 20; // cold 20" in trace.report("--view", "source", *options)

@@ -142,12 +142,10 @@ static void make_room_for(struct ct_thread *thread, uint64_t missed_ns)
     open_ring(thread, period_ns < LONGEST_PERIOD_NS ? period_ns : LONGEST_PERIOD_NS);
 }
 
-static void log_long_stretch(struct ct_thread *thread, uint64_t tail, uint64_t head)
+static void log_long_stretch(struct ct_thread *thread, uint64_t tail, uint64_t head, uint64_t cpu_ns)
 {
-    struct ct_stretch stretch = {
-        thread, &sampler.ring,     tail,
-        head,   &sampler.reserves, ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sampler.opened_cpu_ns};
-    uint64_t guessed_ns = ct_stretch_log(&stretch);
+    uint64_t guessed_ns =
+        ct_stretch_log(&(struct ct_long_stretch){thread, &sampler.ring, tail, head, &sampler.reserves, cpu_ns});
     set_reserves(thread, false);
     if (guessed_ns < SAMPLES_PER_STRETCH * sampler.ring.period_ns)
         return;
@@ -155,6 +153,26 @@ static void log_long_stretch(struct ct_thread *thread, uint64_t tail, uint64_t h
     sampler.needs_reserves = true;
     if (!ct_reserves_exist(&sampler.reserves))
         make_room_for(thread, guessed_ns);
+}
+
+/* The gap that has just ended has yet to be given its off-CPU time, and must not get what passes in this stall. Asking
+ * for its CPU time is where a thread is often preempted, so both readings of that lie between the other clock's. */
+struct chore {
+    uint64_t began_ns;
+    uint64_t cpu_ns;
+};
+
+static struct chore begin_chore(void)
+{
+    uint64_t began_ns = ct_clock_monotonic_ns();
+    return (struct chore){began_ns, ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+}
+
+static void end_chore(struct ct_thread *thread, struct chore chore)
+{
+    uint64_t ran_ns = ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - chore.cpu_ns;
+    if (chore.cpu_ns && !thread->log.has_caught_up)
+        thread->lane->waited_ns += ct_clock_monotonic_ns() - chore.began_ns - ran_ns;
 }
 
 static void log_samples(struct ct_thread *thread)
@@ -165,7 +183,9 @@ static void log_samples(struct ct_thread *thread)
     if (!thread->log.depth || thread->lane->flags & CT_LANE_STOLEN)
         return;
     if (ct_ring_was_full(&sampler.ring, head)) {
-        log_long_stretch(thread, at, head);
+        struct chore chore = begin_chore();
+        log_long_stretch(thread, at, head, chore.cpu_ns - sampler.opened_cpu_ns);
+        end_chore(thread, chore);
         return;
     }
     for (struct ct_sample sample; ct_ring_next(&sampler.ring, &at, head, &sample);) {
@@ -176,8 +196,11 @@ static void log_samples(struct ct_thread *thread)
         ct_unwound_log(&unwound, thread, sampler.ring.period_ns);
         sampler.unreviewed_samples++;
     }
-    if (sampler.unreviewed_samples >= SAMPLES_PER_REVIEW)
+    if (sampler.unreviewed_samples >= SAMPLES_PER_REVIEW) {
+        struct chore chore = begin_chore();
         review_reserves(thread);
+        end_chore(thread, chore);
+    }
 }
 
 static void on_arrival(struct ct_thread *thread)

@@ -4,7 +4,7 @@
 #include "preload/probes/samples/donors.h"
 
 struct cover {
-    const struct ct_stretch *stretch;
+    const struct ct_long_stretch *stretch;
     const struct ct_frame *top;
     uint64_t after_ns; /* when the ring filled up */
     uint64_t until_ns; /* the end of the time that is left for the present depth to place */
@@ -105,7 +105,7 @@ static struct debt log_depth(struct cover *cover, unsigned depth, struct debt de
 /* The ring's later samples are the best guess at which functions had the rest. They say nothing of its lines. */
 static void guess_the_rest(struct cover *cover, size_t count, uint64_t missed_ns)
 {
-    const struct ct_stretch *stretch = cover->stretch;
+    const struct ct_long_stretch *stretch = cover->stretch;
     uint64_t at = stretch->tail;
     struct ct_sample sample;
     for (size_t i = 0; ct_ring_next(stretch->ring, &at, stretch->head, &sample); i++) {
@@ -120,7 +120,7 @@ static void guess_the_rest(struct cover *cover, size_t count, uint64_t missed_ns
 /* Returns how many samples the ring has. */
 static size_t log_ring(struct cover *cover, struct ct_sample *last)
 {
-    const struct ct_stretch *stretch = cover->stretch;
+    const struct ct_long_stretch *stretch = cover->stretch;
     size_t count = 0;
     uint64_t at = stretch->tail;
     for (struct ct_sample sample; ct_ring_next(stretch->ring, &at, stretch->head, &sample); count++) {
@@ -135,7 +135,7 @@ static size_t log_ring(struct cover *cover, struct ct_sample *last)
     return count;
 }
 
-uint64_t ct_stretch_log(const struct ct_stretch *stretch)
+uint64_t ct_stretch_log(const struct ct_long_stretch *stretch)
 {
     const struct ct_thread *thread = stretch->thread;
     /* Later samples are of this work itself. */

@@ -8,7 +8,7 @@
 #include "preload/probes/samples/reserves.h"
 #include "preload/record/thread.h"
 
-struct ct_stretch {
+struct ct_long_stretch {
     struct ct_thread *thread; /* it has a frame open */
     const struct ct_ring *ring;
     uint64_t tail;
@@ -18,7 +18,7 @@ struct ct_stretch {
 };
 
 /* Returns how much time it gave to counted functions by a guess. */
-uint64_t ct_stretch_log(const struct ct_stretch *stretch);
+uint64_t ct_stretch_log(const struct ct_long_stretch *stretch);
 
 /* One that was taken on the private stack lies in a stall. */
 static inline bool ct_sample_is_in_stall(const struct ct_sample *sample, const struct ct_thread *thread)
