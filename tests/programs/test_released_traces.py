@@ -49,7 +49,24 @@ def test_released_trace_keeps_its_counts_samples_and_patches(work, name, sampled
     assert [trace.health(fact)["value"] for fact in ("samples", "patched", "only_counted.reads_return")] == [62, 3, 1]
 
 
-@pytest.mark.parametrize("name", ["v1-killed", "v2-killed"])
+def test_released_snapshot_keeps_its_spike_its_shared_readings_and_its_exception_type(work):
+    trace = work.trace(TRACES / "v2-spike.zst")  # made by sources/sample_spike.cc
+
+    assert (trace.calls, trace.row("step")["p50_ns"]) == ({"main": 1, "serve": 1, "step": 5001}, 0)
+    assert "a call of serve that lasted 41.7 ms in thread 5045" in trace.report()
+    assert [row["type"] for row in trace.view("exits")] == ["std::out_of_range"]
+
+
+def test_released_spool_keeps_what_its_ring_had_overwritten(work):
+    shutil.unpack_archive(TRACES / "v2-kept.tar.xz", work.folder)
+
+    trace = work.trace("v2-kept.zst")
+
+    assert (trace.calls, trace.health("samples")["value"]) == ({"main": 1, "serve": 1, "step": 5001}, 158)
+    assert trace.view("slowest", "--function", "serve")[0]["call"] == "serve(id=4711, is_killed=true)"
+
+
+@pytest.mark.parametrize("name", ["v1-killed", "v2-killed", "v2-kept"])
 def test_released_spool_can_be_sealed(work, product, name):
     shutil.unpack_archive(TRACES / f"{name}.tar.xz", work.folder)
     before = work.trace(f"{name}.zst").calls
