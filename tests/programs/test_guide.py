@@ -4,18 +4,24 @@ import re
 
 import pytest
 
+from harness import terminal as terminals
 from harness.installed import REPOSITORY
 
 GUIDE = (REPOSITORY / "docs/guide.md").read_text()
 SECTIONS = dict(re.findall(r"^## (.+?)\n(.*?)(?=^## |\Z)", GUIDE, re.M | re.S))
 FILE_OF_LANGUAGE = {"make": "Makefile", "cmake": "CMakeLists.txt", "meson": "meson.build"}
 BUILD_SYSTEMS = ["Add them to Make", "Add them to CMake", "Add them to Meson"]
+LOOP_WITH_A_TIME = r"\d% +4[67] +(for \(int step|price \+=)"
+
+
+def blocks(title):
+    return re.findall(r"^```(\w*)\n(.*?)^```$", SECTIONS[title], re.M | re.S)
 
 
 def follow(user, title, status=0):
     """Writes the section's build files, and runs its commands in one shell."""
     script = ""
-    for language, text in re.findall(r"^```(\w*)\n(.*?)^```$", SECTIONS[title], re.M | re.S):
+    for language, text in blocks(title):
         if language == "sh":
             script += text
         elif language:
@@ -24,8 +30,9 @@ def follow(user, title, status=0):
 
 
 def test_no_section_is_untested():
-    assert list(SECTIONS) == ["Choose a way in", "Choose the flags", *BUILD_SYSTEMS, "Choose what is timed",
-                              "Tell work from waiting", "Catch a latency spike", "Gate CI"]
+    assert list(SECTIONS) == ["Choose a way in", "Find the slow line", "Browse in the terminal",
+                              "Tell work from waiting", "Catch a latency spike", "Choose what is timed", "Gate CI",
+                              "Choose the flags", *BUILD_SYSTEMS]
 
 
 def test_choosing_a_way_in(user):
@@ -33,6 +40,33 @@ def test_choosing_a_way_in(user):
 
     patched, pads, hooks = (user.trace(f"{name}.zst").calls for name in ("patched", "pads", "hooks"))
     assert patched == pads and hooks == pads | {"parse_order": 5000}
+
+
+def test_finding_the_slow_line(user):
+    printed = follow(user, "Find the slow line")
+
+    def lines(text):
+        return re.findall(r" (4\d  +[^\d ].*)", text.partition("compute_price  orders.cc")[2])
+
+    assert re.search(LOOP_WITH_A_TIME, printed), printed
+    assert lines(printed) == lines(SECTIONS["Find the slow line"]) != []
+
+
+def test_browsing(user):
+    follow(user, "Find the slow line")
+    ((_, command),) = blocks("Browse in the terminal")
+
+    with terminals.start(user.folder, user.product.report) as terminal:
+        terminal.command(f"{user.product.report.parent}/{command.strip()}")
+        for key, shown in ("a", LOOP_WITH_A_TIME), ("c", "fill_order"), ("s", "main / fill_order"), ("t", "- main"):
+            terminal.shows("save_ledger", "parse_number", without="- main")
+            terminal.selects("compute_price")
+            terminal.press(key)
+            terminal.shows(shown, without="parse_number")
+            terminal.press("Escape")
+        terminal.shows("parse_number", without="- main")
+        terminal.press("q")
+        assert terminal.status() == 0
 
 
 @pytest.mark.parametrize("arguments, rows", [("gcc", "pads"), ("clang", "pads"), ("--inlined gcc", "hooks|gcc's hooks"),
