@@ -43,6 +43,7 @@ time is in the self time of its nearest timed caller.
 *--top* _N_
 	At most _N_ rows, or all for 0. A tree keeps its _N_ longest paths. The default is all, or 1,000 for *slowest*,
 	except in a table: 30 functions, 200 paths, 10 slowest calls, and 50 rows of *callers*, *threads* or *exits*.
+	In *source* it counts functions, and a table has 5.
 
 *--depth* _N_
 	Only the first _N_ levels of *tree*, *folded* or *pprof*, or all for 0. Totals still include what is deeper.
@@ -60,7 +61,7 @@ time is in the self time of its nearest timed caller.
 	*--sort*, *--columns* and *--top* apply to it. It takes no *-o*, *--format*, *--fail-above* or *--view calls*.
 
 *--source-dir* _DIR_
-	Look for source files in _DIR_ first, by ever shorter tails of their paths. A file there may be newer than the
+	Look for source files in _DIR_ first, dropping leading folders from their paths. A file there may be newer than the
 	binary. It can be repeated.
 
 *--embed-source*
@@ -134,8 +135,7 @@ own name, or if it has a slash the end of its path: *file:parse.c*, *'file:src/n
 
 *source*
 	The lines of the *--function* matches, or of the hottest functions, with their self time. It needs debug info and
-	samples, so record with *CALLTIME_SAMPLE=250us*. *--top* counts functions. Source that is missing or has changed is
-	not shown.
+	samples, so record with *CALLTIME_SAMPLE=250us*. Source that is missing or has changed is not shown.
 
 *health*
 	What was lost, inferred, throttled, sampled, patched or skipped.
@@ -162,41 +162,10 @@ _.html_ or _.htm_; _.pb.gz_ or _.pprof_; _.pftrace_, _.perfetto_ or _.perfetto-t
 _callgrind.out.\*_. Any other name gets a table. So does one whose format cannot take the other options, such as
 *--top* or *--diff*, with a warning.
 
-A table shortens names to fit the terminal. A function's own name and its class go last, and names that would look alike
-show where they differ, or get a number.
-
 # KEYS
 
-Under *--tui*, *?* lists every key.
-
-*1* to *8*, *Tab*
-	Functions (also *f*), the tree (*t*), the selected function's callers and callees (*c*), its slowest calls (*s*) and
-	its source (*a*), threads, exits and health. *\** shows all functions in place of the selected one.
-
-*Up*, *Down*, *j*, *k*, *PgUp*, *PgDn*, *Home*, *End*
-	Move.
-
-*Enter*, *Right*
-	Go to a function's callers, or a call's details. In the tree, open a row; *Left* closes it, *e* opens all beneath it,
-	and *E* and *C* open and close everything.
-
-*Esc*, *Backspace*, *Left*
-	End the search, or go back.
-
-*/*, *n*, *N*
-	Filter the rows, or in the tree and the source find some text; the next match; the previous one.
-
-*<*, *>*, *R*
-	Sort by the column to the left or to the right; reverse the order.
-
-*d*, *i*
-	The selected row's full name and all its columns; the summary, warnings and notes.
-
-*p*, *r*
-	Pause the refreshing, or go on; read the trace again.
-
-*q*
-	Quit, or close the help, the details or the notes.
+Under *--tui*, *1* to *8* and *Tab* choose a screen. For the selected function, *t* opens the tree, *c* its callers, *s* its
+slowest calls and *a* its source. */* searches, *<* and *>* sort, *Esc* goes back, *q* quits, and *?* lists every key.
 
 # ENVIRONMENT
 
@@ -269,4 +238,5 @@ calltime-report -o profile.html
 
 *calltime*(1), *libcalltime*(7)
 
-In calltime's documentation, _report.md_ defines every column, _names.md_ names and globs, and _exports.md_ every export.
+In calltime's documentation, _report.md_ defines every column, _names.md_ names and globs, _exports.md_ every export,
+_source.md_ the source view, and _tui.md_ the terminal UI.

@@ -14,7 +14,7 @@ calltime - record a program's function calls, and steer the recording
 # COMMANDS
 
 *run* [_OPTIONS_] *--* _PROGRAM_ [_ARGS_...]
-	Records a program, and prints its table on stderr. The program needs *--patch*, or the flags below. *run* finds
+	Records a program, and prints its table on stderr. Use *--patch*, or build it with *calltime flags*. *run* finds
 	*libcalltime*(7) beside itself, compresses on another core, passes signals on, and seals the trace however the
 	program ends. If *calltime* is killed, the program records on. It also opens the trace for processes that have
 	dropped their privileges, and as root stays in the background for daemons that outlive the program. If nothing was
@@ -43,9 +43,9 @@ calltime - record a program's function calls, and steer the recording
 	Folds what killed processes left in the spool into the trace.
 
 *flags* [*--inlined*] [_COMPILER_]
-	Prints the flags that give the truest profile with gcc, gfortran or clang: a pad at each function's entry, which is
-	patched when the program is recorded. *--inlined* prints *-finstrument-functions* and what it needs, for a row for
-	every inlined function as well; give those to the link too. For rustc it prints none: use *--patch*.
+	Prints compile flags for gcc, gfortran or clang. They leave a _pad_ of no-ops at each function's entry, which is
+	patched when the program is recorded. *--inlined* prints *-finstrument-functions* and what it needs instead, so that
+	inlined functions have rows too; give those to the link as well. For rustc it prints none: use *--patch*.
 
 *calltime record* is another name for *run*, and *calltime report* runs *calltime-report*(1).
 
@@ -74,7 +74,7 @@ These are for *run*. All but the first set the variable of the same name, so *--
 	The clock to read.
 
 *--filter* _RULES_
-	Which functions to time, count or leave alone. The default is to time all.
+	Which functions to time, count or leave alone. By default every function starts as timed.
 
 *--start* *running*|*paused*
 	Whether to record from the start.
@@ -98,7 +98,7 @@ These are for *run*. All but the first set the variable of the same name, so *--
 	Instrument these functions in memory, with no rebuild. The default is those that have pads.
 
 *--libcalls* _GLOBS_
-	Time these imported functions, although they are not instrumented.
+	Time the calls to these library functions, such as *read* or *malloc*.
 
 *--values* _GLOBS_
 	Record the arguments and results of these functions.

@@ -13,8 +13,9 @@ libcalltime - record a program's function calls
 The library writes a trace of the program's calls, which *calltime-report*(1) reads. The program must be dynamically
 linked. In place of *LD_PRELOAD*, use *calltime run*, or link with the flags that *pkg-config --libs calltime* prints.
 
-It records the functions that were built with pads or with *-finstrument-functions*, for which *calltime flags* prints the
-flags, and those that *CALLTIME_PATCH* chooses.
+It records the functions that *CALLTIME_PATCH* chooses, and those that were built with pads or with
+*-finstrument-functions*; *calltime flags* prints the flags for either. Every call is counted. Calls are also timed, except
+for those of hot, tiny functions, which get their time from samples.
 
 The first process starts a _recording_ and passes it on to its descendants. No file appears until one of them makes a
 recorded call, so a shell or *make* can come first. A setuid program records nothing. The environment and the
@@ -30,7 +31,7 @@ on.
 	sign. It must be a regular file, or _/dev/null_ to turn recording off.
 
 *CALLTIME_SPOOL*
-	An existing folder for live buffers; by default the trace's, or _/dev/shm_ where that copies on write.
+	An existing folder for live buffers; by default the trace's, or _/dev/shm_ on btrfs, ZFS and bcachefs.
 	Set it if the trace is on a network file system.
 
 *CALLTIME_CLOCK*
@@ -60,17 +61,18 @@ on.
 	from the start, also under a seccomp filter, and warns if it cannot.
 
 *CALLTIME_RING*
-	Makes a flight recording, which keeps only the last so many bytes of each thread's events, up to *1G*. A call takes
-	16. By default all are kept.
+	Makes a flight recording, which keeps only the last so many bytes of each thread's events, up to *1G*. A timed
+	call takes 16. By default all are kept.
 
 *CALLTIME_MAX_SIZE*
 	Stop keeping calls at this file size, and count the rest as lost. Names and totals may add a little. By default
 	there is no limit.
 
 *CALLTIME_PATCH*
-	Globs, separated by *;*, for functions to instrument in memory, with no rebuild. They apply to the program and to
-	libraries outside the system's folders; *module:*_GLOB_ reaches those too, but never libc or the loader. By default the
-	functions with pads are patched, outside the system's folders. *off* patches nothing. On aarch64 a function needs a pad.
+	Globs, separated by *;*, for functions to instrument in memory, with no rebuild. They apply to the program, and to
+	libraries outside the system's folders. *module:*_GLOB_ reaches a system library too, but never libc or the loader.
+	By default the functions with pads are patched, outside the system's folders. *off* patches nothing. On aarch64 a
+	function needs a pad.
 
 *CALLTIME_LIBCALLS*
 	Globs, separated by *;*, for imported functions to time although they are not instrumented. By default none are.
@@ -81,15 +83,15 @@ on.
 
 *CALLTIME_TRIGGER*
 	Items of the form _GLOB_*>*_TIME_, separated by *;*, such as *serve>100ms*. The end of a call that has lasted longer
-	writes a snapshot, in which that call is whole even if it overran *CALLTIME_RING*. These functions are timed although
-	the throttle or a *count* rule would count them. By default there is no trigger.
+	writes a snapshot, in which that call is whole even if it overran *CALLTIME_RING*. These functions stay timed, even
+	if the throttle or a *count* rule would count them. By default there is no trigger.
 
 *CALLTIME_RECORDING*
 	Reserved, with every name that starts like it: they pass the recording on.
 
 Durations take *ns*, *us*, *ms* or *s*, and sizes *K*, *M* or *G*. Letter case, a space before the unit and a trailing
-*B* or *iB* do not matter. Relative paths start from where the first process did. A bad value or an unknown name that
-starts like these gets one line on stderr, and the program runs without it.
+*B* or *iB* do not matter. Relative paths start from where the first process did. A bad value, or an unknown name that
+starts with *CALLTIME\_*, gets one line on stderr, and the program runs without it.
 
 # RULES
 
