@@ -85,16 +85,6 @@ static void find_traces(struct ct_tender *tender)
     globfree(&found);
 }
 
-static void look(struct ct_tender *tender)
-{
-    find_traces(tender);
-    for (guint i = 0; i < tender->recordings->len; i++) {
-        struct ct_recording *recording = tender->recordings->pdata[i];
-        if (ct_recording_look(recording) && recording->dead_count)
-            ct_recording_seal(recording, false);
-    }
-}
-
 static bool drain_process(const struct ct_recording *recording, struct ct_process *process)
 {
     bool has_drained = false;
@@ -114,9 +104,8 @@ static bool drain_process(const struct ct_recording *recording, struct ct_proces
 }
 
 static void write_spikes_of(const struct ct_tender *tender, const struct ct_recording *recording,
-                            struct ct_spool_header *header, uint64_t now_ns)
+                            struct ct_spool_header *header)
 {
-    __atomic_store_n(&header->tended_ns, now_ns, __ATOMIC_RELAXED);
     for (struct ct_spike *spike = header->spikes; spike < header->spikes + CT_MOST_SPIKES; spike++) {
         struct ct_text path;
         if (!ct_spike_take(spike))
@@ -130,15 +119,58 @@ static void write_spikes_of(const struct ct_tender *tender, const struct ct_reco
     }
 }
 
-/* This comes before any sealing, which removes the spool of a process that has been killed since its spike. */
 static void write_spikes(const struct ct_tender *tender)
 {
     uint64_t now_ns = ct_machine_now_ns();
     for (guint i = 0; i < tender->recordings->len; i++) {
         const struct ct_recording *recording = tender->recordings->pdata[i];
-        for (guint j = 0; j < recording->processes->len; j++)
-            write_spikes_of(tender, recording, ((struct ct_process *)recording->processes->pdata[j])->spool.header,
-                            now_ns);
+        for (guint j = 0; j < recording->processes->len; j++) {
+            struct ct_spool_header *header = ((struct ct_process *)recording->processes->pdata[j])->spool.header;
+            __atomic_store_n(&header->tended_ns, now_ns, __ATOMIC_RELAXED);
+            write_spikes_of(tender, recording, header);
+        }
+    }
+}
+
+struct spike_search {
+    const struct ct_tender *tender;
+    const struct ct_recording *recording;
+};
+
+static bool write_spikes_of_file(const struct ct_spool_file *file, void *context)
+{
+    const struct spike_search *search = context;
+    struct ct_spike spikes[CT_MOST_SPIKES] = {0};
+    ct_sys_read_at(file->fd, spikes, sizeof spikes, offsetof(struct ct_spool_header, spikes));
+    bool is_wanted = false;
+    for (size_t i = 0; i < CT_MOST_SPIKES; i++)
+        is_wanted |= spikes[i].state == CT_SPIKE_WANTED;
+    struct ct_spool spool;
+    if (is_wanted && ct_spool_open(&spool, file->fd, search->recording->header.recording, true)) {
+        write_spikes_of(search->tender, search->recording, spool.header);
+        ct_spool_close(&spool);
+    }
+    return true;
+}
+
+/* A process may be killed just after its spike, even before any look has found it. Sealing would remove its spool. */
+static void write_spikes_of_ended(const struct ct_tender *tender, const struct ct_recording *recording)
+{
+    ct_spool_visit(recording->spool_folder.chars, true, write_spikes_of_file,
+                   &(struct spike_search){tender, recording});
+}
+
+static void look(struct ct_tender *tender)
+{
+    find_traces(tender);
+    for (guint i = 0; i < tender->recordings->len; i++) {
+        struct ct_recording *recording = tender->recordings->pdata[i];
+        if (!ct_recording_look(recording))
+            continue;
+        if (recording->dead_count || recording->has_shelf)
+            write_spikes_of_ended(tender, recording);
+        if (recording->dead_count)
+            ct_recording_seal(recording, false);
     }
 }
 
@@ -169,6 +201,7 @@ void ct_tender_seal(struct ct_tender *tender)
     find_traces(tender);
     for (guint i = 0; i < tender->recordings->len; i++) {
         struct ct_recording *recording = tender->recordings->pdata[i];
+        write_spikes_of_ended(tender, recording);
         if (!ct_recording_seal(recording, true))
             ct_fail(0, "cannot seal %s: %s; the spool is kept", recording->trace_path, g_strerror(errno));
     }

@@ -28,11 +28,22 @@ static inline bool ct_measure_is_inherited(const struct ct_frame *frame)
     return frame->entered_ticks < ct_image.start_ticks;
 }
 
+/* A call that has outlasted its trigger's limit counts as old enough to be kept. */
+static inline uint64_t ct_measure_triggering_age(const struct ct_frame *frame, uint64_t ticks)
+{
+    if (ct_measure_is_inherited(frame))
+        return CT_INHERITED_AGE_TICKS;
+    uint64_t age_ticks = ticks - frame->entered_ticks;
+    return age_ticks > frame->site->callee->trigger_ticks && age_ticks < ct_levels.min_duration_ticks
+               ? ct_levels.min_duration_ticks
+               : age_ticks;
+}
+
 /* Only under CT_LANE_MEASURING do all frames know their age. lag_ticks are those of the frame's fiber. */
 static inline uint64_t ct_measure_age_with(uint64_t lag_ticks, const struct ct_frame *frame, uint64_t ticks)
 {
     if (CT_UNLIKELY(frame->function & CT_FRAME_TRIGGERING))
-        return ct_measure_is_inherited(frame) ? CT_INHERITED_AGE_TICKS : ticks - frame->entered_ticks;
+        return ct_measure_triggering_age(frame, ticks);
     return ticks - lag_ticks - frame->entered_ticks;
 }
 

@@ -25,7 +25,7 @@ static struct ct_thread *oldest_retired;
 static struct ct_thread **retired_end = &oldest_retired;
 static unsigned retired_count;
 
-static bool awaits_snapshot(const struct ct_thread *thread)
+bool ct_thread_awaits_snapshot(const struct ct_thread *thread)
 {
     const struct ct_spike *spikes = ct_image.spool.header->spikes;
     for (const struct ct_spike *spike = spikes; spike < spikes + CT_MOST_SPIKES && spike->state; spike++)
@@ -41,7 +41,7 @@ static struct ct_thread *take_retired(void)
     struct ct_thread **link = &oldest_retired;
     for (int checked = 0; *link && checked < RETIRED_CHECKED; checked++, link = &(*link)->next_retired) {
         struct ct_thread *thread = *link;
-        if (awaits_snapshot(thread) || CT_SYSCALL(SYS_tgkill, ct_live.pid, thread->tid) != -ESRCH)
+        if (ct_thread_awaits_snapshot(thread) || CT_SYSCALL(SYS_tgkill, ct_live.pid, thread->tid) != -ESRCH)
             continue;
         if (!(*link = thread->next_retired))
             retired_end = link;

@@ -235,6 +235,9 @@ static inline void *ct_thread_stack_top(struct ct_thread *thread)
  * the thread is gone. */
 void ct_thread_retire(struct ct_thread *thread);
 
+/* Whether the thread has made a spike whose snapshot is not written yet. */
+bool ct_thread_awaits_snapshot(const struct ct_thread *thread);
+
 void ct_thread_read_name(struct ct_thread *thread);
 
 /* The program has named the thread with this pthread_t. Context: signal, anywhere. */

@@ -12,7 +12,7 @@ static struct spike_times {
     const struct ct_fiber *fiber;
     const struct ct_function *function;
     uint64_t entered_ticks;
-    uint64_t ended_ticks;
+    uint64_t own_ticks; /* of its time, what earlier spikes do not account for */
     const struct ct_thread *writer;
     uint64_t writing_from_ticks;
     uint64_t writing_ticks;
@@ -29,7 +29,7 @@ static uint64_t excused_ticks(const struct ct_thread *thread, const struct ct_fr
             ticks += spike->writing_ticks;
         if (spike->fiber == thread->fiber && spike->function == frame->site->callee &&
             spike->entered_ticks >= frame->entered_ticks)
-            ticks += spike->ended_ticks - spike->entered_ticks;
+            ticks += spike->own_ticks;
     }
     return ticks;
 }
@@ -41,14 +41,14 @@ static uint64_t ns_at(uint64_t ticks, struct ct_clock_pair now)
     return info->start.ns + (unsigned __int128)counts * (now.ns - info->start.ns) / (now.counter - info->start.counter);
 }
 
-static void add_spike(struct ct_thread *thread, const struct ct_frame *frame)
+static void add_spike(struct ct_thread *thread, const struct ct_frame *frame, uint64_t own_ticks)
 {
     struct ct_clock_pair now = ct_clock_pair();
     uint64_t start_ns = ns_at(frame->entered_ticks, now);
     spikes[spike_count] = (struct spike_times){.fiber = thread->fiber,
                                                .function = frame->site->callee,
                                                .entered_ticks = frame->entered_ticks,
-                                               .ended_ticks = thread->log.stamp_ticks};
+                                               .own_ticks = own_ticks};
     ct_image.spool.header->spikes[spike_count] =
         (struct ct_spike){CT_SPIKE_ENDING, thread->lane->stream, frame->site->id, start_ns,
                           ns_at(thread->log.stamp_ticks, now) - start_ns};
@@ -61,8 +61,9 @@ void ct_triggers_end_frame(struct ct_thread *thread, const struct ct_frame *fram
     if (ct_measure_is_inherited(frame))
         return;
     ct_lock();
-    if (ct_triggers_may_fire(frame, thread->log.stamp_ticks - excused_ticks(thread, frame)))
-        add_spike(thread, frame);
+    uint64_t end_ticks = thread->log.stamp_ticks - excused_ticks(thread, frame);
+    if (ct_triggers_may_fire(frame, end_ticks))
+        add_spike(thread, frame, end_ticks - frame->entered_ticks);
     ct_unlock();
 }
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import time
 from dataclasses import replace
 
@@ -161,6 +160,78 @@ def test_what_other_threads_did_during_the_call_is_kept(either):
     assert either.trace("out.spike-1.zst").calls["step"] == 300000
 
 
+def test_other_threads_do_not_crowd_the_call_out(either):
+    either.record(either.c(SERVER + """
+        static pthread_barrier_t all_done;
+        static void *other(void *unused) { REPEAT(10000) step(); pthread_barrier_wait(&all_done); return NULL; }
+        NOINLINE void serve_crowd(int id)
+        {
+            pthread_t thread;
+            REPEAT(20000)
+                step();
+            pthread_barrier_init(&all_done, NULL, 201);
+            REPEAT(200)
+                pthread_create(&thread, NULL, other, NULL);
+            pthread_barrier_wait(&all_done);
+            sum += id;
+        }
+        int main(void) { serve_crowd(few); }
+    """), TRIGGER="serve_crowd>1us", RING=SMALL_RING, THROTTLE="off", VALUES="serve_crowd")
+
+    assert argument(slowest(either.trace("out.spike-1.zst"), "serve_crowd"), "id") == 3
+
+
+def test_what_is_kept_for_a_call_leaves_the_size_limit_to_the_ring(work):
+    app = work.c(SERVER + """
+        NOINLINE void last(void) { exit(0); }
+        NOINLINE void take(int noise) { sum += noise; }
+        NOINLINE void serve_forever(void) { REPEAT(2000000) take(rand()); last(); }
+        int main(void) { serve_forever(); }
+    """)
+    work.record(app, RING="16M", VALUES="take")
+    ring_bytes = (work / "out.zst").stat().st_size
+
+    run = work.record(app, TRIGGER="serve_forever>1000s", RING="16M", VALUES="take", MAX_SIZE=2 * ring_bytes)
+
+    assert run.trace.calls.get("last") == 1
+
+
+def test_spike_is_kept_although_it_is_below_the_least_duration(work):
+    work.record(work.c(SERVER + "int main(void) { sum += serve(1, few, no); sum += serve(2, few, yes); }"),
+                TRIGGER=TRIGGER, MIN_DURATION="100s", VALUES="serve")
+
+    for name in "out.spike-1.zst", "out.zst":
+        call = slowest(work.trace(name))
+        assert (argument(call, "id"), call["result"]["value"]) == (2, 2.5)
+
+
+@every_way
+def test_results_and_errno_outlast_the_writing(work):
+    run = work.record(work.c("""
+        typedef struct { long first, second; } words;
+        typedef struct { double first, second; } floats;
+        typedef float vector __attribute__((vector_size(16)));
+        static volatile int three = 3;
+        #define SERVE(type, name, ...) NOINLINE type name(void) { usleep(2000); errno = EDOM; return __VA_ARGS__; }
+        SERVE(words, serve_words, (words){three, -three})
+        SERVE(floats, serve_floats, (floats){three, -three})
+        SERVE(vector, serve_vector, (vector){0, 0, 0, three})
+        SERVE(float, serve_float, three)
+        SERVE(long double, serve_long, three)
+        #define CHECK(test) (errno = 0, putchar((test) && errno == EDOM ? 'y' : 'n'))
+        int main(void)
+        {
+            CHECK(serve_words().second == -3);
+            CHECK(serve_floats().second == -3);
+            CHECK(serve_vector()[3] == 3);
+            CHECK(serve_float() == 3);
+            CHECK(serve_long() == 3);
+        }
+    """), TRIGGER="serve_*>1ms", VALUES="serve_*")
+
+    assert (run.stdout, len(spikes(work))) == ("yyyyy", 5)
+
+
 def test_call_on_a_fiber_lasts_while_it_is_suspended(work):
     work.record(work.c(SERVER + """
         static ucontext_t scheduler, fiber;
@@ -217,32 +288,54 @@ def test_snapshot_comes_while_the_server_is_idle(either):
         process.finish(child)
 
 
-STOPS_ITS_LAUNCHER = SERVER + """
-    NOINLINE void serve_stopped(void) { wait_for_disk(); kill(getppid(), SIGSTOP); sum++; }
-    static void *request(void *unused) { serve_stopped(); return NULL; }
-    static void *quick(void *unused) { step(); return NULL; }
-    int main(void)
-    {
-        long long stopped = now_ns() + 600000000;
-        run_thread(request, NULL);
-        REPEAT(40)
-            run_thread(quick, NULL);
-        printf("written=%d soon=%d\\n", access("out.spike-1.zst", F_OK) == 0, now_ns() - stopped < 500000000);
-        fflush(stdout);
-        kill(getppid(), SIGCONT);
-    }
-"""
-
-
-def test_launcher_writes_it_while_the_server_goes_on(work, product):
+def launch(work, app, *options):
     work.needs_native("the launcher")
-    done = process.succeed([product.control, "run", "--ring", SMALL_RING, "--trigger", "serve_stopped>500ms", "--",
-                            work.c(STOPS_ITS_LAUNCHER)], work.folder)
+    return process.run([work.product.control, "run", *options, "--", app], work.folder)
 
-    # After a second without its launcher, the program would write the snapshot itself.
-    assert done.stdout != "written=1 soon=1\n"
-    assert slowest(work.trace("out.spike-1.zst"), "serve_stopped")["elapsed_ns"] >= SLOW_NS
-    assert "its snapshot is" in done.stderr or done.stdout.startswith("written=1")
+
+def test_server_leaves_it_to_a_launcher_that_is_held_up(work):
+    done = launch(work, work.c(SERVER + """
+        static void *request(void *unused) { usleep(600000); sum += serve(1, few, yes); return NULL; }
+        static void *quick(void *unused) { step(); return NULL; }
+        int main(void)
+        {
+            kill(getppid(), SIGSTOP);
+            long long stopped = now_ns();
+            run_thread(request, NULL);
+            REPEAT(40)
+                run_thread(quick, NULL);
+            printf("written=%d soon=%d", access("out.spike-1.zst", F_OK) == 0, now_ns() - stopped < 8000000000);
+            kill(getppid(), SIGCONT);
+        }
+    """), "--ring", SMALL_RING, "--trigger", TRIGGER)
+
+    # After ten seconds without its launcher, the program would write the snapshot itself.
+    assert done.stdout != "written=1 soon=1"
+    assert slowest(work.trace("out.spike-1.zst"))["elapsed_ns"] >= SLOW_NS
+    assert "its snapshot is" in done.stderr or done.stdout.endswith("soon=0")
+
+
+@pytest.mark.parametrize("ring", [[], ["--ring", SMALL_RING]], ids=["whole", "ring"])
+@pytest.mark.parametrize("then", ["return 0", "wait_for_snapshot()"])
+def test_process_that_is_killed_before_the_launcher_has_seen_it_gets_its_snapshot(work, ring, then):
+    done = launch(work, work.c(f"""
+        NOINLINE void serve(void) {{ usleep(2000); __asm__ volatile(""); }}
+        static void wait_for_snapshot(void) {{ alarm(20); while (access("out.spike-1.zst", F_OK)) usleep(1000); }}
+        int main(void)
+        {{
+            kill(getppid(), SIGSTOP);
+            if (!fork()) {{
+                serve();
+                raise(SIGKILL);
+            }}
+            wait(NULL);
+            kill(getppid(), SIGCONT);
+            {then};
+        }}
+    """), *ring, "--trigger", "serve>1ms")
+
+    assert (done.returncode, spikes(work)) == (0, ["out.spike-1.zst"])
+    assert slowest(work.trace("out.spike-1.zst"))["ended"] == "return"
 
 
 def test_program_writes_it_when_its_launcher_is_gone(work, product):
@@ -258,7 +351,8 @@ def test_program_writes_it_when_its_launcher_is_gone(work, product):
     """)
     with process.start([product.control, "run", "--trigger", TRIGGER, "--", app], work.folder) as child:
         process.wait_until_waiting(child)
-        os.kill(child.pid, signal.SIGKILL)
+        child.kill()
+        os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
         child.stdin.write("\n")
         child.stdin.flush()
         process.wait_until_waiting(child)
@@ -294,6 +388,15 @@ def test_one_slow_call_at_the_bottom_of_a_recursion_is_one_spike(work):
     assert spikes(work) == ["out.spike-1.zst"]
 
 
+def test_each_slow_level_of_a_recursion_is_a_spike(work):
+    work.record(work.c(SERVER + """
+        NOINLINE void descend(int depth) { usleep(20000); if (depth) descend(depth - 1); sum++; }
+        int main(void) { descend(4); }
+    """), TRIGGER="descend>10ms")
+
+    assert len(spikes(work)) == 5
+
+
 def test_call_that_a_child_inherits_is_no_spike_of_its_own(work):
     work.record(work.c(SERVER + """
         NOINLINE pid_t serve_by_fork(void) { wait_for_disk(); pid_t child = fork(); sum++; return child; }
@@ -324,6 +427,17 @@ def test_earlier_runs_snapshots_are_set_aside_and_other_files_left_alone(work):
 
     assert spikes(work) == ["out.spike-1.zst", "out.spike-2.zst", "out.spike-2.zst.old", "out.spike-3.zst.old"]
     assert (work / "out.spike-1.zst").read_text().strip() == "my notes"
+
+
+def test_draft_that_a_killed_writer_left_is_removed_by_the_next_run(work):
+    app = work.c("int main(void) {}")
+    work.record(app)
+    (work / "out.zst").rename(work / "out.spike-3.zst.0123456789abcdef.part")
+    work.write("out.spike-4.zst.0123456789abcdef.part", "my notes")
+
+    work.record(app, TRIGGER=TRIGGER)
+
+    assert spikes(work) == ["out.spike-4.zst.0123456789abcdef.part"]
 
 
 def test_names_may_hold_angle_brackets_and_spaces(work):

@@ -276,18 +276,18 @@ static bool map_new_blocks(const struct ct_drain *drain)
     return !drain->spool_fd || ct_spool_map_new_blocks(drain->spool, *drain->spool_fd, !drain->copying);
 }
 
-/* Appends the buffers before end_buffer that have left their ring, if they have been kept. */
+/* Appends the buffers before end_buffer that have left their ring, if they have been kept. A trace with a size limit
+ * gets none, since they could use up the room that the newest events need. */
 static bool append_kept(const struct ct_drain *drain, struct ct_kept_reader *kept, uint64_t end_buffer)
 {
-    while (kept->buffer < end_buffer) {
+    while (kept->buffer < end_buffer && (drain->copying || !drain->spool->header->max_output_bytes)) {
         if (!map_new_blocks(drain))
             return false;
         struct ct_packed records = ct_kept_read(kept, drain->spool, ct_packer_scratch(drain->packer));
         if (!records.bytes)
             break;
         struct held held;
-        if (!hold(&held, drain) ||
-            !release(&held, !fits_size_limit(&held.drain, records) || ct_output_append(held.drain.output, records)))
+        if (!hold(&held, drain) || !release(&held, ct_output_append(held.drain.output, records)))
             return false;
     }
     return true;

@@ -4,6 +4,8 @@
 #include "common/format/spool/seal.h"
 #include "common/format/trace/notes.h"
 
+#define DRAFT_ENDING ".part"
+
 static void name(struct ct_text *path, const char *trace_path, unsigned number)
 {
     static const char ENDING[] = ".zst";
@@ -16,6 +18,13 @@ static void name(struct ct_text *path, const char *trace_path, unsigned number)
     ct_text_add(path, CT_SPIKE_INFIX);
     ct_text_add_decimal(path, number);
     ct_text_add(path, trace_path + stem);
+}
+
+static void add_draft_ending(struct ct_text *path, uint64_t id)
+{
+    ct_text_add(path, ".");
+    ct_text_add_hex(path, id);
+    ct_text_add(path, DRAFT_ENDING);
 }
 
 /* Returns false if there is none from this number on. */
@@ -66,9 +75,7 @@ bool ct_spike_write(struct ct_spike *spike, const struct ct_spool_header *header
     bool is_written = find_free_name(path, trace_path, &number);
     if (is_written) {
         struct ct_text draft = *path;
-        ct_text_add(&draft, ".");
-        ct_text_add_hex(&draft, header->image + spike->start_ns);
-        ct_text_add(&draft, ".part");
+        add_draft_ending(&draft, header->image + spike->start_ns);
         errno = ENAMETOOLONG;
         bool has_draft = !draft.overflowed && ct_seal_snapshot(packer, trace_path, header->recording, draft.chars,
                                                                pack_note(packer, spike, header->image));
@@ -82,18 +89,48 @@ bool ct_spike_write(struct ct_spike *spike, const struct ct_spool_header *header
     return is_written;
 }
 
+static bool is_of_another_recording(int folder_fd, const char *path, uint64_t recording)
+{
+    int fd = ct_sys_open_at(folder_fd, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    struct ct_file_header header;
+    bool is_stale = ct_output_peek(fd, &header) && header.recording != recording;
+    ct_sys_close(fd);
+    return is_stale;
+}
+
+struct owner {
+    const char *file_name; /* the trace's */
+    uint64_t recording;
+};
+
+static bool remove_if_stale_draft(int folder_fd, const char *file_name, void *context)
+{
+    const struct owner *owner = context;
+    for (unsigned number = 1; strstr(file_name, DRAFT_ENDING) && number <= CT_MOST_SPIKES; number++) {
+        struct ct_text draft;
+        name(&draft, owner->file_name, number);
+        size_t id_at = draft.length + 1;
+        add_draft_ending(&draft, 0);
+        if (strlen(file_name) == draft.length && strncmp(file_name, draft.chars, id_at) == 0 &&
+            is_of_another_recording(folder_fd, file_name, owner->recording))
+            syscall(SYS_unlinkat, folder_fd, file_name, 0);
+    }
+    return true;
+}
+
 void ct_spikes_set_aside(const char *trace_path, uint64_t recording)
 {
+    struct ct_text path;
     for (unsigned number = 1; number <= CT_MOST_SPIKES; number++) {
-        struct ct_text path;
         name(&path, trace_path, number);
-        int fd = ct_sys_open(path.chars, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-        if (fd < 0)
-            continue;
-        struct ct_file_header header;
-        bool is_stale = ct_output_peek(fd, &header) && header.recording != recording;
-        ct_sys_close(fd);
-        if (is_stale)
+        if (is_of_another_recording(AT_FDCWD, path.chars, recording))
             ct_output_set_aside(path.chars);
     }
+    struct owner owner = {ct_path_file_name(trace_path), recording};
+    path = (struct ct_text){0};
+    ct_text_add_bytes(&path, trace_path, owner.file_name - trace_path);
+    ct_text_add(&path, ".");
+    ct_sys_visit_folder(path.chars, remove_if_stale_draft, &owner);
 }

@@ -14,5 +14,6 @@ bool ct_spike_take(struct ct_spike *spike);
 bool ct_spike_write(struct ct_spike *spike, const struct ct_spool_header *header, struct ct_packer *packer,
                     const char *trace_path, struct ct_text *path);
 
-/* Renames those of any other recording to NAME.old, so that they cannot pass for this one's. */
+/* Renames those of any other recording to NAME.old, so that they cannot pass for this one's. Removes the drafts
+ * that its writers left when they were killed. */
 void ct_spikes_set_aside(const char *trace_path, uint64_t recording);

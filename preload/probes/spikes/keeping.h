@@ -3,8 +3,16 @@
 
 #include "common/format/spool/spool.h"
 
-/* For the lane's owner, without the lock. The buffer is full, and last_ticks is the time of its last event. A block
- * whose events all come before wanted_ticks is reused; and so is the oldest, once the pool has its full size. */
-void ct_keeping_add(const struct ct_mapped_block *lane, uint64_t buffer, uint64_t last_ticks, uint64_t wanted_ticks);
+/* A full buffer that is about to leave its ring. */
+struct ct_leaving_buffer {
+    const struct ct_mapped_block *lane;
+    uint64_t number;
+    uint64_t last_ticks; /* of its last event */
+    bool is_of_call;     /* its own thread is in a call that wants it, or has made a spike that does */
+};
+
+/* For the lane's owner, without the lock. A block whose events all come before wanted_ticks is reused. Once the pool
+ * has its full size so is the oldest, but what other threads did meanwhile never takes the place of a call. */
+void ct_keeping_add(const struct ct_leaving_buffer *buffer, uint64_t wanted_ticks);
 
 void ct_keeping_forget_parent(void);

@@ -36,7 +36,12 @@ static void search(void)
     if (!ct_triggers_are_spent)
         ct_fibers_search_stacks(lower_to_oldest_call, &ticks);
     __atomic_store_n(&wanted_ticks, ticks, __ATOMIC_RELAXED);
-    next_search_ticks = began_ticks + (ct_clock_ticks() - began_ticks) * TIME_PER_SEARCH_TIME;
+    /* One search that was preempted must not put the next off, since every buffer is compressed until then. */
+    static uint64_t last_cost_ticks;
+    uint64_t cost_ticks = ct_clock_ticks() - began_ticks;
+    next_search_ticks =
+        began_ticks + (cost_ticks < last_cost_ticks ? cost_ticks : last_cost_ticks) * TIME_PER_SEARCH_TIME;
+    last_cost_ticks = cost_ticks;
 }
 
 /* As a rule this searches once in each turn of the busiest ring. To keep a buffer needlessly does no harm. */
@@ -61,6 +66,11 @@ void ct_rings_save_oldest_buffer(struct ct_thread *thread)
     const uint64_t *next = ct_lane_buffer(block, buffer + 1);
     uint64_t last_ticks = (uint64_t)(ct_event_code(next[0]) - CT_CODE_OPERAND) << CT_OPERAND_BITS |
                           (ct_event_code(next[1]) - CT_CODE_OPERAND);
-    if (is_wanted(last_ticks))
-        ct_keeping_add(block, buffer, last_ticks, __atomic_load_n(&wanted_ticks, __ATOMIC_RELAXED));
+    if (!is_wanted(last_ticks))
+        return;
+    uint64_t call_ticks = UINT64_MAX;
+    lower_to_oldest_call(thread->frames, thread->log.depth, &call_ticks);
+    bool is_of_call = call_ticks <= last_ticks || ct_thread_awaits_snapshot(thread);
+    ct_keeping_add(&(struct ct_leaving_buffer){block, buffer, last_ticks, is_of_call},
+                   __atomic_load_n(&wanted_ticks, __ATOMIC_RELAXED));
 }

@@ -2,6 +2,7 @@
 
 #include "common/base/system.h"
 #include "common/format/spool/spikes.h"
+#include "common/format/trace/leader.h"
 #include "preload/engine/slow.h"
 #include "preload/host/clock.h"
 #include "preload/host/environment.h"
@@ -13,8 +14,10 @@
 #include "preload/record/log.h"
 #include "preload/record/triggers.h"
 
-#define LAUNCHER_PATIENCE_NS 1000000000ULL
-#define EXIT_PATIENCE_NS 10000000000ULL
+#define SHORT_PATIENCE_NS 1000000000ULL
+#define LONG_PATIENCE_NS 10000000000ULL
+
+static unsigned writing_threads;
 
 static bool any_spike_is(enum ct_spike_state state)
 {
@@ -25,18 +28,22 @@ static bool any_spike_is(enum ct_spike_state state)
     return false;
 }
 
-/* A launcher may have been killed, or outlived by a daemon. It does not look while it is writing. */
+/* A launcher may have been killed, or outlived by a daemon. One that lives does not look while it is writing, for
+ * this process or another. */
 static bool has_launcher(void)
 {
     const struct ct_spool_header *header = ct_image.spool.header;
     uint64_t tended_ns = __atomic_load_n(&header->tended_ns, __ATOMIC_RELAXED) ?: header->info.start.ns;
-    uint64_t patience_ns = any_spike_is(CT_SPIKE_TAKEN) ? EXIT_PATIENCE_NS : LAUNCHER_PATIENCE_NS;
-    return ct_environment.is_launched && ct_clock_pair().ns < tended_ns + patience_ns;
+    uint64_t now_ns = ct_clock_pair().ns;
+    return ct_environment.is_launched && now_ns < tended_ns + LONG_PATIENCE_NS &&
+           (now_ns < tended_ns + SHORT_PATIENCE_NS || any_spike_is(CT_SPIKE_TAKEN) ||
+            ct_leader_lives(header->recording));
 }
 
 static void write_wanted(const struct ct_thread *thread)
 {
     struct ct_spool_header *header = ct_image.spool.header;
+    __atomic_add_fetch(&writing_threads, 1, __ATOMIC_SEQ_CST);
     for (unsigned i = 0; i < CT_MOST_SPIKES; i++) {
         if (!ct_spike_take(&header->spikes[i]))
             continue;
@@ -51,6 +58,7 @@ static void write_wanted(const struct ct_thread *thread)
         ct_drains_return(&drain);
         ct_triggers_excuse(thread, i, began_ticks);
     }
+    __atomic_sub_fetch(&writing_threads, 1, __ATOMIC_SEQ_CST);
 }
 
 static void ask_for_snapshots(struct ct_thread *thread)
@@ -93,21 +101,26 @@ static void spike_ended(void)
     ct_slow_run(do_nothing, NULL);
 }
 
+static bool is_another_writing(void)
+{
+    return ((any_spike_is(CT_SPIKE_WANTED) || any_spike_is(CT_SPIKE_TAKEN)) && has_launcher()) ||
+           __atomic_load_n(&writing_threads, __ATOMIC_SEQ_CST);
+}
+
 /* A process that has dropped its privileges cannot write a snapshot, so the launcher is given time to. */
 static void image_ending(struct ct_thread *thread)
 {
     if (thread)
         ask_for_snapshots(thread);
-    uint64_t deadline_ns = ct_clock_monotonic_ns() + EXIT_PATIENCE_NS;
-    for (unsigned attempt = 0; (any_spike_is(CT_SPIKE_TAKEN) || (any_spike_is(CT_SPIKE_WANTED) && has_launcher())) &&
-                               ct_clock_monotonic_ns() < deadline_ns;
-         attempt++)
+    uint64_t deadline_ns = ct_clock_monotonic_ns() + LONG_PATIENCE_NS;
+    for (unsigned attempt = 0; is_another_writing() && ct_clock_monotonic_ns() < deadline_ns; attempt++)
         ct_sys_back_off(attempt);
     write_wanted(thread);
 }
 
 static void image_started(void)
 {
+    writing_threads = 0;
     ct_keeping_forget_parent();
     if (!ct_image.spool.header->info.parent_image)
         ct_spikes_set_aside(ct_image.trace_path.chars, ct_environment.recording);
