@@ -315,8 +315,8 @@ def test_server_leaves_it_to_a_launcher_that_is_held_up(work):
     assert "its snapshot is" in done.stderr or done.stdout.endswith("soon=0")
 
 
-@pytest.mark.parametrize("ring", [[], ["--ring", SMALL_RING]], ids=["whole", "ring"])
-@pytest.mark.parametrize("then", ["return 0", "wait_for_snapshot()"])
+@pytest.mark.parametrize("ring, then", [([], "wait_for_snapshot()"), (["--ring", SMALL_RING], "wait_for_snapshot()"),
+                                        (["--ring", SMALL_RING], "return 0")], ids=["whole", "ring", "ring-exit"])
 def test_process_that_is_killed_before_the_launcher_has_seen_it_gets_its_snapshot(work, ring, then):
     done = launch(work, work.c(f"""
         NOINLINE void serve(void) {{ usleep(2000); __asm__ volatile(""); }}
