@@ -39,6 +39,7 @@ every_way = pytest.mark.parametrize(
 def either(request, work):
     """The workspace, recording with LD_PRELOAD or under the launcher."""
     if request.param == "run":
+        work.needs_native("the launcher")
         work.product = replace(work.product, launcher=("calltime", "run", "--quiet", "--"))
     return work
 
