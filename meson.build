@@ -1,5 +1,5 @@
 project('calltime', 'c',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=0.61',
   # On a Debian without dpkg-dev, Meson would choose /usr/local/lib64, where the loader does not look.
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'libdir=lib', 'warning_level=2'])

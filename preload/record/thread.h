@@ -70,6 +70,7 @@ enum {
     CT_PRIVATE_STACK_BYTES = 160 << 10, /* only what is touched costs memory */
     CT_OUTERMOST_PLACES = 32,
     CT_TALLIES = 1024,
+    CT_NAMED_TYPES = 16,
 };
 
 /* The cfas of recent calls that a walk found to be on the current stack, with no open caller. */
@@ -186,6 +187,10 @@ struct ct_thread {
         const struct ct_lane *lane; /* the result is recorded only if the lane and its cursor are still these */
         uint64_t cursor;
     } awaited;
+
+    /* The features' own. They go on to the record's next thread. */
+    struct ct_sampler *sampler;
+    uint64_t named_types[CT_NAMED_TYPES];
 
     /* thread.c's. */
     uintptr_t descriptor; /* its pthread_t */

@@ -222,7 +222,8 @@ def test_filter_replaces_the_rules_and_a_forked_child_keeps_them(work):
 
 
 def test_counts_times_and_the_listing_agree(work):
-    trace = work.profile(work.c(THRICE), FILTER="count=middle")
+    # Samples would take the profiler's share out of the sums, and leave it in single calls.
+    trace = work.profile(work.c(THRICE), FILTER="count=middle", SAMPLE="off")
 
     for name in "outer", "inner":
         listed = [call for call in trace.view("calls") if call["name"] == name]

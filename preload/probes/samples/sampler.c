@@ -1,9 +1,11 @@
 #include "preload/probes/samples/sampler.h"
 
+#include "common/base/arena.h"
 #include "common/base/system.h"
 #include "preload/code/levels.h"
 #include "preload/host/clock.h"
 #include "preload/host/environment.h"
+#include "preload/host/lock.h"
 #include "preload/host/warn.h"
 #include "preload/output/spool.h"
 #include "preload/probes/samples/places.h"
@@ -27,7 +29,8 @@ enum {
     LEAST_RING_BYTES = 64 << 10,
 };
 
-static CT_THREAD_LOCAL struct sampler {
+/* It lies with the thread's record, since thread-local storage comes out of every stack of the program. */
+static CT_THREAD_LOCAL struct ct_sampler {
     uint64_t image; /* of which the rest is true */
     bool has_tried;
     bool needs_reserves; /* without them, counted functions' times were guessed */
@@ -36,7 +39,7 @@ static CT_THREAD_LOCAL struct sampler {
     struct ct_ring ring;
     struct ct_reserves reserves;
     uint64_t opened_cpu_ns;
-} sampler;
+} * sampler;
 
 static bool is_forbidden;
 
@@ -73,41 +76,41 @@ static void set_reserves(const struct ct_thread *thread, bool is_thrifty)
 {
     enum ct_grade grade = is_urgent() ? CT_LAVISH : CT_FRUGAL;
     if (is_thrifty)
-        grade = is_urgent() || sampler.needs_reserves ? CT_FRUGAL : CT_NO_RESERVES;
-    if (grade != sampler.reserves.grade && sampler.ring.page && !(thread->lane->flags & CT_LANE_VFORKED) &&
+        grade = is_urgent() || sampler->needs_reserves ? CT_FRUGAL : CT_NO_RESERVES;
+    if (grade != sampler->reserves.grade && sampler->ring.page && !(thread->lane->flags & CT_LANE_VFORKED) &&
         !may_be_killed_for_asking())
-        ct_reserves_set(&sampler.reserves, grade, ct_environment.settings.sample_period_ns);
+        ct_reserves_set(&sampler->reserves, grade, ct_environment.settings.sample_period_ns);
 }
 
 /* In a virtual machine each ring adds about a microsecond to a context switch, so a thread that often waits has fewer.
  */
 static void review_reserves(const struct ct_thread *thread)
 {
-    struct rusage usage = {.ru_nvcsw = sampler.waits};
+    struct rusage usage = {.ru_nvcsw = sampler->waits};
     /* A filter that was there before this library may not expect the call. */
     if (syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) == 0)
         syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
-    long waits = usage.ru_nvcsw - sampler.waits;
+    long waits = usage.ru_nvcsw - sampler->waits;
     if (waits >= MANY_WAITS || waits < FEW_WAITS)
         set_reserves(thread, waits >= MANY_WAITS);
-    sampler.waits = usage.ru_nvcsw;
-    sampler.unreviewed_samples = 0;
+    sampler->waits = usage.ru_nvcsw;
+    sampler->unreviewed_samples = 0;
 }
 
 static void open_ring(struct ct_thread *thread, uint64_t period_ns)
 {
-    sampler.has_tried = true;
+    sampler->has_tried = true;
     thread->attention.wanted_ticks = UINT64_MAX;
     errno = EPERM;
-    if (is_forbidden || may_be_killed_for_asking() || !ct_ring_open(&sampler.ring, plan_ring(period_ns))) {
+    if (is_forbidden || may_be_killed_for_asking() || !ct_ring_open(&sampler->ring, plan_ring(period_ns))) {
         is_forbidden |= errno == EACCES || errno == ENOSYS || errno == ENOENT;
         refuse(errno);
         return;
     }
-    sampler.opened_cpu_ns = ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    ct_image_raise_flags(CT_IMAGE_SAMPLED | (sampler.ring.sees_kernel ? 0 : CT_IMAGE_NO_KERNEL_SAMPLES));
+    sampler->opened_cpu_ns = ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    ct_image_raise_flags(CT_IMAGE_SAMPLED | (sampler->ring.sees_kernel ? 0 : CT_IMAGE_NO_KERNEL_SAMPLES));
     thread->sample_tail = 0;
-    thread->sample_head = (const volatile uint64_t *)&sampler.ring.page->data_head;
+    thread->sample_head = (const volatile uint64_t *)&sampler->ring.page->data_head;
     ct_thread_raise_flag(thread, CT_LANE_MEASURING);
 }
 
@@ -134,24 +137,24 @@ static void open_when_due(struct ct_thread *thread)
 /* Without reserves, the next such stretch is to fit into the ring. */
 static void make_room_for(struct ct_thread *thread, uint64_t missed_ns)
 {
-    uint64_t period_ns = sampler.ring.period_ns + missed_ns / SAMPLES_PER_STRETCH;
-    if (ct_environment.settings.sample == CT_SAMPLE_ALWAYS || sampler.ring.period_ns == LONGEST_PERIOD_NS)
+    uint64_t period_ns = sampler->ring.period_ns + missed_ns / SAMPLES_PER_STRETCH;
+    if (ct_environment.settings.sample == CT_SAMPLE_ALWAYS || sampler->ring.period_ns == LONGEST_PERIOD_NS)
         return;
     thread->sample_head = &thread->sample_tail;
-    ct_ring_retire(&sampler.ring);
+    ct_ring_retire(&sampler->ring);
     open_ring(thread, period_ns < LONGEST_PERIOD_NS ? period_ns : LONGEST_PERIOD_NS);
 }
 
 static void log_long_stretch(struct ct_thread *thread, uint64_t tail, uint64_t head, uint64_t cpu_ns)
 {
     uint64_t guessed_ns =
-        ct_stretch_log(&(struct ct_long_stretch){thread, &sampler.ring, tail, head, &sampler.reserves, cpu_ns});
+        ct_stretch_log(&(struct ct_long_stretch){thread, &sampler->ring, tail, head, &sampler->reserves, cpu_ns});
     set_reserves(thread, false);
-    if (guessed_ns < SAMPLES_PER_STRETCH * sampler.ring.period_ns)
+    if (guessed_ns < SAMPLES_PER_STRETCH * sampler->ring.period_ns)
         return;
     ct_image_raise_flags(CT_IMAGE_SAMPLES_GUESSED);
-    sampler.needs_reserves = true;
-    if (!ct_reserves_exist(&sampler.reserves))
+    sampler->needs_reserves = true;
+    if (!ct_reserves_exist(&sampler->reserves))
         make_room_for(thread, guessed_ns);
 }
 
@@ -177,38 +180,52 @@ static void end_chore(struct ct_thread *thread, struct chore chore)
 
 static void log_samples(struct ct_thread *thread)
 {
-    uint64_t head = ct_ring_head(&sampler.ring);
+    uint64_t head = ct_ring_head(&sampler->ring);
     uint64_t at = thread->sample_tail;
     thread->sample_tail = head;
     if (!thread->log.depth || thread->lane->flags & CT_LANE_STOLEN)
         return;
-    if (ct_ring_was_full(&sampler.ring, head)) {
+    if (ct_ring_was_full(&sampler->ring, head)) {
         struct chore chore = begin_chore();
-        log_long_stretch(thread, at, head, chore.cpu_ns - sampler.opened_cpu_ns);
+        log_long_stretch(thread, at, head, chore.cpu_ns - sampler->opened_cpu_ns);
         end_chore(thread, chore);
         return;
     }
-    for (struct ct_sample sample; ct_ring_next(&sampler.ring, &at, head, &sample);) {
+    for (struct ct_sample sample; ct_ring_next(&sampler->ring, &at, head, &sample);) {
         if (ct_sample_is_in_stall(&sample, thread))
             continue;
         struct ct_unwound unwound;
-        ct_unwind_sample(&sampler.ring, &sample, &thread->frames->at[thread->log.depth], &unwound);
-        ct_unwound_log(&unwound, thread, sampler.ring.period_ns);
-        sampler.unreviewed_samples++;
+        ct_unwind_sample(&sampler->ring, &sample, &thread->frames->at[thread->log.depth], &unwound);
+        ct_unwound_log(&unwound, thread, sampler->ring.period_ns);
+        sampler->unreviewed_samples++;
     }
-    if (sampler.unreviewed_samples >= SAMPLES_PER_REVIEW) {
+    if (sampler->unreviewed_samples >= SAMPLES_PER_REVIEW) {
         struct chore chore = begin_chore();
         review_reserves(thread);
         end_chore(thread, chore);
     }
 }
 
+static bool find_sampler(struct ct_thread *thread)
+{
+    if (!thread->sampler) {
+        ct_lock();
+        thread->sampler = ct_arena_take(sizeof *sampler);
+        ct_unlock();
+    }
+    if ((sampler = thread->sampler))
+        sampler->image = 0;
+    return sampler;
+}
+
 static void on_arrival(struct ct_thread *thread)
 {
+    if (!sampler && !find_sampler(thread))
+        return;
     /* A forked child has none of its parent's ring, only a stand-in at most. That stays, as a hook may be using it. */
-    if (sampler.image != ct_image.id)
-        sampler = (struct sampler){.image = ct_image.id};
-    if (!sampler.has_tried)
+    if (sampler->image != ct_image.id)
+        *sampler = (struct ct_sampler){.image = ct_image.id};
+    if (!sampler->has_tried)
         open_when_due(thread);
     else if (ct_thread_has_samples(thread))
         log_samples(thread);
@@ -217,32 +234,37 @@ static void on_arrival(struct ct_thread *thread)
 static void on_leaving(struct ct_thread *thread)
 {
     /* Most runs of the slow path are between two samples. */
-    if (!sampler.ring.page || (thread->sample_tail = *thread->sample_head) == sampler.ring.page->data_tail)
+    if (!sampler || !sampler->ring.page ||
+        (thread->sample_tail = *thread->sample_head) == sampler->ring.page->data_tail)
         return;
-    ct_ring_release(&sampler.ring, thread->sample_tail);
-    ct_reserves_empty(&sampler.reserves);
+    ct_ring_release(&sampler->ring, thread->sample_tail);
+    ct_reserves_empty(&sampler->reserves);
 }
 
 static void on_thread_end(struct ct_thread *thread)
 {
     thread->sample_head = &thread->sample_tail;
     thread->attention.wanted_ticks = UINT64_MAX;
-    sampler.has_tried = true;
-    ct_ring_close(&sampler.ring);
-    ct_reserves_set(&sampler.reserves, CT_NO_RESERVES, 0);
+    if (!sampler)
+        return;
+    sampler->has_tried = true;
+    ct_ring_close(&sampler->ring);
+    ct_reserves_set(&sampler->reserves, CT_NO_RESERVES, 0);
 }
 
 /* The kernel leaves the ring out of a child. A signal handler that forks can return into a hook that is about to look
  * at it. */
 static void on_fork(void)
 {
-    if (sampler.ring.page && ct_self->is_in_hook)
-        ct_sys_map(sampler.ring.page, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-    if (sampler.ring.page)
-        ct_self->sample_head = &ct_self->sample_tail;
-    sampler.ring.page = NULL;
-    sampler.reserves = (struct ct_reserves){0};
     ct_rings_forget();
+    if (!sampler)
+        return;
+    if (sampler->ring.page && ct_self->is_in_hook)
+        ct_sys_map(sampler->ring.page, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    if (sampler->ring.page)
+        ct_self->sample_head = &ct_self->sample_tail;
+    sampler->ring.page = NULL;
+    sampler->reserves = (struct ct_reserves){0};
 }
 
 static bool load(void)

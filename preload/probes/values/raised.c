@@ -27,10 +27,6 @@ struct header {
     struct _Unwind_Exception unwind;
 };
 
-enum {
-    REMEMBERED_TYPES = 16,
-};
-
 static const char *mangled_type(const struct _Unwind_Exception *exception)
 {
     uint64_t family = exception->exception_class & ~1ULL;
@@ -83,14 +79,13 @@ static uint64_t mark_of(const struct ct_thread *thread, const struct ct_lane *la
 
 void ct_raised_log(struct ct_transfer *transfer, const struct _Unwind_Exception *exception)
 {
-    /* A mark may be set for a bundle that then fails. The slow path follows, and always logs the name. */
-    static CT_THREAD_LOCAL uint64_t named[REMEMBERED_TYPES];
     const char *name = mangled_type(exception);
     size_t length = name ? strlen(name) : 0;
     if (!length || length > CT_MAX_TYPE_BYTES)
         return;
     uint64_t id = id_of(name, length);
-    uint64_t *slot = &named[id % REMEMBERED_TYPES];
+    /* A mark may be set for a bundle that then fails. The slow path follows, and always logs the name. */
+    uint64_t *slot = &transfer->thread->named_types[id % CT_NAMED_TYPES];
     if (!transfer->bundle) {
         log_slowly(transfer->thread, id, name, length);
         *slot = mark_of(transfer->thread, transfer->thread->lane, id);
