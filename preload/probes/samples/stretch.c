@@ -3,6 +3,11 @@
 #include "preload/host/clock.h"
 #include "preload/probes/samples/donors.h"
 
+enum {
+    /* A few addresses in a library always lack a deeper sample to place them. */
+    NEGLIGIBLE_PART = 8
+};
+
 struct cover {
     const struct ct_long_stretch *stretch;
     const struct ct_frame *top;
@@ -159,5 +164,5 @@ uint64_t ct_stretch_log(const struct ct_long_stretch *stretch)
     int64_t missed_ns = (int64_t)(stretch->cpu_ns - last.cpu_ns - cover.logged_ns);
     if (reach_ns != UINT64_MAX && missed_ns > 0)
         guess_the_rest(&cover, count, missed_ns);
-    return cover.guessed_ns;
+    return cover.guessed_ns > cover.logged_ns / NEGLIGIBLE_PART ? cover.guessed_ns : 0;
 }

@@ -17,7 +17,7 @@ struct ct_long_stretch {
     uint64_t cpu_ns; /* that the thread has used since the ring was opened */
 };
 
-/* Returns how much time it gave to counted functions by a guess. */
+/* Returns how much time it gave to counted functions by a guess, or 0 if that was a small part of the stretch. */
 uint64_t ct_stretch_log(const struct ct_long_stretch *stretch);
 
 /* One that was taken on the private stack lies in a stall. */
