@@ -7,6 +7,7 @@ struct ct_site *ct_site_buckets[CT_SITE_BUCKETS];
 /* A diverted call can jump to another function, which then has its cfa and is beneath it all the same. */
 #define DIVERTED_BIT (1ULL << 63)
 #define TAIL_CALL_BIT (1ULL << 62)
+#define HOLDING_BIT (1ULL << 61)
 
 struct listed_site {
     struct ct_site site;
@@ -43,12 +44,16 @@ static struct ct_site with_bits(struct ct_site site)
 {
     /* Sites nested in one machine frame are first met one after the other, so they seldom share a bit. */
     static unsigned entry_count;
-    if (site.is_diverted) {
+    if (site.holds_chain) {
+        site.bit = HOLDING_BIT;
+        site.conflicts = ~DIVERTED_BIT;
+    } else if (site.is_diverted) {
         site.bit = site.is_tail_call ? TAIL_CALL_BIT : DIVERTED_BIT;
-        site.conflicts = site.is_tail_call ? ~DIVERTED_BIT : UINT64_MAX;
+        site.conflicts = site.is_tail_call ? ~(DIVERTED_BIT | HOLDING_BIT) : UINT64_MAX;
     } else if (site.function > CT_SITE_NEXT_INSTRUCTION) {
-        site.bit = 1ULL << entry_count++ % 62;
-        site.conflicts = site.function == site.container.start ? ~(DIVERTED_BIT | TAIL_CALL_BIT) : site.bit;
+        site.bit = 1ULL << entry_count++ % 61;
+        site.conflicts =
+            site.function == site.container.start ? ~(DIVERTED_BIT | TAIL_CALL_BIT | HOLDING_BIT) : site.bit;
     }
     return site;
 }

@@ -42,6 +42,7 @@ struct ct_site {
     struct ct_container container;
     bool is_diverted;  /* an entry with no exit hook, whose frames return through a relay */
     bool is_tail_call; /* such an entry, when it inherits the relay */
+    bool holds_chain;  /* a tail call that later ones nest beneath, unless they hold the chain too */
     bool is_known_inlined;
     bool skips_exit_hooks; /* its compiler runs none while an exception unwinds */
 

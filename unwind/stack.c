@@ -61,8 +61,8 @@ void ct_frames_end_unwinding(struct ct_frames *frames, uint32_t depth, uintptr_t
     }
 }
 
-/* A plain call makes a new machine frame. A tail call keeps the first call of its chain, and a function with hooks all
- * of the chain. */
+/* A plain call makes a new machine frame. A tail call keeps the first call of its chain and any that holds it, and a
+ * function with hooks all of the chain. */
 static uint32_t after_diverted(const struct ct_frames *frames, uint32_t depth, const struct ct_site *site)
 {
     if (!site->is_diverted)
@@ -70,7 +70,9 @@ static uint32_t after_diverted(const struct ct_frames *frames, uint32_t depth, c
     uint32_t first = depth;
     while (first > 1 && share_machine_frame(&frames->at[first - 1], &frames->at[depth]))
         first--;
-    return site->is_tail_call ? first : first - 1;
+    if (!site->is_tail_call)
+        return first - 1;
+    return first + (first < depth && frames->at[first + 1].site->holds_chain && !site->holds_chain);
 }
 
 uint32_t ct_frames_after_reentry(const struct ct_frames *frames, uint32_t depth, const struct ct_site *site)

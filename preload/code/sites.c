@@ -119,6 +119,8 @@ static const struct ct_site *add_entry(struct ct_site *site, const struct ct_mod
     struct ct_site *spare = spare_for(site, module); /* which is still in its function's list */
     if (!function->sites)
         ct_levels_assign(function);
+    /* If such a call ended at its own jump, its trigger would miss the time that follows. */
+    site->holds_chain = site->is_tail_call && function->trigger_ticks;
     site->id = function->id;
     site->code = CT_CODE_FIRST_FUNCTION + function->id;
     site->route.from_fp = site->cfi.from_fp;

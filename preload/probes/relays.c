@@ -20,6 +20,10 @@ enum {
     POOL_WAS_FULL = 2,
 };
 
+enum {
+    MOST_FRAMES_OF_CHAIN = 3 /* its first call, one that holds it, and its latest */
+};
+
 /* Where the thunk found the call. The thunks build this. */
 struct arrival {
     struct ct_way_in *way;
@@ -55,9 +59,9 @@ static void end_chain(const struct ct_trampoline *relay, uintptr_t *return_slot,
                       const uint64_t *result)
 {
     end_call(relay, top_behind(relay, cfa), cfa, fp, result);
-    struct ct_frame *first_of_chain = top_behind(relay, cfa);
-    if (first_of_chain)
-        end_call(relay, first_of_chain, cfa, fp, result);
+    struct ct_frame *top;
+    for (int ended = 1; ended < MOST_FRAMES_OF_CHAIN && (top = top_behind(relay, cfa)); ended++)
+        end_call(relay, top, cfa, fp, result);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     *return_slot = relay->destination;
 }
@@ -183,9 +187,11 @@ bool ct_relay_give_back_caller(uintptr_t *return_slot, uintptr_t cfa, uintptr_t 
 static void divert(const struct arrival *arrival, const struct ct_site *site)
 {
     const struct ct_trampoline *relay = ct_trampoline_at(relay_for(*arrival->return_slot));
-    struct ct_frame *top = relay && site->is_tail_call ? top_behind(relay, arrival->cfa) : NULL;
-    if (top && top->site->is_tail_call && top[-1].cfa == top->cfa)
-        end_call(relay, top, arrival->cfa, arrival->fp, NULL);
+    for (int ended = 0; relay && site->is_tail_call && ended < 1 + site->holds_chain; ended++) {
+        struct ct_frame *top = top_behind(relay, arrival->cfa);
+        if (top && top->site->is_tail_call && top[-1].cfa == top->cfa && (site->holds_chain || !top->site->holds_chain))
+            end_call(relay, top, arrival->cfa, arrival->fp, NULL);
+    }
     if (relay && is_timed(site))
         *arrival->return_slot = relay->return_address;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);

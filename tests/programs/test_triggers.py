@@ -279,6 +279,38 @@ def test_call_that_is_left_by_a_transfer_is_written_before_the_next_call(work, e
     assert slowest(work.trace("out.spike-1.zst"))["ended"] == ending
 
 
+@pytest.mark.parametrize("build", [build for build in PATCHED_BUILDS if build.level == "-O2"], ids=str)
+def test_call_in_the_middle_of_a_chain_of_tail_calls_lasts_until_the_chain_ends(work):
+    run = work.record(work.c(SERVER + """
+        NOINLINE int send_reply(int id) { if (id == 900) wait_for_disk(); return id + few; }
+        NOINLINE int reply(int id) { sum++; return send_reply(id); }
+        NOINLINE int serve_request(int id) { sum++; return reply(id); }
+        NOINLINE int route(int id) { sum++; return serve_request(id); }
+        NOINLINE int dispatch(int id) { sum++; return route(id); }
+        int main(void) { REPEAT(1000) sum += dispatch(repeat); }
+    """), TRIGGER="serve_request>500ms", VALUES="serve_request")
+
+    assert spikes(work) == ["out.spike-1.zst"]
+    call = slowest(work.trace("out.spike-1.zst"), "serve_request")
+    assert (argument(call, "id"), call["result"]["value"], call["ended"]) == (900, 903, "return")
+    assert call["elapsed_ns"] >= SLOW_NS
+    run.trace.assert_sound()
+
+
+@pytest.mark.parametrize("build", [build for build in PATCHED_BUILDS if build.level == "-O2"], ids=str)
+def test_endless_chain_of_tail_calls_through_a_trigger_needs_no_memory(work):
+    run = work.record(work.c(SERVER + """
+        NOINLINE int serve_turn(int left);
+        NOINLINE int pass(int left) { sum++; return left ? serve_turn(left - 1) : few; }
+        NOINLINE int serve_turn(int left) { sum++; return pass(left); }
+        int main(void) { sum += pass(many); }
+    """), TRIGGER="serve_turn>1000s", THROTTLE="off")
+
+    run.trace.assert_sound()
+    assert run.trace.calls == {"main": 1, "pass": 300001, "serve_turn": 300000}
+    assert len(run.trace.view("tree")) == 4
+
+
 def test_snapshot_comes_while_the_server_is_idle(either):
     app = either.c(SERVER + "int main(void) { sum += serve(5, few, yes); wait_for_test(); }")
 
