@@ -140,13 +140,9 @@ struct spike_search {
 static bool write_spikes_of_file(const struct ct_spool_file *file, void *context)
 {
     const struct spike_search *search = context;
-    struct ct_spike spikes[CT_MOST_SPIKES] = {0};
-    ct_sys_read_at(file->fd, spikes, sizeof spikes, offsetof(struct ct_spool_header, spikes));
-    bool is_wanted = false;
-    for (size_t i = 0; i < CT_MOST_SPIKES; i++)
-        is_wanted |= spikes[i].state == CT_SPIKE_WANTED;
     struct ct_spool spool;
-    if (is_wanted && ct_spool_open(&spool, file->fd, search->recording->header.recording, true)) {
+    if (ct_spool_wants_snapshot(file->fd) &&
+        ct_spool_open(&spool, file->fd, search->recording->header.recording, true)) {
         write_spikes_of(search->tender, search->recording, spool.header);
         ct_spool_close(&spool);
     }

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from harness import process
-from harness.builds import BUILDS, PATCHED_BUILDS
+from harness.builds import BUILDS, PATCHED_BUILDS, built
 
 # On a loaded machine any call can take a while, so the limit is far above a time slice.
 SLOW_NS = 600_000_000
@@ -297,7 +297,7 @@ def test_call_in_the_middle_of_a_chain_of_tail_calls_lasts_until_the_chain_ends(
     run.trace.assert_sound()
 
 
-@pytest.mark.parametrize("build", [build for build in PATCHED_BUILDS if build.level == "-O2"], ids=str)
+@built("gcc-O2-pads", "gcc-O2-plain")
 def test_endless_chain_of_tail_calls_through_a_trigger_needs_no_memory(work):
     run = work.record(work.c(SERVER + """
         NOINLINE int serve_turn(int left);
@@ -348,11 +348,12 @@ def test_server_leaves_it_to_a_launcher_that_is_held_up(work):
     assert "its snapshot is" in done.stderr or done.stdout.endswith("soon=0")
 
 
-@pytest.mark.parametrize("ring, then", [([], "wait_for_snapshot()"), (["--ring", SMALL_RING], "wait_for_snapshot()"),
-                                        (["--ring", SMALL_RING], "return 0")], ids=["whole", "ring", "ring-exit"])
+@pytest.mark.parametrize("ring", [[], ["--ring", SMALL_RING]], ids=["whole", "ring"])
+@pytest.mark.parametrize("then", ["return 0", "wait_for_snapshot()"])
 def test_process_that_is_killed_before_the_launcher_has_seen_it_gets_its_snapshot(work, ring, then):
     done = launch(work, work.c(f"""
         NOINLINE void serve(void) {{ usleep(2000); __asm__ volatile(""); }}
+        NOINLINE void quit(void) {{ exit(0); }}
         static void wait_for_snapshot(void) {{ alarm(20); while (access("out.spike-1.zst", F_OK)) usleep(1000); }}
         int main(void)
         {{
@@ -362,6 +363,11 @@ def test_process_that_is_killed_before_the_launcher_has_seen_it_gets_its_snapsho
                 raise(SIGKILL);
             }}
             wait(NULL);
+            REPEAT(20) {{ /* each exit seals the dead, or takes their place on the shelf */
+                if (!fork())
+                    quit();
+                wait(NULL);
+            }}
             kill(getppid(), SIGCONT);
             {then};
         }}

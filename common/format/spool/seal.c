@@ -63,8 +63,9 @@ static bool seal_if_dead(const struct ct_spool_file *file, void *context)
     struct sweep *sweep = context;
     if (ct_shelf_holds(file->name))
         return true;
-    /* Spools are created under the trace's lock, which the caller holds: an unlocked one is not just being born. */
-    if (ct_spool_owner_lives(file->fd))
+    /* Spools are created under the trace's lock, which the caller holds: an unlocked one is not just being born.
+     * The launcher has yet to find a spike that a killed process has left. */
+    if (ct_spool_owner_lives(file->fd) || (!sweep->is_thorough && ct_spool_wants_snapshot(file->fd)))
         return ++sweep->living < sweep->most_living;
     return (!sweep->is_thorough && ct_shelf_add(file)) || seal_file(file, sweep);
 }

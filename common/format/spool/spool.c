@@ -307,6 +307,16 @@ uint64_t ct_spool_read_word(int fd, size_t offset)
     return word;
 }
 
+bool ct_spool_wants_snapshot(int fd)
+{
+    struct ct_spike spikes[CT_MOST_SPIKES] = {0};
+    ct_sys_read_at(fd, spikes, sizeof spikes, offsetof(struct ct_spool_header, spikes));
+    bool is_wanted = false;
+    for (size_t i = 0; i < CT_MOST_SPIKES; i++)
+        is_wanted |= spikes[i].state == CT_SPIKE_WANTED;
+    return is_wanted;
+}
+
 void ct_spool_close(struct ct_spool *spool)
 {
     for (uint32_t i = 0; spool->blocks && i < spool->block_count; i++)

@@ -208,6 +208,9 @@ bool ct_spool_map_new_blocks(struct ct_spool *spool, int fd, bool writable);
 #define CT_SPOOL_READ(fd, field) ct_spool_read_word(fd, offsetof(struct ct_spool_header, field))
 uint64_t ct_spool_read_word(int fd, size_t offset);
 
+/* Whether such a file has a spike that nobody has taken yet. */
+bool ct_spool_wants_snapshot(int fd);
+
 void ct_spool_close(struct ct_spool *spool);
 
 /* Calls visit for each spool file in the folder, until it returns false. A missing folder has none. */
