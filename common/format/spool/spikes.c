@@ -6,13 +6,15 @@
 
 #define DRAFT_ENDING ".part"
 
+static bool ends_with(const char *text, const char *ending)
+{
+    return strlen(text) >= strlen(ending) && strcmp(text + strlen(text) - strlen(ending), ending) == 0;
+}
+
 static void name(struct ct_text *path, const char *trace_path, unsigned number)
 {
     static const char ENDING[] = ".zst";
-    size_t length = strlen(trace_path);
-    size_t stem = length >= strlen(ENDING) && strcmp(trace_path + length - strlen(ENDING), ENDING) == 0
-                      ? length - strlen(ENDING)
-                      : length;
+    size_t stem = strlen(trace_path) - (ends_with(trace_path, ENDING) ? strlen(ENDING) : 0);
     *path = (struct ct_text){0};
     ct_text_add_bytes(path, trace_path, stem);
     ct_text_add(path, CT_SPIKE_INFIX);
@@ -108,7 +110,7 @@ struct owner {
 static bool remove_if_stale_draft(int folder_fd, const char *file_name, void *context)
 {
     const struct owner *owner = context;
-    for (unsigned number = 1; strstr(file_name, DRAFT_ENDING) && number <= CT_MOST_SPIKES; number++) {
+    for (unsigned number = 1; ends_with(file_name, DRAFT_ENDING) && number <= CT_MOST_SPIKES; number++) {
         struct ct_text draft;
         name(&draft, owner->file_name, number);
         size_t id_at = draft.length + 1;
