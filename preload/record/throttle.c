@@ -70,7 +70,8 @@ static void weigh_epoch(struct ct_thread *thread)
     uint64_t cost_ns = calls * call_ns;
     uint64_t budget_ns =
         (throttle->cpu_ns - epoch.began_ns) / 100 * ct_environment.settings.throttle_basis_points / 100;
-    throttle->is_over_budget = cost_ns > budget_ns;
+    /* Once functions drop, stubs and samples have a cost too, so timing is brought down to half its budget. */
+    throttle->is_over_budget = cost_ns > (throttle->is_over_budget ? budget_ns / 2 : budget_ns);
     if (throttle->is_over_budget && !epoch.has_verdict && throttle->strictness < MOST_STRICTNESS)
         throttle->strictness++;
     else if (!throttle->is_over_budget && throttle->strictness)
