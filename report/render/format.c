@@ -41,7 +41,7 @@ void ct_spell_number(GString *out, const struct ct_table *table, enum ct_type ty
     if (type == CT_TYPE_COUNT && cell.mark == '+' && !number) {
         g_string_append(out, "- ");
     } else if (type == CT_TYPE_COUNT) {
-        g_string_append(g_string_append(out, ct_words_count(number).chars), (char[]){cell.mark, '\0'});
+        g_string_append_printf(out, "%s%.1s", ct_words_count(number).chars, &cell.mark);
     } else if (type == CT_TYPE_PERCENT) {
         g_string_append_printf(out, "%.1f%%", (double)number / 1000);
     } else if (type == CT_TYPE_DURATION || type == CT_TYPE_CHANGE) {
