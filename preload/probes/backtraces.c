@@ -1,6 +1,5 @@
 /* What unwinders other than libgcc's exceptions need in order to pass a trampoline. */
 #include "preload/host/lookup.h"
-#include "preload/host/runtime.h"
 #include "preload/probes/observe.h"
 #include "unwind/trampoline.h"
 
@@ -11,17 +10,11 @@ struct frame {
     uintptr_t pc;
 };
 
-/* The frame that libunwind stands in, or nonsense for another unwinder. A copy that is linked into the program has no
- * names to look up, but the context of every version starts with two pointers and then these two. */
-static struct frame libunwind_frame(struct _Unwind_Context *context, uintptr_t caller)
+/* The frame that libunwind stands in, or nonsense for another unwinder. The context of every version starts with two
+ * pointers and then these two. Its functions will not do: a copy that is linked into the program has no names to look
+ * up, and _Unwind_GetCFA() does not give this CFA in every version. */
+static struct frame libunwind_frame(const struct _Unwind_Context *context)
 {
-    struct dl_find_object unwinder;
-    if (ct_lookup_object(caller, &unwinder) && ct_lookup_in(unwinder.dlfo_link_map, "_U_dyn_register").address) {
-        __typeof__(_Unwind_GetIP) *get_pc = (void *)ct_lookup_in(unwinder.dlfo_link_map, "_Unwind_GetIP").address;
-        __typeof__(_Unwind_GetCFA) *get_sp = (void *)ct_lookup_in(unwinder.dlfo_link_map, "_Unwind_GetCFA").address;
-        if (get_pc && get_sp)
-            return (struct frame){get_sp(context), get_pc(context)};
-    }
     const uintptr_t *words = (const uintptr_t *)context;
     return (struct frame){words[2], words[3]};
 }
@@ -35,7 +28,7 @@ _Unwind_Reason_Code ct_trampoline_personality(int version, _Unwind_Action action
     (void)version, (void)class, (void)exception;
     if (!(actions & _UA_CLEANUP_PHASE))
         return _URC_CONTINUE_UNWIND;
-    struct frame frame = libunwind_frame(context, (uintptr_t)__builtin_return_address(0));
+    struct frame frame = libunwind_frame(context);
     const struct ct_trampoline *trampoline = ct_trampoline_at(frame.pc - CT_TRAMPOLINE_POOL_BYTES);
     if (trampoline && frame.pc == (uintptr_t)trampoline + CT_TRAMPOLINE_BYTES / 2 && frame.sp % 4 == 1)
         ((uintptr_t *)(frame.sp - 1))[-1] = trampoline->destination;
