@@ -136,7 +136,13 @@ def on_terminal(trace, *options, **env):
     with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as terminal:
         done = process.run([trace.product.report, *options, trace.path], trace.path.parent,
                            {"TERM": "xterm", "NO_COLOR": ""} | env, stdout=terminal, stderr=terminal)
-        return done.returncode, screen.read(4096).decode()
+        # A terminal hands its text over in pieces.
+        terminal.write(b"\0")
+        terminal.flush()
+        shown = b""
+        while not shown.endswith(b"\0"):
+            shown += screen.read(4096)
+        return done.returncode, shown[:-1].decode()
 
 
 def test_colour_is_only_for_terminals_that_want_it(work, ticks):

@@ -262,8 +262,12 @@ def test_cxx_parameters(work):
     run = work.record(program, VALUES="Base::*;*pack*;pass")
 
     this, value = hex(run.printed["object"]), hex(run.printed["value"])
-    assert [texts(row) for row in run.trace.view("calls") if row["arguments"]] == [
-        [this, "3"], [this, "Far", value], ["1", "2.5"], ["<Owner>", UNAVAILABLE if is_optimised(work) else "5", "6"]]
+    constructor, *others = [texts(row) for row in run.trace.view("calls") if row["arguments"]]
+    # In clang 19's optimised code, the place of an argument that follows a constructor's hidden one is not confirmed.
+    may_lack_size = is_patched(work) and is_optimised(work) and work.build.cc == "clang"
+    assert constructor in ([[this, "3"], [this, UNAVAILABLE]] if may_lack_size else [[this, "3"]])
+    assert others == [
+        [this, "Far", value], ["1", "2.5"], ["<Owner>", UNAVAILABLE if is_optimised(work) else "5", "6"]]
 
 
 @every_build
