@@ -20,6 +20,7 @@ struct basic_block {
 struct flow_search {
     const struct ct_site *site;
     const struct ct_landing_query *query;
+    struct ct_container container;
     bool is_partial; /* some paths could not be followed */
     uint32_t queued;
     struct basic_block queue[MAX_BLOCKS];
@@ -34,9 +35,9 @@ static bool is_inside(const struct ct_container *container, uintptr_t address)
 static void enqueue(struct flow_search *search, uintptr_t address, uint32_t nesting)
 {
     search->is_partial |= search->queued == MAX_BLOCKS;
-    if (!is_inside(&search->site->container, address) || search->queued == MAX_BLOCKS)
+    if (!is_inside(&search->container, address) || search->queued == MAX_BLOCKS)
         return;
-    uint32_t offset = address - search->site->container.start;
+    uint32_t offset = address - search->container.start;
     size_t slot = ct_hash_word(offset) % SEEN_SLOTS;
     while (search->seen[slot] && search->seen[slot] != offset)
         slot = (slot + 1) % SEEN_SLOTS;
@@ -46,23 +47,28 @@ static void enqueue(struct flow_search *search, uintptr_t address, uint32_t nest
     }
 }
 
+static bool never_returns(enum ct_callee callee)
+{
+    return callee == CT_CALLEE_NEVER_RETURNS || callee == CT_CALLEE_RESUMES_UNWINDING;
+}
+
 static bool goes_on_after(const struct flow_search *search, const struct ct_instruction *call, uintptr_t next,
                           uint32_t *nesting)
 {
     enum ct_callee callee = search->query->classify(call);
     enum ct_arrival arrival = search->query->arrival;
-    if (next == search->site->address || callee == CT_CALLEE_NEVER_RETURNS ||
+    if (next == search->site->address || never_returns(callee) ||
         (arrival == CT_ARRIVAL_UNWINDING && callee == CT_CALLEE_BEGINS_CATCH) ||
         (arrival == CT_ARRIVAL_JUMPED && callee == CT_CALLEE_EXIT_HOOK && !*nesting))
         return false;
     *nesting += (callee == CT_CALLEE_ENTRY_HOOK) - (callee == CT_CALLEE_EXIT_HOOK);
     /* Nothing falls into a landing pad, so a call just before one does not return. */
-    return !ct_lsda_is_pad(&search->site->container, next);
+    return !ct_lsda_is_pad(&search->container, next);
 }
 
 static bool block_reaches_pc(struct flow_search *search, struct basic_block block)
 {
-    const struct ct_container *container = &search->site->container;
+    const struct ct_container *container = &search->container;
     for (uintptr_t address = container->start + block.offset; is_inside(container, address);) {
         struct ct_instruction instruction = ct_cpu_decode(address);
         address += instruction.length;
@@ -107,12 +113,12 @@ static struct call_run run_from(const struct flow_search *search, uintptr_t addr
 {
     struct call_run run = {0};
     for (unsigned steps = 0; steps < MAX_BLOCKS && run.count < MAX_RUN_CALLS; steps++) {
-        if (!is_inside(&search->site->container, address))
+        if (!is_inside(&search->container, address))
             break;
         struct ct_instruction instruction = ct_cpu_decode(address);
         address += instruction.length;
         enum ct_callee callee = instruction.is_call ? search->query->classify(&instruction) : CT_CALLEE_ORDINARY;
-        if (callee == CT_CALLEE_BEGINS_CATCH || callee == CT_CALLEE_NEVER_RETURNS)
+        if (callee == CT_CALLEE_BEGINS_CATCH || never_returns(callee))
             run.ending = callee == CT_CALLEE_BEGINS_CATCH ? address : instruction.target + instruction.target_slot;
         else if (instruction.is_call)
             run.callees[run.count++] = instruction.target + instruction.target_slot;
@@ -139,7 +145,7 @@ static bool is_copy_from_pad(const struct flow_search *search, uintptr_t pad)
 /* Not inlined, since its frame is too large for a hook. */
 static __attribute__((noinline)) bool lies_outside(const struct ct_site *site, const struct ct_landing_query *query)
 {
-    struct flow_search search = {.site = site, .query = query};
+    struct flow_search search = {.site = site, .query = query, .container = site->container};
     bool searches_inside = query->arrival == CT_ARRIVAL_JUMPED;
     uintptr_t pad = ct_lsda_pad_of(&site->container, site->address);
     enqueue(&search, searches_inside ? site->address : pad, 0);
@@ -147,6 +153,48 @@ static __attribute__((noinline)) bool lies_outside(const struct ct_site *site, c
         if (block_reaches_pc(&search, search.queue[i]))
             return !searches_inside;
     return searches_inside ? !search.is_partial : is_copy_from_pad(&search, pad);
+}
+
+enum block_end {
+    BLOCK_GOES_ON, /* in the blocks that it has queued, if any */
+    BLOCK_ENDS_CLEANUP,
+    BLOCK_LEAVES, /* by a return, or for a place that is not known */
+};
+
+static enum block_end end_of_block(struct flow_search *search, uintptr_t address)
+{
+    while (is_inside(&search->container, address)) {
+        struct ct_instruction instruction = ct_cpu_decode(address);
+        address += instruction.length;
+        enum ct_callee callee = instruction.is_call ? search->query->classify(&instruction) : CT_CALLEE_ORDINARY;
+        if (callee == CT_CALLEE_BEGINS_CATCH || callee == CT_CALLEE_RESUMES_UNWINDING)
+            return BLOCK_ENDS_CLEANUP;
+        if (callee == CT_CALLEE_NEVER_RETURNS)
+            return BLOCK_GOES_ON;
+        if (!instruction.is_call && instruction.target) {
+            enqueue(search, instruction.target, 0);
+            if (instruction.falls_through)
+                enqueue(search, address, 0);
+            return is_inside(&search->container, instruction.target) ? BLOCK_GOES_ON : BLOCK_LEAVES;
+        }
+        if (!instruction.length || !instruction.falls_through)
+            break;
+    }
+    return BLOCK_LEAVES;
+}
+
+static bool only_cleans_up(const struct ct_landing_query *query, struct ct_range code)
+{
+    struct flow_search search = {.query = query, .container = {.start = code.low, .end = code.high}};
+    bool ends_cleanup = false;
+    enqueue(&search, query->pc, 0);
+    for (uint32_t i = 0; i < search.queued; i++) {
+        enum block_end end = end_of_block(&search, code.low + search.queue[i].offset);
+        if (end == BLOCK_LEAVES)
+            return false;
+        ends_cleanup |= end == BLOCK_ENDS_CLEANUP;
+    }
+    return ends_cleanup && !search.is_partial;
 }
 
 enum landing_answer {
@@ -157,22 +205,43 @@ enum landing_answer {
 
 /* The cache has one word for each answer, so that it can be read at any time: the answer is the lowest bit, and the
  * rest is a hash of the question. A site's memory can be reused, so its address alone would not do. */
-static enum landing_answer answer_for(const struct ct_site *site, const struct ct_landing_query *query)
+struct cached_answer {
+    uint64_t *slot;
+    uint64_t question;
+    bool is_known;
+    bool is_yes;
+};
+
+static struct cached_answer recall(const struct ct_site *site, const struct ct_landing_query *query)
 {
     static uint64_t cache[CACHE_SLOTS];
-    if (!site->skips_exit_hooks || !is_inside(&site->container, query->pc))
-        return STILL_OPEN;
     uint64_t hash = ct_hash_word(ct_hash_word((uintptr_t)site) + site->address);
     hash = ct_hash_word(ct_hash_word(hash + query->pc) + ((uint64_t)site->id << 2 | query->arrival));
     uint64_t *slot = &cache[hash / 2 % CACHE_SLOTS];
     uint64_t word = __atomic_load_n(slot, __ATOMIC_RELAXED);
-    if (word / 2 != hash / 2) {
-        if (!query->classify)
-            return NOT_KNOWN;
-        word = hash / 2 * 2 + lies_outside(site, query);
-        __atomic_store_n(slot, word, __ATOMIC_RELAXED);
-    }
-    return word % 2 ? LEFT : STILL_OPEN;
+    return (struct cached_answer){slot, hash / 2 * 2, word / 2 == hash / 2, word % 2};
+}
+
+static bool remember(struct cached_answer answer, bool is_yes)
+{
+    __atomic_store_n(answer.slot, answer.question + is_yes, __ATOMIC_RELAXED);
+    return is_yes;
+}
+
+static enum landing_answer answer_for(const struct ct_site *site, const struct ct_landing_query *query)
+{
+    if (!site->skips_exit_hooks || !is_inside(&site->container, query->pc))
+        return STILL_OPEN;
+    struct cached_answer answer = recall(site, query);
+    if (!answer.is_known && !query->classify)
+        return NOT_KNOWN;
+    return (answer.is_known ? answer.is_yes : remember(answer, lies_outside(site, query))) ? LEFT : STILL_OPEN;
+}
+
+bool ct_landing_is_cleanup(const struct ct_site *site, const struct ct_landing_query *query, struct ct_range code)
+{
+    struct cached_answer answer = recall(site, query);
+    return answer.is_known ? answer.is_yes : remember(answer, only_cleans_up(query, code));
 }
 
 uint32_t ct_landing_depth(const struct ct_frames *frames, uint32_t depth, const struct ct_landing_query *query)

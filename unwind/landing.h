@@ -10,6 +10,7 @@ enum ct_callee {
     CT_CALLEE_ENTRY_HOOK,
     CT_CALLEE_EXIT_HOOK,
     CT_CALLEE_BEGINS_CATCH,
+    CT_CALLEE_RESUMES_UNWINDING,
     CT_CALLEE_NEVER_RETURNS,
 };
 
@@ -21,6 +22,7 @@ enum ct_arrival {
     /* By a jump that no wrapper saw: clang inlines even a function that uses __builtin_setjmp. What a frame's entry
      * reaches before its exit hook, by way of any label whose address it takes, lies inside. */
     CT_ARRIVAL_JUMPED,
+    CT_ARRIVAL_UNSEEN, /* perhaps by an exception, whose landing or catch no wrapper sees */
 };
 
 struct ct_landing_query {
@@ -32,6 +34,10 @@ struct ct_landing_query {
 /* How many frames stay open. Answers are cached. Context: signal, with 64 KiB of stack; one caller at a time. */
 uint32_t ct_landing_depth(const struct ct_frames *frames, uint32_t depth, const struct ct_landing_query *query);
 
-/* The same from the cache alone, or else CT_LANDING_UNKNOWN. Context: hook. */
+/* Whether an exception is passing through the frame of site, which is at query->pc: every way on from there begins a
+ * catch or resumes unwinding, if it goes anywhere. code holds the cold parts of the function too. Context: as above. */
+bool ct_landing_is_cleanup(const struct ct_site *site, const struct ct_landing_query *query, struct ct_range code);
+
+/* ct_landing_depth() from the cache alone, or else CT_LANDING_UNKNOWN. Context: hook. */
 #define CT_LANDING_UNKNOWN UINT32_MAX
 uint32_t ct_landing_known_depth(const struct ct_frames *frames, uint32_t depth, uintptr_t pc, enum ct_arrival arrival);

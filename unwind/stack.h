@@ -18,6 +18,9 @@ struct ct_frame {
 /* Set in function and return_address while an exception is unwinding a frame, which fails both quick checks. */
 #define CT_FRAME_UNWINDING ((uintptr_t)1 << 63)
 
+/* The exception of such a frame, if no wrapper will see it caught. Only the slow path can tell whether it has been. */
+#define CT_UNSEEN_EXCEPTION ((uintptr_t)1)
+
 /* Set in function alone when the call's result is wanted, which fails the quick check at its exit. */
 #define CT_FRAME_WATCHED ((uintptr_t)1 << 62)
 
@@ -62,6 +65,11 @@ bool ct_stack_grow(struct ct_stack *stack, uint32_t depth);
 static inline bool ct_frame_is_unwinding(const struct ct_frame *frame)
 {
     return frame->function & CT_FRAME_UNWINDING;
+}
+
+static inline bool ct_frame_is_unwinding_unseen(const struct ct_frame *frame)
+{
+    return ct_frame_is_unwinding(frame) && frame->exception == CT_UNSEEN_EXCEPTION;
 }
 
 static inline uintptr_t ct_frame_function(const struct ct_frame *frame)

@@ -27,12 +27,14 @@ const char *ct_callee_name(const struct ct_instruction *call)
 static enum ct_callee classify(const struct ct_instruction *call)
 {
     static const char NEVER_RETURN[] =
-        "_Unwind_Resume;__cxa_throw;__cxa_rethrow;__cxa_call_*;__cxa_bad_*;__clang_call_terminate;_ZSt9terminatev;"
+        "__cxa_throw;__cxa_rethrow;__cxa_call_*;__cxa_bad_*;__clang_call_terminate;_ZSt9terminatev;"
         "_ZSt*__throw_*;_ZSt17rethrow_*;abort;exit;_exit;__assert_fail;__stack_chk_fail;*longjmp;__longjmp_chk;"
         "pthread_exit";
     const char *name = ct_callee_name(call);
     if (ct_globs_match(ct_span_of(NEVER_RETURN), name))
         return CT_CALLEE_NEVER_RETURNS;
+    if (strcmp(name, "_Unwind_Resume") == 0)
+        return CT_CALLEE_RESUMES_UNWINDING;
     if (strcmp(name, "__cyg_profile_func_enter") == 0)
         return CT_CALLEE_ENTRY_HOOK;
     if (strcmp(name, "__cyg_profile_func_exit") == 0)
@@ -48,4 +50,13 @@ uint32_t ct_callees_landing_depth(const struct ct_frames *frames, uint32_t depth
     depth = ct_landing_depth(frames, depth, &(struct ct_landing_query){pc, arrival, classify});
     ct_unlock();
     return depth;
+}
+
+bool ct_callees_is_cleanup(const struct ct_site *site, uintptr_t pc)
+{
+    ct_lock();
+    struct ct_range code = ct_module_code_at(ct_module_at(pc), pc);
+    bool is_cleanup = ct_landing_is_cleanup(site, &(struct ct_landing_query){pc, CT_ARRIVAL_UNSEEN, classify}, code);
+    ct_unlock();
+    return is_cleanup;
 }

@@ -90,6 +90,19 @@ static void end_unseen(struct ct_thread *thread, uint32_t depth)
     thread->balance.has_caught_unseen = false;
 }
 
+/* gcc's exit hooks run whether a frame returns or is unwound. Where a static runtime hides the landing or the catch,
+ * only the code that follows pc tells which. */
+static void follow_unseen_unwinding(struct ct_thread *thread, uint32_t depth, uintptr_t pc, bool was_unwound)
+{
+    const struct ct_frame *top = &thread->frames->at[depth];
+    if (!(was_unwound || ct_frame_is_unwinding_unseen(top)) || top->site->skips_exit_hooks || top->site->is_diverted)
+        return;
+    if (pc && ct_callees_is_cleanup(top->site, pc))
+        ct_frames_begin_unwinding(thread->frames, depth, CT_UNSEEN_EXCEPTION);
+    else
+        ct_frames_end_unwinding(thread->frames, depth, CT_UNSEEN_EXCEPTION);
+}
+
 /* The machine stack cannot say which inlined frames of the top group are still open; the way that control came
  * back to their container can. */
 static uint32_t depth_within_group(struct ct_thread *thread, const struct ct_walk *walk, uint32_t depth)
@@ -99,6 +112,7 @@ static uint32_t depth_within_group(struct ct_thread *thread, const struct ct_wal
     bool is_cleaning = ct_thread_lower_flag(thread, CT_LANE_CLEANING);
     if (!depth || walk->end != CT_WALK_MET)
         return depth;
+    follow_unseen_unwinding(thread, depth, walk->met_pc, was_unwound);
     if (was_unwound || ct_frame_is_unwinding(&frames->at[depth]))
         return ct_callees_landing_depth(frames, depth, walk->met_pc,
                                         was_unwound ? CT_ARRIVAL_CAUGHT : CT_ARRIVAL_UNWINDING);
@@ -264,7 +278,8 @@ void ct_balance_exit(struct ct_thread *thread, void *argument)
         end_unseen(thread, depth_within_group(thread, &walk, walk.depth));
         return;
     }
-    ct_thread_lower_flag(thread, CT_LANE_UNWOUND | CT_LANE_CLEANING);
+    follow_unseen_unwinding(thread, depth, walk.met_pc, ct_thread_lower_flag(thread, CT_LANE_UNWOUND));
+    ct_thread_lower_flag(thread, CT_LANE_CLEANING);
     end_unseen(thread, depth);
     ct_log_catch_up(thread);
     const struct ct_frame *frame = &thread->frames->at[depth];

@@ -219,6 +219,8 @@ static bool exit_by_walking(struct ct_append append, const struct ct_hook_call *
         return pop(append);
     if (ct_frame_is_leaving(top, function | CT_FRAME_WATCHED, call->return_address, call->position))
         return pop_watched(append, call);
+    if (ct_frame_is_unwinding_unseen(top))
+        return false;
     /* Under gcc, a frame that an exception is unwinding stays open until its own exit hook. */
     if (ct_frame_is_leaving(top, function | CT_FRAME_UNWINDING, call->return_address, call->position))
         return !append.thread->balance.doomed_depth && pop_as(append, CT_END_EXCEPTION);
@@ -232,7 +234,7 @@ static bool exit_by_walking(struct ct_append append, const struct ct_hook_call *
     if (depth != append.depth)
         return false;
     if (ct_frame_is_unwinding(top))
-        return pop_as(append, CT_END_EXCEPTION);
+        return !ct_frame_is_unwinding_unseen(top) && pop_as(append, CT_END_EXCEPTION);
     return top->function & CT_FRAME_WATCHED ? pop_watched(append, call) : pop(append);
 }
 

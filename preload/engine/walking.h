@@ -21,9 +21,11 @@ CT_INLINE bool ct_walking_is_in_top(const struct ct_bundle *bundle, uintptr_t sp
  * no flag is raised and no machine frame has gone. */
 CT_INLINE uint32_t ct_walking_open_depth(const struct ct_frames *frames, const struct ct_walk *walk)
 {
-    return walk->end == CT_WALK_MET && CT_UNLIKELY(ct_frame_is_unwinding(&frames->at[walk->depth]))
-               ? ct_landing_known_depth(frames, walk->depth, walk->met_pc, CT_ARRIVAL_UNWINDING)
-               : walk->depth;
+    if (!CT_UNLIKELY(walk->end == CT_WALK_MET && ct_frame_is_unwinding(&frames->at[walk->depth])))
+        return walk->depth;
+    return ct_frame_is_unwinding_unseen(&frames->at[walk->depth])
+               ? CT_LANDING_UNKNOWN
+               : ct_landing_known_depth(frames, walk->depth, walk->met_pc, CT_ARRIVAL_UNWINDING);
 }
 
 CT_INLINE bool ct_walking_finds_all_open(const struct ct_frames *frames, uint32_t depth, const struct ct_walk *walk)

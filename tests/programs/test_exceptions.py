@@ -23,9 +23,32 @@ def test_thrower_inlined_into_a_catcher_that_is_inlined_too(work, runtime):
     assert trace.paths == {"main": 1, "main;catcher": 3, "main;catcher;between": 3, "main;catcher;between;thrower": 3,
                            "main;catcher;recover": 3, "main;recover": 1}
     assert trace.ended("catcher") == {"return": 3}
-    # With a static runtime, nothing tells gcc's exit hooks before a catch from those after it.
-    ending = "return" if "libstdc++" in runtime and work.build.cc == "gcc" else "exception"
-    assert trace.ended("between") == trace.ended("thrower") == {ending: 3}
+    assert trace.ended("between") == trace.ended("thrower") == {"exception": 3}
+
+
+@pytest.mark.parametrize("runtime", ["-static-libstdc++", "-static-libstdc++ -static-libgcc"])
+def test_a_static_runtime_tells_thrown_calls_from_those_that_return(work, runtime):
+    trace = work.profile(work.cxx("""
+        static volatile int turn;
+        NOINLINE void release() { __asm__ volatile(""); }
+        INLINED void note() {}
+        struct Guard { __attribute__((always_inline)) ~Guard() { if (turn >= 0) release(); } };
+        NOINLINE void thrower() { Guard guard; if (turn % 3) throw 1; }
+        INLINED void wants_text() { try { Guard guard; thrower(); } catch (const char *) { note(); } }
+        NOINLINE void passes_on() { try { wants_text(); } catch (...) { note(); throw; } }
+        INLINED void between() { Guard guard; passes_on(); }
+        INLINED void catcher() { try { Guard guard; between(); } catch (int) { if (turn % 2) note(); } }
+        NOINLINE void serve() { catcher(); note(); }
+        int main() { for (turn = 0; turn < 6; turn = turn + 1) serve(); }
+    """, *runtime.split()))
+
+    for name in "thrower", "wants_text", "passes_on", "between":
+        ended = trace.ended(name)
+        assert ended in ({"return": 2, "exception": 4}, {"return": 2, "inferred": 4}), name
+        assert "exception" in ended or work.build.cc == "clang"
+    assert trace.ended("catcher") == trace.ended("serve") == {"return": 6}
+    assert trace.ended("Guard::~Guard") == trace.ended("release") == {"return": 24}
+    assert trace.ended("note") == {"return": 12}
 
 
 def test_throw_passes_an_inlined_catcher_of_another_type(work):
