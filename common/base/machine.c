@@ -37,6 +37,8 @@ void ct_machine_learn_clock_offset(void)
     if (!ct_sys_read_file("/proc/self/timens_offsets", offsets, sizeof offsets - 1))
         return;
     const char *rest = offsets;
+    ct_take_decimal(&rest); /* CLOCK_MONOTONIC's seconds and nanoseconds come first */
+    ct_take_decimal(&rest);
     int64_t offset_ns = ct_take_decimal(&rest) * 1000000000;
     offset_ns += ct_take_decimal(&rest);
     /* The file describes the namespace of this process's children, which is another just after an unshare(). */

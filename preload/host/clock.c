@@ -45,7 +45,7 @@ enum ct_clock_kind ct_clock_kind(void)
 uint64_t ct_clock_monotonic_ns(void)
 {
     struct timespec now;
-    libc_clock_gettime(CLOCK_MONOTONIC, &now);
+    libc_clock_gettime(CT_MACHINE_CLOCK, &now);
     return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec - ct_machine_clock_offset_ns;
 }
 

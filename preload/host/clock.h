@@ -1,4 +1,4 @@
-/* The event counter: the processor's cycles where the kernel trusts them, or else CLOCK_MONOTONIC. */
+/* The event counter: the processor's cycles where the kernel trusts them, or else CLOCK_BOOTTIME. */
 #pragma once
 
 #include "common/base/cpu/cpu.h"

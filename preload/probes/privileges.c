@@ -1,6 +1,7 @@
 /* The calls by which a program gives up what the runtime needs: its user, its root folder, or system calls. */
 #include "preload/probes/privileges.h"
 
+#include "common/base/machine.h"
 #include "common/base/system.h"
 #include "common/format/spool/broker.h"
 #include "preload/code/sites.h"
@@ -97,7 +98,7 @@ static long install(long number, const long *arguments, const struct sock_fprog 
         ct_sandbox_take_back(filter->len);
     ct_sandbox_variable();
     __atomic_store_n(&is_busy, false, __ATOMIC_RELEASE);
-    if (ct_image.id && ct_clock_kind() == CT_CLOCK_MONOTONIC && !CT_MAY_CALL(SYS_clock_gettime, CLOCK_MONOTONIC))
+    if (ct_image.id && ct_clock_kind() == CT_CLOCK_MONOTONIC && !CT_MAY_CALL(SYS_clock_gettime, CT_MACHINE_CLOCK))
         ct_start_stop_for_good(); /* without a trusted counter, the vDSO may have to ask the kernel */
     errno = result < 0 ? (int)-result : kept_errno;
     return result < 0 ? -1 : result;

@@ -61,9 +61,20 @@ static struct ct_stream *stream_for(struct ct_trace *trace, struct ct_traced_ima
     return stream;
 }
 
+/* Processors agree far better than this, so only a reset of the counter explains it. */
+static bool goes_back(struct ct_clock_pair earlier, struct ct_clock_pair later)
+{
+    const uint64_t slack_ns = 100000000;
+    return earlier.ns && later.ns > earlier.ns + slack_ns && later.counter < earlier.counter;
+}
+
 static void add_clock(struct ct_traced_image *image, struct ct_clock_pair clock)
 {
-    if (clock.counter > image->latest_clock.counter && clock.ns <= CT_MAX_TIME_NS)
+    if (clock.ns > CT_MAX_TIME_NS)
+        return;
+    image->has_counter_reset |= goes_back(image->info.start, clock) || goes_back(image->latest_clock, clock) ||
+                                goes_back(clock, image->latest_clock);
+    if (clock.counter > image->latest_clock.counter)
         image->latest_clock = clock;
 }
 
@@ -77,7 +88,6 @@ static bool add_description(struct ct_traced_image *image, const void *body, siz
         return false;
     info.host[sizeof info.host - 1] = '\0';
     info.program[sizeof info.program - 1] = '\0';
-    add_clock(image, info.end);
     struct ct_image_extra extra = {0};
     if (size_bytes >= sizeof info + sizeof extra)
         memcpy(&extra, (const char *)body + sizeof info, sizeof extra);
@@ -87,6 +97,7 @@ static bool add_description(struct ct_traced_image *image, const void *body, siz
         image->info = info;
         image->extra = extra;
     }
+    add_clock(image, info.end);
     ct_notebook_describe(image->notebook, &image->info);
     image->described = true;
     return true;

@@ -130,6 +130,7 @@ static void settle_image(struct ct_trace *trace, struct ct_traced_image *image, 
 {
     ct_notebook_link(trace->notebooks, image->notebook);
     image->timebase = timebase_of(image);
+    image->info.flags |= image->has_counter_reset ? CT_IMAGE_COUNTER_RESET : 0;
     image->hook_ps = hook_ps_of(image);
     list_restart_times(image);
     g_ptr_array_sort(image->streams, compare_streams);
@@ -154,8 +155,9 @@ static void settle_image(struct ct_trace *trace, struct ct_traced_image *image, 
     trace->unwritten_calls += image->info.lost_calls;
     bool is_spool_missing = lacks_spool(image);
     trace->damage.missing_spools += is_spool_missing;
-    image->input->is_flawed |= is_spool_missing || image->info.lost_calls ||
-                               image->info.flags & (CT_IMAGE_OUT_OF_MEMORY | CT_IMAGE_LOST_CHILD);
+    image->input->is_flawed |=
+        is_spool_missing || image->info.lost_calls ||
+        image->info.flags & (CT_IMAGE_OUT_OF_MEMORY | CT_IMAGE_LOST_CHILD | CT_IMAGE_COUNTER_RESET);
     trace->is_flight_recording |= image->info.ring_bytes != 0;
     if (!trace->start_ns)
         trace->start_ns = image->info.start.ns;

@@ -94,6 +94,7 @@ struct ct_traced_image {
     bool described;
     bool has_chunks;
     struct ct_clock_pair latest_clock;
+    bool has_counter_reset;
     struct ct_timebase timebase;    /* tick_ns is 0 if the trace does not tell how long a tick is */
     GPtrArray *streams;             /* by number */
     GArray *restart_times_ns;       /* uint64_t, rising */
@@ -148,7 +149,7 @@ struct ct_trace {
     GPtrArray *patched_modules; /* struct ct_patched_module, by name, each once */
     GArray *spikes;             /* struct ct_noted_spike, as they start */
     struct ct_damage damage;
-    uint64_t start_ns;        /* CLOCK_MONOTONIC when the first image started */
+    uint64_t start_ns;        /* CLOCK_BOOTTIME when the first image started */
     uint64_t unwritten_calls; /* calls whose entries the recorder could not keep */
     uint32_t flags;           /* enum ct_file_flag, of any recording */
     uint64_t stored_events;

@@ -54,6 +54,9 @@ static void add_recorder_causes(GPtrArray *causes, const struct ct_findings *fin
         CT_SAY(causes, "a write failed while recording (a full disk, or a limit on file size?)");
     if (findings->image_flags & CT_IMAGE_OUT_OF_MEMORY)
         CT_SAY(causes, "the profiler ran out of memory (raise the program's limit)");
+    if (findings->image_flags & CT_IMAGE_COUNTER_RESET)
+        CT_SAY(causes, "the cycle counter was reset, as some machines do in a suspend, so times are wrong (record with "
+                       "CALLTIME_CLOCK=monotonic)");
     if (has_lost_child)
         CT_SAY(causes, "a process forked when it could no longer reach the trace, so its child may be missing (record "
                        "with calltime run)");

@@ -70,6 +70,8 @@ static void add_losses(struct ct_table *table, const struct ct_analysis *analysi
     uint32_t flags = analysis->findings.image_flags;
     add(table, "out_of_memory", !!(flags & CT_IMAGE_OUT_OF_MEMORY), "1 if the profiler ran out of memory");
     add(table, "lost_child", !!(flags & CT_IMAGE_LOST_CHILD), "1 if a forked process could not reach the trace");
+    if (flags & CT_IMAGE_COUNTER_RESET)
+        add(table, "counter_reset", 1, "the cycle counter went back, so times are wrong");
     for (guint i = 0; i < trace->unrecorded_children->len; i++)
         add(table, "unrecorded_child", CT_UNKNOWN, trace->unrecorded_children->pdata[i]);
     for (guint i = 0; i < trace->unrecorded_libraries->len; i++)

@@ -85,10 +85,34 @@ def test_a_file_system_without_flock(work, ticks, product):
     assert work.trace().calls["tick"] == 1200007
 
 
-def test_a_time_namespace_does_not_stretch_the_run(work, ticks):
+@pytest.mark.parametrize("clock", ["auto", "monotonic"])
+def test_a_suspend_of_the_machine_does_not_shrink_other_calls(work, clock):
+    skip_unless_allowed(work, "true", "--time", "--fork")
+    app = work.c("""
+        NOINLINE void before(void) { usleep(50000); }
+        NOINLINE void after(void) { usleep(50000); }
+        /* As in a suspend, the monotonic clock misses 0.4 s in which the others go on. */
+        NOINLINE void asleep(void)
+        {
+            usleep(400000);
+            if (unshare(CLONE_NEWTIME) || dprintf(open("/proc/self/timens_offsets", O_WRONLY), "1 -1 600000000") < 0 ||
+                setns(open("/proc/self/ns/time_for_children", O_RDONLY), CLONE_NEWTIME))
+                exit(1);
+        }
+        int main(void) { before(); asleep(); after(); }
+    """)
+
+    trace = work.profile(app, CLOCK=clock)
+
+    assert min(trace.row(name)["total_ns"] for name in ("before", "after")) >= 49e6
+    assert trace.row("asleep")["total_ns"] >= 399e6
+
+
+@pytest.mark.parametrize("offsets", ["--monotonic 100000", "--boottime 100000", "--monotonic 5000 --boottime 100000"])
+def test_a_time_namespace_does_not_stretch_the_run(work, ticks, offsets):
     skip_unless_allowed(work, "true", "--time", "--fork")
 
-    run = work.record("sh", "-c", "./ticks 1; unshare --time --fork --monotonic 100000 ./ticks 2; ./ticks 3")
+    run = work.record("sh", "-c", f"./ticks 1; unshare --time --fork {offsets} ./ticks 2; ./ticks 3")
 
     calls = run.trace.view("calls", "--function", "main")
     assert len(calls) == 3 and max(call["start_ns"] for call in calls) <= run.elapsed_ns

@@ -30,6 +30,16 @@ Test(omissions, lost_child)
     expect_incomplete("its child may be missing");
 }
 
+Test(omissions, counter_that_was_reset)
+{
+    story_chunk(1, "0 +main 10 return");
+    story.info.end = (struct ct_clock_pair){.counter = 5, .ns = story.info.start.ns + 1000000000};
+    story_finish(CT_IMAGE_VANISHED, 0);
+    expect_incomplete("the cycle counter was reset");
+    story_reduce();
+    expect_incomplete("the cycle counter was reset");
+}
+
 Test(omissions, unrecorded_libraries)
 {
     story_unrecorded(CT_UNRECORDED_LIBRARY, "b.so");

@@ -56,7 +56,7 @@ enum {
 };
 
 /* A sample is stamped with the time of the event before it. One with CT_SAMPLE_DATED also has its own above its flags:
- * the bits of CLOCK_MONOTONIC that fit, in steps of about a millisecond. */
+ * the bits of CLOCK_BOOTTIME that fit, in steps of about a millisecond. */
 static inline uint32_t ct_sample_date(uint64_t time_ns)
 {
     return CT_SAMPLE_DATED | ((uint32_t)(time_ns >> CT_SAMPLE_TIME_SHIFT) << (CT_SAMPLE_FLAG_BITS + 1) >> 1);

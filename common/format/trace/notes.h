@@ -10,7 +10,7 @@ enum ct_note_kind {
     CT_NOTE_RULE = 3,     /* id; the rule as typed */
     CT_NOTE_RULE_MATCHED = 4, /* id of a rule that matched a function */
     CT_NOTE_THROTTLED = 5,    /* id of a function that dropped to counting by itself */
-    CT_NOTE_RESTART = 6,      /* value is CLOCK_MONOTONIC in ns; the 32-bit ids of the functions that restart then */
+    CT_NOTE_RESTART = 6,      /* value is CLOCK_BOOTTIME in ns; the 32-bit ids of the functions that restart then */
     CT_NOTE_SIGNATURE = 7, /* id of a function whose values are recorded; their types (common/format/trace/values.h) */
     CT_NOTE_SKIPPED_IMPORT = 8, /* module is CT_NO_MODULE; value is an enum ct_skip_reason; the mangled symbol */
     CT_NOTE_UNRECORDED = 9,     /* value is an enum ct_unrecorded; the program's or the library's name */
@@ -20,7 +20,7 @@ enum ct_note_kind {
     CT_NOTE_PATCHED = 11,
     CT_NOTE_NOT_TIMED = 12, /* id of a patched function that is only counted; value is an enum ct_patch_outcome */
     /* The call that a trigger took this snapshot for: id of its function; module is its stream; value is its start on
-     * CLOCK_MONOTONIC; a u64: how long it lasted. */
+     * CLOCK_BOOTTIME; a u64: how long it lasted. */
     CT_NOTE_SPIKE = 13,
 };
 

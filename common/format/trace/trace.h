@@ -38,7 +38,7 @@ struct ct_file_header {
 };
 _Static_assert(sizeof(struct ct_file_header) == 56, "on disk");
 
-/* The event counter and CLOCK_MONOTONIC, read together. */
+/* The event counter and CLOCK_BOOTTIME, read together. */
 struct ct_clock_pair {
     uint64_t counter;
     uint64_t ns;
@@ -104,6 +104,8 @@ enum ct_image_flag {
     CT_IMAGE_SAMPLING_REFUSED = 1 << 9, /* for some thread or all: by perf_event_paranoid, seccomp or RLIMIT_MEMLOCK */
     CT_IMAGE_NO_KERNEL_SAMPLES = 1 << 10, /* so time in the kernel stays with the nearest timed caller */
     CT_IMAGE_SAMPLES_GUESSED = 1 << 11,   /* a ring filled up within a counted call, and its samples stand for more */
+
+    CT_IMAGE_COUNTER_RESET = 1 << 12, /* set by a reader, from the clock pairs: times are wrong */
 };
 
 /* One program in one process: a fork or an exec starts another image. Later records replace earlier ones. */
@@ -149,7 +151,7 @@ struct ct_stream_info {
     uint32_t tid;
     uint32_t reserved;
     char name[16];
-    uint64_t at_ns;       /* CLOCK_MONOTONIC when these totals were taken, or 0: after every restart */
+    uint64_t at_ns;       /* CLOCK_BOOTTIME when these totals were taken, or 0: after every restart */
     uint64_t event_count; /* events written by then */
     uint64_t outcomes[CT_OUTCOMES];
     uint64_t stray_exits;    /* exit hooks that matched no open frame */

@@ -1,5 +1,6 @@
 #include "preload/probes/samples/ring.h"
 
+#include "common/base/machine.h"
 #include "common/base/system.h"
 
 #include <asm/perf_regs.h>
@@ -56,7 +57,7 @@ static int open_event(const struct ct_ring *ring)
         .exclude_kernel = !ring->sees_kernel,
         .exclude_hv = true,
         .use_clockid = true,
-        .clockid = CLOCK_MONOTONIC,
+        .clockid = CT_MACHINE_CLOCK,
         .watermark = true,
         .wakeup_watermark = UINT32_MAX, /* nobody waits to be woken */
     };

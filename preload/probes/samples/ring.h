@@ -39,7 +39,7 @@ void ct_ring_retire(struct ct_ring *ring);
 
 /* One sample. The copy of the stack starts at position.sp. It stays in the ring, and may wrap around its end. */
 struct ct_sample {
-    uint64_t time_ns; /* CLOCK_MONOTONIC */
+    uint64_t time_ns; /* CLOCK_BOOTTIME */
     uint64_t cpu_ns;  /* that the thread had used since the ring was opened; only with CT_WHOLE_STACK_BYTES */
     struct ct_position position;
     uintptr_t link;
