@@ -70,8 +70,9 @@ def test_any_allocation_may_fail(work, later_ones_too):
         assert (number, run.status, run.printed.get("twice")) == (number, 0, 2)
         assert "calltime: " in run.stderr, number
         if run.trace.path.exists() and run.trace.try_report().returncode == 0:
-            named = {name: calls for name, calls in run.trace.calls.items() if name in CALLS}
-            assert all(calls <= CALLS[name] for name, calls in named.items()), number
+            rows = run.trace.view("functions", "--columns", "name,calls")  # source lines would be slow to read
+            for name, calls in CALLS.items():
+                assert sum(row["calls"] for row in rows if row["name"] == name) <= calls, (number, name)
 
 
 def test_a_fork_at_any_step_of_another_thread_finds_whole_names_and_rules(work):

@@ -51,8 +51,9 @@ def assert_every_round_is_whole(trace, kind, rounds):
 
 
 @every_kind
-@pytest.mark.parametrize("settings", [{}, {"MIN_DURATION": "1ns"}, {"FILTER": "count=*"}, {"VALUES": "play"}],
-                         ids=["timed", "measured", "counted", "values"])
+@pytest.mark.parametrize("settings", [{}, *(pytest.param(settings, marks=pytest.mark.slow) for settings in (
+    {"MIN_DURATION": "1ns"}, {"FILTER": "count=*"}, {"VALUES": "play"}))],
+    ids=["timed", "measured", "counted", "values"])
 def test_known_transfers_make_no_system_calls(work, kind, settings):
     # Samples are read in the slow path, as often as time passes.
     few, many = (record_window(work, kind, "count", str(rounds), SAMPLE="off", **settings)
@@ -94,9 +95,16 @@ def check_every_instruction(work, kind, deed, **settings):
 
 
 @every_kind
-@pytest.mark.parametrize("deed", ["call", *(pytest.param(deed, marks=pytest.mark.slow)
-                                            for deed in ("nothing", "jump", "throw", "leave", "fork"))])
-def test_a_handler_changes_nothing_at_any_instruction_of_a_transfer(work, kind, deed):
+def test_a_handlers_call_changes_nothing_at_any_instruction_of_a_transfer(work, kind):
+    check_every_instruction(work, kind, "call")
+
+
+# Each deed meets a jump or a throw, and a switch. Those that never come back meet a new fiber too.
+@pytest.mark.slow
+@pytest.mark.parametrize("deed, kind", [(deed, kind) for deed, kinds in {
+    "nothing": ("jump", "switch"), "jump": ("jump", "unseen"), "throw": ("throw", "switch"),
+    "leave": ("jump", "throw", "switch", "new_unseen"), "fork": ("throw", "unseen", "new")}.items() for kind in kinds])
+def test_other_deeds_change_nothing_at_any_instruction_of_a_transfer(work, deed, kind):
     check_every_instruction(work, kind, deed)
 
 

@@ -258,6 +258,9 @@ UNTRACED int main(int, char **argv)
         return trace(child);
     if (ptrace(PTRACE_TRACEME, 0, 0, 0) != 0)
         return CANNOT_TRACE;
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr); /* restore_mask() knows only all and none */
     raise(SIGSTOP);
     play(argv[3]);
 }
