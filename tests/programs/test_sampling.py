@@ -59,6 +59,24 @@ def test_timed_call_that_runs_on_by_itself_needs_no_guess(work):
     assert not has_note(sampled(work, app, "count=tiny"), "guess")
 
 
+@pytest.mark.parametrize("period, most_ns", [("auto", 500_000), ("250us", 250_000)])
+def test_long_run_is_sampled_less_often_by_default_and_keeps_its_shares(work, period, most_ns):
+    work.needs_native("sampling")
+    app = work.c(SPIN + """
+        NOINLINE void early(void) { WORK(20); }
+        NOINLINE void late(void) { WORK(20); }
+        #define CALL(function, ms) for (long end = cpu_ms() + (ms); cpu_ms() < end;) REPEAT(9999) function()
+        int main(void) { CALL(early, 250); CALL(late, 750); }
+    """)
+
+    trace = work.profile(app, SAMPLE=period)
+
+    if trace.health("sampling_refused")["value"]:
+        pytest.skip("it needs sampling")
+    assert 0.7 * most_ns < 1e9 / trace.summary["samples"] < 1.35 * most_ns
+    assert 2 < share(trace, "late") / share(trace, "early") < 4.5
+
+
 @pytest.mark.parametrize("period, rings", [("auto", [3, 1]), ("250us", [9, 3])])
 def test_thread_that_waits_often_keeps_fewer_rings_and_an_ended_one_none(work, period, rings):
     work.needs_native("sampling")

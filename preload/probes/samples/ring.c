@@ -94,11 +94,23 @@ void ct_ring_close(struct ct_ring *ring)
     ring->page = NULL;
 }
 
-void ct_ring_retire(struct ct_ring *ring)
+bool ct_ring_replace(struct ct_ring *ring, uint64_t period_ns)
 {
-    if (ct_sys_detach(ring->page, ring->mapped_bytes))
+    struct ct_ring next = *ring;
+    next.period_ns = period_ns;
+    int fd = open_event(&next);
+    if (fd < 0)
+        return false;
+    if (syscall(SYS_mmap, ring->page, (size_t)ring->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
+                0) == -1) {
+        /* That may have left a hole, which another thread may have taken already. */
+        syscall(SYS_mmap, ring->page, (size_t)1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
         __atomic_sub_fetch(&all_bytes, ring->mapped_bytes, __ATOMIC_RELAXED);
-    ring->page = NULL;
+        next.page = NULL;
+    }
+    ct_sys_close(fd);
+    *ring = next;
+    return ring->page;
 }
 
 static uint64_t word_at(const struct ct_ring *ring, uint64_t at)

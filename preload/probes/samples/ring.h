@@ -34,8 +34,9 @@ void ct_rings_forget(void); /* in a forked child, which has none */
 bool ct_ring_open(struct ct_ring *ring, struct ct_ring_plan plan);
 void ct_ring_close(struct ct_ring *ring);
 
-/* The same, but its head can still be read, as a hook that a signal has interrupted may do. */
-void ct_ring_retire(struct ct_ring *ring);
+/* Replaces the ring with an empty one of another period. Its head stays readable at the same address, since a hook that
+ * a signal has interrupted may look there. After a failure it is either unchanged, or gone and its page NULL. */
+bool ct_ring_replace(struct ct_ring *ring, uint64_t period_ns);
 
 /* One sample. The copy of the stack starts at position.sp. It stays in the ring, and may wrap around its end. */
 struct ct_sample {

@@ -29,16 +29,22 @@ enum {
     LEAST_RING_BYTES = 64 << 10,
 };
 
+/* Up to so much CPU time, a thread is sampled at the full rate, and at half of it. */
+#define FULL_RATE_NS 250000000ULL
+#define HALF_RATE_NS 4000000000ULL
+
 /* It lies with the thread's record, since thread-local storage comes out of every stack of the program. */
 static CT_THREAD_LOCAL struct ct_sampler {
     uint64_t image; /* of which the rest is true */
     bool has_tried;
+    bool keeps_period;   /* a change has failed */
     bool needs_reserves; /* without them, counted functions' times were guessed */
     uint32_t unreviewed_samples;
     long waits; /* until the last review */
     struct ct_ring ring;
     struct ct_reserves reserves;
-    uint64_t opened_cpu_ns;
+    uint64_t began_cpu_ns;  /* when the first ring was opened */
+    uint64_t opened_cpu_ns; /* and the present one */
 } * sampler;
 
 static bool is_forbidden;
@@ -59,11 +65,12 @@ static bool may_be_killed_for_asking(void)
 }
 
 /* The usual limit on locked memory is 8 MiB, and later threads are to get a ring too. */
-static struct ct_ring_plan plan_ring(uint64_t period_ns)
+static struct ct_ring_plan plan_ring(void)
 {
     size_t taken_mib = ct_rings_bytes() >> 20;
     uint32_t size_bytes = taken_mib < 4 ? 512 << 10 : taken_mib < 7 ? 256 << 10 : LEAST_RING_BYTES;
-    return (struct ct_ring_plan){period_ns, CT_WHOLE_STACK_BYTES, size_bytes, LEAST_RING_BYTES};
+    return (struct ct_ring_plan){ct_environment.settings.sample_period_ns, CT_WHOLE_STACK_BYTES, size_bytes,
+                                 LEAST_RING_BYTES};
 }
 
 /* The user has asked for samples, or has had functions counted whose calls may be long. */
@@ -97,17 +104,17 @@ static void review_reserves(const struct ct_thread *thread)
     sampler->unreviewed_samples = 0;
 }
 
-static void open_ring(struct ct_thread *thread, uint64_t period_ns)
+static void open_ring(struct ct_thread *thread)
 {
     sampler->has_tried = true;
     thread->attention.wanted_ticks = UINT64_MAX;
     errno = EPERM;
-    if (is_forbidden || may_be_killed_for_asking() || !ct_ring_open(&sampler->ring, plan_ring(period_ns))) {
+    if (is_forbidden || may_be_killed_for_asking() || !ct_ring_open(&sampler->ring, plan_ring())) {
         is_forbidden |= errno == EACCES || errno == ENOSYS || errno == ENOENT;
         refuse(errno);
         return;
     }
-    sampler->opened_cpu_ns = ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    sampler->began_cpu_ns = sampler->opened_cpu_ns = ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     ct_image_raise_flags(CT_IMAGE_SAMPLED | (sampler->ring.sees_kernel ? 0 : CT_IMAGE_NO_KERNEL_SAMPLES));
     thread->sample_tail = 0;
     thread->sample_head = (const volatile uint64_t *)&sampler->ring.page->data_head;
@@ -127,22 +134,42 @@ static void open_when_due(struct ct_thread *thread)
         *wanted_ticks = thread->log.arrived_ticks + YOUTH_GAPS * (uint64_t)CT_LONG_GAP_TICKS;
         return;
     }
-    open_ring(thread, ct_environment.settings.sample_period_ns);
+    open_ring(thread);
     /* Most threads and forks are short, and have no long stretch. So by default they wait for a review. */
     static bool has_sampled;
     if (!__atomic_exchange_n(&has_sampled, true, __ATOMIC_RELAXED) || is_urgent())
         set_reserves(thread, false);
 }
 
+static void lengthen_period(struct ct_thread *thread, uint64_t period_ns)
+{
+    if (ct_environment.settings.sample == CT_SAMPLE_ALWAYS || period_ns <= sampler->ring.period_ns ||
+        sampler->keeps_period || thread->lane->flags & CT_LANE_VFORKED)
+        return;
+    sampler->keeps_period = may_be_killed_for_asking() || !ct_ring_replace(&sampler->ring, period_ns);
+    if (!sampler->ring.page) {
+        thread->sample_head = &thread->sample_tail;
+        refuse(ENOMEM);
+    } else if (!sampler->keeps_period) {
+        sampler->opened_cpu_ns = ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        thread->sample_tail = 0;
+    }
+}
+
 /* Without reserves, the next such stretch is to fit into the ring. */
 static void make_room_for(struct ct_thread *thread, uint64_t missed_ns)
 {
     uint64_t period_ns = sampler->ring.period_ns + missed_ns / SAMPLES_PER_STRETCH;
-    if (ct_environment.settings.sample == CT_SAMPLE_ALWAYS || sampler->ring.period_ns == LONGEST_PERIOD_NS)
-        return;
-    thread->sample_head = &thread->sample_tail;
-    ct_ring_retire(&sampler->ring);
-    open_ring(thread, period_ns < LONGEST_PERIOD_NS ? period_ns : LONGEST_PERIOD_NS);
+    lengthen_period(thread, period_ns < LONGEST_PERIOD_NS ? period_ns : LONGEST_PERIOD_NS);
+}
+
+/* In a virtual machine a sample can cost 25 us, and each one adds less to what is known. Lavish reserves would go on
+ * at the first rate anyway. */
+static void ease_off(struct ct_thread *thread, uint64_t cpu_ns)
+{
+    unsigned factor = cpu_ns < FULL_RATE_NS ? 1 : cpu_ns < HALF_RATE_NS ? 2 : 4;
+    if (!is_urgent())
+        lengthen_period(thread, factor * ct_environment.settings.sample_period_ns);
 }
 
 static void log_long_stretch(struct ct_thread *thread, uint64_t tail, uint64_t head, uint64_t cpu_ns)
@@ -202,6 +229,7 @@ static void log_samples(struct ct_thread *thread)
     if (sampler->unreviewed_samples >= SAMPLES_PER_REVIEW) {
         struct chore chore = begin_chore();
         review_reserves(thread);
+        ease_off(thread, chore.cpu_ns ? chore.cpu_ns - sampler->began_cpu_ns : 0);
         end_chore(thread, chore);
     }
 }
