@@ -8,6 +8,7 @@
 enum {
     LEA = 0x8D,
     RSP = 4,
+    MOST_COLD_PARTS = 8,
 };
 
 /* What leads to an address. */
@@ -106,17 +107,55 @@ static enum branch branch_of(const struct ct_x86_fields *fields)
     return opcode == 0xE8 ? CALL : opcode == 0xE9 || opcode == 0xEB ? JUMP : NO_BRANCH;
 }
 
+/* From the start of the routine that holds an address, or of the gap before the first, to the start of the next. */
+static struct ct_range surroundings_of(const struct ct_survey *survey, uintptr_t address)
+{
+    size_t before = 0;
+    for (size_t after = survey->count; before < after;) {
+        size_t middle = before + (after - before) / 2;
+        if (survey->routines[middle].start <= address)
+            before = middle + 1;
+        else
+            after = middle;
+    }
+    return (struct ct_range){before ? survey->routines[before - 1].start : 0,
+                             before < survey->count ? survey->routines[before].start : UINTPTR_MAX};
+}
+
+/* The other routines that a table has led to since it last led to its own. */
+struct strays {
+    struct ct_range ranges[MOST_COLD_PARTS];
+    size_t count;
+};
+
+static bool may_be_cold_part(const struct ct_survey *survey, struct strays *strays, uintptr_t target)
+{
+    for (size_t i = strays->count; i--;)
+        if (holds(strays->ranges[i], target, 1))
+            return true;
+    if (strays->count == MOST_COLD_PARTS)
+        return false;
+    strays->ranges[strays->count++] = surroundings_of(survey, target);
+    return true;
+}
+
 /* A switch's table holds distances from the table's own start. Tables of whole addresses are found in the data.
- * An entry that leads out of the routine is a case in its cold part, or else lies past the end of the table. */
+ * An entry that leads out of the routine is a case in its cold part, or else lies past the end of the table. Tables
+ * follow each other by the thousand, and those of other routines give themselves away by leading all over the code. */
 static void mark_table(const struct ct_survey *survey, const struct ct_routine *routine, uintptr_t table)
 {
     const struct ct_range *segment = segment_of(survey, table);
+    struct strays strays = {0};
     for (uintptr_t entry = table; segment && holds(*segment, entry, sizeof(int32_t)); entry += sizeof(int32_t)) {
         int32_t distance;
         memcpy(&distance, (const void *)entry, sizeof distance);
-        if (!is_code(survey, table + distance))
+        uintptr_t target = table + distance;
+        bool is_own = holds(range_of(routine), target, 1);
+        if (is_own)
+            strays.count = 0;
+        else if (!is_code(survey, target) || !may_be_cold_part(survey, &strays, target))
             return;
-        mark(survey, table + distance, holds(range_of(routine), table + distance, 1) ? LOOPED_TO : ENTERED_MIDWAY);
+        mark(survey, target, is_own ? LOOPED_TO : ENTERED_MIDWAY);
     }
 }
 

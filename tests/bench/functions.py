@@ -1,6 +1,7 @@
 """Prints a table of so many functions, as x86-64 assembly: a compiler would take minutes.
 
-They are empty and instrumented. With "plain" they have no hooks, and the size of a small compiled function.
+They are empty and instrumented. With "plain" they have no hooks, and the size of a small compiled function, and
+one in ten has a jump table.
 """
 
 import sys
@@ -36,12 +37,24 @@ PLAIN_FUNCTION = """
     test %rax, %rax
     js 1f
     xor %rax, %rbx
-    .endr
+    .endr{switch}
 1:  pop %rbx
     .cfi_def_cfa_offset 8
     ret
     .cfi_endproc
     .size {name}, . - {name}"""
+
+SWITCH = """
+    and $7, %ebx
+    lea 2f(%rip), %rcx
+    movslq (%rcx, %rbx, 4), %rax
+    add %rcx, %rax
+    jmp *%rax
+    .pushsection .rodata
+2:  .rept 8
+    .long 1f - 2b
+    .endr
+    .popsection"""
 
 TABLE = """
     .section .note.GNU-stack, "", @progbits
@@ -55,5 +68,6 @@ functions:"""
 if __name__ == "__main__":
     names = [f"generated_function_{number}" for number in range(int(sys.argv[1]))]
     function = PLAIN_FUNCTION if sys.argv[2:] == ["plain"] else FUNCTION
-    print(*(function.format(name=name) for name in names), TABLE.format(count=len(names)), sep="\n")
+    bodies = (function.format(name=name, switch="" if number % 10 else SWITCH) for number, name in enumerate(names))
+    print(*bodies, TABLE.format(count=len(names)), sep="\n")
     print(*(f"    .quad {name}" for name in names), sep="\n")
