@@ -77,7 +77,7 @@ static void load_features(void)
             wanted[count++] = FEATURES[i];
     ct_thread_become(self);
     if (wanted[0] && !(ct_functions_first() && ct_slow_run(turn_on, wanted)))
-        ct_slow_run_bare(turn_on, wanted);
+        ct_slow_run_aside(turn_on, wanted);
 }
 
 /* A hook that the forking handler interrupted will go on. Starting the image takes the parent's lane out of its way.

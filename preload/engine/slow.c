@@ -180,6 +180,22 @@ void ct_slow_run_bare(ct_slow_work *work, void *argument)
         run_blocked(&(struct slow_run){.work = work, .argument = argument, .is_bare = true});
 }
 
+static void run_aside(struct ct_thread *thread, void *argument)
+{
+    const struct slow_run *run = argument;
+    uint64_t began_ns = ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    run->work(thread, run->argument);
+    uint64_t ended_ns = ct_sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    ct_lock();
+    ct_image_discount_cpu(ended_ns > began_ns ? ended_ns - began_ns : 0);
+    ct_unlock();
+}
+
+void ct_slow_run_aside(ct_slow_work *work, void *argument)
+{
+    ct_slow_run_bare(run_aside, &(struct slow_run){.work = work, .argument = argument});
+}
+
 static void start_image(struct ct_thread *thread, void *unused)
 {
     (void)thread, (void)unused;

@@ -19,6 +19,9 @@ static inline bool ct_slow_run_if_known(ct_slow_work *work, void *argument)
 /* Signals blocked and a private stack, and nothing more. work gets NULL for a thread that has made no call. */
 void ct_slow_run_bare(ct_slow_work *work, void *argument);
 
+/* The same, for work that may be long, such as patching. Its CPU time is kept out of the process's. */
+void ct_slow_run_aside(ct_slow_work *work, void *argument);
+
 /* Starts this process's image, with no stream, if it has none. Returns whether it is recording. */
 bool ct_slow_start_image(void);
 

@@ -19,7 +19,7 @@ struct ct_live {
     bool has_started;                               /* this process has tried to start an image */
     bool has_spool;                                 /* the spool is this process's, and not its parent's */
     uint32_t pid;                                   /* a vfork child shares the page, and has another */
-    uint64_t cpu_at_start_ns; /* the process's CPU clock when this library was loaded; a child's starts at 0 */
+    uint64_t cpu_at_start_ns; /* the process's CPU clock at this library's loading, or 0 in a child, plus discounts */
     uint32_t lock;
     uint32_t forks_pending; /* these two belong to the fork guard */
     uint32_t fork_waits;

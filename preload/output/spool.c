@@ -52,6 +52,13 @@ void ct_image_note_end(void)
     header->info.end = ct_clock_pair();
 }
 
+void ct_image_discount_cpu(uint64_t ns)
+{
+    ct_live.cpu_at_start_ns += ns;
+    if (ct_live.has_spool)
+        ct_image.spool.header->cpu_at_start_ns += ns;
+}
+
 void ct_image_forget_end(void)
 {
     struct ct_spool_header *header = ct_image.spool.header;

@@ -26,6 +26,9 @@ const struct ct_mapped_block *ct_image_add_lane(uint32_t buffer_events, uint32_t
 void ct_image_note_end(void);
 void ct_image_forget_end(void);
 
+/* Takes CPU time that the profiler has used outside any stream off the process's. With the lock held. */
+void ct_image_discount_cpu(uint64_t ns);
+
 /* Sets bits of enum ct_image_flag, if this process has a spool. Context: hook. */
 static inline void ct_image_raise_flags(uint32_t flags)
 {

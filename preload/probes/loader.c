@@ -45,7 +45,7 @@ CT_EXPORT void __gmon_start__(void)
         ct_slow_run_bare(hold_file, __builtin_return_address(0));
     ct_namespaces_before_constructors((uintptr_t)__builtin_return_address(0));
     if (ct_features_watch_modules() && !ct_slow_run_if_known(announce, &CT_CALLER_POSITION()))
-        ct_slow_run_bare(announce, NULL);
+        ct_slow_run_aside(announce, NULL);
 }
 
 static void forget_unloaded(struct ct_thread *thread, void *unused)

@@ -161,6 +161,10 @@ REFUSED = {
     "loop_to_start": ("jump_into", "1: sub $1, %rdi; mov %rdi, %rax; jg 1b; ret"),
     "jump_table": ("jump_into", "xor %edx, %edx; 1: inc %edx; dec %edi; js 2f;" + SWITCH +
                    "2: mov %edx, %eax; ret; .pushsection .rodata; 8: .long 1b - 8b, 0; .popsection"),
+    "table_after_cold_cases": ("jump_into", "xor %edx, %edx; 1: inc %edx; dec %edi; js 2f; lea 8f(%rip), %rcx;"
+                               "movslq 4000(%rcx), %rax; add %rcx, %rax; jmp *%rax; 2: mov %edx, %eax; ret;"
+                               ".pushsection .rodata; 8: .rept 500; .long main - 8b, main + 1 - 8b; .endr;"
+                               ".long 1b - 8b, 0; .popsection"),
     "table_of_labels": ("jump_into", "xor %eax, %eax; 1: inc %eax; dec %edi; js 2f; jmp *8f(%rip); 2: ret;"
                                      ".pushsection .data; .p2align 3; 8: .quad 1b; .popsection"),
     "computed_goto": ("jump_into", "xor %eax, %eax; 1: inc %eax; dec %edi; js 2f; lea 2f(%rip), %rcx;"
@@ -212,6 +216,32 @@ def test_cold_part_is_no_function(work, way_in, part, flags):
     trace = unharmed(work, program)
 
     assert [calls for calls in trace.calls.values() if calls > 1] == [20]
+
+
+@plain_build
+def test_jump_table_does_not_run_on_through_those_that_follow_it(work):
+    """Read from the first table's start, the later ones would make a cold part of a function that has no name."""
+    others = [f"other{number}" for number in range(20)]
+    program = work.cxx(SUBJECT, "-s", assembly(work, f"""
+        function subject; {SWITCH} 1: jmp follower; end subject
+        .pushsection .rodata; 8: .long 1b - 8b, {", ".join(f"{name} - 8b" for name in (*others, "follower"))}, 0
+        .popsection
+        {"; ".join(f"function {name}; mov $1, %eax; ret; end {name}" for name in (*others, "follower"))}
+    """))
+
+    trace = unharmed(work, program)
+
+    assert [calls for calls in trace.calls.values() if calls > 1] == [20, 20]
+
+
+@plain_build
+def test_patching_is_not_cpu_time_of_the_program(work):
+    program = work.c("int main(void) {}", assembly(work, "function vast; .fill 30000000, 1, 0x50; ret; end vast"))
+
+    trace = work.profile(program, PATCH="*")
+
+    # Reading those instructions takes over 100 ms.
+    assert trace.patching["patched"] > 1 and trace.summary["unseen_cpu_ns"] < 50e6
 
 
 @plain_builds
