@@ -76,6 +76,13 @@ static void read_opcode_register(const struct ct_x86_fields *fields, struct ct_i
         instruction->overwrites = 1U << RBP;
 }
 
+struct ct_instruction ct_x86_flow(const struct ct_x86_fields *fields, uintptr_t end)
+{
+    struct ct_instruction instruction = {.length = fields->length, .falls_through = true};
+    read_flow(fields, end, &instruction);
+    return instruction;
+}
+
 struct ct_instruction ct_cpu_decode(uintptr_t address)
 {
     struct ct_x86_fields fields;
@@ -83,15 +90,9 @@ struct ct_instruction ct_cpu_decode(uintptr_t address)
     if (!fields.length)
         return (struct ct_instruction){0};
     unsigned base = fields.has_base ? fields.base & 7 : 0; /* r12 and r13 pass for rsp and rbp */
-    struct ct_instruction instruction = {
-        .length = fields.length,
-        .falls_through = true,
-        .frame_base = base == RSP   ? CT_DWARF_SP
-                      : base == RBP ? CT_DWARF_FP
-                                    : 0,
-        .frame_offset = fields.displacement,
-    };
-    read_flow(&fields, address + fields.length, &instruction);
+    struct ct_instruction instruction = ct_x86_flow(&fields, address + fields.length);
+    instruction.frame_base = base == RSP ? CT_DWARF_SP : base == RBP ? CT_DWARF_FP : 0;
+    instruction.frame_offset = fields.displacement;
     (fields.has_modrm ? read_modrm_registers : read_opcode_register)(&fields, &instruction);
     return instruction;
 }

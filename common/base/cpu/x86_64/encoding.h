@@ -38,6 +38,9 @@ struct ct_x86_fields {
 /* Reads no byte past the instruction's end. */
 void ct_x86_parse(const uint8_t *start, struct ct_x86_fields *fields);
 
+/* What ct_cpu_decode() says of an instruction that has been parsed and ends at end, without its use of registers. */
+struct ct_instruction ct_x86_flow(const struct ct_x86_fields *fields, uintptr_t end);
+
 /* Whether the opcode is in the list for its map. */
 static inline bool ct_x86_is_among(const struct ct_x86_fields *fields, const char *plain, const char *after_0f)
 {

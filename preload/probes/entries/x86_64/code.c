@@ -212,7 +212,7 @@ bool ct_cpu_reads_return_address(struct ct_pristine code, struct ct_depths depth
         if (!fields.length || reads(&fields, depths))
             return true;
         depths = after(&fields, depths);
-        struct ct_instruction flow = ct_cpu_decode((uintptr_t)code.bytes + at);
+        struct ct_instruction flow = ct_x86_flow(&fields, (uintptr_t)code.bytes + at + fields.length);
         size_t target = flow.target - (uintptr_t)code.bytes;
         at += fields.length;
         bool is_deeper = depths.sp == LOST || depths.sp > body_depth;
