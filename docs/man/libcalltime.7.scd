@@ -58,8 +58,8 @@ on.
 *CALLTIME_SAMPLE*
 	Samples give counted functions their time. *auto*, the default, samples once a function is being counted, where the
 	system allows it. It takes one every 250 us of a thread's CPU time, every 500 us after a quarter of a second, and every
-	millisecond after four seconds. *off* never samples. A period from *50us* to *1s* keeps that rate from the start, also
-	under a seccomp filter, and warns if it cannot.
+	millisecond after four seconds, unless the thread has lost the right to change that. *off* never samples. A period
+	from *50us* to *1s* keeps that rate from the start, also under a seccomp filter, and warns if it cannot.
 
 *CALLTIME_RING*
 	Makes a flight recording, which keeps only the last so many bytes of each thread's events, up to *1G*. A timed
