@@ -180,10 +180,12 @@ CT_INLINE bool is_in_forced_unwind(uintptr_t address)
 CT_INLINE void observe_unwinder(uintptr_t return_address, struct ct_position position, uintptr_t asked_about)
 {
     bool is_shared = is_in_shared_unwinder(return_address);
-    if (is_in_forced_unwind(asked_about))
+    if (is_in_forced_unwind(asked_about)) {
         ct_slow_run_if_known(force_unwind, &position);
-    else if (!is_shared && ct_live.recording)
+    } else if (!is_shared && ct_live.recording) {
+        ct_self->balance.unwinder_steps = 0;
         ct_thread_raise_flag(ct_self, CT_LANE_UNWOUND);
+    }
 }
 
 /* A function of its own, so that an ordinary throw does not pay for the frame pointer. */

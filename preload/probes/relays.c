@@ -21,7 +21,8 @@ enum {
 };
 
 enum {
-    MOST_FRAMES_OF_CHAIN = 3 /* its first call, one that holds it, and its latest */
+    MOST_FRAMES_OF_CHAIN = 3, /* its first call, one that holds it, and its latest */
+    MOST_UNWINDER_STEPS = 64, /* entries and exits of an unwinder's library calls, after it has asked about a frame */
 };
 
 /* Where the thunk found the call. The thunks build this. */
@@ -66,11 +67,32 @@ static void end_chain(const struct ct_trampoline *relay, uintptr_t *return_slot,
     *return_slot = relay->destination;
 }
 
+/* An unwinder that is linked into the program makes library calls on its way to a landing pad. They must not use up
+ * the flag, by which the next hook knows that an exception has brought it there. */
+static void stay_unwound(void)
+{
+    struct ct_thread *thread = ct_self;
+    const struct ct_frame *frame = thread->frames ? &thread->frames->at[ct_cursor_depth(thread->top)] : NULL;
+    if (frame && frame->site && frame->site->is_diverted)
+        frame--;
+    if (ct_live.recording && frame && frame->site && !frame->site->is_diverted &&
+        thread->balance.unwinder_steps++ < MOST_UNWINDER_STEPS)
+        ct_thread_raise_flag(thread, CT_LANE_UNWOUND);
+}
+
+static bool is_unwound(void)
+{
+    return ct_live.recording && ct_self->lane->flags & CT_LANE_UNWOUND;
+}
+
 /* Called by thunks.S, with the register that holds an integer result. Context: hook. */
 void ct_relay_leave(const struct ct_trampoline *relay, uintptr_t *return_slot, uintptr_t cfa, uintptr_t fp,
                     uint64_t result)
 {
+    bool was_unwound = is_unwound();
     end_chain(relay, return_slot, cfa, fp, &result);
+    if (CT_UNLIKELY(was_unwound))
+        stay_unwound();
 }
 
 static uintptr_t site_address(const struct arrival *arrival)
@@ -213,6 +235,7 @@ uintptr_t ct_relay_enter(struct ct_way_in *way, uintptr_t *return_slot, uintptr_
 {
     if (ct_self == &ct_thread_busy)
         return 0;
+    bool was_unwound = is_unwound();
     struct arrival arrival = {way, return_slot, cfa, registers[CT_DWARF_FP]};
     const struct ct_site *site = find_site(&arrival);
     if (way->needs_real_caller && ct_relay_give_back_caller(return_slot, cfa, arrival.fp))
@@ -225,5 +248,7 @@ uintptr_t ct_relay_enter(struct ct_way_in *way, uintptr_t *return_slot, uintptr_
         enter_with_arguments(site, *return_slot, registers);
     else
         ct_hook_enter(way->key, *return_slot, site->address, cfa - CT_CALL_PUSHES_BYTES, arrival.fp);
+    if (CT_UNLIKELY(was_unwound))
+        stay_unwound();
     return *return_slot == caller ? 0 : *return_slot - CT_TRAMPOLINE_CALL_BYTES;
 }

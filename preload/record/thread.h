@@ -172,9 +172,10 @@ struct ct_thread {
     } log;
 
     struct {
-        uint32_t vfork_depth;   /* so many frames were open at the vfork */
-        uint32_t doomed_depth;  /* so many frames were open when the thread began to exit, and still are */
-        bool has_caught_unseen; /* an exception has landed since the last event, and no wrapper will see it caught */
+        uint32_t vfork_depth;    /* so many frames were open at the vfork */
+        uint32_t doomed_depth;   /* so many frames were open when the thread began to exit, and still are */
+        uint32_t unwinder_steps; /* library calls' entries and exits since CT_LANE_UNWOUND was raised */
+        bool has_caught_unseen;  /* an exception has landed since the last event, and no wrapper will see it caught */
     } balance;
 
     struct ct_fiber *claimed; /* fibers.c's: the one that it last took up, or is about to */

@@ -27,7 +27,8 @@ def test_thrower_inlined_into_a_catcher_that_is_inlined_too(work, runtime):
 
 
 @pytest.mark.parametrize("runtime", ["-static-libstdc++", "-static-libstdc++ -static-libgcc"])
-def test_a_static_runtime_tells_thrown_calls_from_those_that_return(work, runtime):
+@pytest.mark.parametrize("settings", [{}, {"LIBCALLS": "*"}], ids=["hooks", "libcalls"])
+def test_a_static_runtime_tells_thrown_calls_from_those_that_return(work, runtime, settings):
     trace = work.profile(work.cxx("""
         static volatile int turn;
         NOINLINE void release() { __asm__ volatile(""); }
@@ -40,7 +41,7 @@ def test_a_static_runtime_tells_thrown_calls_from_those_that_return(work, runtim
         INLINED void catcher() { try { Guard guard; between(); } catch (int) { if (turn % 2) note(); } }
         NOINLINE void serve() { catcher(); note(); }
         int main() { for (turn = 0; turn < 6; turn = turn + 1) serve(); }
-    """, *runtime.split()))
+    """, *runtime.split()), **settings)
 
     for name in "thrower", "wants_text", "passes_on", "between":
         ended = trace.ended(name)
