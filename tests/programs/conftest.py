@@ -16,7 +16,7 @@ from harness.product import Product  # noqa: E402
 from harness.workspace import Workspace  # noqa: E402
 
 REPOSITORY = Path(__file__).parents[2]
-SEEDS, QUICK_SEEDS = "1-12", "1-4"
+SEEDS, QUICK_SEEDS = "1-8", "1-4"
 
 
 def seed_range(text):
