@@ -21,8 +21,8 @@ bool __real_ct_patch_code(const struct ct_module *module, uintptr_t address, con
 
 void __wrap_ct_attention_check(struct ct_thread *thread, const struct ct_hook_call *call, bool is_exit)
 {
-    static uint64_t tries[PLACES];
-    uint64_t tried = tries[ct_hash_word(call->position.pc + call->function) % PLACES]++;
+    static uint64_t tries[PLACES][2];
+    uint64_t tried = tries[ct_hash_word(call->position.pc + call->function) % PLACES][is_exit]++;
     if (tried < EAGER_TRIES || tried % 256 == 0) {
         for (uint64_t began_ns = ct_clock_monotonic_ns();
              is_exit && tried < 2 && ct_clock_monotonic_ns() - began_ns < PAST_SETTLING_NS;)

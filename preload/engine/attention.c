@@ -19,11 +19,12 @@ enum {
 #define SHORTEST_REST_TICKS HOT_TICKS
 #define LONGEST_REST_TICKS (1024 * SHORTEST_REST_TICKS)
 
-/* Hooks that the features could do nothing for are left alone for longer and longer. Several may share a place. */
+/* Hooks that the features could do nothing for are left alone for longer and longer. Several may share a place, but
+ * never an entry and an exit: the exit cannot be helped before its entry, and could keep that waiting for good. */
 static struct rest {
     uint64_t until_ticks;
     uint64_t length_ticks;
-} rests[REST_PLACES];
+} rests[REST_PLACES][2];
 
 struct request {
     struct ct_hot_hook hook;
@@ -56,7 +57,7 @@ void ct_attention_check(struct ct_thread *thread, const struct ct_hook_call *cal
     uint64_t now = ct_clock_ticks();
     if (thread->attention.fuel < 0) {
         struct rest *rest =
-            &rests[ct_hash_word((request.hook.is_jump ? 0 : request.hook.pc) + call->function) % REST_PLACES];
+            &rests[ct_hash_word((request.hook.is_jump ? 0 : request.hook.pc) + call->function) % REST_PLACES][is_exit];
         if (ct_levels.any_counted && now - thread->attention.fueled_ticks < HOT_TICKS && now >= rest->until_ticks)
             request.rest = rest;
         /* A fixed amount would always run out at the same hook of a loop. */
